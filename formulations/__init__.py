@@ -1,0 +1,1 @@
+"""The mathematics: the data container, losses, penalties, uncertainty sets, and one file per formulation."""

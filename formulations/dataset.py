@@ -1,0 +1,142 @@
+"""The one data container that every formulation shares."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from formulations.arrays import Array, Matrix, as_matrix, as_numbers, column_names, read_only
+from formulations.errors import InputError, unknown
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Dataset:
+    """Rows `X`, a target `y` of any type (or none), and a weight for each row. Immutable and validated.
+
+    A float64 array in C order, or a CSR matrix with sorted indices, is shared with the caller and not copied.
+    `schema` records how a file was read, so that new data can be read the same way.
+    """
+
+    X: Matrix
+    y: Any
+    sample_weight: Array
+    feature_names: tuple[str, ...] | None
+    schema: Any
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        feature_names: Sequence[str] | None = None,
+        *,
+        schema: Any = None,
+    ) -> None:
+        names = column_names(X) if feature_names is None else tuple(map(str, feature_names))
+        X = as_matrix(X, names)
+        n, p = X.shape
+        if names is not None and len(names) != p:
+            raise InputError(f"feature_names has {len(names)} names, but X has {p} columns.")
+        y = None if y is None else _labels(y, n)
+        vars(self).update(
+            X=X, y=y, sample_weight=_weights(sample_weight, n), feature_names=names, schema=schema
+        )
+
+    @property
+    def n(self) -> int:
+        """The number of rows."""
+        return self.X.shape[0]
+
+    @property
+    def p(self) -> int:
+        """The number of features."""
+        return self.X.shape[1]
+
+    @property
+    def is_sparse(self) -> bool:
+        return sp.issparse(self.X)
+
+    def take(self, rows: Any) -> "Dataset":
+        """The data set of these rows, given as indices or as a mask."""
+        y = None if self.y is None else self.y[rows]
+        return Dataset(self.X[rows], y, self.sample_weight[rows], self.feature_names, schema=self.schema)
+
+    def select(self, *classes: Any) -> "Dataset":
+        """The rows whose label is one of `classes`."""
+        if self.y is None:
+            raise InputError("The data has no labels to select classes from.")
+        keep = np.zeros(self.n, bool)
+        for label in classes:
+            members = self.y == label
+            if not members.any():
+                raise unknown("class", label, dict.fromkeys(self.y.tolist()))
+            keep |= members
+        return self.take(np.flatnonzero(keep))
+
+    def with_target(self, y: Any) -> "Dataset":
+        """The same rows with another target. X is not validated again."""
+        return self._replace(y=_labels(y, self.n))
+
+    def with_weights(self, sample_weight: Any) -> "Dataset":
+        """The same rows with other weights. X is not validated again."""
+        return self._replace(sample_weight=_weights(sample_weight, self.n))
+
+    def _replace(self, **fields: Any) -> "Dataset":
+        other = copy.copy(self)
+        vars(other).update(fields)
+        return other
+
+    def __repr__(self) -> str:
+        layout = f"sparse, {self.X.nnz:,} non-zeros" if self.is_sparse else "dense"
+        return f"Dataset({self.n:,} rows x {self.p:,} features, {layout}{', no target' * (self.y is None)})"
+
+
+def _one_per_row(values: Array, n: int, name: str) -> Array:
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise InputError(f"{name} must have one entry for each row, but its shape is {values.shape}.")
+    if len(values) != n:
+        raise InputError(f"X has {n} rows, but {name} has {len(values)} entries.")
+    return read_only(values)
+
+
+def _labels(y: Any, n: int) -> Array:
+    if np.ma.is_masked(y):
+        raise InputError(f"y has a masked value in row {np.argwhere(y.mask)[0][0]}.")
+    try:
+        labels = np.asarray(y)
+    except ValueError:
+        raise InputError("y must have one label for each row.") from None
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple) and not all(isinstance(t, str) for t in y):
+        labels = np.asarray(y, dtype=object)  # NumPy would merge 1 with "1", and read NaN as "nan"
+    labels = _one_per_row(labels, n, "y")
+    if labels.dtype.kind in "fcmM":
+        missing = ~np.isfinite(labels)
+    elif labels.dtype.kind == "O":
+        missing = np.fromiter(map(_is_missing, labels), bool, n)
+    else:
+        return labels
+    if missing.any():
+        row = int(missing.argmax())
+        raise InputError(f"y has a missing or infinite label ({labels[row]}) in row {row}.")
+    return labels
+
+
+def _is_missing(label: Any) -> bool:
+    return label is None or not isinstance(same := label == label, bool | np.bool_) or not same
+
+
+def _weights(sample_weight: Any, n: int) -> Array:
+    if sample_weight is None:
+        return read_only(np.ones(n))
+    weights = _one_per_row(as_numbers(sample_weight, "sample_weight"), n, "sample_weight")
+    if weights.min() < 0:
+        row = int((weights < 0).argmax())
+        raise InputError(f"sample_weight is negative ({weights[row]:g}) in row {row}.")
+    if weights.max() == 0:
+        raise InputError("sample_weight is zero in every row.")
+    return weights

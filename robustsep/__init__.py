@@ -1,0 +1,1 @@
+"""Separate data by convex optimisation. A solver proposes, and the checker decides."""
