@@ -1,0 +1,103 @@
+"""How a file became a Dataset, in a form that is saved with a model so that new data is read the same way."""
+
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from typing import Any
+
+from formulations.arrays import Array
+from formulations.errors import InputError
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column of a table. Numbers enter X as `(x - center) / scale`, and text as one column per category."""
+
+    name: str
+    categories: tuple[str, ...] | None = None
+    fill: float | str | None = None
+    center: float = 0.0
+    scale: float = 1.0
+    spread: float = 0.0  # the standard deviation of the training rows, in the file's units
+    error_columns: tuple[str, ...] = ()  # none, or (below, above): the same name twice for a symmetric bar
+    error_fills: tuple[float, ...] = ()
+
+    @property
+    def coded_names(self) -> tuple[str, ...]:
+        """The names of its columns in X."""
+        if self.categories is None:
+            return (self.name,)
+        return tuple(f"{self.name}={category}" for category in self.categories)
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorBars:
+    """The error bars that a table gave for some `columns` of X, in the file's units."""
+
+    columns: Array
+    below: Array
+    above: Array
+    values: Array  # those columns of X, to tell whether a Dataset still has the same rows
+
+
+def _per_read(default: Any) -> Any:
+    return field(default=default, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What `load` decided. A table has `features`; a sparse file has `n_features` instead."""
+
+    columns: tuple[str, ...] = ()  # every column of the table, in order
+    named: bool = False  # whether the file gave those names
+    features: tuple[Feature, ...] = ()
+    n_features: int | None = None
+    zero_based: bool | None = None
+    scales: tuple[float, ...] | None = None  # what each column of a sparse file is divided by
+    label: str | None = None
+    label_texts: tuple[str, ...] | None = None  # None where the labels are numbers
+    classes: tuple[Any, ...] | None = None
+    weight: str | None = None
+    missing: str = "error"
+    standardize: bool = False
+    layout: tuple[tuple[str, Any], ...] = ()  # the options that said how the file is laid out
+    dropped_rows: tuple[tuple[int, int], ...] = ()  # each row's number and a checksum of its cells
+
+    # Facts about one reading, which are neither saved nor compared.
+    source: str = _per_read("")
+    notes: tuple[str, ...] = _per_read(())
+    rows: Any = _per_read(None)  # the place in the file of each row that was kept, from 1
+    row_unit: str = _per_read("row")  # what `rows` counts: "line" or "row"
+    error_bars: ErrorBars | None = _per_read(None)
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        """The names of the columns of X."""
+        return tuple(name for feature in self.features for name in feature.coded_names) or None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The saved part, as JSON's types."""
+        return {item.name: _thawed(getattr(self, item.name)) for item in fields(self) if item.compare}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Schema":
+        """The schema that `to_dict` wrote."""
+        try:
+            values = _frozen(saved)
+            values["features"] = tuple(Feature(**feature) for feature in values.get("features", ()))
+            schema = cls(**values)
+        except TypeError as error:
+            raise InputError(f"The saved description of the data is damaged: {error}.") from None
+        if not schema.features and not isinstance(schema.n_features, int):
+            raise InputError("The saved description of the data is damaged: it has no features.")
+        return schema
+
+
+def _thawed(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return {key: _thawed(item) for key, item in asdict(value).items()}
+    return [_thawed(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _frozen(item) for key, item in value.items()}
+    return tuple(_frozen(item) for item in value) if isinstance(value, list) else value
