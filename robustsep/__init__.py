@@ -1,1 +1,60 @@
 """Separate data by convex optimisation. A solver proposes, and the checker decides."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Each public name and its home. They are imported on first use, so that start-up stays quick.
+_HOMES = {
+    "AccuracyWarning": "robustsep.solution",
+    "Certificate": "robustsep.certificates.certificate",
+    "Dataset": "formulations.dataset",
+    "Formulation": "formulations.record",
+    "InputError": "formulations.errors",
+    "NoModelError": "robustsep.solution",
+    "Solution": "robustsep.solution",
+    "Status": "robustsep.certificates.certificate",
+    "Task": "formulations.tasks",
+    "build": "robustsep.solving",
+    "certify": "robustsep.certifying",
+    "describe": "robustsep.describing",
+    "load": "robustsep.files.loading",
+    "names": "formulations.catalogue",
+    "register": "formulations.catalogue",
+    "solve": "robustsep.solving",
+    "verify": "robustsep.verification",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from formulations.catalogue import names as names
+    from formulations.catalogue import register as register
+    from formulations.dataset import Dataset as Dataset
+    from formulations.errors import InputError as InputError
+    from formulations.record import Formulation as Formulation
+    from formulations.tasks import Task as Task
+    from robustsep.certificates.certificate import Certificate as Certificate
+    from robustsep.certificates.certificate import Status as Status
+    from robustsep.certifying import certify as certify
+    from robustsep.describing import describe as describe
+    from robustsep.files.loading import load as load
+    from robustsep.solution import AccuracyWarning as AccuracyWarning
+    from robustsep.solution import NoModelError as NoModelError
+    from robustsep.solution import Solution as Solution
+    from robustsep.solving import build as build
+    from robustsep.solving import solve as solve
+    from robustsep.verification import verify as verify
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("estimators", "plots"):
+        return importlib.import_module(f"robustsep.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'robustsep' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "estimators", "plots"]

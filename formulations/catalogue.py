@@ -1,0 +1,56 @@
+"""Every formulation, by name."""
+
+from formulations import (
+    box,
+    convex_hull,
+    erm,
+    feasibility,
+    hard_margin,
+    reduced_hull,
+    robust_soft_margin,
+    slack_lp,
+    soft_margin,
+    sphere,
+    svr,
+)
+from formulations.errors import InputError, unknown
+from formulations.record import Formulation
+
+BUILT_IN = (
+    feasibility.FORMULATION,
+    slack_lp.FORMULATION,
+    hard_margin.FORMULATION,
+    soft_margin.FORMULATION,
+    sphere.FORMULATION,
+    box.FORMULATION,
+    convex_hull.FORMULATION,
+    reduced_hull.FORMULATION,
+    robust_soft_margin.FORMULATION,
+    erm.FORMULATION,
+    svr.FORMULATION,
+)
+_by_name = {formulation.name: formulation for formulation in BUILT_IN}
+
+
+def names() -> list[str]:
+    """The names that `solve` takes."""
+    return list(_by_name)
+
+
+def lookup(name: str | Formulation) -> Formulation:
+    if isinstance(name, Formulation):
+        return name
+    if not isinstance(name, str) or name not in _by_name:
+        raise unknown("formulation", name, _by_name)
+    return _by_name[name]
+
+
+def register(formulation: Formulation) -> Formulation:
+    """Make a formulation available by name. Registering a name again replaces it, as a notebook needs."""
+    if not isinstance(formulation, Formulation):
+        raise InputError("register takes a Formulation(name, primal, dual).")
+    if _by_name.get(formulation.name) in BUILT_IN:
+        raise InputError(f"{formulation.name!r} is a built-in formulation; choose another name.")
+    formulation.task_for({})
+    _by_name[formulation.name] = formulation
+    return formulation

@@ -1,0 +1,45 @@
+"""The soft-margin SVM: C trades the band's width against violations of it. (El Ghaoui, "Regularization")"""
+
+from __future__ import annotations
+
+from formulations.dataset import Dataset
+from formulations.losses import HINGE
+from formulations.modelling import balance, cp, plane
+from formulations.penalties import L2
+from formulations.record import Formulation
+from formulations.structures import Risk
+
+
+def primal(data: Dataset, *, C: float = 1.0, intercept: bool = True) -> cp.Problem:
+    """min  ½‖w‖₂² + C Σ cᵢsᵢ   s.t.   yᵢ(wᵀxᵢ + b) ≥ 1 − sᵢ,   s ≥ 0"""
+    X, y, c = data.X, data.y, data.sample_weight
+    w, b = plane(data, intercept)
+    s = cp.Variable(data.n, name="s")
+    constraints = [
+        (cp.multiply(y, X @ w + b) >= 1 - s).set_label("margin"),
+        (s >= 0).set_label("slack"),
+    ]
+    return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * c @ s), constraints)
+
+
+def dual(data: Dataset, *, C: float = 1.0, intercept: bool = True) -> cp.Problem:
+    """max  Σ αᵢ − ½‖Σ αᵢyᵢxᵢ‖₂²   s.t.   Σ αᵢyᵢ = 0,   0 ≤ α ≤ C c"""
+    X, y, c = data.X, data.y, data.sample_weight
+    alpha = cp.Variable(data.n, name="alpha")
+    w = X.T @ cp.multiply(y, alpha)  # the Lagrangian is stationary in w
+    constraints = [
+        *balance(y @ alpha, intercept),  # ... and in b
+        (alpha >= 0).set_label("floor"),
+        (alpha <= C * c).set_label("cap"),  # ... and in s
+    ]
+    return cp.Problem(cp.Maximize(cp.sum(alpha) - cp.sum_squares(w) / 2), constraints)
+
+
+FORMULATION = Formulation(
+    "soft_margin",
+    primal,
+    dual,
+    multipliers={"margin": "alpha", "balance": "b", "cap": "s"},
+    structure=lambda data, C, intercept: Risk(HINGE, L2, C, intercept),
+    summary="the SVM: hinge loss with an L2 penalty",
+)

@@ -1,0 +1,40 @@
+"""The shapes that linear problems take. A formulation declares one; the checker and the solvers read it."""
+
+from dataclasses import dataclass
+
+from formulations.errors import number
+from formulations.losses import Loss
+from formulations.penalties import Penalty
+from formulations.uncertainty import Uncertainty
+
+
+@dataclass(frozen=True)
+class Risk:
+    """min R(w) + C Σ cᵢ loss(rᵢ), where rᵢ is row i's residual at the worst point of its uncertainty set."""
+
+    loss: Loss
+    penalty: Penalty
+    C: float
+    intercept: bool
+    uncertainty: Uncertainty | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "C", number("C", self.C, above=0))
+
+
+@dataclass(frozen=True)
+class Margin:
+    """min R(w) s.t. yᵢ f(xᵢ) ≥ 1, where R is 0 (power 0), ‖w‖ (power 1) or ½‖w‖² (power 2)."""
+
+    norm: float
+    power: int
+    intercept: bool
+
+
+@dataclass(frozen=True)
+class Hull:
+    """min ‖x₊ − x₋‖ over the classes' hulls, with each hull weight at most mu cᵢ (mu may be infinite)."""
+
+    norm: float
+    mu: float
+    intercept: bool

@@ -1,0 +1,114 @@
+"""Equalities Zᵀα = rhs, which no clipping or scaling can restore.
+
+A residual of 1e-10 would hide a separating plane of that width. So the checker shows that a point near α meets
+them exactly and stays within its limits: by an enclosure where Z has full rank, else by solving in rationals.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.linalg as sl
+
+from formulations.arrays import Array, Matrix
+from robustsep.certificates.point import floats
+from robustsep.certificates.rounding import DRIFT, UNIT, Floats
+from robustsep.passes.rows import Rows, with_columns
+
+MOST_ENCLOSED = 3000  # equalities
+MOST_EXACT, MOST_EXACT_ENTRIES = 400, 5_000_000  # unless only a proof will do
+MOST_INSISTED = 2000
+ALWAYS_PROVED = 200_000  # entries; smaller problems get a proof or nothing
+
+
+@dataclass(frozen=True)
+class Restored:
+    """A point within `radius` of `alpha` meets the equalities, for data changed by at most `backward_error`."""
+
+    alpha: Array
+    radius: Any = 0.0
+    backward_error: float | None = None
+
+
+def restore(
+    arithmetic: Floats,
+    alpha: Array,
+    sign: Array,
+    sums: list[tuple[Array, float]],
+    lo: Any,
+    hi: Any,
+    *,
+    insist: bool,
+) -> Restored | None:
+    """Make Σ αᵢ signᵢ xᵢ = 0, and αᵀcolumn = value for each pair in `sums`, moving only α's non-zero entries."""
+    support = np.flatnonzero(alpha)
+    if not len(support):
+        return None
+    Z = with_columns(arithmetic.rows.take(support), sign[support], *(column[support] for column, _ in sums))
+    rhs = np.r_[np.zeros(arithmetic.rows.p), [value for _, value in sums]]
+    used = np.flatnonzero((abs(Z).sum(axis=0) > 0) | (rhs != 0))
+    if len(used) < len(rhs):
+        Z, rhs = Z[:, used], rhs[used]
+    lo, hi = (np.broadcast_to(limit, alpha.shape)[support] for limit in (lo, hi))
+    insist = insist or arithmetic.is_exact
+    found = (
+        _restore(Z, rhs, alpha[support], lo, hi, arithmetic, insist)
+        if len(used)
+        else Restored(alpha[support])
+    )
+    if found is None:
+        return None
+    restored, radius = arithmetic.number(np.zeros(len(alpha))), np.zeros(len(alpha))
+    restored[support], radius[support] = arithmetic.number(found.alpha), found.radius
+    return Restored(restored, radius, found.backward_error)
+
+
+def _restore(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, arithmetic: Floats, insist: bool) -> Any:
+    rows, nearly = Rows(Z), None
+    if not arithmetic.is_exact and rows.p <= MOST_ENCLOSED:
+        a, radius, nearly = _project(rows, rhs, a, lo, hi)
+        if radius is not None:
+            return Restored(a, radius)
+    size = min(Z.shape)
+    if size <= MOST_INSISTED if insist else size <= MOST_EXACT and rows.entries <= MOST_EXACT_ENTRIES:
+        from robustsep.certificates.exact_algebra import corrected
+
+        if (exact := corrected(Z, rhs, a, lo, hi, room_of(floats(a), lo, hi))) is not None:
+            return Restored(exact)
+    if nearly is not None and not insist and arithmetic.rows.entries > ALWAYS_PROVED:
+        return Restored(a, backward_error=nearly)
+    return None
+
+
+def room_of(a: Array, lo: Array, hi: Array) -> Array:
+    """How far each entry can move either way."""
+    return np.minimum(np.minimum(a - lo, hi - a), abs(a).max())
+
+
+def _project(
+    rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array
+) -> tuple[Array, Array | None, float | None]:
+    """Project a; return it with an enclosure's radius, or else with a backward error, where there is one.
+
+    With H = Zᵀ diag(room²) Z and residual r, the step −room² ∘ Z H⁻¹r is exact, and moves aᵢ by at most
+    roomᵢ √(rᵀH⁻¹r). So a lower bound on H's least eigenvalue encloses it.
+    """
+    room = room_of(a, lo, hi)
+    H = rows.gram(room * room)
+    scale = 1 / np.sqrt(np.where(H.diagonal() > 1e-280, H.diagonal(), np.inf))
+    H *= np.outer(scale, scale)
+    if not np.isfinite(H).all():
+        return a, None, None
+    values, vectors = np.linalg.eigh(H)
+    noise = 2 * rows.p * (rows.longest_sum + rows.p + 8) * UNIT  # covers forming H and factorising it
+    whiten = vectors[:, values > noise].T * scale / np.sqrt(values[values > noise])[:, None]
+    for _ in range(2):
+        a = np.clip(a - room * room * rows.dot(whiten.T @ (whiten @ (rows.tdot(a) - rhs))), lo, hi)
+    v, error = Floats(rows).correlations(a)
+    residual = abs(v - rhs) + error
+    if values[0] > 4 * noise and sl.lapack.dpotrf(H - (values[0] / 2 + noise) * np.eye(rows.p))[1] == 0:
+        radius = room * (1.01 * np.linalg.norm(scale * residual) / np.sqrt(values[0] / 2))
+        if (radius <= room_of(a, lo, hi)).all():
+            return a, radius, None
+    is_rounding = (abs(v - rhs) <= error).all() and np.linalg.norm(whiten @ (v - rhs)) <= 1e-9
+    return a, None, 2.1 * ((rows.longest_sum + 4) * UNIT + DRIFT) if is_rounding else None

@@ -1,0 +1,77 @@
+"""Judge anyone's answer."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from formulations.arrays import as_numbers
+from formulations.catalogue import lookup
+from formulations.dataset import Dataset
+from formulations.errors import InputError, flag
+from formulations.record import Formulation, Problem
+from formulations.structures import Hull
+from formulations.tasks import Task
+from robustsep.certificates.certificate import Certificate
+from robustsep.certificates.checker import check
+from robustsep.certificates.point import Point
+from robustsep.solvers.declared import solve_declared
+from robustsep.solvers.dispatch import best_answer
+from robustsep.solvers.run import History, Run
+from robustsep.solving import LEAST_TOL, valid_tol
+from robustsep.threads import using_threads
+
+
+def certify(
+    name: str | Formulation,
+    data: Dataset,
+    *,
+    w: Any = None,
+    b: Any = None,
+    alpha: Any = None,
+    tol: float = 1e-6,
+    exact: bool = False,
+    **params: Any,
+) -> Certificate:
+    """Bounds from a plane and multipliers, exactly as given. Without `alpha`, one is found by solving."""
+    problem, tol, exact = lookup(name).pose(data, params), valid_tol(tol), flag("exact", exact)
+    if w is None and alpha is None:
+        raise InputError("certify needs w, alpha or both.")
+    run = Run(max(tol / 10, LEAST_TOL), History(problem.formulation.name, progress=False))
+    with using_threads():
+        if problem.structure is None:
+            fixed = {name: value for name, value in (("w", w), ("b", b)) if value is not None}
+            return solve_declared(problem, "auto", replace(run, tol=tol), fixed)[0]
+        point = given_point(problem, w, b, alpha)
+        if point.alpha is not None:
+            return check(problem, point, tol, exact=exact, as_given=True)
+        found = best_answer(problem, "auto", run, exact)[0]
+        certificate = check(problem, replace(point, alpha=found.point.alpha), tol, exact=exact)
+    if certificate.lower == np.inf:  # true of the problem, but no credit to the plane
+        return replace(certificate, faults=("no plane is feasible on this data, so the one given is not",))
+    return certificate
+
+
+def given_point(problem: Problem, w: Any, b: Any, alpha: Any) -> Point:
+    """The caller's numbers, with their shapes checked and the rows of weight 0 left out."""
+    data, shape = problem.given_data, problem.structure
+    classes = (
+        (len(problem.classes),) if problem.task is Task.MANY_CLASSES and problem.classes is not None else ()
+    )
+    if alpha is not None:
+        alpha = problem.from_given_rows(_shaped(alpha, "alpha", (data.n, *classes)))
+    if w is not None:
+        w = _shaped(w, "w", (*classes, data.p))
+    if b is None and w is not None and getattr(shape, "intercept", False) and not isinstance(shape, Hull):
+        raise InputError("b is needed with w. For a plane through the origin, pass intercept=False.")
+    b = _shaped(np.zeros(classes) if b is None else b, "b", classes)[()]
+    if np.any(b) and not getattr(shape, "intercept", True):
+        raise InputError(f"b must be 0 with intercept=False, not {b}.")
+    return Point(w, b, alpha)
+
+
+def _shaped(values: Any, name: str, shape: tuple[int, ...]) -> Any:
+    array = as_numbers(values, name)
+    if array.squeeze().shape != tuple(size for size in shape if size != 1):
+        raise InputError(f"{name} must have shape {shape}, not {array.shape}.")
+    return array.reshape(shape)

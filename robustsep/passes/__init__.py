@@ -1,0 +1,1 @@
+"""The few passes over the data that the solvers and the checker make."""

@@ -1,0 +1,194 @@
+"""The one seam between algorithms and data: products with X, its Gram matrix, and chosen rows.
+
+Each pass visits blocks of rows that fit in cache, on all cores. Data held elsewhere overrides `map` and `take`.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import lapack
+
+from formulations.arrays import Array, Matrix
+from robustsep.threads import parallel_map
+
+TEACHING_SIZE = 50_000  # entries; up to here nothing is compiled
+BLOCK_ENTRIES = 2**17
+BLOCK_ROWS = 2**13
+ENTRIES_PER_TASK = 2**18
+MOST_TASKS = 8
+
+
+class Rows:
+    """A dense or CSR matrix of floats, in memory."""
+
+    unit = 2.0**-53  # the precision to which solvers can work
+
+    def __init__(self, X: Matrix) -> None:
+        self.X = X
+        self.n, self.p = X.shape
+        self.is_sparse = sp.issparse(X)
+        self.entries = X.nnz if self.is_sparse else self.n * self.p
+
+    def dot(self, w: Array) -> Array:
+        """X w."""
+        return self.stack(lambda block: block @ w)
+
+    def tdot(self, a: Array) -> Array:
+        """Xᵀ a."""
+        return self.sum(_tdot, a)
+
+    def dot_with_size(self, w: Array) -> tuple[Array, Array]:
+        """X w, and |X| |w|, which bounds its rounding."""
+        size = abs(w)
+        both = self.stack(lambda block: np.stack([block @ w, _absolute(block) @ size], axis=1))
+        return both[:, 0], both[:, 1]
+
+    def tdot_with_size(self, a: Array, size: Array) -> tuple[Array, Array]:
+        """Xᵀ a and |X|ᵀ size."""
+        v, v_size = self.sum(lambda X, a, size: np.stack([_tdot(X, a), _tdot(_absolute(X), size)]), a, size)
+        return v, v_size
+
+    def gram(self, d: Array) -> Array:
+        """Xᵀ diag(d) X, dense, for d ≥ 0. Rows with d = 0 cost next to nothing."""
+        if not self.is_sparse:
+            return self.sum(_dense_gram, d, work=self.p / 16)
+        if self.entries <= TEACHING_SIZE:
+            return (self.X.T @ self.X.multiply(d[:, None])).toarray()
+        return self.sum(_sparse_gram, d, work=self.entries / self.n / 4)
+
+    def take(self, rows: Array) -> Matrix:
+        """These rows, in memory."""
+        return self.X[rows] if self.is_sparse else self.X.take(rows, axis=0)
+
+    def take_columns(self, columns: Array) -> Matrix:
+        """These columns, in memory."""
+        return self.X[:, columns] if self.is_sparse else self.X.take(columns, axis=1)
+
+    @classmethod
+    def in_memory(cls, X: Matrix) -> "Rows":
+        """The passes over a matrix that was made from these rows."""
+        return Rows(X)
+
+    @staticmethod
+    def number(values: Array) -> Array:
+        """The values in the kind of number that these rows hold."""
+        return values
+
+    @staticmethod
+    def factorise(H: Array) -> Callable[[Array], Array] | None:
+        """A function that solves H x = g for a Gram matrix H, which may be singular. None if H is not finite."""
+        diagonal = H.diagonal()
+        scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+        H = H * scale * scale[:, None]
+        for ridge in (4e-16, 1e-14, 1e-12, 1e-9, 1e-6):
+            H.flat[:: len(H) + 1] = 1 + ridge
+            factor, failure = lapack.dpotrf(H.T, clean=False)
+            if not failure and np.isfinite(factor[-1, -1]):
+                return lambda g: scale * lapack.dpotrs(factor, scale * g)[0]  # noqa: B023
+        return None
+
+    @property
+    def longest_sum(self) -> int:
+        """The most additions that any one term of `sum` passes through."""
+        return min(self.n, int(np.diff(self.cuts).max()) + len(self.cuts))
+
+    def stack(self, function: Callable[..., Array], *per_row: Array, work: float = 1) -> Array:
+        """`function(block, *its share of each per_row array)` for every block, joined end to end."""
+        return self.map(function, per_row, lambda parts: np.concatenate(list(parts)), work)
+
+    def sum(self, function: Callable[..., Array], *per_row: Array, work: float = 1) -> Array:
+        """The same, added up."""
+        return self.map(function, per_row, lambda parts: functools.reduce(np.add, parts), work)
+
+    def map(
+        self, function: Callable[..., Array], per_row: tuple[Array, ...], join: Any, work: float
+    ) -> Array:
+        """`work` is the cost for each entry, in multiples of a product with a vector."""
+        if len(self.cuts) == 2:
+            return function(self.X, *per_row)
+
+        def task(blocks: range) -> Array:
+            spans = ((k, slice(self.cuts[k], self.cuts[k + 1])) for k in blocks)
+            return join(function(self.blocks[k], *(a[span] for a in per_row)) for k, span in spans)
+
+        count = len(self.blocks)
+        tasks = int(min(max(work, 1) * self.entries / ENTRIES_PER_TASK, count, MOST_TASKS))
+        if tasks < 2:
+            return task(range(count))
+        tasks -= tasks % 2
+        return join(
+            parallel_map(task, [range(count * t // tasks, count * (t + 1) // tasks) for t in range(tasks)])
+        )
+
+    @functools.cached_property
+    def cuts(self) -> list[int]:
+        """Where each block starts, and where the last one ends."""
+        if self.is_sparse:  # each block adds up p results, so it must hold many more entries than that
+            count = -(-self.entries // max(2 * BLOCK_ENTRIES, 8 * self.p))
+        else:
+            count = -(-self.n // min(BLOCK_ROWS, max(BLOCK_ENTRIES // self.p, min(self.p, 1024), 8)))
+        count = max(1, min(count + count % 2 * (count > 1), self.n))
+        return [self.n * k // count for k in range(count + 1)]
+
+    @functools.cached_property
+    def blocks(self) -> list[Matrix]:
+        """Views of X that share its memory."""
+        spans = list(zip(self.cuts, self.cuts[1:]))
+        if not self.is_sparse:
+            return [self.X[start:stop] for start, stop in spans]
+        X, ends = self.X, self.X.indptr
+        return [
+            _sparse(sp.csr_array, (j - i, self.p), X.data[part], X.indices[part], ends[i : j + 1] - ends[i])
+            for i, j in spans
+            for part in [slice(ends[i], ends[j])]
+        ]
+
+
+def rows_of(X: Matrix) -> Rows:
+    """The passes over X, wherever it is held."""
+    return Rows(X)
+
+
+def with_columns(X: Matrix, sign: Array | None, *columns: Array) -> Matrix:
+    """The matrix (sign ∘ X, columns...), in the layout of X."""
+    if not sp.issparse(X):
+        return np.column_stack([X if sign is None else X * sign[:, None], *columns])
+    if sign is not None:
+        X = _sparse(sp.csr_array, X.shape, X.data * np.repeat(sign, np.diff(X.indptr)), X.indices, X.indptr)
+    return sp.hstack([X, sp.csr_array(np.column_stack(columns))], format="csr") if columns else X
+
+
+def dense(X: Matrix) -> Array:
+    return X.toarray() if sp.issparse(X) else X
+
+
+def _sparse(kind: Any, shape: tuple[int, int], data: Array, indices: Array, indptr: Array) -> Matrix:
+    matrix = kind(shape)  # the usual constructor would copy arrays that are small views of large ones
+    matrix.data, matrix.indices, matrix.indptr = data, indices, indptr
+    return matrix
+
+
+def _absolute(X: Matrix) -> Matrix:
+    return _sparse(sp.csr_array, X.shape, abs(X.data), X.indices, X.indptr) if sp.issparse(X) else abs(X)
+
+
+def _tdot(X: Matrix, a: Array) -> Array:
+    if sp.issparse(X):
+        return _sparse(sp.csc_array, X.shape[::-1], X.data, X.indices, X.indptr) @ a
+    return X.T @ a
+
+
+def _dense_gram(X: Array, d: Array) -> Array:
+    if np.count_nonzero(d) < 0.7 * len(d):
+        X, d = X[d != 0], d[d != 0]
+    scaled = X * np.sqrt(d)[:, None]
+    return scaled.T @ scaled  # NumPy sees the symmetry and does half the work
+
+
+def _sparse_gram(X: Matrix, d: Array) -> Array:
+    from robustsep.passes.sparse_loops import arrays_of, gram
+
+    return gram(*arrays_of(X), np.array(d), X.shape[1])

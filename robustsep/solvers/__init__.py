@@ -1,0 +1,1 @@
+"""Solvers propose points. None of them decides whether a point is good: the checker does."""

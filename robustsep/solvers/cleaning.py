@@ -1,0 +1,39 @@
+"""General solvers return 1e-12 where the answer is 0. Offer the checker the same point with true zeros."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from formulations.arrays import Array
+from formulations.record import Problem
+from formulations.structures import Risk
+from robustsep.certificates.point import Point
+from robustsep.solvers.linear.answers import tidied
+from robustsep.solvers.linear.form import Iterate, form_of, is_linear
+from robustsep.solvers.linear.wide import favours_zeros
+
+NEGLIGIBLE = (1e-5, 1e-7, 1e-9)  # shares of the largest entry, from bold to timid
+
+
+def cleaned(problem: Problem, point: Point, tol: float) -> Iterator[Point]:
+    if point.alpha is None:
+        return
+    for share in NEGLIGIBLE:
+        if not is_linear(problem) or point.w is None:
+            yield replace(point, alpha=_without_dust(point.alpha, share))
+            continue
+        form = form_of(problem)
+        x = Iterate(point.w, point.b, point.alpha)
+        if favours_zeros(form):
+            effect = abs(x.w) * form.rows.tdot_with_size(form.cost, form.cost)[1]
+            x = replace(x, w=x.w * (_without_dust(effect, share) != 0))
+        if form.loss.name != "logistic":
+            x = replace(x, alpha=_without_dust(x.alpha, share))
+        if isinstance(problem.structure, Risk):
+            x = tidied(form, x, tol)
+        yield Point(x.w, x.b, x.alpha)
+
+
+def _without_dust(values: Array, share: float) -> Array:
+    return np.where(abs(values) > share * abs(values).max(), values, 0.0)

@@ -1,0 +1,150 @@
+"""The general solvers behind CVXPY, given a problem exactly as its builder states it."""
+
+import math
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from formulations.catalogue import lookup
+from formulations.errors import InputError, require_memory
+from formulations.modelling import cp
+from formulations.record import Problem
+from formulations.structures import Hull, Margin
+from robustsep.certificates.point import Point
+from robustsep.solvers.cleaning import cleaned
+from robustsep.solvers.run import Run, Solver
+
+# For each solver: the options that ask for an accuracy, and the name of its time limit.
+SETTINGS: dict[str, tuple[Callable[[float], dict[str, Any]], str | None]] = {
+    "clarabel": (lambda e: {"tol_gap_rel": e, "tol_gap_abs": e / 1e3, "tol_feas": e}, "time_limit"),
+    "ecos": (lambda e: {"reltol": e, "abstol": e / 1e3, "feastol": e, "max_iters": 300}, None),
+    "scs": (lambda e: {"eps_rel": e, "eps_abs": e, "max_iters": 200_000}, "time_limit_secs"),
+    "highs": (
+        lambda e: {f"{side}_feasibility_tolerance": max(e, 1e-10) for side in ("primal", "dual")},
+        "time_limit",
+    ),
+}
+BYTES_PER_ENTRY = 400  # the peak while CVXPY compiles and a solver factorises
+
+
+def build(problem: Problem, side: str = "primal") -> Any:
+    """The CVXPY problem, unless it could not fit in memory."""
+    require_memory(bytes_needed(problem), "This problem in CVXPY", 'solver="auto" needs far less.')
+    return problem.build(side)
+
+
+def bytes_needed(problem: Problem) -> float:
+    data = problem.data
+    copies = len(problem.classes) if problem.classes is not None and len(problem.classes) > 2 else 1
+    return BYTES_PER_ENTRY * copies * (data.X.nnz if data.is_sparse else data.n * data.p)
+
+
+def run_solver(built: Any, name: str, run: Run) -> str:
+    """Solve in place, and return what the solver claims. Nothing relies on that claim."""
+    accuracy, clock = SETTINGS[name]
+    options = accuracy(max(min(run.tol * 1e-4, 1e-10), 1e-13))
+    if run.deadline < math.inf:
+        if clock is None:
+            raise InputError(
+                f"{name} has no clock, so it cannot keep a time_limit. clarabel, scs, highs and auto can."
+            )
+        options[clock] = max(run.seconds_left, 1e-3)
+    if name.upper() not in _installed():
+        raise InputError(f"The solver {name} is not installed. Install it with: pip install {name}")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the checker judges accuracy
+            _interruptibly(lambda: built.solve(solver=name.upper(), **options | dict(run.options)), run)
+    except cp.error.DCPError as error:
+        raise InputError(f"The formulation is not convex by CVXPY's rules. {error}") from None
+    except cp.error.SolverError:
+        if not can_take(built, name):
+            able = ", ".join(other for other in SETTINGS if can_take(built, other)) or "None of the others"
+            raise InputError(f"{name} cannot take this problem, since it lacks a cone. {able} can.") from None
+        return "failure"
+    except (TypeError, ValueError) as error:
+        if not run.options:
+            raise
+        raise InputError(f"{name} refused solver_options: {error}") from None
+    return built.status
+
+
+def can_take(built: Any, name: str) -> bool:
+    try:
+        built.get_problem_data(name.upper())
+    except cp.error.SolverError:
+        return False
+    return True
+
+
+def read_point(problem: Problem, built: Any) -> Point:
+    """The variables of a solved side, and the other side's variables from the multipliers that they pair with."""
+    pairs = problem.formulation.multipliers
+    values = {pairs[c.label]: c.dual_value for c in built.constraints if c.label in pairs}
+    values |= {variable.name(): variable.value for variable in built.variables()}
+    w, b, alpha = (
+        None if values.get(k) is None else np.array(values[k], dtype=float) for k in ("w", "b", "alpha")
+    )
+    if (
+        isinstance(problem.structure, Hull)
+        and problem.structure.intercept
+        and w is not None
+        and alpha is not None
+    ):
+        b = -alpha @ (problem.data.X @ w) / 2  # through the pair's midpoint
+    return Point(w, 0.0 if b is None else b[()], alpha)
+
+
+def propose(name: str, problem: Problem, run: Run, side: str = "primal") -> Iterator[Point]:
+    built = build(problem, side)
+    claim = run_solver(built, name, run)
+    if isinstance(problem.structure, Margin) and claim.startswith(
+        "infeasible" if side == "primal" else "unbounded"
+    ):
+        # Rays can be false or missing, so ask the same solver for a point in both hulls.
+        hulls = lookup("convex_hull").pose(problem.data, {"intercept": problem.structure.intercept})
+        yield from (Point(alpha=point.alpha) for point in propose(name, hulls, run))
+        return
+    point = read_point(problem, built)
+    yield from cleaned(problem, point, run.tol)
+    yield point
+
+
+def named(name: str) -> Solver:
+    return Solver(name, lambda problem: True, lambda problem, run: propose(name, problem, run), name)
+
+
+def fallback(name: str) -> Solver:
+    """For "auto": only what fits in memory, and with none of the options meant for a native method."""
+
+    def accepts(problem: Problem) -> bool:
+        return bytes_needed(problem) < 4 * 2**30
+
+    return Solver(name, accepts, lambda problem, run: propose(name, problem, replace(run, options={})), name)
+
+
+def _installed() -> list[str]:
+    return cp.reductions.solvers.defines.INSTALLED_SOLVERS
+
+
+def _interruptibly(work: Callable[[], Any], run: Run) -> None:
+    """Compiled solvers do not hear Ctrl-C, so wait for them from outside."""
+    errors: list[BaseException] = []
+
+    def guarded() -> None:
+        try:
+            work()
+        except BaseException as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=guarded, daemon=True)
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.1)
+        run.history.tick()
+    if errors:
+        raise errors[0]

@@ -1,0 +1,1 @@
+"""Native methods for one linear function of the features: two classes, or regression."""

@@ -1,0 +1,92 @@
+"""The one form to which every linear problem is brought for the native methods."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from formulations.arrays import Array
+from formulations.losses import HINGE, Loss
+from formulations.penalties import L1, L2, Penalty
+from formulations.record import Problem
+from formulations.structures import Hull, Margin, Risk
+from formulations.uncertainty import Uncertainty, with_radii
+from robustsep.passes.rows import Rows, rows_of
+from robustsep.solvers.run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Iterate:
+    """A primal and a dual point, and the method's own estimate of their relative gap."""
+
+    w: Array
+    b: Any
+    alpha: Any
+    level: Any = 0.0
+    gap: float = math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """min R(w) + Σ costᵢ loss(rᵢ) − hulls · level,   rᵢ = targetᵢ + level − signᵢ f(xᵢ) + reachᵢ(w).
+
+    Hard margins and hull distances are solved with `hulls` > 0 (2 with an intercept, else 1): the margin is then a
+    variable `level`, so the problem is always feasible and α is the hull weights. There R is ½‖w‖² or, if the
+    penalty is L1, the constraint ‖w‖₁ ≤ 1. Otherwise the level is 0.
+    """
+
+    rows: Rows
+    sign: Array
+    target: Array
+    cost: Array
+    loss: Loss
+    penalty: Penalty
+    intercept: bool
+    sets: Uncertainty | None = None
+    hulls: int = 0
+
+    @property
+    def is_hard(self) -> bool:
+        """No hull weight can reach its cap, so no row may cross the margin."""
+        return bool(self.hulls and self.cost.min() >= 1)
+
+    def residuals(self, x: Iterate) -> Array:
+        r = self.target - self.sign * (self.rows.dot(x.w) + x.b)
+        r = r + x.level if self.hulls else r
+        return r if self.sets is None else r + self.sets.reach(x.w, self.sign)
+
+    def value(self, x: Iterate, r: Array) -> Any:
+        penalty = 0 if self.hulls and self.penalty.l1 else self.penalty.terms(x.w).sum()
+        return penalty + self.cost @ self.loss.value(r) - self.hulls * x.level
+
+    def take(self, rows: Array) -> "Form":
+        """The problem on these rows alone."""
+        sets = self.sets and with_radii(self.sets, lambda rho: rho[rows] if len(rho) > 1 else rho)
+        chosen = type(self.rows).in_memory(self.rows.take(rows))
+        return replace(
+            self, rows=chosen, sign=self.sign[rows], target=self.target[rows], cost=self.cost[rows], sets=sets
+        )
+
+
+# A method solves a form to run.tol, from a start if it can use one.
+Method = Callable[[Form, Run, Iterate | None], Iterate]
+
+
+def is_linear(problem: Problem) -> bool:
+    return type(problem.structure) in (Risk, Margin, Hull)
+
+
+def form_of(problem: Problem) -> Form:
+    data, shape = problem.data, problem.structure
+    rows = rows_of(data.X)
+    if isinstance(shape, Risk):
+        sign, target = shape.loss.sign_and_target(data.y)
+        cost = shape.C * data.sample_weight
+        return Form(rows, sign, target, cost, shape.loss, shape.penalty, shape.intercept, shape.uncertainty)
+    cap = np.minimum(shape.mu * data.sample_weight, 2.0) if isinstance(shape, Hull) else np.full(data.n, 2.0)
+    penalty = L2 if shape.norm == 2 else L1
+    return Form(
+        rows, data.y, np.zeros(data.n), cap, HINGE, penalty, shape.intercept, hulls=1 + shape.intercept
+    )

@@ -1,0 +1,203 @@
+"""Mehrotra's predictor-corrector method, for problems with few variables and any number of rows.
+
+Row i has a multiplier 0 ≤ aᵢ ≤ capᵢ with room uᵢ = capᵢ − aᵢ, a surplus zᵢ ≥ 0 and a slack sᵢ ≥ 0. The method follows
+    q ∘ x + c = Aᵀa,      t − Ax − φ′(a) = s − z,      a ∘ z = u ∘ s = μ → 0.
+Eliminating the rows leaves one small system, diag(q) + AᵀDA. The same code runs in floats and in many digits.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from formulations.arrays import Array
+from robustsep.solvers.linear import lorentz
+from robustsep.solvers.linear.form import Form, Iterate
+from robustsep.solvers.linear.program import Layout, Program
+from robustsep.solvers.run import Run
+
+MOST_ITERATIONS = 300
+
+
+class Direction(NamedTuple):
+    x: Array
+    a: Array
+    z: Array
+    s: Array
+    multiplier: Array  # the cone's
+    primal_step: Any
+    dual_step: Any
+
+
+def interior_point(form: Form, run: Run, start: Iterate | None = None) -> Iterate:
+    """Solve to run.tol, then settle each row at a bound or on the margin. It has no use for a start."""
+    layout = Layout(form)
+    state = State(layout.program())
+    unit = form.rows.unit
+    floor = unit**1.7 * state.complementarity()  # an optimum of 0 has no relative gap
+    gap, stalls = math.inf, 0
+    for _ in range(MOST_ITERATIONS):
+        value, error = state.value_and_error()
+        gap = float(error / abs(value)) if value else math.inf
+        if form.hulls or state.infeasibility < 0.1:
+            run.report(value - error, value + error)
+        if not form.penalty and not state.program.entropic and state.has_no_loss():
+            return layout.iterate(state.x, 0 * state.a, np.zeros(len(state.a), bool), 0.0)
+        comp = state.complementarity()
+        is_done = (
+            gap <= run.tol and state.infeasibility < 1e-3 or comp <= max(floor, 1e-4 * run.tol * abs(value))
+        )
+        if is_done or stalls > 5 or run.expired or not state.linearise():
+            break
+        stalls = stalls + 1 if state.advance(min(0.01, max(gap, unit**0.25))) < 1e-3 else 0
+    return layout.iterate(*state.settled(unit), gap)
+
+
+class State:
+    def __init__(self, program: Program) -> None:
+        self.program, self.A = program, program.A
+        number = self.number = program.A.data.number
+        is_capped = np.asarray(program.cap, dtype=float) < np.inf
+        self.capped = number(is_capped * 1.0)
+        self.x, self.a = program.x0, program.a0
+        self.u = np.where(is_capped, program.cap - self.a, number(np.ones(len(is_capped))))
+        r = self.row_residual(self.x, self.a, self.u)
+        pad = number(np.array([np.abs(np.asarray(r, dtype=float)[: self.A.data.n]).mean() or 1.0]))[0]
+        self.s = self.capped * (np.maximum(r, 0) + pad)
+        self.z = np.maximum(-r, 0) + pad
+        # Rows that stand for many others aim at a larger share of the gap.
+        weight = np.asarray(self.a, dtype=float) ** 0.5
+        self.share = number(weight / weight.mean())
+        self.pairs = self.share @ (1 + self.capped) + (program.cone is not None)
+        self.multiplier = np.zeros(0)
+        if program.cone is not None:
+            self.multiplier = np.r_[
+                -self.A.tdot(self.a)[program.cone[0][0]], np.zeros(len(program.cone[0]) - 1)
+            ]
+        self.infeasibility = 1.0  # how much of the first dual residual is left
+
+    def row_residual(self, x: Array, a: Array, u: Array) -> Array:
+        """t − Ax − φ′(a)."""
+        r, m = self.program.t - self.A.dot(x) - self.program.kappa * a, self.program.entropic
+        if m:
+            r[:m] -= np.log(a[:m] / u[:m])
+        return r
+
+    def dual_residual(self, x: Array, a: Array, multiplier: Array) -> Array:
+        return self.program.q * x + self.program.c - self.A.tdot(a) - self.from_cone(multiplier)
+
+    def to_cone(self, x: Array) -> Array:
+        return x[:0] if self.program.cone is None else self.program.cone[1] * x[self.program.cone[0]]
+
+    def from_cone(self, v: Array) -> Any:
+        if self.program.cone is None:
+            return 0
+        return np.bincount(self.program.cone[0], self.program.cone[1] * v, len(self.x))
+
+    def complementarity(self) -> Any:
+        return self.a @ self.z + self.u @ self.s + self.to_cone(self.x) @ self.multiplier
+
+    def value_and_error(self) -> tuple[Any, Any]:
+        """The Lagrangian, and about how far it can be from the optimum."""
+        program, x, a, m = self.program, self.x, self.a, self.program.entropic
+        self.r = self.row_residual(x, a, self.u)
+        self.row_error, self.dual_error = self.r + self.z - self.s, self.dual_residual(x, a, self.multiplier)
+        value = (program.q * x / 2 + program.c) @ x + a @ (self.r + program.kappa * a / 2)
+        if m:
+            value += program.cap[:m] @ np.log1p(a[:m] / self.u[:m])
+        return value, self.complementarity() + abs(self.dual_error) @ abs(x) + abs(self.row_error) @ a
+
+    def has_no_loss(self) -> bool:
+        return bool(((self.r + self.program.kappa * self.a) < -1e-9).all())
+
+    def linearise(self) -> bool:
+        """Factorise the normal equations, if the numbers still allow it."""
+        program, a, u, m = self.program, self.a, self.u, self.program.entropic
+        stiffness = program.kappa + self.z / a + self.s / u
+        if m:
+            stiffness[:m] += 1 / a[:m] + 1 / u[:m]
+        self.D = 1 / stiffness
+        H = self.A.gram(self.D)
+        H.flat[:: len(H) + 1] += program.q
+        self.cone_weight = np.zeros((0, 0))
+        if program.cone is not None:
+            if not (lorentz.is_inside(self.to_cone(self.x)) and lorentz.is_inside(self.multiplier)):
+                return False
+            self.cone = lorentz.Lorentz(self.to_cone(self.x), self.multiplier)
+            self.cone_weight, (j, g) = self.cone.weight, program.cone
+            H[np.ix_(j, j)] += self.cone_weight * np.outer(g, g)
+        self.solve: Any = self.A.data.factorise(H)
+        return self.solve is not None
+
+    def newton(self, D: Array, rows: Array, dual_error: Array, shift: Array) -> tuple[Array, Array, Array]:
+        """dx, da = D (rows − A dx), and the cone multiplier's step, such that the dual residual vanishes."""
+        dx = self.solve(self.A.tdot(D * rows) + self.from_cone(shift) - dual_error)
+        return dx, D * (rows - self.A.dot(dx)), shift - self.cone_weight @ self.to_cone(dx)
+
+    def direction(self, z_aim: Any, s_aim: Any, shift: Array, caution: float) -> Direction:
+        """The step towards a ∘ z = a ∘ z_aim and u ∘ s = u ∘ s_aim, stopping short of the boundary by `caution`."""
+        dx, da, dm = self.newton(self.D, self.r + (z_aim - s_aim), self.dual_error, shift)
+        a_rate, u_rate = da / self.a, self.capped * da / self.u
+        dz, ds = z_aim - self.z * (1 + a_rate), s_aim - self.s * (1 - u_rate)
+        primal = -min((dz / self.z).min(), (ds / (self.s + (1 - self.capped))).min())
+        dual = max(-a_rate.min(), u_rate.max())
+        if self.program.cone is not None:
+            primal = max(primal, lorentz.closing_rate(self.to_cone(self.x), self.to_cone(dx)))
+            dual = max(dual, lorentz.closing_rate(self.multiplier, dm))
+        steps = (1 / max(1, float(rate) / (1 - caution)) for rate in (primal, dual))
+        return Direction(dx, da, dz, ds, dm, *steps)
+
+    def advance(self, caution: float) -> float:
+        """One predictor and one corrector. Returns the length of the step."""
+        a, u, comp = self.a, self.u, self.complementarity()
+        d = self.direction(0, 0, -self.multiplier, 0.0)
+        step = min(d.primal_step, d.dual_step)
+        after = (a + d.dual_step * d.a) @ (self.z + d.primal_step * d.z)
+        after += (u - d.dual_step * d.a) @ (self.s + d.primal_step * d.s)
+        after += self.to_cone(self.x + d.primal_step * d.x) @ (self.multiplier + d.dual_step * d.multiplier)
+        mu = min(1.0, float(after / comp)) ** 2 * comp / self.pairs
+        trust = min(1.0, 2 * step) ** 0.5  # a full correction after a short predictor jams the method
+        aim, correction = mu * self.share, trust * d.a
+        shift = self.multiplier
+        if self.program.cone is not None:
+            shift, caution = self.cone.shift(mu, trust * self.to_cone(d.x), d.multiplier), 0.01
+        d = self.direction(
+            (aim - correction * d.z) / a, self.capped * (aim + correction * d.s) / u, shift, caution
+        )
+        primal, dual = d.primal_step, d.dual_step
+        if self.program.q.any() or self.program.entropic or self.program.kappa.any():
+            primal = dual = min(primal, dual)
+        moved = (self.x + primal * d.x, self.z + primal * d.z, self.s + primal * d.s)
+        moved += (a + dual * d.a, u - dual * self.capped * d.a)
+        self.x, self.z, self.s, self.a, self.u = map(self.number, moved)
+        self.multiplier = self.multiplier + dual * d.multiplier
+        self.infeasibility *= 1 - dual
+        return max(primal, dual)
+
+    def settled(self, unit: float) -> tuple[Array, Array, Array]:
+        """x and a with every row exactly at a bound or left free, and which rows are free.
+
+        The predictor shows where each row is heading, in any units. With the others fixed, the free rows are
+        then brought onto the margin, which is exact if the guess was right. If not, they keep their residuals.
+        """
+        self.value_and_error()
+        if not self.linearise():
+            return self.x, self.a, np.zeros(len(self.a), bool)
+        da = self.direction(0, 0, -self.multiplier, 0.0).a
+        can_settle = np.arange(len(da)) >= self.program.entropic
+        at_zero, at_cap = (can_settle & (rate > 0.7) for rate in (-da / self.a, self.capped * da / self.u))
+        is_free = ~(at_zero | at_cap)
+        D, start = self.D * is_free, np.where(at_cap, self.program.cap, self.a * is_free)
+        noise = unit**0.6
+        for kept in (self.r * ~can_settle, self.r):
+            x, a, multiplier = self.x, start, self.multiplier
+            for _ in range(3):
+                rows = self.r - kept - self.A.dot(x - self.x) - self.program.kappa * (a - self.a)
+                dx, da, dm = self.newton(D, rows, self.dual_residual(x, a, multiplier), 0 * multiplier)
+                x, a, multiplier = x + dx, a + da, multiplier + dm
+            r = self.r - self.A.dot(x - self.x) + self.program.kappa * self.a
+            inside = np.minimum(np.maximum(a, 0 * a), self.program.cap)
+            misplaced = np.maximum(r * at_zero, -r * at_cap).max() > noise * abs(self.r).max()
+            if (abs(inside - a) <= noise * abs(a[: self.A.data.n]).max()).all() and not misplaced:
+                return x, inside * (inside > unit**0.9 * self.a), is_free
+        return self.x, self.a, np.zeros(len(self.a), bool)

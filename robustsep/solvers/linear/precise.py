@@ -1,0 +1,94 @@
+"""The last resort: the interior-point method again, in about 200 digits, on the rows near the margin."""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat, ctx, fmpq
+
+from formulations.arrays import Array, Matrix
+from formulations.record import Problem
+from robustsep.certificates.point import Point
+from robustsep.passes.rows import Rows, dense
+from robustsep.solvers.linear.answers import points_from
+from robustsep.solvers.linear.form import Form, Iterate
+from robustsep.solvers.linear.interior_point import interior_point
+from robustsep.solvers.linear.row_generation import by_row_generation
+from robustsep.solvers.run import Run
+
+BITS = 700
+TOL = 1e-30
+_precision_lock = threading.Lock()  # flint has one precision for the whole process
+
+_midpoints = np.frompyfunc(lambda value: arb(value).mid(), 1, 1)
+
+
+class PreciseRows(Rows):
+    """An object array of many-digit numbers. Flint's numbers are balls; only their midpoints are used."""
+
+    unit = 2.0**-250  # far coarser than BITS, which leaves room for the normal equations' condition
+
+    def __init__(self, X: Array) -> None:
+        super().__init__(X)
+        self.matrix = arb_mat(X.tolist()).mid()
+        self.transposed = self.matrix.transpose()
+
+    @classmethod
+    def in_memory(cls, X: Matrix) -> Rows:
+        return cls(X)
+
+    @staticmethod
+    def number(values: Array) -> Array:
+        return _midpoints(values)
+
+    def dot(self, w: Array) -> Array:
+        return _entries(self.matrix * _columns(w))
+
+    def tdot(self, a: Array) -> Array:
+        return _entries(self.transposed * _columns(a)).reshape(self.p, *a.shape[1:])
+
+    def gram(self, d: Array) -> Array:
+        return _entries(self.transposed * _columns(self.X * _midpoints(d)[:, None])).reshape(self.p, self.p)
+
+    @staticmethod
+    def factorise(H: Array) -> Callable[[Array], Array] | None:
+        diagonal = H.diagonal()
+        H = H + np.diag(diagonal * 2.0 ** (100 - BITS) + (diagonal == 0))  # columns may repeat, or be empty
+        identity = _columns(np.eye(len(H), dtype=int).astype(object))
+        inverse = _columns(H).solve(identity, nonstop=True, algorithm="approx").mid()
+        return (lambda g: _entries(inverse * _columns(g))) if inverse[0, 0].is_finite() else None
+
+
+def propose_precisely(problem: Problem, form: Form, run: Run, start: Iterate | None) -> Iterator[Point]:
+    with _precision_lock, ctx.workprec(BITS):
+        numbers = {name: _midpoints(getattr(form, name)) for name in ("sign", "target", "cost")}
+        precise = replace(form, rows=PreciseRows(_midpoints(dense(form.rows.X))), **numbers)
+        size = 4 * form.rows.p + 30
+        if start is not None:
+            start = replace(start, w=_midpoints(start.w), alpha=None)
+        x = by_row_generation(interior_point, precise, run.inner(TOL), start, size)
+        is_at_cap = np.asarray(abs(x.alpha) / precise.cost - 1, dtype=float) ** 2 < 1e-200
+        alpha = np.where(is_at_cap, precise.cost * np.sign(np.asarray(x.alpha, dtype=float)), x.alpha)
+        x = replace(x, w=_midpoints(x.w), alpha=_midpoints(alpha))
+        points = [_in_rationals(point) for point in points_from(problem, precise, x, TOL)]
+    yield from points
+
+
+def _in_rationals(point: Point) -> Point:
+    def exact(value: Any) -> Any:
+        value = arb(value).mid()
+        mantissa, exponent = value.man_exp() if value.is_finite() else (0, 0)
+        return fmpq(mantissa) * fmpq(2) ** int(exponent)
+
+    parts = (point.w, point.b, point.alpha)
+    return Point(*(None if part is None else np.frompyfunc(exact, 1, 1)(part) for part in parts))
+
+
+def _columns(values: Array) -> Any:
+    return arb_mat(len(values), values.size // len(values), values.ravel().tolist()).mid()
+
+
+def _entries(matrix: Any) -> Array:
+    return np.array(matrix.mid().entries(), dtype=object)

@@ -1,0 +1,87 @@
+"""Two ways to solve a problem with many features through a problem with few."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy.linalg as sl
+
+from formulations.arrays import Array
+from formulations.uncertainty import Box, Ellipsoid, with_radii
+from robustsep.passes.rows import Rows
+from robustsep.solvers.linear.form import Form, Iterate, Method
+from robustsep.solvers.run import Run
+
+FIRST_COLUMNS = 100
+
+
+def is_rotatable(form: Form) -> bool:
+    """Whether turning the axes leaves the problem as it is."""
+    is_round = form.sets is None or isinstance(form.sets, Ellipsoid) and form.sets.rho.shape[1] == 1
+    return is_round and not form.penalty.l1
+
+
+def in_row_space(method: Method, form: Form, run: Run, start: Iterate | None) -> Iterate:
+    """The optimal w is a combination of the rows, so n coordinates are enough."""
+    X = form.rows.X
+    if form.rows.is_sparse:
+        values, vectors = np.linalg.eigh((X @ X.T).toarray())
+        kept = values >= 1e-14 * values[-1]
+        vectors, lengths = vectors[:, kept], np.sqrt(np.maximum(values[kept], 1e-300))
+        x = method(replace(form, rows=Rows(vectors * lengths)), run, None)
+        return replace(x, w=form.rows.tdot(vectors @ (x.w / lengths)))
+    centre = X.mean(axis=0) * form.intercept
+    Q, R = sl.qr((X - centre).T, mode="economic", check_finite=False, overwrite_a=True)
+    rank = max(1, form.rows.n - form.intercept)  # centred rows add up to 0, so the last coordinate is noise
+    x = method(replace(form, rows=Rows(np.ascontiguousarray(R[:rank].T))), run, None)
+    w = Q[:, :rank] @ x.w
+    return replace(x, w=w, b=x.b - centre @ w)
+
+
+def favours_zeros(form: Form) -> bool:
+    return isinstance(form.sets, Box) or bool(form.penalty.l1) and form.sets is None
+
+
+def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | None) -> Iterate:
+    """Solve on a few features, and add those that the multipliers pull on harder than the penalty holds back."""
+    p, x = form.rows.p, start
+    pull = _pull(form, _first_alpha(form) if x is None or x.alpha is None else x.alpha)
+    columns = np.union1d(_greatest(pull, FIRST_COLUMNS), [] if x is None else np.flatnonzero(x.w)).astype(int)
+    tol = max(run.tol, 1e-3)
+    while True:
+        sets = form.sets and with_radii(
+            form.sets, lambda rho, used=columns: rho[:, used] if rho.shape[1] > 1 else rho
+        )
+        narrow = replace(form, rows=Rows(form.rows.take_columns(columns)), sets=sets)
+        x = method(narrow, run.inner(tol), x and replace(x, w=x.w[columns]))
+        x = replace(x, w=np.bincount(columns, x.w, p))
+        pull = _pull(form, x.alpha)
+        held = pull[columns].max() if form.hulls else form.penalty.l1
+        pull[columns] = -np.inf
+        wanting = np.count_nonzero(
+            pull > held * (1 + run.tol / 4) + 1e-14 * abs(x.alpha).sum() * bool(form.hulls)
+        )
+        run.history.tick()
+        if run.expired or not wanting and tol == run.tol:
+            return x
+        if wanting < 0.05 * len(columns):
+            tol = run.tol
+        columns = np.union1d(columns, _greatest(pull, min(wanting, len(columns))))
+
+
+def _first_alpha(form: Form) -> Array:
+    """Multipliers of a model with no features: the two classes, or the two sides of the mean, weigh the same."""
+    if form.loss.is_regression:
+        return form.cost * (form.target - np.average(form.target, weights=form.cost) * form.intercept)
+    is_positive = form.sign > 0
+    return form.cost / (
+        np.where(is_positive, form.cost @ is_positive, form.cost @ ~is_positive) if form.intercept else 1
+    )
+
+
+def _pull(form: Form, alpha: Array) -> Array:
+    v = form.rows.tdot(alpha * form.sign)
+    return abs(v) - (0 if form.sets is None else form.sets.allowance(alpha, form.sign, v, v))
+
+
+def _greatest(values: Array, count: int) -> Array:
+    return np.argpartition(-values, min(count, len(values)) - 1)[:count]

@@ -1,0 +1,100 @@
+"""What a solver is, and what it is told during one solve: the target, the clock, and where to start."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from formulations.record import Problem
+from robustsep.certificates.certificate import relative_gap
+from robustsep.certificates.point import Point
+
+PROGRESS_AFTER = 2.0  # seconds
+
+
+class Step(NamedTuple):
+    """Bounds at one moment. Unless `checked`, they are the solver's own estimates."""
+
+    seconds: float
+    lower: float
+    upper: float
+    checked: bool = False
+
+
+class History:
+    """The bounds over time. Long work shows them on a terminal or in a notebook."""
+
+    def __init__(self, name: str, progress: bool | None = None) -> None:
+        self.name, self.began = name, time.perf_counter()
+        self.steps: list[Step] = []
+        self.is_shown = progress
+        self.bar: Any = None
+
+    def add(self, lower: float, upper: float, checked: bool = False) -> None:
+        self.steps.append(Step(time.perf_counter() - self.began, float(lower), float(upper), checked))
+        self.tick()
+
+    def tick(self) -> None:
+        if self.is_shown is False or time.perf_counter() - self.began < PROGRESS_AFTER:
+            return
+        if self.bar is None:
+            self.is_shown = (
+                self.is_shown or "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+            )
+            if not self.is_shown:
+                return
+            from tqdm import tqdm
+
+            self.bar = tqdm(bar_format="{desc}", leave=False)
+        gap = relative_gap(*self.steps[-1][1:3]) if self.steps else math.inf
+        self.bar.set_description_str(
+            f"{self.name}: {time.perf_counter() - self.began:.0f} s, gap {gap:.1e}", False
+        )
+        self.bar.update()
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+
+@dataclass(frozen=True)
+class Run:
+    """`start` is the best point known, from a warm start or an earlier method. It may be ignored."""
+
+    tol: float
+    history: History
+    deadline: float = math.inf
+    start: Point | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    units: Callable[[float, float], tuple[float, float]] | None = lambda lower, upper: (lower, upper)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.perf_counter()
+
+    @property
+    def expired(self) -> bool:
+        return self.seconds_left <= 0
+
+    def report(self, lower: float, upper: float) -> None:
+        """Record a solver's running estimates."""
+        if self.units is None:
+            self.history.tick()
+        else:
+            self.history.add(*self.units(float(lower), float(upper)))
+
+    def inner(self, tol: float) -> "Run":
+        """For a subproblem, whose bounds are not those of the whole."""
+        return replace(self, tol=tol, units=None)
+
+
+@dataclass(frozen=True)
+class Solver:
+    """`propose` yields ever better points until the checker takes one, the method stalls, or time is up."""
+
+    method: str
+    accepts: Callable[[Problem], bool]
+    propose: Callable[[Problem, Run], Iterator[Point]]
+    name: str = "native"

@@ -1,0 +1,47 @@
+"""Hull weights as points that a person can look at."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from formulations.arrays import Array
+from formulations.errors import listing
+from formulations.record import Problem
+from robustsep.passes.rows import rows_of
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CommonPoint:
+    """A point in both classes' hulls: the mean of either class's `rows` under their `weights`.
+
+    Without an intercept the weights add up to 1 over both classes, and the yᵢxᵢ average to the origin.
+    """
+
+    point: Array
+    rows: Array
+    weights: Array
+    signs: Array
+
+    def __repr__(self) -> str:
+        positive, negative = (
+            listing(f"{weight:.4g} x row {row}" for row, weight in zip(self.rows[side], self.weights[side]))
+            for side in (self.signs > 0, self.signs < 0)
+        )
+        point = listing((f"{value:.6g}" for value in self.point), 6)
+        return (
+            f"the point ({point}) is in both hulls: positives {positive or '-'}; negatives {negative or '-'}"
+        )
+
+
+def hull_points(problem: Problem, alpha: Array) -> tuple[Array, Array]:
+    """x₊ and x₋. Without an intercept they are the point of the one hull, and the origin."""
+    rows, y = rows_of(problem.data.X), problem.data.y
+    if not problem.structure.intercept:
+        return rows.tdot(alpha * y), np.zeros(rows.p)
+    return rows.tdot(alpha * (y > 0)), rows.tdot(alpha * (y < 0))
+
+
+def common_point(problem: Problem, alpha: Array) -> CommonPoint:
+    support = np.flatnonzero(alpha)
+    rows = support if problem.kept is None else problem.kept[support]
+    return CommonPoint(hull_points(problem, alpha)[1], rows, alpha[support], problem.data.y[support])
