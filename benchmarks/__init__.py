@@ -1,0 +1,1 @@
+"""Races and measurements. Run each from the project's root as `python -m benchmarks.NAME`."""

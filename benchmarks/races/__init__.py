@@ -1,0 +1,1 @@
+"""The contests. Each module has `contests(data)`, which yields Contest records."""
