@@ -110,7 +110,8 @@ def _sparse(content: Content, arrays: dict[str, Array], request: Request) -> Spa
         raise unknown("array", wanted, vectors)
     label = _label_array(vectors, n, request)
     labels = None if label is None else _numpy_cells(vectors[label])
-    return SparseRows(sp.csr_array(X), labels, np.arange(1, n + 1), "row", None, vectors.get(WEIGHT_ARRAY))
+    rows, weights = np.arange(1, n + 1), vectors.get(WEIGHT_ARRAY)
+    return SparseRows(sp.csr_array(X), labels, rows, "row", None, weights, label or "label")
 
 
 def _numpy_cells(values: Array) -> Any:

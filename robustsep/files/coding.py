@@ -8,6 +8,7 @@ from formulations.errors import require_memory
 from robustsep.files.cells import Column
 from robustsep.files.request import Request, counted, quoted
 from robustsep.files.schema import Feature
+from robustsep.threads import parallel_map
 
 SPARSE_FROM = 2**22  # cells of X, of which at most a tenth may be non-zero
 
@@ -22,7 +23,7 @@ def learn_feature(column: Column, errors: list[Column], weights: Array, request:
     median = request.get("missing") == "median"
     typical = _typical(column.numbers, weights, median)
     values = filled(column.numbers, typical)
-    mean = _typical(values, weights, median=False)
+    mean = _typical(values, weights, median=False) if median else typical
     spread = standard_deviation(values, mean, weights)
     center, scale = (mean, spread or 1.0) if request.get("standardize") else (0.0, 1.0)
     names = tuple(error.name for error in errors)
@@ -44,7 +45,7 @@ def filled(values: Array, fill: object) -> Array:
 def encode(features: tuple[Feature, ...], columns: dict[str, Column], n: int, request: Request) -> Matrix:
     starts = np.cumsum([0, *(len(feature.coded_names) for feature in features)])
     p = int(starts[-1])
-    coded = (_coded(feature, columns[feature.name], request) for feature in features)
+    coded = [_coded(feature, columns[feature.name], request) for feature in features]
     if n * p >= SPARSE_FROM and p >= 10 * len(features):
         offsets, values = zip(*coded)
         indices = np.column_stack([np.broadcast_to(start + k, n) for start, k in zip(starts, offsets)])
@@ -53,10 +54,19 @@ def encode(features: tuple[Feature, ...], columns: dict[str, Column], n: int, re
         X.eliminate_zeros()
         return X
     require_memory(16 * n * p, f"A dense matrix of {n:,} rows and {p:,} features")
-    transposed = np.zeros((p, n))
-    for start, (offset, value) in zip(starts, coded):
-        transposed[start + offset, np.arange(n) if np.ndim(offset) else slice(None)] = value
-    return np.ascontiguousarray(transposed.T)
+    X, step = np.zeros((n, p)), max(2**16 // p, 512)
+
+    def fill(first: int) -> None:  # a block of rows at a time, which stays in the cache
+        rows = slice(first, first + step)
+        block = X[rows]
+        for start, (offset, value) in zip(starts, coded):
+            if isinstance(offset, int):
+                block[:, start] = value[rows]
+            else:
+                block[np.arange(len(block)), start + offset[rows]] = value[rows]
+
+    parallel_map(fill, range(0, n, step))
+    return X
 
 
 def _coded(feature: Feature, column: Column, request: Request) -> tuple[Array | int, Array]:

@@ -2,20 +2,21 @@
 
 import re
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
 from formulations.arrays import LARGEST_VALUE, Array
 from formulations.errors import InputError
-from robustsep.files.cells import Column, looks_numeric
+from robustsep.files.cells import EXACT_INTEGERS, Column, looks_numeric, to_number
 from robustsep.files.request import option, places, quoted
 from robustsep.files.table import spelling_key
 
 DATE = re.compile(r"\d{4}-\d\d(-\d\d.*)?|\d{1,4}([-/.])\w{1,3}\2\d{2,4}([ T].*)?|\d\d?:\d\d(:\d\d.*)?")
 WITH_UNIT = re.compile(r"(-?[$€£¥]?)\s*[+-]?\d[\d.,]*\s*([^\d\s.,:-][^\d]{0,9}\d?)?")
 IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|rowid|identifier)|id[\W_].*|index|idx|row|#|no\.?|unnamed: \d+|__index_level_\d+__)"
-    r"|.*[a-z]I[dD]"
+    r"(?i:(.*[\W_])?(id|uuid|rowid|identifier)|id[\W_].*|index|idx|row|#|no\.?|unnamed: \d+)"
+    r"|__index_level_\d+__|.*[a-z]I[dD]"
 )
 TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum|average|mean)\b.*")
 
@@ -49,6 +50,8 @@ def reason_to_leave_out(column: Column, numeric: bool, is_index: bool) -> str | 
     if all(map(DATE.fullmatch, column.words)):
         return "dates or times"
     distinct = len(column.as_words().words)
+    if distinct == 1 < filled == len(column.numbers):
+        return "the same text in every row"
     unique = distinct == filled and (filled > 4 or is_index or IDENTIFIER.fullmatch(column.name))
     return "an identifier or free text" if unique or distinct > max(filled / 2, 10) else None
 
@@ -63,9 +66,7 @@ def require_numbers(column: Column, rows: Array, unit: str, training: bool) -> N
         stray = np.flatnonzero(column.is_word)
         word = column.words[column.codes[stray[0]]]
         if looks_numeric(word):
-            advice = (
-                f"Say which the decimal mark is, with {option('decimal', '.')} or {option('decimal', ',')}"
-            )
+            advice = f"The decimal mark is in doubt: use {option('decimal', '.')} or {option('decimal', ',')}"
         elif len(stray) == 1 or len(column.words) == 1:
             advice = (
                 f"Correct it, count it as a gap with {option('missing_values', word[:60])}, "
@@ -98,6 +99,17 @@ def require_one_spelling(column: Column, rows: Array, unit: str) -> None:
                 f"The column {column.name!r} has both {column.words[other]!r} ({first}) and {word!r} "
                 f"({second}). Spell them alike, or keep them apart with {option('categorical', column.name)}."
             )
+
+
+def equal_numbers(cells: Any) -> list[str]:
+    """Two spellings of one number, such as "007" and "7" or "1.10" and "1.1", if there are any."""
+    seen: dict[float, str] = {}
+    for cell in () if isinstance(cells, np.ndarray) else dict.fromkeys(cells):
+        if isinstance(cell, str) and abs(value := to_number(cell) or 0) < EXACT_INTEGERS and value:
+            text = re.sub(r"\.0*$", "", cell.strip())
+            if seen.setdefault(value, text) != text:
+                return [seen[value], text]
+    return []
 
 
 def require_no_totals(columns: list[Column], rows: Array, unit: str) -> None:

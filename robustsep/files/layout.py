@@ -53,7 +53,9 @@ def find_top(sample: list[Row], request: Request, unit: str, comment: Row | None
     if not sample:
         raise InputError("The file has no rows of data.")
     start = _first_full_row(sample)
-    if start and not (start + 1 < len(sample) and _is_header(sample[start:], request, unit)):
+    if start and not (
+        start + 1 < len(sample) and _is_header(sample[start:], request, unit, below_title=True)
+    ):
         start = 0
     if start:
         above = [number for number, _ in sample[:start]]
@@ -94,10 +96,7 @@ def gather(rows: Iterable[Row], top: Top, unit: str) -> Table:
 def make_table(top: Top, columns: list[Any], rows: Any, unit: str) -> Table:
     """Name the columns, leaving out the margins: those at either side with no name and no cells."""
     header = list(top.header or [])
-    if top.header and (len(header) < top.width and any(map(_has_cells, columns[len(header) :]))):
-        if unit == "line":
-            raise _mismatch(top)
-    elif any(map(is_filled, header[top.width :])):
+    if header and (any(map(_has_cells, columns[len(header) :])) or _has_cells(header[top.width :])):
         raise _mismatch(top)
     header = (header + [""] * top.width)[: top.width]
     used = [j for j in range(top.width) if is_filled(header[j]) or _has_cells(columns[j])]
@@ -136,9 +135,11 @@ def _first_full_row(sample: list[Row]) -> int:
     return next((i for i, cells in enumerate(filled) if needed <= cells), 0)
 
 
-def _is_header(rows: list[Row], request: Request, unit: str) -> bool:
-    if request.get("header") is not None:
-        return request.get("header")
+def _is_header(rows: list[Row], request: Request, unit: str, below_title: bool = False) -> bool:
+    """Below a title it takes evidence, even if a header is promised: the "title" may be that header."""
+    stated = request.get("header")
+    if stated is False or (stated and not below_title):
+        return stated
     (number, first), marks = rows[0], missing_marks(request)
     if _has_expected_name(first, request):
         return True
@@ -151,7 +152,7 @@ def _is_header(rows: list[Row], request: Request, unit: str) -> bool:
         return True
     if not votes["number"]:
         return bool(votes["name"]) or votes["new word"] + votes["lone word"] > votes["usual word"]
-    if votes["name"] > votes["number"]:
+    if votes["name"] > votes["number"] or (stated and votes["name"] + votes["lone word"]):
         return True
     if votes["name"] or (votes["lone word"] and not votes["usual word"] and len(rows) < SAMPLE):
         raise InputError(

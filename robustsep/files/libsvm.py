@@ -42,7 +42,7 @@ class Chunk:
 
 
 def read_libsvm(content: Content, request: Request) -> SparseRows:
-    if request.get("label") not in (None, False):
+    if request.get("label") not in (None, False, 1, "1", "label"):
         raise InputError(
             f"A LIBSVM file has its label first on each line, so {option('label')} does not apply."
         )
@@ -61,6 +61,8 @@ def read_libsvm(content: Content, request: Request) -> SparseRows:
     unlabelled = np.isnan(labels)
     if unlabelled.any() and not unlabelled.all() and request.get("label") is not False:
         raise InputError(f"There is no label in {places('line', rows[unlabelled] + 1)}.")
+    if unlabelled.all() and len(blank := np.flatnonzero(lengths[rows[0] : rows[-1]] == NOT_A_ROW)):
+        request.warn(f"Passed over {places('line', blank + rows[0] + 1)}. A row of zeros is written as 1:0.")
     if any(chunk.has_qid for chunk in chunks):
         request.warn("Ignored the qid fields, which group rows for ranking.")
 

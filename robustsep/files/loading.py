@@ -3,7 +3,6 @@
 import difflib
 import os
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +85,8 @@ def load(
         raise InputError(f"load takes a path or a name, not {type(source).__name__}. For arrays use Dataset.")
     if schema is not None and not isinstance(schema, Schema):
         raise InputError(f"schema must be a Schema, such as data.schema, not {type(schema).__name__}.")
-    request, source = Request(options, schema), os.fspath(source)
+    source = os.fspath(source)
+    request = Request(source, options, schema)
     builtin = _builtin_name(source)
     try:
         data = _dataset(read_builtin(builtin, request) if builtin else _read_file(source, request), request)
@@ -94,7 +94,7 @@ def load(
         raise InputError(f"{source}: {error}") from None
     if warn and request.changes:
         warnings.warn(f"{source}: {' '.join(request.changes)}", DataWarning, stacklevel=2)
-    return data._replace(schema=_completed(data.schema, source, request))
+    return data
 
 
 def _builtin_name(source: str) -> str | None:
@@ -133,15 +133,3 @@ def _dataset(found: Table | SparseRows, request: Request) -> Dataset:
     if request.schema and not request.schema.features:
         request.schema = for_tables(request.schema, found)
     return table_dataset(found, request)
-
-
-def _completed(schema: Schema, source: str, request: Request) -> Schema:
-    if request.schema is None:
-        schema = replace(
-            schema,
-            missing=request.get("missing", "error"),
-            standardize=request.get("standardize", False),
-            layout=request.layout,
-            dropped_rows=tuple(request.dropped_rows.items()),
-        )
-    return replace(schema, source=source, notes=tuple(dict.fromkeys(request.notes)))

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class DataWarning(UserWarning):
 class Request:
     """`options` holds only those that were given, by the caller or by the schema."""
 
+    source: str
     options: dict[str, Any]
     schema: Schema | None = None
     notes: list[str] = field(default_factory=list)
@@ -69,9 +70,18 @@ class Request:
             if name in self.given:
                 raise InputError(f"The option {option(name)} does not apply to {kind}.")
 
-    @property
-    def layout(self) -> tuple[tuple[str, Any], ...]:
-        return tuple((name, self.options[name]) for name in LAYOUT if name in self.options)
+    def completed(self, schema: Schema, **facts: Any) -> Schema:
+        """The schema with the facts of this reading and, if it is new, with the options to be repeated."""
+        if self.schema is None:
+            layout = [(name, self.options[name]) for name in LAYOUT if name in self.options]
+            schema = replace(
+                schema,
+                missing=self.get("missing", "error"),
+                standardize=self.get("standardize", False),
+                layout=(*layout, *[("label", False)] * (self.get("label") is False)),
+                dropped_rows=tuple(self.dropped_rows.items()),
+            )
+        return replace(schema, source=self.source, notes=tuple(dict.fromkeys(self.notes)), **facts)
 
 
 def option(name: str, value: Any = None) -> str:

@@ -29,7 +29,9 @@ def choose_roles(table: Table, request: Request) -> Roles:
     taken = {weight, *dropped, *(name for pair in errors.values() for name in pair)}
     wanted = request.get("label", table.label)
     label = _given(table, wanted)
-    if wanted is None:
+    if wanted is False:
+        taken.add(table.label)
+    elif wanted is None:
         busy = {*taken, *chosen, *errors}
         label = next((name for name in reversed(table.cells) if name not in busy), None)
         if label is None:
@@ -50,7 +52,9 @@ def match_roles(table: Table, schema: Schema, request: Request) -> tuple[Table, 
     """The roles in new data, and the table with its columns named as the schema names them."""
     wanted = request.get("label")
     label = _given(table, wanted)
-    if schema.named and table.named:
+    if tuple(table.cells) == schema.columns and label is None:
+        names = {}
+    elif schema.named and table.named:
         found = {name: table.find(name) for name in schema.columns if name not in table.cells}
         exact = set(schema.columns)
         names = {theirs: ours for ours, theirs in found.items() if theirs and theirs not in exact}
@@ -60,8 +64,9 @@ def match_roles(table: Table, schema: Schema, request: Request) -> tuple[Table, 
     features = [feature.name for feature in schema.features]
     if absent := [name for name in features if name not in table.cells]:
         raise InputError(f"The model needs {quoted(absent)}, but the columns are {quoted(table.cells)}.")
-    label = label or table.label or None
-    label = names.get(label, label) if label else schema.label if schema.label in table.cells else None
+    label = names.get(label or "", label) or (schema.label if schema.label in table.cells else None)
+    if label is None and table.label and wanted is not False:
+        label = names.get(table.label, table.label)
     if label in features:
         raise InputError(f"The column {label!r} is one of the model's features, and cannot be the label.")
     weight = _given(table, request.get("weight", schema.weight if schema.weight in table.cells else None))
@@ -89,10 +94,11 @@ def _by_position(table: Table, schema: Schema, label: Any, request: Request) -> 
             f"The model finds its columns by name ({quoted(schema.columns, 3)}), and the file has no header. "
             f"If its columns are in the order of the training file, use {option('header', False)}."
         )
-    theirs, ours = [name for name in table.cells if name != label], list(schema.columns)
+    theirs = [name for name in table.cells if name not in (label, table.weight)]
+    ours = [name for name in schema.columns if name != schema.weight or not table.weight]
     if label or len(theirs) != len(ours):
         ours = [name for name in ours if name != schema.label]
-    if len(theirs) != len(ours) and schema.weight and table.weight is None:
+    if len(theirs) != len(ours) and schema.weight:
         ours = [name for name in ours if name != schema.weight]
     if len(theirs) != len(ours):
         advice = f" Name its label with {option('label')}." if len(theirs) == len(ours) + 1 else ""
@@ -113,7 +119,7 @@ def _error_columns(table: Table, request: Request) -> dict[str, tuple[str, ...]]
     if one_sided := sorted(below.keys() ^ above.keys()):
         raise InputError(
             f"There is an error bar on only one side of {quoted(one_sided)}. Give both "
-            f"{option('errors_below')} and {option('errors_above')}, or {option('errors')} for symmetric ones."
+            f"{option('errors_below')} and {option('errors_above')}, or {option('errors')} for both."
         )
     return {name: (below[name], above[name]) for name in below}
 

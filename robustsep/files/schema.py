@@ -84,7 +84,7 @@ class Schema:
             values = _frozen(saved)
             values["features"] = tuple(Feature(**feature) for feature in values.get("features", ()))
             schema = cls(**values)
-        except TypeError as error:
+        except (TypeError, AttributeError) as error:
             raise InputError(f"The saved description of the data is damaged: {error}.") from None
         if not schema.features and not isinstance(schema.n_features, int):
             raise InputError("The saved description of the data is damaged: it has no features.")

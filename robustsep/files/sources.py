@@ -68,7 +68,7 @@ def reading_as(kind: str) -> Iterator[None]:
     """Around another library's reader, which answers a damaged file with all sorts of exceptions."""
     try:
         yield
-    except (InputError, ImportError, MemoryError):
+    except (InputError, ImportError):
         raise
     except Exception as error:
         raise InputError(f"The file cannot be read as {kind}: {str(error).rstrip('.')}.") from None
@@ -132,8 +132,8 @@ def _text_kind(name: str, head: bytes) -> str:
     lines = [line.partition(b"#")[0][:500] for line in head.splitlines()[:200]]
     lines = [line for line in lines if re.search(rb"\S\s+\S|[:,;]", line)]
     # A time of day in a table looks like one pair, but is not followed by a second or by the line's end.
-    pairs = rb"\s*([^\s;]+\s+)?(qid:\S+\s+)?-?\d+:([^\s:,;]*\s*$|[^\s:;]*\s+\d+:)"
-    loose = rb"[^,;\t]*\s\d+:[^,;\t]*$"  # a line with a bad token, which the LIBSVM reader will name
+    pairs = rb"\s*(([^\s;,]+|\d+(,\d+)+)\s+)?(qid:\S+\s+)?-?\d+:([^\s:,;]*\s*$|[^\s:;]*\s+\d+:)"
+    loose = rb"[^,;\t]*\s\d+:[^\s:,;]*( [^,;\t]*)?$"  # a line with a bad token, for the reader to name
     votes = sum(bool(re.match(pairs, line) or re.match(loose, line)) for line in lines)
     has_header = bool(lines) and b":" not in lines[0] and re.search(r"(?i)\.[ct]sv\b", name)
     return "libsvm" if 2 * votes >= max(len(lines), 1) and not has_header else "csv"

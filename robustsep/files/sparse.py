@@ -11,12 +11,12 @@ from formulations.dataset import Dataset
 from formulations.errors import MAX_FEATURES, InputError, require_memory
 from robustsep.files.cells import missing_marks, parse_column
 from robustsep.files.error_bars import column_spreads
-from robustsep.files.labels import label_values, pick_classes
+from robustsep.files.labels import label_values
 from robustsep.files.request import Request, counted, option, places
 from robustsep.files.roles import ERROR_OPTIONS, Roles
 from robustsep.files.schema import Feature, Schema
 from robustsep.files.table import Table, column_names
-from robustsep.files.tabular import Selection, settle_gaps, settle_label, table_dataset
+from robustsep.files.tabular import Selection, keep_classes, settle_gaps, settle_label, table_dataset
 
 FOR_TABLES = (
     "features",
@@ -39,36 +39,38 @@ class SparseRows:
     unit: str
     zero_based: bool | None  # None where the file states its own shape
     weights: Array | None = None
+    label_name: str = "label"
 
 
 def sparse_dataset(found: SparseRows, request: Request) -> Dataset:
     request.refuse((*FOR_TABLES, *ERROR_OPTIONS), "a sparse file")
     known = request.schema
     if known and known.features:
+        if request.get("label"):  # the table made here knows where its label is
+            del request.options["label"]
         return table_dataset(_as_table(found, known, request), request)
     width = known.n_features if known else request.get("n_features")
     X = found.X if width is None else _resized(found, width, request)
-    y, classes, kept = _labels(found, request)
-    rows, weights = (
-        found.rows,
-        Dataset(X, None, found.weights).sample_weight if found.weights is not None else None,
+    data, label = _labelled(found, request)
+    texts = data.words(label)
+    classes = keep_classes(data, label, request)
+    settle_gaps(data, Roles(label, None, [], {}), request)
+    weights = None if found.weights is None else Dataset(X, None, found.weights).sample_weight
+    if len(data.rows) < len(found.rows):
+        kept = np.searchsorted(found.rows, data.rows)
+        X, weights = X[kept], None if weights is None else weights[kept]
+    schema = known or Schema(
+        n_features=X.shape[1], zero_based=found.zero_based, label=label, label_texts=texts
     )
-    if len(kept) < len(rows):
-        X, rows, weights = X[kept], rows[kept], None if weights is None else weights[kept]
-    schema = known or Schema(n_features=X.shape[1], zero_based=found.zero_based)
-    if not known and y is not None:
-        texts = tuple(np.unique(y).tolist()) if y.dtype.kind in "UO" else None
-        schema = replace(schema, label="label", label_texts=texts)
     if request.get("standardize"):
         checked = Dataset(X, None, weights)
         spreads = column_spreads(checked.X, checked.sample_weight)
         schema = replace(schema, scales=tuple(np.where(spreads > 0, spreads, 1.0).tolist()))
-        request.note(
-            "Scaled each feature to standard deviation 1, without centring, to keep the data sparse."
-        )
+        request.note("Scaled each feature to standard deviation 1, but did not centre it, which keeps zeros.")
     if schema.scales is not None:
         X = sp.csr_array((X.data / np.array(schema.scales)[X.indices], X.indices, X.indptr), X.shape)
-    return Dataset(X, y, weights, schema=replace(schema, classes=classes, rows=rows, row_unit=found.unit))
+    schema = request.completed(schema, classes=classes, rows=data.rows, row_unit=found.unit, error_bars=None)
+    return Dataset(X, label_values(data.columns[label]) if label else None, weights, schema=schema)
 
 
 def for_tables(schema: Schema, table: Table) -> Schema:
@@ -81,21 +83,14 @@ def for_tables(schema: Schema, table: Table) -> Schema:
     return replace(schema, columns=tuple(names), features=tuple(features))
 
 
-def _labels(found: SparseRows, request: Request) -> tuple[Array | None, Any, Array]:
-    """The labels, the classes picked, and the rows kept."""
-    name, columns = None, {}
-    if found.labels is not None and request.get("label") is not False:
-        name = "label"
-        columns[name] = parse_column(
-            name, found.labels, missing_marks(request), None, isinstance(found.labels, list)
-        )
-    data = Selection(Table({}, found.rows, found.unit), columns, found.rows)
-    name = settle_label(data, name, request)
-    classes, rows = pick_classes(data.columns[name] if name else None, request)
-    if rows is not None:
-        data.keep(rows)
-    settle_gaps(data, Roles(name, None, [], {}), request)
-    return label_values(data.columns[name]) if name else None, classes, np.searchsorted(found.rows, data.rows)
+def _labelled(found: SparseRows, request: Request) -> tuple[Selection, str | None]:
+    """The labels as a table of one column, so that they pass the same checks as a table's."""
+    data = Selection(Table({}, found.rows, found.unit), {}, found.rows)
+    if found.labels is None or request.get("label") is False:
+        return data, None
+    name, is_text = found.label_name, isinstance(found.labels, list)
+    data.columns[name] = parse_column(name, found.labels, missing_marks(request), None, as_names=is_text)
+    return data, settle_label(data, name, request)
 
 
 def _resized(found: SparseRows, width: int, request: Request) -> Matrix:

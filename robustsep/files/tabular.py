@@ -1,6 +1,7 @@
 """From a Table to a Dataset. Training data and new data take the same steps, so they cannot drift apart."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from robustsep.files.coding import encode, learn_feature
 from robustsep.files.error_bars import bars_from_columns
 from robustsep.files.labels import label_values, pick_classes, respelled
 from robustsep.files.request import Request, counted, option, places, quoted
-from robustsep.files.roles import Roles, choose_roles, match_roles
+from robustsep.files.roles import ERROR_OPTIONS, Roles, choose_roles, match_roles
 from robustsep.files.schema import Schema
 from robustsep.files.table import Table
 
@@ -30,6 +31,17 @@ class Selection:
         self.columns = {name: column.take(rows) for name, column in self.columns.items()}
         self.rows = self.rows[rows]
 
+    def as_words(self, name: str, request: Request) -> Column:
+        column = self.columns[name]
+        if not np.isnan(column.numbers).all() and (
+            twins := kinds.equal_numbers(self.table.cells.get(name, ()))
+        ):
+            request.warn(f"In {name!r}, {quoted(twins)} are the same number, and count as one category.")
+        return column.as_words()
+
+    def words(self, name: str | None) -> tuple[str, ...] | None:
+        return tuple(sorted(self.columns[name].words)) or None if name else None
+
     def require_numbers(self, name: str, training: bool) -> None:
         kinds.require_numbers(self.columns[name], self.rows, self.table.unit, training)
 
@@ -43,9 +55,8 @@ def table_dataset(table: Table, request: Request) -> Dataset:
     kinds.require_no_totals(list(data.columns.values()), table.rows, table.unit)
     _keep_long_names(data, roles, request)
     roles.label = settle_label(data, roles.label, request)
-    classes, rows = pick_classes(data.columns.get(roles.label or ""), request, table.class_names)
-    if rows is not None:
-        data.keep(rows)
+    label_texts = data.words(roles.label)
+    classes = keep_classes(data, roles.label, request)
     if known:
         _settle_known_features(data, known, request)
     else:
@@ -53,10 +64,10 @@ def table_dataset(table: Table, request: Request) -> Dataset:
     _settle_error_columns(data, roles, request)
     settle_gaps(data, roles, request)
     weights = _weights(data, roles.weight)
-    schema = known or _learn(data, roles, weights, request)
+    schema = known or _learn(data, roles, weights, label_texts, request)
     X = encode(schema.features, data.columns, len(data.rows), request)
     bars = bars_from_columns(schema.features, roles.errors, data.columns, X, data.rows, table.unit)
-    schema = replace(schema, classes=classes, rows=data.rows, row_unit=table.unit, error_bars=bars)
+    schema = request.completed(schema, classes=classes, rows=data.rows, row_unit=table.unit, error_bars=bars)
     y = label_values(data.columns[roles.label]) if roles.label else None
     return Dataset(X, y, weights, schema.feature_names, schema=schema)
 
@@ -75,14 +86,21 @@ def settle_label(data: Selection, name: str | None, request: Request) -> str | N
         if unseen := sorted(set(column.words) - set(known.label_texts)):
             request.warn(f"The labels {quoted(unseen)} were not in the training data.")
     elif name in data.table.many(request.get("categorical", ())) or _has_long_integers(column):
-        column = column.as_words()
+        column = data.as_words(name, request)
     elif kinds.holds_numbers(column) or (known and known.label):
         data.require_numbers(name, not known)
     else:
         kinds.require_one_spelling(column, data.rows, data.table.unit)
-        column = column.as_words()
+        column = data.as_words(name, request)
     data.columns[name] = column
     return name
+
+
+def keep_classes(data: Selection, label: str | None, request: Request) -> tuple[Any, ...] | None:
+    classes, rows = pick_classes(data.columns[label] if label else None, request, data.table.class_names)
+    if rows is not None:
+        data.keep(rows)
+    return classes
 
 
 def settle_gaps(data: Selection, roles: Roles, request: Request) -> None:
@@ -95,15 +113,7 @@ def settle_gaps(data: Selection, roles: Roles, request: Request) -> None:
         return
     method, unit = request.get("missing", "error"), data.table.unit
     if method == "error":
-        where = [f"{name!r} in {places(unit, data.rows[gap])}" for name, gap in gaps.items()]
-        lost = int(np.any(list(gaps.values()), axis=0).sum())
-        advice = f"Drop {counted(lost, 'row')} of {len(data.rows):,} with {option('missing', 'drop')}"
-        if gaps.keys() - set(essential):
-            advice += f", or fill the cells with {option('missing', 'mean')}"
-        if request.schema and roles.label in gaps:
-            advice += f", or ignore the labels with {option('label', False)}"
-        more = f"; and {counted(len(where) - 5, 'more column')}" if len(where) > 5 else ""
-        raise InputError(f"Cells are missing: {'; '.join(where[:5])}{more}. {advice}.")
+        raise _gap_error(data, gaps, roles, request)
     fatal = [name for name in gaps if method == "drop" or name in essential]
     if fatal:
         lose = np.any([gaps[name] for name in fatal], axis=0)
@@ -118,9 +128,23 @@ def settle_gaps(data: Selection, roles: Roles, request: Request) -> None:
     if counts := {name: n for name in gaps if (n := int(data.columns[name].is_missing.sum()))}:
         median = (request.schema.missing if request.schema else method) == "median"
         request.warn(
-            f"Filled {counted(sum(counts.values()), 'missing cell')} in {quoted(counts, 5)} with the training "
-            f"rows' {'median' if median else 'mean'}, or their commonest category."
+            f"Filled {counted(sum(counts.values()), 'missing cell')} in {quoted(counts, 5)} with the "
+            f"training rows' {'median' if median else 'mean'}, or their commonest category."
         )
+
+
+def _gap_error(data: Selection, gaps: dict[str, Array], roles: Roles, request: Request) -> InputError:
+    where = [f"{name!r} in {places(data.table.unit, data.rows[gaps[name]])}" for name in list(gaps)[:5]]
+    where += [f"and {counted(len(gaps) - 5, 'more column')}"] * (len(gaps) > 5)
+    lost = int(np.any(list(gaps.values()), axis=0).sum())
+    advice = f"Drop {counted(lost, 'row')} of {len(data.rows):,} with {option('missing', 'drop')}"
+    if gaps.keys() - {roles.label, roles.weight}:
+        advice += f", or fill the cells with {option('missing', 'mean')}"
+    if request.schema and roles.label in gaps:
+        advice += f", or ignore the labels with {option('label', False)}"
+    if any(data.columns[name].words for name in gaps):
+        advice += f". If a mark such as NA is a real value, set {option('missing_values')}"
+    return InputError(f"Cells are missing: {'; '.join(where)}. {advice}.")
 
 
 def _has_long_integers(column: Column) -> bool:
@@ -159,7 +183,7 @@ def _settle_new_features(data: Selection, roles: Roles, request: Request) -> Non
         else:
             if name not in categorical:
                 kinds.require_one_spelling(column, data.rows, table.unit)
-            data.columns[name] = column.as_words()
+            data.columns[name] = data.as_words(name, request)
     roles.features = [name for name in roles.features if name not in left_out]
     reasons = listing((f"{name!r} ({reason})" for name, reason in left_out.items()), 20)
     if not roles.features:
@@ -193,6 +217,8 @@ def _settle_error_columns(data: Selection, roles: Roles, request: Request) -> No
             request.warn(f"The error bars of {name!r} are all empty, so it counts as exact.")
         else:
             errors[name] = pair
+    if not errors and request.given & set(ERROR_OPTIONS):
+        raise InputError("None of the error bars given belongs to a feature in use, or all are empty.")
     roles.errors = errors
     if errors:
         request.note(
@@ -214,13 +240,13 @@ def _weights(data: Selection, name: str | None) -> Array:
     return weights
 
 
-def _learn(data: Selection, roles: Roles, weights: Array, request: Request) -> Schema:
+def _learn(data: Selection, roles: Roles, weights: Array, label_texts: Any, request: Request) -> Schema:
     columns = data.columns
     features = tuple(
         learn_feature(columns[name], [columns[side] for side in roles.errors.get(name, ())], weights, request)
         for name in roles.features
     )
-    if coded := [f"{f.name!r} ({len(f.categories)} values)" for f in features if f.categories]:
+    if coded := [f"{f.name!r} ({counted(len(f.categories), 'value')})" for f in features if f.categories]:
         request.warn(f"One-hot coded {listing(coded, 20)}.")
     if request.get("standardize"):
         request.note("Standardised each numeric feature to mean 0 and standard deviation 1.")
@@ -229,6 +255,6 @@ def _learn(data: Selection, roles: Roles, weights: Array, request: Request) -> S
         named=data.table.named,
         features=features,
         label=roles.label,
-        label_texts=tuple(sorted(columns[roles.label].words)) or None if roles.label else None,
+        label_texts=label_texts,
         weight=roles.weight,
     )
