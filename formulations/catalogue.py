@@ -6,6 +6,7 @@ from formulations import (
     erm,
     feasibility,
     hard_margin,
+    multiclass,
     reduced_hull,
     robust_soft_margin,
     slack_lp,
@@ -28,6 +29,7 @@ BUILT_IN = (
     robust_soft_margin.FORMULATION,
     erm.FORMULATION,
     svr.FORMULATION,
+    multiclass.FORMULATION,
 )
 _by_name = {formulation.name: formulation for formulation in BUILT_IN}
 

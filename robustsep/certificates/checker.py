@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from formulations.multiclass_parts import ClassRisk
 from formulations.record import Problem
 from formulations.structures import Hull, Margin, Risk
-from robustsep.certificates import hull, margin, risk
+from robustsep.certificates import hull, margin, multiclass, risk
 from robustsep.certificates.certificate import Certificate, relative_gap
 from robustsep.certificates.point import BALANCE, DUAL_FEASIBILITY, PRIMAL_FEASIBILITY, Evidence, Point
 from robustsep.certificates.rounding import Floats
@@ -19,6 +20,7 @@ EVALUATORS: dict[type, Callable[..., Evidence]] = {
     Risk: risk.evaluate,
     Margin: margin.evaluate,
     Hull: hull.evaluate,
+    ClassRisk: multiclass.evaluate,
 }
 MOST_REPAIR = 1e-3  # multipliers further than this from feasible are wrong, not merely rounded
 

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from formulations.arrays import Array
+from formulations.multiclass_parts import ClassRisk
 from formulations.record import Problem
 from formulations.structures import Risk
 from robustsep.certificates.point import Point
 from robustsep.solvers.linear.answers import tidied
 from robustsep.solvers.linear.form import Iterate, form_of, is_linear
 from robustsep.solvers.linear.wide import favours_zeros
+from robustsep.solvers.multiclass.cleaning import without_dust
 
 NEGLIGIBLE = (1e-5, 1e-7, 1e-9)  # shares of the largest entry, from bold to timid
 
@@ -20,6 +22,9 @@ def cleaned(problem: Problem, point: Point, tol: float) -> Iterator[Point]:
     if point.alpha is None:
         return
     for share in NEGLIGIBLE:
+        if isinstance(problem.structure, ClassRisk):
+            yield without_dust(problem, point, share)
+            continue
         if not is_linear(problem) or point.w is None:
             yield replace(point, alpha=_without_dust(point.alpha, share))
             continue

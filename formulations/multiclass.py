@@ -1,0 +1,91 @@
+"""One score for each class, and the highest wins. (Hsieh, "LIBLINEAR": the multi-class SVM)
+
+With scores f, the loss ℓ is maxₖ ([k ≠ y] + fₖ) − f_y (crammer_singer) or log Σₖ exp fₖ − f_y (multinomial).
+In the dual each row holds a distribution p over the classes, and earns 1 − p_y or the entropy of p.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from formulations.dataset import Dataset
+from formulations.errors import InputError, number, require_memory, unknown
+from formulations.modelling import balance, cp
+from formulations.multiclass_parts import CLASS_LOSSES, NUCLEAR, ClassRisk
+from formulations.penalties import penalty_named
+from formulations.record import Formulation
+from formulations.tasks import Task
+
+PENALTIES = ("l2", "l1", "elastic_net", "nuclear")
+COPIES = 12  # of the scores and of W, at the peak of a solve
+
+
+def primal(
+    data: Dataset,
+    *,
+    C: float = 1.0,
+    loss: str = "crammer_singer",
+    penalty: str = "l2",
+    l1_ratio: float = 0.5,
+    intercept: bool = True,
+) -> cp.Problem:
+    """min  R(W) + C Σ cᵢ ℓ(fᵢ, yᵢ)   s.t.   fᵢ = W xᵢ + b,   Σ bₖ = 0"""
+    risk = structure(data, C, loss, penalty, l1_ratio, intercept)
+    X, c, K = data.X, data.sample_weight, risk.classes
+    own = np.eye(K)[data.y]
+    W = cp.Variable((K, data.p), name="w")
+    b = cp.Variable(K, name="b") if intercept else np.zeros(K)
+    f = cp.Variable((data.n, K), name="f")
+    losses = risk.loss.highest(f, own) - cp.sum(cp.multiply(own, f), axis=1)
+    constraints = [(f == X @ W.T + cp.outer(np.ones(data.n), b)).set_label("scores")]
+    if intercept:  # adding a number to every score changes nothing
+        constraints.append((cp.sum(b) == 0).set_label("centre"))
+    return cp.Problem(cp.Minimize(risk.penalty.expression(W) + C * c @ losses), constraints)
+
+
+def dual(data: Dataset, **params: Any) -> cp.Problem:
+    """max  C Σ cᵢ reward(pᵢ) − R*(Σ αᵢxᵢᵀ)   s.t.   αᵢ = Ccᵢ(e_yᵢ − pᵢ),   pᵢ in the simplex,   Σ αᵢ = 0"""
+    risk = structure(data, **FORMULATION.defaults | params)
+    own, cost = np.eye(risk.classes)[data.y], risk.C * data.sample_weight
+    alpha = cp.Variable(own.shape, name="alpha")
+    p = cp.Variable(own.shape, name="p", nonneg=True)
+    conjugate, ball = risk.penalty.dual(alpha.T @ data.X)  # from minimising over W
+    constraints = [
+        *ball,
+        *balance(cp.sum(alpha, axis=0), risk.intercept),  # ... over b
+        (alpha == cp.multiply(cost[:, None], own - p)).set_label("slope"),  # ... and over f
+        (cp.sum(p, axis=1) == 1).set_label("simplex"),
+    ]
+    return cp.Problem(cp.Maximize(cost @ risk.loss.reward(p, own) - conjugate), constraints)
+
+
+def structure(
+    data: Dataset, C: float, loss: str, penalty: str, l1_ratio: float, intercept: bool
+) -> ClassRisk:
+    if not isinstance(loss, str) or loss not in CLASS_LOSSES:
+        raise unknown("multiclass loss", loss, CLASS_LOSSES)
+    if penalty is None or penalty == "none":
+        raise InputError(
+            "multiclass needs a penalty: without one, any class that a plane sets apart can leave the problem "
+            'with no minimiser or with many. For next to none, use penalty="l2" with a large C.'
+        )
+    if penalty not in PENALTIES:
+        raise unknown("penalty", penalty, PENALTIES)
+    R = NUCLEAR if penalty == "nuclear" else penalty_named(penalty, l1_ratio)
+    K = int(data.y.max()) + 1
+    size = 8 * COPIES * K * (data.n + data.p + K)
+    require_memory(size, f"A problem with {K:,} classes", "If y is a quantity, use svr or erm.")
+    return ClassRisk(CLASS_LOSSES[loss], R, number("C", C, above=0), intercept, K)
+
+
+FORMULATION = Formulation(
+    "multiclass",
+    primal,
+    dual,
+    multipliers={"scores": "alpha"},
+    task=Task.MANY_CLASSES,
+    structure=structure,
+    summary="Crammer-Singer's SVM or multinomial logistic regression, for two or more classes",
+)

@@ -1,0 +1,155 @@
+"""Bounds for  min R(W) + Σ costᵢ loss(W xᵢ + b).
+
+Any W and b give an upper bound. Any α whose rows are costᵢ (e_y − pᵢ), with each pᵢ in the simplex, gives the lower bound
+    Σ costᵢ reward(pᵢ) − R*(V),    V = Σ αᵢxᵢᵀ,
+provided that Σ αᵢ = 0 where there is an intercept.
+"""
+
+import math
+
+import numpy as np
+
+from formulations.arrays import Array
+from formulations.dataset import Dataset
+from formulations.multiclass_parts import ClassLoss, ClassRisk, Nuclear
+from formulations.penalties import Penalty
+from robustsep.certificates.multiclass_repairs import (
+    balanced,
+    dual_feasibility,
+    flows_within,
+    multipliers,
+    row_sums,
+)
+from robustsep.certificates.point import COMPLEMENTARITY, STATIONARITY, Condition, Evidence, Point, floats
+from robustsep.certificates.rounding import DRIFT, SLACK, TINY, UNIT, Floats, down, norm_of, total, up
+
+
+def evaluate(risk: ClassRisk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
+    evidence, y, cost = Evidence(), data.y, risk.C * data.sample_weight
+    point, row_error = point.rounded(), (risk.classes + 8) * 2 * UNIT  # of a sum along one row
+    if point.w is not None:
+        leads, error = _leads(arithmetic, point.w, point.b + np.zeros(risk.classes), y)
+        losses, penalty = risk.loss.value(leads, y), _penalty_at_most(risk.penalty, point.w)
+        evidence.objective = penalty + total(cost * losses)
+        worst = total(cost * _loss_at_most(risk.loss, leads, y, losses, error)) * (1 + row_error)
+        evidence.upper = up(penalty + worst + TINY * (1 + total(cost)))
+    if point.alpha is None:
+        return evidence
+
+    flows = flows_within(point.alpha, y, cost)
+    evidence.conditions += dual_feasibility(point.alpha, multipliers(flows, y), risk.intercept)
+    flows, drift = arithmetic.number(flows), DRIFT + row_error  # how near an exactly feasible point is
+    if risk.intercept:
+        flows = balanced(arithmetic, flows, y)
+        drift += 0 if arithmetic.is_exact else 2.02 * UNIT * np.bincount(y).max()
+    alpha, flows = multipliers(flows, y), floats(flows)
+    V, V_error = _correlations(arithmetic, alpha, row_sums(flows), drift)
+    scale, conjugate = _penalty_conjugate(risk.penalty, V, V_error)
+    rewards = _rewards_at_least(risk.loss, flows, scale, cost, drift)
+    evidence.lower = max(down(down(total(rewards)) - up(conjugate)) - TINY * (1 + total(cost)), 0.0)
+    evidence.alpha = alpha = (scale or 1) * floats(alpha)
+    if point.w is not None:
+        row_gaps = cost * losses - rewards + np.einsum("ik,ik->i", alpha, leads)
+        evidence.conditions += [
+            _stationarity(risk.penalty, point.w.T, V),
+            Condition.worst(COMPLEMENTARITY, row_gaps, evidence.objective),
+        ]
+    return evidence
+
+
+def _leads(arithmetic: Floats, W: Array, b: Array, y: Array) -> tuple[Array, Array]:
+    """fₖ − f_y, and a bound on its error: one for each entry in rationals, one for each row in floats."""
+    rows, own = arithmetic.rows, (np.arange(len(y)), y)
+    if arithmetic.is_exact:
+        from robustsep.certificates.rationals import exact_dot
+
+        f = np.column_stack([exact_dot(rows, w) for w in W]) + arithmetic.number(b)
+        leads = floats(f - f[own][:, None])
+        return leads, 4 * UNIT * abs(leads) + TINY
+    f = rows.dot(W.T) + b
+    f -= f[own][:, None]
+    # The largest weight of each feature bounds the rounding of every class's score, at the cost of one.
+    _, error = arithmetic.residuals(abs(W).max(axis=0), abs(b).max(), np.ones(len(y)), 0.0)
+    return f, 2 * error[:, None]
+
+
+def _loss_at_most(loss: ClassLoss, leads: Array, y: Array, losses: Array, error: Array) -> Array:
+    """Raising every lead by e multiplies a multinomial loss by at most exp(e), which spares a second pass."""
+    if loss.is_smooth and error.max() < 1e-10:
+        return losses * (1 + 1.01 * error.max(axis=1) + 3 * SLACK)  # exp magnifies rounding up to 745 times
+    return loss.value(leads + error, y) * (1 + 3 * SLACK)
+
+
+def _correlations(arithmetic: Floats, alpha: Array, sent: Array, drift: float) -> tuple[Array, Array]:
+    """Vᵀ = Xᵀα and its error, when each entry of α may be off by `drift`. None exceeds what its row has `sent`."""
+    if arithmetic.is_exact:
+        V, error = np.stack([arithmetic.correlations(column) for column in alpha.T], axis=2)
+        return V, error
+    return arithmetic.rows.tdot(alpha), arithmetic.correlations(sent, drift * sent)[1][:, None]
+
+
+def _rewards_at_least(loss: ClassLoss, flows: Array, scale: float, cost: Array, drift: float) -> Array:
+    """costᵢ reward(pᵢ) for the worst flows nearby. A concave function is least at an end of an interval."""
+    sent = scale * row_sums(flows)
+    if not loss.is_smooth:
+        return sent * (1 - 2 * drift)
+    p = flows * (scale / cost)[:, None]
+    rivals = -np.einsum("ik,ik->i", p, np.log(np.maximum(p, TINY)))
+    ends = (np.minimum(sent / cost * (1 + side * drift), 1) for side in (-2, 2))
+    own = np.minimum(*((end - 1) * np.log1p(-np.minimum(end, 1 - UNIT)) for end in ends))
+    return np.maximum(cost * (rivals + own) * (1 - 2 * drift) - 2 * drift * sent, 0)
+
+
+def _penalty_at_most(penalty: Penalty, W: Array) -> float:
+    if isinstance(penalty, Nuclear):
+        return penalty.l1 * norms_at_most(W)[1]
+    W = W.ravel(order="K")
+    return total(penalty.terms(W)) if penalty.l1 else penalty.l2 / 2 * total(W * W)
+
+
+def _penalty_conjugate(penalty: Penalty, V: Array, error: Array) -> tuple[float, float]:
+    """By how much α must be scaled to bring V into the domain of R*, and R*(V) then."""
+    if isinstance(penalty, Nuclear):
+        largest = norms_at_most(V)[0] + norm_of(np.broadcast_to(error, V.shape), 2)
+    else:
+        pull = abs(V)
+        pull += error
+        if penalty.l2:
+            pull = np.maximum(pull * (1 + SLACK) - penalty.l1, 0) if penalty.l1 else pull
+            return 1.0, total(np.square(pull, out=pull)) / (2 * penalty.l2)
+        largest = pull.max()
+    return (1.0 if up(largest) <= penalty.l1 else down(penalty.l1 / up(largest))), 0.0
+
+
+def norms_at_most(A: Array) -> tuple[float, float]:
+    """Upper bounds on the spectral and the nuclear norm. LAPACK's A ≈ U S Vᵀ is only a hint, and is checked.
+
+    With E = A − U S Vᵀ, either norm of A is at most ‖U‖₂‖V‖₂ times that of S, plus that of E.
+    """
+    if not np.isfinite(A).all():
+        return math.inf, math.inf
+    U, s, Vt = np.linalg.svd(A, full_matrices=False)
+    m, stretch = len(s), 1.0
+    for Q in (U.T, Vt):  # ‖Q‖₂² ≤ 1 + ‖QQᵀ − I‖
+        rounding = 1.01 * (Q.shape[1] + 2) * UNIT * total(Q * Q)
+        stretch *= math.sqrt(1 + up(norm_of(Q @ Q.T - np.eye(m), 2)) + rounding)
+    missed = norm_of(A - (U * s) @ Vt, 2) + 1.01 * (m + 3) * UNIT * stretch * total(abs(s)) + TINY
+    return up(stretch * abs(s).max() + missed), up(stretch * total(abs(s)) + math.sqrt(m) * missed)
+
+
+def _stationarity(penalty: Penalty, W: Array, V: Array) -> Condition:
+    """The distance of V from R's subgradients at W. Both have a row for each feature here."""
+    l1, l2 = penalty.l1, penalty.l2
+    largest = max(W.max(), -W.min())
+    if isinstance(penalty, Nuclear):  # V must agree with W's own directions
+        U, s, Qt = np.linalg.svd(W, full_matrices=False)
+        used = s > 1e-9 * s[0]
+        distance = abs((V @ Qt[used].T - l1 * U[:, used]) @ Qt[used])
+    elif l1:
+        distance = np.where(abs(W) <= 1e-9 * largest, abs(V) - l1, abs(V - l2 * W - l1 * np.sign(W)))
+    else:
+        distance = V - (W if l2 == 1 else l2 * W)
+        np.abs(distance, out=distance)
+    entry = np.unravel_index(distance.argmax(), distance.shape)
+    violation = max(float(distance[entry]), 0.0) / (l1 + l2 * largest or 1)
+    return Condition(STATIONARITY, violation, "feature", int(entry[0]) if violation else None)
