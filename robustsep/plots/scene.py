@@ -12,7 +12,8 @@ from matplotlib.patches import Patch
 
 from formulations.arrays import Array
 from robustsep.plots import geometry
-from robustsep.plots.style import GREY, INK, add_legend, annotate, colour, marker
+from robustsep.plots.style import GOLD, GREY, INK, add_legend, annotate, colour, marker
+from robustsep.plots.subject import Subject
 from robustsep.plots.views import View
 
 CROWD = 2000  # points; beyond it they are small, translucent and rasterised
@@ -32,16 +33,32 @@ class Scene:
 
     ax: Axes
     view: View
-    codes: Array  # each row's class, or −1 for a row that is left out
-    names: list[str]  # of the classes
-    equal: bool
+    subject: Subject
     frame: Array = field(init=False)
+    equal: bool = field(init=False)
     entries: list[tuple[Any, str]] = field(default_factory=list)
 
-    def fit(self, *outlines: Array, limits: Array | None = None) -> None:
-        """Choose the frame, so that it holds the points and these outlines."""
-        everything = np.vstack([self.view.points[self.codes >= 0], *outlines])
-        self.frame = geometry.frame_around(everything, self.equal) if limits is None else limits
+    def __post_init__(self) -> None:
+        self.codes, self.names, self.options = self.subject.codes, self.subject.names, self.subject.options
+        self.shown = self.view.points[self.codes >= 0]
+        self.box = np.array([self.shown.min(axis=0), self.shown.max(axis=0)])
+        if self.options.zoom and self.view.is_projection and self.view.normal is not None:
+            reach = self.options.zoom * self.subject.half_width / self.view.normal[0]
+            self.box[:, 0] = self.box[:, 0].clip(-reach, reach)
+        self.fit()
+
+    def fit(self, *outlines: Array, equal: bool | None = None) -> None:
+        """Choose the frame, so that it holds the rows and these outlines."""
+        narrow, wide = np.sort(np.ptp(self.box, axis=0))
+        is_legible = narrow <= 1e-12 * wide or wide <= MOST_STRETCH * narrow  # more than a streak, to scale
+        self.equal = next(bool(wish) for wish in (self.options.equal, equal, is_legible) if wish is not None)
+        self.frame = geometry.frame_around(np.vstack([self.box, *outlines]), self.equal)
+        if self.options.limits is not None:
+            self.frame = self.options.limits.T
+
+    def nearby(self, points: Array) -> Array:
+        """The points that the frame can take in without dwarfing the rows."""
+        return points[(abs(points - self.box.mean(axis=0)) <= np.ptp(self.box, axis=0).max()).all(axis=1)]
 
     def points(self) -> None:
         n = len(self.codes)
@@ -57,9 +74,9 @@ class Scene:
         if len(self.names) <= MOST_NAMED:
             self.entries[:0] = [(key(marker(k), color=colour(k)), name) for k, name in enumerate(self.names)]
 
-    def rings(self, alpha: Array | None, label: str = "support, sized by α") -> None:
+    def rings(self, label: str = "support, sized by α") -> None:
         """Ring the rows whose multiplier is not 0. A ring's area grows with the multiplier."""
-        if alpha is None or not alpha.any():
+        if (alpha := self.subject.alpha) is None or not alpha.any():
             return
         sizes = abs(alpha) if alpha.ndim == 1 else abs(alpha).max(axis=1)
         rows = np.flatnonzero(sizes)
@@ -105,7 +122,7 @@ class Scene:
         if label:
             self.entries.append((Patch(facecolor=to_rgba(GREY, alpha), edgecolor=GREY, **style), label))
 
-    def slacks(self, rows: Array, ends: Array, starts: Array | None = None) -> None:
+    def slacks(self, rows: Array, ends: Array, starts: Array | None = None, label: str = "slack") -> None:
         """Join each row to where it would have to be to cost nothing."""
         if not 0 < len(rows) <= MOST_MARKED:
             return
@@ -113,19 +130,26 @@ class Scene:
         colours = [colour(k) for k in self.codes[rows]]
         lines = LineCollection(list(segments), colors=colours, linewidths=1.4, zorder=3, gid="slacks")
         self.ax.add_collection(lines, autolim=False)
-        self.entries.append((Line2D([], [], color=colour(len(self.names) - 1), linewidth=1.4), "slack"))
+        self.entries.append((Line2D([], [], color=colour(len(self.names) - 1), linewidth=1.4), label))
 
-    def finish(self, title: str, legend: bool = True) -> Axes:
-        ax = annotate(self.ax, title, self.view.xlabel, self.view.ylabel)
+    def mark(self, points: Array, gid: str, label: str, symbol: str = "*", size: float = 20) -> None:
+        """Points that the argument turns on."""
+        style = {"marker": symbol, "markersize": size, "markerfacecolor": GOLD, "markeredgewidth": 1.2}
+        self.line(
+            np.atleast_2d(points), gid, label, zorder=7, linestyle="-" if points.ndim > 1 else "", **style
+        )
+
+    def finish(self, title: str, is_geometry: bool = True) -> Axes:
+        """Label the picture, and own up to anything that it distorts or leaves out."""
+        xlabel, ylabel = self.view.xlabel, self.view.ylabel
+        if ylabel and is_geometry and not self.equal:
+            ylabel += " (not to scale)"
+        if self.options.zoom and (outside := (self.shown != self.shown.clip(*self.frame)).any(axis=1).sum()):
+            self.entries.append((key(""), f"{outside:,} rows out of frame"))
+        ax = annotate(self.ax, title if self.options.title is None else self.options.title, xlabel, ylabel)
         ax.set(xlim=self.frame[:, 0], ylim=self.frame[:, 1], aspect="equal" if self.equal else "auto")
-        if not self.view.ylabel:
+        if not ylabel:
             ax.set_yticks([])
-        if legend and self.entries:
+        if self.options.legend and self.entries:
             add_legend(ax, self.entries)
         return ax
-
-
-def fits_to_scale(view: View) -> bool:
-    """Whether equal units on both axes would leave the rows more than a streak."""
-    narrow, wide = np.sort(np.ptp(view.points, axis=0))
-    return bool(narrow <= 1e-12 * wide or wide <= MOST_STRETCH * narrow)

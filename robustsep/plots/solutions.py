@@ -2,30 +2,32 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 
-from robustsep.plots import geometry
-from robustsep.plots.scene import Scene, fits_to_scale
-from robustsep.plots.style import axes_or_new, plain
-from robustsep.plots.views import means_view, plane_view
+from formulations.tasks import Task
+from robustsep.plots.hulls import draw_hulls
+from robustsep.plots.planes import draw_plane
+from robustsep.plots.regression import draw_regression
+from robustsep.plots.style import axes_or_new
+from robustsep.plots.subject import HULLS, MARGINS, Subject
 from robustsep.solution import Solution
 
 
 def plot_solution(solution: Solution, ax: Axes | None = None, **options: Any) -> Axes:
-    """Draw the rows with the plane, or with their hulls where there is none."""
-    data, classes = solution.data, solution.classes
-    assert data is not None
-    codes = np.zeros(data.n, int) if classes is None else np.searchsorted(classes, data.y)
-    has_plane = solution.model is not None and solution.w.any()
-    view = plane_view(data, solution.w, solution.b) if has_plane else means_view(data, codes)
-    names = ["rows"] if classes is None else [plain(label) for label in classes]
-    scene = Scene(axes_or_new(ax), view, codes, names, fits_to_scale(view))
-    scene.fit()
-    scene.points()
-    scene.rings(solution.alpha)
-    if has_plane:
-        scene.line(scene.level(0), "plane", "plane")
+    """Draw the rows with the solution's plane, hulls, regions or tube, or with the reason why it has none.
+
+    The options are `data`, `radius`, `zoom`, `limits`, `equal`, `title` and `legend`.
+    """
+    subject = Subject(solution, options)
+    if solution.task is Task.REGRESSION:
+        draw = draw_regression
+    elif subject.name in HULLS or (subject.name in MARGINS and solution.model is None):
+        draw = draw_hulls
     else:
-        scene.shapes([geometry.hull(view.points[codes == k]) for k in (0, 1)], (0, 1), "hulls", "hulls")
-    return scene.finish(f"{plain(solution.formulation)}: {solution.status}")
+        draw = draw_plane
+    return draw(subject, axes_or_new(ax))
+
+
+def plot_hulls(solution: Solution, ax: Axes | None = None, **options: Any) -> Axes:
+    """The dual view of a margin problem or an SVM: its multipliers pick the closest points of two hulls."""
+    return draw_hulls(Subject(solution, options), axes_or_new(ax))

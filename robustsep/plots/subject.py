@@ -1,0 +1,135 @@
+"""What is to be drawn: a solution, the rows to show it on, and the caller's wishes."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from formulations.arrays import Array, as_numbers
+from formulations.dataset import Dataset
+from formulations.errors import InputError, number, unknown
+from formulations.losses import Loss, loss_named
+from formulations.tasks import Task
+from formulations.uncertainty import Uncertainty, uncertainty_named
+from robustsep.models import LinearModel
+from robustsep.plots.style import plain
+from robustsep.solution import Solution
+
+HULLS = ("convex_hull", "reduced_hull")
+MARGINS = ("feasibility", "hard_margin", "sphere", "box")
+IMPLIED_LOSS = dict.fromkeys(("slack_lp", "soft_margin", "kernel_svm"), "hinge")
+IMPLIED_LOSS |= dict.fromkeys(("svr", "kernel_svr"), "epsilon_insensitive")
+
+
+@dataclass
+class Options:
+    data: Dataset | None = None  # rows to show in place of the training rows
+    radius: float | None = None  # of spheres (for `box`, boxes) around the rows; 0 for none
+    zoom: float | None = None  # a projection shows this many half-widths of the band on either side
+    limits: Any = None  # ((left, right), (bottom, top))
+    equal: bool | None = None  # equal units on both axes; by default, unless that leaves a streak
+    title: str | None = None
+    legend: bool = True
+
+    def __post_init__(self) -> None:
+        if self.radius is not None:
+            self.radius = number("radius", self.radius, least=0)
+        if self.zoom is not None:
+            self.zoom = number("zoom", self.zoom, above=0)
+        if self.limits is not None:
+            self.limits = as_numbers(self.limits, "limits")
+            if self.limits.shape != (2, 2) or (np.diff(self.limits) <= 0).any():
+                raise InputError("limits must be ((left, right), (bottom, top)), each in rising order.")
+
+
+class Subject:
+    """`codes` holds each row's class, or −1 for a row of weight 0. `alpha` is None for other than training rows."""
+
+    def __init__(self, solution: Solution, options: dict[str, Any]) -> None:
+        known = [option.name for option in fields(Options)]
+        for name in options.keys() - known:
+            raise unknown("plot option", name, known)
+        self.solution, self.options = require_solution(solution), Options(**options)
+        self.name, self.params = solution.formulation, solution.params
+        self.data = _rows_for(solution, solution.data if self.options.data is None else self.options.data)
+        self.is_training = self.data is solution.data
+        self.alpha = solution.alpha if self.is_training else None
+        self.names = (
+            ["rows"] if solution.classes is None else [plain(label, 24) for label in solution.classes]
+        )
+        self.codes = _codes(self.data, solution.classes)
+        self.signs = 2.0 * self.codes - 1
+
+    @property
+    def is_linear(self) -> bool:
+        return isinstance(self.solution.model, LinearModel)
+
+    @property
+    def has_plane(self) -> bool:
+        return self.is_linear and bool(self.solution.w.any())
+
+    @property
+    def has_boundary(self) -> bool:
+        """A plane, or a kernel's curved surface."""
+        return self.has_plane if self.is_linear else self.solution.model is not None
+
+    @property
+    def half_width(self) -> float:
+        """The value of f on the edge of the band."""
+        return self.solution.objective / 2 if self.name in HULLS else 1.0
+
+    @property
+    def loss(self) -> Loss | None:
+        """The loss, if it is a built-in formulation's."""
+        is_chosen = self.name in ("erm", "robust_soft_margin")
+        name = self.params["loss"] if is_chosen else IMPLIED_LOSS.get(self.name)
+        return None if name is None else loss_named(name, self.params.get("epsilon", 0))
+
+    @property
+    def error_bars(self) -> Uncertainty | None:
+        if self.name != "robust_soft_margin":
+            return None
+        radii = {name: self.params[name] for name in ("rho", "rho_below", "rho_above")}
+        if not self.is_training and any(np.ndim(rho) == 2 and len(rho) > 1 for rho in radii.values()):
+            return None  # they belong to other rows
+        return uncertainty_named(self.params["uncertainty"], self.data.X.shape, **radii)
+
+    def heading(self, *facts: str) -> str:
+        """The formulation with its leading parameters, and below them the facts."""
+        shown = [
+            f"{name} = {plain(f'{value:.3g}' if isinstance(value, int | float) else value)}"
+            for name in ("loss", "kernel", "C", "mu", "nu")
+            if isinstance(value := self.params.get(name), int | float | str)
+        ]
+        status = [] if self.solution.status == "optimal" else [str(self.solution.status)]
+        return "\n".join(filter(None, map(", ".join, ([plain(self.name), *shown], [*status, *facts]))))
+
+
+def require_solution(solution: Any) -> Solution:
+    if not isinstance(solution, Solution):
+        raise InputError(f"A Solution is needed, as rs.solve returns, not {type(solution).__name__}.")
+    return solution
+
+
+def _rows_for(solution: Solution, data: Any) -> Dataset:
+    if not isinstance(data, Dataset):
+        raise InputError("The picture needs rows, and a saved solution holds none: pass data=, a Dataset.")
+    if solution.model is not None and data.p != solution.model.n_features:
+        raise InputError(f"data has {data.p} features, but the model has {solution.model.n_features}.")
+    if data.feature_names and solution.feature_names and data.feature_names != solution.feature_names:
+        raise InputError("data must have the model's features, in the model's order.")
+    if data.y is None and solution.task is not Task.UNLABELLED:
+        raise InputError("data has no target y to draw.")
+    return data
+
+
+def _codes(data: Dataset, classes: Array | None) -> Array:
+    is_used = data.sample_weight > 0
+    if classes is None:
+        return np.where(is_used, 0, -1)
+    codes = np.full(data.n, -1)
+    for k, label in enumerate(classes):
+        codes[is_used & (data.y == label)] = k
+    for label in data.y[is_used & (codes < 0)][:1].tolist():
+        raise unknown("class", label, classes)
+    return codes
