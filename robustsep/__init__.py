@@ -16,12 +16,16 @@ _HOMES = {
     "Solution": "robustsep.solution",
     "Status": "robustsep.certificates.certificate",
     "Task": "formulations.tasks",
+    "audit": "robustsep.auditing.auditor",
     "build": "robustsep.solving",
     "certify": "robustsep.certifying",
+    "cross_validate": "robustsep.selection.cross_validation",
     "describe": "robustsep.describing",
     "load": "robustsep.files.loading",
     "names": "formulations.catalogue",
+    "path": "robustsep.selection.paths",
     "register": "formulations.catalogue",
+    "separability": "robustsep.separation.verdicts",
     "solve": "robustsep.solving",
     "verify": "robustsep.verification",
 }
@@ -34,11 +38,15 @@ if TYPE_CHECKING:
     from formulations.errors import InputError as InputError
     from formulations.record import Formulation as Formulation
     from formulations.tasks import Task as Task
+    from robustsep.auditing.auditor import audit as audit
     from robustsep.certificates.certificate import Certificate as Certificate
     from robustsep.certificates.certificate import Status as Status
     from robustsep.certifying import certify as certify
     from robustsep.describing import describe as describe
     from robustsep.files.loading import load as load
+    from robustsep.selection.cross_validation import cross_validate as cross_validate
+    from robustsep.selection.paths import path as path
+    from robustsep.separation.verdicts import separability as separability
     from robustsep.solution import AccuracyWarning as AccuracyWarning
     from robustsep.solution import NoModelError as NoModelError
     from robustsep.solution import Solution as Solution

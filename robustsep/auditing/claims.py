@@ -1,0 +1,90 @@
+"""What a fitted model claims: that each of its outputs is the optimum of one problem."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from formulations.arrays import Array
+from formulations.dataset import Dataset
+from formulations.errors import InputError, listing
+from robustsep.models import LinearModel, Model
+from robustsep.passes.rows import with_columns
+from robustsep.schemes import Part, parts_of
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """`data.y` holds places in `classes`, if there are classes. Each of `models` answers one of `parts`."""
+
+    formulation: Any
+    params: dict[str, Any]
+    data: Dataset
+    classes: Array | None
+    scheme: str
+    parts: Iterable[Part]
+    models: list[Model]
+    notes: tuple[str, ...] = ()
+
+
+def with_places(data: Dataset, classes: Array) -> Dataset:
+    """The data with each label replaced by its place in the model's classes."""
+    if data.y is None:
+        raise InputError("y is needed to audit a classifier.")
+    places = np.full(data.n, -1)
+    for place, label in enumerate(classes):
+        places[data.y == label] = place
+    counted = data.sample_weight > 0
+    if (strangers := data.y[counted & (places < 0)]).size:
+        raise InputError(
+            f"y has labels that the model does not know ({listing(dict.fromkeys(strangers.tolist()))}); "
+            f"its classes are {listing(classes)}. Give the data that it was fitted on."
+        )
+    if (absent := np.setdiff1d(np.arange(len(classes)), places[counted])).size:
+        raise InputError(
+            f"The model's class {classes[absent[0]]} has no rows of positive weight in this data."
+        )
+    return data.with_target(places)
+
+
+def with_class_weights(data: Dataset, factors: Array) -> Dataset:
+    return data.with_weights(data.sample_weight * factors[data.y])
+
+
+def linear_claim(
+    params: dict[str, Any],
+    data: Dataset,
+    classes: Array | None,
+    plane: LinearModel,
+    *,
+    factors: Array | None = None,
+    bias: float | None = None,
+) -> Claim:
+    """A model with a row of weights for each output, trained as LIBLINEAR trains: jointly, or against the rest.
+
+    With a `bias`, the intercept is the weight of one more feature of that value, and is penalised like the rest.
+    Against the rest, a class's weight in `factors` counts only in that class's own problem.
+    """
+    w, b, notes = plane.w, np.broadcast_to(plane.b, len(plane.w)), []
+    if bias is not None:
+        X = with_columns(data.X, None, np.full(data.n, float(bias)))
+        data = Dataset(X, data.y, data.sample_weight)
+        w, b, params = np.column_stack([w, b / bias]), np.zeros(len(w)), params | {"intercept": False}
+        notes.append(
+            f"The model's objective penalises the intercept, as the weight of a feature equal to {bias:g}."
+        )
+    is_joint = params["loss"] in ("crammer_singer", "multinomial")
+    scheme, is_many = "joint" if is_joint else "ovr", not is_joint and len(w) > 1
+    if factors is not None and not is_many:
+        data = with_class_weights(data, factors)
+    parts: Iterable[Part] = parts_of(data, classes, scheme)
+    if factors is not None and is_many:
+        parts = (
+            part._replace(data=part.data.with_weights(data.sample_weight * np.where(part.data.y, factor, 1)))
+            for part, factor in zip(parts, factors)
+        )
+    models: list[Model] = [LinearModel(w, b - b.mean())] if is_joint else list(map(LinearModel, w, b))
+    return Claim(
+        "multiclass" if is_joint else "erm", params, data, classes, scheme, parts, models, tuple(notes)
+    )

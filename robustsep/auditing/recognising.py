@@ -1,0 +1,88 @@
+"""From a fitted object and its training data to what it claims."""
+
+from typing import Any
+
+from formulations.dataset import Dataset
+from formulations.errors import InputError, unknown
+from formulations.tasks import Task
+from robustsep.auditing.claims import Claim, with_places
+from robustsep.schemes import parts_of
+from robustsep.solution import Solution
+from robustsep.splitting import is_precomputed
+
+
+def claim_of(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
+    if isinstance(model, Solution):
+        return _solution_claim(model, _dataset(X, y, sample_weight), given)
+    return _estimator_claim(model, X, y, sample_weight, given)
+
+
+def _dataset(X: Any, y: Any, sample_weight: Any) -> Dataset:
+    if not isinstance(X, Dataset):
+        return Dataset(X, y, sample_weight)
+    data = X if y is None else X.with_target(y)
+    return data if sample_weight is None else data.with_weights(sample_weight)
+
+
+def _require_columns(data: Dataset, count: int, names: Any) -> None:
+    if data.p != count:
+        raise InputError(f"X has {data.p} columns, but the model was fitted on {count}.")
+    if names is not None and data.feature_names not in (None, tuple(names)):
+        raise InputError("The columns of X are not those that the model was fitted on, in the same order.")
+
+
+def _solution_claim(solution: Solution, data: Dataset, given: dict[str, Any]) -> Claim:
+    model, classes = solution._model(), solution.classes
+    _require_columns(data, model.n_features, solution.feature_names)
+    data = data if classes is None else with_places(data, classes)
+    scheme = "joint" if solution.task is Task.MANY_CLASSES else "ovr"
+    parts = parts_of(data, classes, scheme)
+    return Claim(solution.formulation, solution.params | given, data, classes, scheme, parts, [model])
+
+
+def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
+    from sklearn.pipeline import Pipeline
+
+    from robustsep.auditing.scikit_learn import READERS
+    from robustsep.estimators.base import Estimator
+
+    if hasattr(model, "best_estimator_"):  # a search that has refitted
+        return claim_of(model.best_estimator_, X, y, sample_weight, given)
+    if isinstance(model, Pipeline):
+        _require_fitted(model)
+        if isinstance(X, Dataset):
+            data = _dataset(X, y, sample_weight)
+            X, y, sample_weight = data.X, data.y, data.sample_weight
+        return claim_of(model[-1], model[:-1].transform(X) if len(model) > 1 else X, y, sample_weight, given)
+    if type(model) not in READERS and not isinstance(model, Estimator):
+        raise InputError(
+            f"audit does not know the objective of {type(model).__name__}. It takes "
+            f"{', '.join(kind.__name__ for kind in READERS)}, robustsep's own estimators and solutions, "
+            "imported models, and a Pipeline that ends in one of them. For any other plane, use certify."
+        )
+    _require_fitted(model)
+    data = _dataset(X, y, sample_weight)
+    _require_columns(
+        data, getattr(model, "n_features_in_", data.p), getattr(model, "feature_names_in_", None)
+    )
+    known = model.fit_parameters if isinstance(model, Estimator) else ()
+    for name in given.keys() - set(known):
+        raise unknown(f"parameter for the audit of {type(model).__name__}", name, known)
+    if not isinstance(model, Estimator):
+        return READERS[type(model)](model, data)
+    formulation, params, coded, classes = model.problem(data, **given)
+    if classes is not None and classes.tolist() != model.classes_.tolist():
+        with_places(data, model.classes_)  # which names the difference
+    scheme = getattr(model, "scheme_", "joint")
+    parts = parts_of(coded, classes, scheme, is_precomputed(params))
+    return Claim(formulation, params, coded, classes, scheme, parts, [s.model for s in model.solutions_])
+
+
+def _require_fitted(model: Any) -> None:
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        raise InputError(f"This {type(model).__name__} has not been fitted.") from None

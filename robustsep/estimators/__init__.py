@@ -1,0 +1,5 @@
+"""scikit-learn estimators. Each is a thin wrapper over `solve`, and keeps its `certificate_`."""
+
+from robustsep.estimators.linear import LinearClassifier, LinearRegressor, RobustClassifier
+
+__all__ = ["LinearClassifier", "LinearRegressor", "RobustClassifier"]

@@ -1,0 +1,145 @@
+"""What the estimators share: validation as scikit-learn expects it, the calls to `solve`, and prediction."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from formulations.arrays import Array, as_matrix, column_names
+from formulations.catalogue import lookup
+from formulations.dataset import Dataset
+from formulations.errors import InputError, unknown
+from formulations.record import Formulation
+from robustsep.estimators.targets import with_class_codes
+from robustsep.models import Model
+from robustsep.schemes import class_scores, combined, parts_of, winners
+from robustsep.solution import NoModelError, Solution
+from robustsep.solving import solve
+from robustsep.splitting import is_precomputed, rows_of_params
+from robustsep.threads import using_threads
+
+
+class Estimator(BaseEstimator):
+    """A subclass names its formulation, and joins the solutions into the one model that predicts."""
+
+    solver: str
+    tol: float
+    time_limit: float | None
+    model_: Model
+    fit_parameters: tuple[str, ...] = ()  # what `fit` takes beside X, y and sample_weight
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve and certify. A sample weight is the same as repeating the row."""
+        return self._fit(X, y, sample_weight)
+
+    def problem(
+        self, data: Dataset, **given: Any
+    ) -> tuple[Formulation, dict[str, Any], Dataset, Array | None]:
+        """What `fit` solves: the formulation, its parameters, the data as coded and weighted, and the classes."""
+        return lookup(self._formulation()), self._params(data, **given), *self._encoded(data)
+
+    def _formulation(self) -> str:
+        raise NotImplementedError
+
+    def _joined(self, data: Dataset, rows: list[Array]) -> Model:
+        """One model with an output for each of `solutions_`, which were fitted on these rows."""
+        raise NotImplementedError
+
+    def _scheme(self) -> str:
+        return "joint"
+
+    def _encoded(self, data: Dataset) -> tuple[Dataset, Array | None]:
+        return data, None
+
+    def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
+        """The formulation's parameters: those of the same name, unless `fit` was given them."""
+        names = lookup(self._formulation()).defaults
+        return {name: value for name, value in self.get_params(deep=False).items() if name in names} | given
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, **given: Any) -> Self:
+        vars(self).pop("model_", None)  # a fit that fails must not leave the last one's model with new labels
+        formulation, params, data, classes = self.problem(self._dataset(X, y, sample_weight), **given)
+        solutions, rows = {}, []
+        for part in parts_of(data, classes, self._scheme(), is_precomputed(params)):
+            own = rows_of_params(params, formulation.per_row, part.rows, data.n)
+            solution = solve(
+                formulation, part.data, solver=self.solver, tol=self.tol, time_limit=self.time_limit, **own
+            )
+            if solution.model is None:
+                where = f"{formulation.name} {part.name}".strip()
+                raise NoModelError(f"{where} is {solution.status}. {' '.join(solution.notes)}")
+            solutions[part.name] = replace(solution, data=None)  # a pickled model must not carry the data
+            rows.append(part.rows)
+        self.solutions_: list[Solution] = list(solutions.values())
+        self.certificate_ = combined({name: solution.certificate for name, solution in solutions.items()})
+        if classes is not None:
+            self.classes_, self.scheme_ = classes, self._scheme()
+        self.model_ = self._joined(data, rows)
+        return self
+
+    def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+        sample_weight = None if sample_weight is None else np.asarray(sample_weight)
+        if not self.__sklearn_tags__().target_tags.required:
+            return Dataset(self._validated(X), None, sample_weight)
+        if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
+            y = np.array(y, dtype=object)  # NumPy would merge 1 with "1", and read NaN as "nan"
+        X, y = self._validated(X, y=y)
+        return Dataset(X, y, sample_weight)
+
+    def _validated(self, X: Any, **options: Any) -> Any:
+        try:
+            return validate_data(self, X, accept_sparse="csr", dtype=np.float64, order="C", **options)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    def _scores(self, X: Any) -> Array:
+        """A column for each output of the model."""
+        check_is_fitted(self)
+        X = as_matrix(self._validated(X, reset=False), column_names(X))
+        with using_threads():
+            return self.model_.scores(X).reshape(X.shape[0], -1)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = is_precomputed(vars(self))
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        return tags
+
+
+class Classifier(ClassifierMixin, Estimator):
+    class_weight: Any
+    multi_class: str
+    _schemes: tuple[str, ...] = ("ovr", "ovo")
+
+    def decision_function(self, X: Any) -> Array:
+        """A score for each class. For two classes one score, which is positive for the greater label."""
+        return class_scores(self._scores(X), self.scheme_, len(self.classes_))
+
+    def predict(self, X: Any) -> Array:
+        places = winners(self.decision_function(X))
+        return self.classes_[places]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are predicted right. scikit-learn's own refuses labels such as 0.2."""
+        if self.__sklearn_is_fitted__() and self.classes_.dtype.kind == "f":
+            data = Dataset(self._validated(X, reset=False), y, sample_weight)
+            return float(np.average(self.predict(X) == data.y, weights=data.sample_weight))
+        return super().score(X, y, sample_weight)
+
+    def _scheme(self) -> str:
+        if self.multi_class not in self._schemes:
+            raise unknown("multi_class", self.multi_class, self._schemes)
+        return self.multi_class
+
+    def _encoded(self, data: Dataset) -> tuple[Dataset, Array]:
+        return with_class_codes(data, self.class_weight)
+
+
+class Regressor(RegressorMixin, Estimator):
+    def predict(self, X: Any) -> Array:
+        return self._scores(X)[:, 0]

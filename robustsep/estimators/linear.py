@@ -1,0 +1,218 @@
+"""Estimators with a plane: `coef_` and `intercept_`."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_expit, log_softmax
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from formulations.arrays import Array
+from formulations.dataset import Dataset
+from formulations.errors import InputError, unknown
+from formulations.losses import LOSSES
+from robustsep.estimators.base import Classifier, Estimator, Regressor
+from robustsep.models import LinearModel
+from robustsep.splitting import scaled_bars
+
+JOINT_LOSSES = {
+    "hinge": "crammer_singer",
+    "logistic": "multinomial",
+    "crammer_singer": "crammer_singer",
+    "multinomial": "multinomial",
+}
+ERROR_BARS = ("rho", "rho_below", "rho_above")
+
+
+def log_probabilities(scores: Array, is_joint: bool) -> Array:
+    """From the class scores of a logistic model. One against the rest is normalised, as in LIBLINEAR."""
+    if scores.ndim == 1:
+        return log_expit(np.column_stack([-scores, scores]))
+    return log_softmax(scores if is_joint else log_expit(scores), axis=1)
+
+
+class Linear(Estimator):
+    loss: str
+
+    def _joined(self, data: Dataset, rows: list[Array]) -> LinearModel:
+        w, b = np.vstack([s.w for s in self.solutions_]), np.hstack([s.b for s in self.solutions_])
+        self.support_ = np.unique(np.concatenate([r[s.support] for r, s in zip(rows, self.solutions_)]))
+        return LinearModel(w, b)
+
+    def _require_loss(self, known: list[str]) -> None:
+        if self.loss not in known:
+            raise unknown(f"{type(self).__name__} loss", self.loss, known)
+
+
+class PlaneClassifier(Linear, Classifier):
+    """Has a row of `coef_` for each class, for each pair of classes, or one row for two classes."""
+
+    @property
+    def coef_(self) -> Array:
+        check_is_fitted(self)
+        return self._per_score(self.model_.w)
+
+    @property
+    def intercept_(self) -> Array:
+        check_is_fitted(self)
+        return self._per_score(self.model_.b)
+
+    def _per_score(self, values: Array) -> Array:
+        return np.diff(values, axis=0) if len(values) == 2 else values
+
+    def _has_probabilities(self) -> bool:
+        return self.loss == "multinomial" or self.loss == "logistic" and self.multi_class != "ovo"
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> Array:
+        return log_probabilities(self.decision_function(X), self.scheme_ == "joint")
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, for the logistic losses."""
+        return np.exp(self.predict_log_proba(X))
+
+
+class LinearClassifier(PlaneClassifier):
+    """min R(w) + C Σ cᵢ loss(yᵢ f(xᵢ)), with an intercept that is not penalised. The default is the SVM.
+
+    `multi_class` is "ovr", "ovo" or "joint". Jointly, the hinge becomes "crammer_singer" and the logistic loss
+    "multinomial"; naming either of those as the `loss` does the same.
+    """
+
+    _schemes = ("ovr", "ovo", "joint")
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        loss: str = "hinge",
+        penalty: str | None = "l2",
+        l1_ratio: float = 0.5,
+        intercept: bool = True,
+        class_weight: Any = None,
+        multi_class: str = "ovr",
+        solver: str = "auto",
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+    ) -> None:
+        self.C, self.loss, self.penalty, self.l1_ratio, self.intercept = C, loss, penalty, l1_ratio, intercept
+        self.class_weight, self.multi_class = class_weight, multi_class
+        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+
+    def _scheme(self) -> str:
+        scheme = super()._scheme()
+        self._require_loss(list(JOINT_LOSSES) + ["squared_hinge"] * (scheme != "joint"))
+        return scheme if self.loss in LOSSES else "joint"
+
+    def _formulation(self) -> str:
+        return "multiclass" if self._scheme() == "joint" else "erm"
+
+    def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
+        loss = JOINT_LOSSES[self.loss] if self._scheme() == "joint" else self.loss
+        return super()._params(data, loss=loss, **given)
+
+
+class RobustClassifier(PlaneClassifier):
+    """A linear classifier that charges each row for the worst point within its error bars.
+
+    Give the constructor a `rho` that all rows share: a number, or one for each feature. Give `fit` error bars that
+    differ by row, so that cross-validation splits them with their rows. `rho_scale` multiplies either kind.
+    """
+
+    fit_parameters = ERROR_BARS
+    __metadata_request__fit = dict.fromkeys(ERROR_BARS, True)
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        uncertainty: str = "box",
+        rho: Any = None,
+        rho_below: Any = None,
+        rho_above: Any = None,
+        rho_scale: float = 1.0,
+        loss: str = "hinge",
+        penalty: str | None = "l2",
+        l1_ratio: float = 0.5,
+        intercept: bool = True,
+        class_weight: Any = None,
+        multi_class: str = "ovr",
+        solver: str = "auto",
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+    ) -> None:
+        self.C, self.loss, self.penalty, self.l1_ratio, self.intercept = C, loss, penalty, l1_ratio, intercept
+        self.uncertainty, self.rho_scale = uncertainty, rho_scale
+        self.rho, self.rho_below, self.rho_above = rho, rho_below, rho_above
+        self.class_weight, self.multi_class = class_weight, multi_class
+        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        rho: Any = None,
+        rho_below: Any = None,
+        rho_above: Any = None,
+    ) -> Self:
+        """Error bars given here replace the constructor's."""
+        return self._fit(X, y, sample_weight, rho=rho, rho_below=rho_below, rho_above=rho_above)
+
+    def _formulation(self) -> str:
+        return "robust_soft_margin"
+
+    def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
+        if all(given.get(name) is None for name in ERROR_BARS):
+            given = {name: self._own_bars(name, data.n) for name in ERROR_BARS}
+        if all(given.get(name) is None for name in ERROR_BARS):
+            warnings.warn("RobustClassifier was given no rho, so it fits the plain model.", stacklevel=4)
+            given["rho"] = 0.0
+        return scaled_bars(
+            super()._params(data, **dict.fromkeys(ERROR_BARS) | given), ERROR_BARS, self.rho_scale
+        )
+
+    def _own_bars(self, name: str, n: int) -> Any:
+        bars = getattr(self, name)
+        if np.ndim(bars) == 2 and len(bars) not in (1, n):
+            raise InputError(
+                f"{name} has {len(bars)} rows, but X has {n}. To have error bars split with their rows, "
+                f"pass them to fit: search.fit(X, y, {name}=...), or cross_val_score(..., params={{'{name}': ...}})."
+            )
+        return bars
+
+
+class LinearRegressor(Linear, Regressor):
+    """min R(w) + C Σ cᵢ loss(yᵢ − f(xᵢ)). The default is support vector regression."""
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        loss: str = "epsilon_insensitive",
+        epsilon: float = 0.1,
+        penalty: str | None = "l2",
+        l1_ratio: float = 0.5,
+        intercept: bool = True,
+        solver: str = "auto",
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+    ) -> None:
+        self.C, self.loss, self.penalty, self.l1_ratio, self.intercept = C, loss, penalty, l1_ratio, intercept
+        self.epsilon, self.solver, self.tol, self.time_limit = epsilon, solver, tol, time_limit
+
+    @property
+    def coef_(self) -> Array:
+        check_is_fitted(self)
+        return self.model_.w[0]
+
+    @property
+    def intercept_(self) -> Array:
+        check_is_fitted(self)
+        return self.model_.b
+
+    def _formulation(self) -> str:
+        self._require_loss([name for name, loss in LOSSES.items() if loss.is_regression])
+        return "erm"

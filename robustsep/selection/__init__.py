@@ -1,0 +1,1 @@
+"""Choosing parameters: paths with warm starts, and cross-validation along them."""

@@ -1,0 +1,206 @@
+"""Cross-validation: a path on each fold's training rows, scored on its other rows."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+from formulations.arrays import Array
+from formulations.catalogue import BUILT_IN, lookup
+from formulations.dataset import Dataset
+from formulations.errors import InputError, flag
+from formulations.record import Formulation
+from robustsep.certificates.certificate import Status
+from robustsep.selection.folds import folds_of
+from robustsep.selection.grid import Grid, grid_of
+from robustsep.selection.paths import Results, follow, require_dataset, verdict, without_accuracy_warnings
+from robustsep.selection.scoring import score, scoring_name
+from robustsep.solution import AccuracyWarning, NoModelError, Solution
+from robustsep.solving import solve
+from robustsep.splitting import is_precomputed, rows_of_data, rows_of_params
+
+
+class Fit(NamedTuple):
+    """All that a worker sends back about one solve."""
+
+    score: float
+    status: str
+    objective: float
+    gap: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Results):
+    """`scores`, `statuses`, `objectives` and `gaps` have a row for each setting and a column for each fold."""
+
+    scoring: str
+    scores: Array
+    statuses: Array
+    objectives: Array
+    gaps: Array
+    best_solution: Solution | None = None  # the best setting, solved on all rows
+
+    @property
+    def mean_scores(self) -> Array:
+        return self.scores.mean(axis=1)
+
+    @property
+    def std_scores(self) -> Array:
+        return self.scores.std(axis=1)
+
+    @property
+    def best_index(self) -> int:
+        """The setting with the highest mean score; of equals, the first."""
+        if np.isnan(self.mean_scores).all():
+            raise NoModelError("No setting has a score on every fold, so none is the best.")
+        return int(np.nanargmax(self.mean_scores))
+
+    @property
+    def best_params(self) -> dict[str, Any]:
+        return self.params[self.best_index]
+
+    @property
+    def best_score(self) -> float:
+        return float(self.mean_scores[self.best_index])
+
+    @property
+    def certified(self) -> bool:
+        """Whether the checker accepted every fit, the last one on all rows included."""
+        return Status.INACCURATE not in self._all_statuses()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The results in plain Python values."""
+        params, best = self._plain_params(), self._best_or_none()
+        tables = {"scores": self.scores, "statuses": self.statuses, "gaps": self.gaps}
+        tables = {"mean_score": self.mean_scores, "std_score": self.std_scores} | tables
+        return {
+            "formulation": self.formulation,
+            "scoring": self.scoring,
+            "folds": self.scores.shape[1],
+            "certified": self.certified,
+            "best_params": None if best is None else params[best],
+            "best_score": None if best is None else self.best_score,
+            "results": [
+                {"params": own} | {name: table[k].tolist() for name, table in tables.items()}
+                for k, own in enumerate(params)
+            ],
+        }
+
+    def headline(self) -> str:
+        folds = self.scores.shape[1]
+        return f"{folds}-fold cross-validation of {self.formulation}: {verdict(self._all_statuses())}"
+
+    def columns(self) -> dict[str, list[str]]:
+        best = self._best_or_none()
+        remarks = [
+            ", ".join(
+                ["best"] * (k == best) + [f"{(row == s).sum()} {s}" for s in sorted(set(row) - {"optimal"})]
+            )
+            for k, row in enumerate(self.statuses)
+        ]
+        return {
+            self.scoring: [f"{mean:.6g}" for mean in self.mean_scores],
+            "std": [f"{spread:.2g}" for spread in self.std_scores],
+            "worst gap": [f"{gap:.1e}" for gap in self.gaps.max(axis=1)],
+            "": remarks,
+        }
+
+    def _best_or_none(self) -> int | None:
+        return None if np.isnan(self.mean_scores).all() else self.best_index
+
+    def _all_statuses(self) -> list[str]:
+        refit = [] if self.best_solution is None else [self.best_solution.status]
+        return self.statuses.ravel().tolist() + refit
+
+
+def cross_validate(
+    name: str | Formulation,
+    data: Dataset,
+    grid: Mapping[str, Any] | None = None,
+    *,
+    cv: Any = 5,
+    scoring: Any = None,
+    n_jobs: int | None = None,
+    groups: Any = None,
+    refit: bool = True,
+    **params: Any,
+) -> CrossValidation:
+    """Score every value of the parameters that are given as lists, such as C=[0.1, 1, 10], or in `grid`.
+
+    `cv`, `scoring`, `groups` and `n_jobs` are as in scikit-learn. The other parameters go to `solve`.
+    """
+    formulation, refit = lookup(name), flag("refit", refit)
+    settings = grid_of(formulation, require_dataset(data).p, grid, params)
+    every = [settings.params(setting) for setting in settings.settings]
+    tasks = {formulation.task_for(own) for own in every}
+    if len(tasks) > 1 or len({is_precomputed(own) for own in every}) > 1:
+        raise InputError(
+            "The settings must all read X and y in the same way, or their scores cannot be compared."
+        )
+    scoring = scoring_name(scoring, task := tasks.pop())
+    task.encode(data.y if data.y is None else data.y[data.sample_weight > 0])
+    folds = folds_of(data, task, cv, groups)
+    fits = _fit_folds(formulation, data, settings, every, folds, scoring, n_jobs)
+    tables = [np.array([[fit[k] for fit in row] for row in fits]) for k in range(len(Fit._fields))]
+    label = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+    result = CrossValidation(formulation.name, settings, label, *tables)
+    if refit and not np.isnan(result.mean_scores).all():
+        with without_accuracy_warnings():
+            best = solve(formulation, data, **every[result.best_index])
+        result = CrossValidation(formulation.name, settings, label, *tables, best)
+    if not result.certified:
+        warnings.warn(f"{result.headline()}.", AccuracyWarning, stacklevel=2)
+    return result
+
+
+def _fit_folds(
+    formulation: Formulation,
+    data: Dataset,
+    grid: Grid,
+    every: list[dict[str, Any]],
+    folds: list[tuple[Array, Array]],
+    scoring: Any,
+    n_jobs: int | None,
+) -> list[list[Fit]]:
+    """A row for each setting and a column for each fold. One job follows one chain on one fold."""
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
+    chains = grid.chains()
+    name = (
+        formulation.name if formulation in BUILT_IN else formulation
+    )  # a worker knows only the built-in names
+    shared = {"threads": 1, "progress": False} if effective_n_jobs(n_jobs) > 1 else {}
+
+    def jobs() -> Iterator[Any]:
+        for number, (train, test) in enumerate(folds, 1):
+            columns = train if is_precomputed(every[0]) else None
+            both = rows_of_data(data, train, columns), rows_of_data(data, test, columns)
+            for chain in chains:
+                own = [shared | rows_of_params(every[k], formulation.per_row, train, data.n) for k in chain]
+                yield delayed(_fit_chain)(name, number, *both, own, scoring)
+
+    with (
+        without_accuracy_warnings()
+    ):  # here too, since the filters of threads that end out of turn are mixed up
+        done = iter(Parallel(n_jobs)(jobs()))
+    fits: list[list[Fit]] = [[] for _ in every]
+    for chain in chains * len(folds):
+        for k, fit in zip(chain, next(done)):
+            fits[k].append(fit)
+    return fits
+
+
+def _fit_chain(
+    name: Any, number: int, train: Dataset, test: Dataset, chain: list[dict[str, Any]], scoring: Any
+) -> list[Fit]:
+    try:
+        with without_accuracy_warnings():
+            return [
+                Fit(score(scoring, s, test), str(s.status), s.objective, s.certificate.gap)
+                for s in follow(name, train, chain)
+            ]
+    except InputError as error:
+        raise InputError(f"In fold {number}: {error}") from None
