@@ -6,7 +6,10 @@ from formulations import (
     erm,
     feasibility,
     hard_margin,
+    kernel_svm,
+    kernel_svr,
     multiclass,
+    one_class,
     reduced_hull,
     robust_soft_margin,
     slack_lp,
@@ -30,6 +33,9 @@ BUILT_IN = (
     erm.FORMULATION,
     svr.FORMULATION,
     multiclass.FORMULATION,
+    kernel_svm.FORMULATION,
+    kernel_svr.FORMULATION,
+    one_class.FORMULATION,
 )
 _by_name = {formulation.name: formulation for formulation in BUILT_IN}
 

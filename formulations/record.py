@@ -56,6 +56,8 @@ class Formulation:
         if not data.sample_weight.all():
             kept = np.flatnonzero(data.sample_weight)
             used = data.take(kept)
+            if params.get("kernel") == "precomputed" and data.n == data.p:  # its columns are rows too
+                used = Dataset(used.X[:, kept], used.y, used.sample_weight, schema=used.schema)
             for name in self.per_row:
                 if np.ndim(params[name]) == 2 and len(params[name]) == data.n:
                     params[name] = np.asarray(params[name])[kept]

@@ -9,6 +9,7 @@ from formulations.arrays import as_numbers
 from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from formulations.errors import InputError, flag
+from formulations.kernel_structure import KernelRisk
 from formulations.record import Formulation, Problem
 from formulations.structures import Hull
 from formulations.tasks import Task
@@ -62,12 +63,25 @@ def given_point(problem: Problem, w: Any, b: Any, alpha: Any) -> Point:
         alpha = problem.from_given_rows(_shaped(alpha, "alpha", (data.n, *classes)))
     if w is not None:
         w = _shaped(w, "w", (*classes, data.p))
+    if "kernel" in problem.params:
+        w = _kernel_weights(problem, w, b, alpha)
     if b is None and w is not None and getattr(shape, "intercept", False) and not isinstance(shape, Hull):
         raise InputError("b is needed with w. For a plane through the origin, pass intercept=False.")
     b = _shaped(np.zeros(classes) if b is None else b, "b", classes)[()]
     if np.any(b) and not getattr(shape, "intercept", True):
         raise InputError(f"b must be 0 with intercept=False, not {b}.")
     return Point(w, b, alpha)
+
+
+def _kernel_weights(problem: Problem, w: Any, b: Any, alpha: Any) -> Any:
+    """A kernel model is given by its multipliers, from which its w follows."""
+    is_linear = not isinstance(problem.structure, KernelRisk)
+    if w is not None and is_linear:
+        return w
+    if w is not None or b is None and problem.structure.intercept:
+        raise InputError("A kernel model is given as alpha and b, and without w.")
+    beta = alpha * (1 if problem.classes is None else problem.data.y)
+    return problem.data.X.T @ beta if is_linear else beta
 
 
 def _shaped(values: Any, name: str, shape: tuple[int, ...]) -> Any:

@@ -3,10 +3,19 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from formulations.arrays import Array, Matrix
+from formulations.kernel_structure import KernelRisk
+from formulations.kernels import Kernel, KernelChoice
 from formulations.record import Problem
 from robustsep.certificates.point import Point
+from robustsep.passes.kernel_sums import kernel_sums
 from robustsep.passes.rows import rows_of
+
+
+class NoModelError(AttributeError, ValueError):
+    """The answer has no plane to read or predict with. The message says why, and what to try."""
 
 
 class Model(Protocol):
@@ -39,8 +48,77 @@ class LinearModel:
         return rows_of(X).dot(self.w.T) + self.b
 
 
+@dataclass(frozen=True, eq=False)
+class KernelModel:
+    """f(x) = Σ dual_coefⱼ k(support_vectorsⱼ, x) + b. `support` says which of the caller's rows those are.
+
+    A precomputed kernel needs no support vectors, since new rows come as kernel values against the training rows.
+    """
+
+    kernel: KernelChoice
+    gamma: float
+    degree: int
+    coef0: float
+    support: Array
+    support_vectors: Matrix
+    dual_coef: Array
+    b: float
+    plane: Array | None = None  # w, which only the linear kernel has
+
+    @property
+    def w(self) -> Array:
+        if self.plane is None:
+            raise NoModelError(
+                "A kernel model's w lies in feature space, so it has no weight for each column. "
+                'Use decision_function, or model.dual_coef and model.support_vectors, or kernel="linear".'
+            )
+        return self.plane
+
+    @property
+    def n_features(self) -> int:
+        return self.support_vectors.shape[1]
+
+    def scores(self, X: Matrix) -> Array:
+        if self.plane is not None:
+            return rows_of(X).dot(self.plane) + self.b
+        if self.kernel == "precomputed":
+            return rows_of(X).dot(np.bincount(self.support, self.dual_coef, self.n_features) + 0.0) + self.b
+        kernel = Kernel(self.kernel, self.gamma, self.degree, self.coef0)
+        return kernel_sums(kernel, X, self.support_vectors, self.dual_coef) + self.b
+
+
 def model_from(problem: Problem, point: Point) -> Model | None:
     """The model of a point in floats, if it has one."""
     if point.w is None:
         return None
+    if problem.structure is not None and "kernel" in problem.params:
+        return _kernel_model(problem, point)
     return LinearModel(point.w, point.b)
+
+
+def _kernel_model(problem: Problem, point: Point) -> KernelModel:
+    shape, X = problem.structure, problem.given_data.X
+    if isinstance(shape, KernelRisk):
+        kernel, beta = shape.gram.kernel, point.w
+        plane = rows_of(problem.data.X).tdot(beta) if kernel.name == "linear" else None
+    else:  # a linear kernel was solved as the linear problem that it is
+        alpha = np.zeros(problem.data.n) if point.alpha is None else point.alpha
+        kernel, beta, plane = (
+            Kernel("linear"),
+            alpha * (1 if problem.classes is None else problem.data.y),
+            point.w,
+        )
+    beta = problem.to_given_rows(beta)
+    support = np.flatnonzero(beta)
+    vectors = np.empty((0, X.shape[1])) if kernel.name == "precomputed" else rows_of(X).take(support)
+    return KernelModel(
+        kernel.name,
+        kernel.gamma,
+        kernel.degree,
+        kernel.coef0,
+        support,
+        vectors,
+        beta[support],
+        point.b,
+        plane,
+    )

@@ -11,13 +11,9 @@ from formulations.dataset import Dataset
 from formulations.errors import InputError, listing
 from formulations.tasks import Task
 from robustsep.certificates.certificate import Certificate, Status, as_html, as_text
-from robustsep.models import Model
+from robustsep.models import Model, NoModelError
 from robustsep.solvers.run import Step
 from robustsep.threads import using_threads
-
-
-class NoModelError(AttributeError, ValueError):
-    """The answer has no plane to read or predict with. The message says why, and what to try."""
 
 
 class AccuracyWarning(UserWarning):

@@ -12,10 +12,12 @@ import numpy as np
 from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from formulations.errors import InputError, flag, number
+from formulations.kernel_structure import KernelRisk
 from formulations.record import Formulation, Problem
 from formulations.structures import Hull, Margin, Risk
 from robustsep.certificates.certificate import Certificate, Status
 from robustsep.certificates.checker import check
+from robustsep.certificates.kernel import sums_of
 from robustsep.certificates.point import Point
 from robustsep.models import model_from
 from robustsep.solution import AccuracyWarning, Solution
@@ -118,7 +120,9 @@ def solution_from(problem: Problem, certificate: Certificate, solver: str, metho
         method,
         radius=_radius(problem, certificate, None if is_overlap else point.w),
         points=hull_points(problem, alpha) if isinstance(shape, Hull) and alpha is not None else None,
-        witness=common_point(problem, alpha) if is_overlap and isinstance(shape, Hull | Margin) else None,
+        witness=common_point(problem, alpha)
+        if is_overlap and isinstance(shape, Hull | Margin | KernelRisk)
+        else None,
         notes=_notes(problem, certificate, is_overlap, solver, run),
         history=tuple(run.history.steps),
         feature_names=problem.data.feature_names,
@@ -137,7 +141,7 @@ def _start(problem: Problem, earlier: Solution | None) -> Point | None:
         raise InputError(f"start is a solution of {earlier.formulation}, not of {problem.formulation.name}.")
     if earlier.model is None:
         return None
-    if earlier.model.n_features != problem.data.p:
+    if earlier.model.n_features != problem.given_data.p:
         raise InputError(f"start has {earlier.model.n_features} features, but the data has {problem.data.p}.")
     point, alpha = earlier.certificate.point.rounded(), None
     if earlier.alpha is not None and len(earlier.alpha) == problem.given_data.n:
@@ -161,6 +165,9 @@ def _radius(problem: Problem, certificate: Certificate, w: Any) -> float | None:
     shape = problem.structure
     if isinstance(shape, Hull):
         return certificate.objective / (1 + shape.intercept)
+    if isinstance(shape, KernelRisk) and w is not None and problem.classes is not None:
+        square = 2 * certificate.objective if shape.is_hard else w @ sums_of(shape)(w)[0]
+        return 1 / math.sqrt(square) if 0 < square < math.inf else None
     has_band = isinstance(shape, Risk) and shape.loss.name in ("hinge", "squared_hinge")
     if w is None or not w.any() or not (has_band or isinstance(shape, Margin)):
         return None
@@ -172,6 +179,8 @@ def _radius(problem: Problem, certificate: Certificate, w: Any) -> float | None:
 def _notes(
     problem: Problem, certificate: Certificate, is_overlap: bool, solver: str, run: Run
 ) -> tuple[str, ...]:
+    if is_overlap and "kernel" in problem.params:
+        return ("The classes' hulls meet in feature space, so nothing separates them. Try a finite C.",)
     if is_overlap:
         return (
             "The classes' hulls meet, so nothing separates them. Try soft_margin, which allows for that.",

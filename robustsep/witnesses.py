@@ -6,6 +6,7 @@ import numpy as np
 
 from formulations.arrays import Array
 from formulations.errors import listing
+from formulations.kernel_structure import KernelRisk
 from formulations.record import Problem
 from robustsep.passes.rows import rows_of
 
@@ -15,6 +16,7 @@ class CommonPoint:
     """A point in both classes' hulls: the mean of either class's `rows` under their `weights`.
 
     Without an intercept the weights add up to 1 over both classes, and the yᵢxᵢ average to the origin.
+    A point of a kernel's feature space has no coordinates to show, so there `point` is empty.
     """
 
     point: Array
@@ -27,7 +29,7 @@ class CommonPoint:
             listing(f"{weight:.4g} x row {row}" for row, weight in zip(self.rows[side], self.weights[side]))
             for side in (self.signs > 0, self.signs < 0)
         )
-        point = listing((f"{value:.6g}" for value in self.point), 6)
+        point = listing((f"{value:.6g}" for value in self.point), 6) or "in feature space"
         return (
             f"the point ({point}) is in both hulls: positives {positive or '-'}; negatives {negative or '-'}"
         )
@@ -44,4 +46,5 @@ def hull_points(problem: Problem, alpha: Array) -> tuple[Array, Array]:
 def common_point(problem: Problem, alpha: Array) -> CommonPoint:
     support = np.flatnonzero(alpha)
     rows = support if problem.kept is None else problem.kept[support]
-    return CommonPoint(hull_points(problem, alpha)[1], rows, alpha[support], problem.data.y[support])
+    point = np.empty(0) if isinstance(problem.structure, KernelRisk) else hull_points(problem, alpha)[1]
+    return CommonPoint(point, rows, alpha[support], problem.data.y[support])

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from formulations.kernel_structure import KernelRisk
 from formulations.multiclass_parts import ClassRisk
 from formulations.record import Problem
 from formulations.structures import Hull, Margin, Risk
-from robustsep.certificates import hull, margin, multiclass, risk
+from robustsep.certificates import hull, kernel, margin, multiclass, risk
 from robustsep.certificates.certificate import Certificate, relative_gap
 from robustsep.certificates.point import BALANCE, DUAL_FEASIBILITY, PRIMAL_FEASIBILITY, Evidence, Point
 from robustsep.certificates.rounding import Floats
@@ -21,6 +22,7 @@ EVALUATORS: dict[type, Callable[..., Evidence]] = {
     Margin: margin.evaluate,
     Hull: hull.evaluate,
     ClassRisk: multiclass.evaluate,
+    KernelRisk: kernel.evaluate,
 }
 MOST_REPAIR = 1e-3  # multipliers further than this from feasible are wrong, not merely rounded
 

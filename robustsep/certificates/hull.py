@@ -53,7 +53,7 @@ def evaluate(hull: Hull, data: Dataset, point: Point, arithmetic: Floats, tol: f
     )  # mu c was rounded
     alpha = clipped(arithmetic, point.alpha, 0.0, cap)
     for rows in hulls:
-        alpha[rows] = _summing_to_one(arithmetic, alpha[rows], cap[rows])
+        alpha[rows] = summing_to_one(arithmetic, alpha[rows], cap[rows])
     a = evidence.alpha = floats(alpha)
     if evidence.lower == 0:
         sums = [(row, 1.0) for row in members(y, hull.intercept)]
@@ -82,7 +82,7 @@ def _level(margins: Array, cap: Array) -> float:
     return float(margins[lowest[min(np.searchsorted(np.cumsum(cap[lowest]), 1.0), count - 1)]])
 
 
-def _summing_to_one(arithmetic: Floats, alpha: Array, cap: Array) -> Any:
+def summing_to_one(arithmetic: Floats, alpha: Array, cap: Array) -> Any:
     """Scale the weights; where caps forbid that, share the shortfall by room, among the support if it can."""
     weight = arithmetic.total(alpha)
     if weight >= 1 or (weight > 0 and cap[0] == np.inf):

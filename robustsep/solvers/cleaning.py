@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from formulations.arrays import Array
+from formulations.kernel_structure import KernelRisk
 from formulations.multiclass_parts import ClassRisk
 from formulations.record import Problem
 from formulations.structures import Risk
@@ -24,6 +25,10 @@ def cleaned(problem: Problem, point: Point, tol: float) -> Iterator[Point]:
     for share in NEGLIGIBLE:
         if isinstance(problem.structure, ClassRisk):
             yield without_dust(problem, point, share)
+            continue
+        if isinstance(problem.structure, KernelRisk) and point.w is not None:
+            alpha = _without_dust(point.alpha, share)
+            yield Point(point.w * (alpha != 0), point.b, alpha)
             continue
         if not is_linear(problem) or point.w is None:
             yield replace(point, alpha=_without_dust(point.alpha, share))

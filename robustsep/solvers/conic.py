@@ -11,11 +11,13 @@ import numpy as np
 
 from formulations.catalogue import lookup
 from formulations.errors import InputError, require_memory
+from formulations.kernel_structure import KernelRisk
 from formulations.modelling import cp
 from formulations.record import Problem
 from formulations.structures import Hull, Margin
 from robustsep.certificates.point import Point
 from robustsep.solvers.cleaning import cleaned
+from robustsep.solvers.kernel import general as kernel
 from robustsep.solvers.run import Run, Solver
 
 # For each solver: the options that ask for an accuracy, and the name of its time limit.
@@ -39,6 +41,8 @@ def build(problem: Problem, side: str = "primal") -> Any:
 
 def bytes_needed(problem: Problem) -> float:
     data = problem.data
+    if isinstance(problem.structure, KernelRisk) and problem.structure.gram.kernel.name != "linear":
+        return BYTES_PER_ENTRY * data.n**2
     copies = len(problem.classes) if problem.classes is not None and len(problem.classes) > 2 else 1
     return BYTES_PER_ENTRY * copies * (data.X.nnz if data.is_sparse else data.n * data.p)
 
@@ -86,6 +90,8 @@ def read_point(problem: Problem, built: Any) -> Point:
     pairs = problem.formulation.multipliers
     values = {pairs[c.label]: c.dual_value for c in built.constraints if c.label in pairs}
     values |= {variable.name(): variable.value for variable in built.variables()}
+    if isinstance(problem.structure, KernelRisk):
+        return kernel.point_of(problem, values)
     w, b, alpha = (
         None if values.get(k) is None else np.array(values[k], dtype=float) for k in ("w", "b", "alpha")
     )
@@ -109,6 +115,12 @@ def propose(name: str, problem: Problem, run: Run, side: str = "primal") -> Iter
         hulls = lookup("convex_hull").pose(problem.data, {"intercept": problem.structure.intercept})
         yield from (Point(alpha=point.alpha) for point in propose(name, hulls, run))
         return
+    if (
+        isinstance(problem.structure, KernelRisk)
+        and problem.structure.is_hard
+        and not claim.startswith("opt")
+    ):
+        yield from (Point(alpha=point.alpha) for point in propose(name, kernel.hulls_of(problem), run))
     point = read_point(problem, built)
     yield from cleaned(problem, point, run.tol)
     yield point

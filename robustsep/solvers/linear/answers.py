@@ -26,7 +26,7 @@ def points_from(problem: Problem, form: Form, x: Iterate, tol: float) -> Iterato
         return
     margins = form.sign * (form.rows.dot(x.w) + x.b)
     if not (x.level > 0 and (margins.min() > 0 or not form.is_hard)):
-        if form.is_hard and (few := _few_rows(form, np.asarray(x.alpha, dtype=float))) is not None:
+        if form.is_hard and (few := few_rows(form, np.asarray(x.alpha, dtype=float))) is not None:
             yield Point(alpha=few)
         yield Point(alpha=x.alpha)
     elif isinstance(shape, Hull):
@@ -111,7 +111,7 @@ def _clear_of_rounding(form: Form, x: Iterate, tol: float) -> Iterate:
     return replace(x, w=x.w / (1 - stretch), b=x.b / (1 - stretch))
 
 
-def _few_rows(form: Form, alpha: Array) -> Array | None:
+def few_rows(form: Form, alpha: Array) -> Array | None:
     """Weights of a common point on at most p + 2 rows (Carathéodory), which a person can read."""
     from scipy.optimize import nnls
 

@@ -1,0 +1,66 @@
+"""The SVM in a kernel's feature space. The dual needs only Kᵢⱼ = φ(xᵢ)ᵀφ(xⱼ). (Hsieh, "Kernel SVM")
+
+C = inf is the hard margin. The classifier is f(x) = Σ αᵢyᵢ k(xᵢ, x) + b.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from formulations import hard_margin, soft_margin
+from formulations.dataset import Dataset
+from formulations.errors import number
+from formulations.kernel_structure import KernelRisk
+from formulations.kernels import KernelChoice, gram_of
+from formulations.losses import HINGE
+from formulations.modelling import balance, cp
+from formulations.penalties import L2
+from formulations.record import Formulation
+from formulations.structures import Margin, Risk
+
+
+def primal(
+    data: Dataset,
+    *,
+    C: float = 1.0,
+    kernel: KernelChoice = "rbf",
+    gamma: float | None = None,
+    degree: int = 3,
+    coef0: float = 0.0,
+    assume_psd: bool = False,
+    intercept: bool = True,
+) -> cp.Problem:
+    """min  ½‖w‖₂² + C Σ cᵢsᵢ   s.t.   yᵢ(wᵀφ(xᵢ) + b) ≥ 1 − sᵢ,   s ≥ 0"""
+    phi = gram_of(data, kernel, gamma, degree, coef0, assume_psd).features()
+    mapped = Dataset(phi, data.y, data.sample_weight)
+    if math.isinf(C):
+        return hard_margin.primal(mapped, intercept=intercept)
+    return soft_margin.primal(mapped, C=C, intercept=intercept)
+
+
+def dual(data: Dataset, *, C: float, intercept: bool, **kernel: Any) -> cp.Problem:
+    """max  Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼKᵢⱼ   s.t.   Σ αᵢyᵢ = 0,   0 ≤ α ≤ C c"""
+    phi, y, c = gram_of(data, **kernel).features(), data.y, data.sample_weight
+    alpha = cp.Variable(data.n, name="alpha")
+    quadratic = cp.sum_squares(phi.T @ cp.multiply(y, alpha))  # K = ΦΦᵀ, which shows CVXPY that it is convex
+    constraints = [*balance(y @ alpha, intercept), (alpha >= 0).set_label("floor")]
+    constraints += [] if math.isinf(C) else [(alpha <= C * c).set_label("cap")]
+    return cp.Problem(cp.Maximize(cp.sum(alpha) - quadratic / 2), constraints)
+
+
+def structure(data: Dataset, C: float, intercept: bool, **kernel: Any) -> KernelRisk | Risk | Margin:
+    C, gram = number("C", C, above=0, finite=False), gram_of(data, **kernel)
+    if gram.kernel.name != "linear":
+        return KernelRisk(gram, HINGE, C, intercept)
+    return Margin(norm=2, power=2, intercept=intercept) if math.isinf(C) else Risk(HINGE, L2, C, intercept)
+
+
+FORMULATION = Formulation(
+    "kernel_svm",
+    primal,
+    dual,
+    multipliers={"margin": "alpha", "balance": "b", "cap": "s"},
+    structure=structure,
+    summary="the SVM in a kernel's feature space",
+)

@@ -1,0 +1,116 @@
+"""Kernel values beyond floats: rationals where they are rational, and balls that enclose exp."""
+
+import itertools
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz_mat
+
+from formulations.arrays import Array, Matrix
+from formulations.dataset import Dataset
+from formulations.kernel_structure import KernelRisk
+from formulations.kernels import Gram
+from robustsep.certificates.equalities import room_of
+from robustsep.certificates.point import floats
+from robustsep.certificates.rationals import integers, rationals
+from robustsep.passes.rows import dense
+
+MOST_EQUALITIES = 400
+TILE = 256
+
+_precision_lock = threading.RLock()  # flint has one precision for the whole process
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    with _precision_lock, ctx.workprec(bits):
+        yield
+
+
+def exact_block(gram: Gram, rows: Array, columns: Array) -> Array:
+    """K[rows, columns] as rationals, or for the RBF kernel as balls at the current precision."""
+    kernel = gram.kernel
+    if not kernel.is_formula:
+        return rationals(gram.block(rows, columns))
+    both, denominator = integers(_used_columns(gram.X[np.r_[rows, columns]]))
+    X, Z = both[: len(rows)], both[len(rows) :]
+    inner = np.array((fmpz_mat(X.tolist()) * fmpz_mat(Z.T.tolist())).tolist(), dtype=object)
+    gamma, coef0 = rationals([kernel.gamma, kernel.coef0])
+    if kernel.name != "rbf":
+        return (inner * (gamma / denominator**2) + coef0) ** kernel.degree
+    distances = (X * X).sum(axis=1)[:, None] - 2 * inner + (Z * Z).sum(axis=1)
+    rate = arb(-gamma / denominator**2)
+    return np.frompyfunc(lambda distance: (rate * distance).exp(), 1, 1)(distances)
+
+
+def exact_sums(gram: Gram, beta: Array) -> tuple[Array, Array]:
+    """Kβ as rationals, and how far each is from the truth."""
+    n, support = len(beta), np.flatnonzero(beta)
+    matrix = arb_mat if gram.kernel.name == "rbf" else fmpq_mat
+    sums = np.full(n, fmpq(0), dtype=object)
+    with precision(128 + 2 * max(0, math.frexp(abs(floats(beta)).max())[1])):
+        for i, j in itertools.product(range(0, n, TILE), range(0, len(support), TILE)):
+            rows, columns = np.arange(i, min(i + TILE, n)), support[j : j + TILE]
+            part = matrix(exact_block(gram, rows, columns).tolist()) * matrix(beta[columns, None].tolist())
+            sums[rows] += np.array(part.entries(), dtype=object)
+        if matrix is fmpq_mat or not len(support):
+            return sums, np.zeros(n)
+        # Far from every support vector a sum may be like 2 to the −10¹⁵, which no rational can hold.
+        middles = [fmpq(0) if abs(ball.mid()) < 1e-320 else midpoint(ball) for ball in sums]
+        return np.array(middles, dtype=object), np.array([2 * float(ball.rad()) + 1e-300 for ball in sums])
+
+
+def midpoint(ball: Any) -> Any:
+    mantissa, exponent = arb(ball).mid().man_exp()
+    return fmpq(mantissa) * fmpq(2) ** int(exponent)
+
+
+def vanishing(shape: KernelRisk, data: Dataset, alpha: Array) -> Array | None:
+    """Hull weights near α, on its support, for which Σ αᵢsᵢφ(xᵢ) is exactly 0. Rounded to floats, or None."""
+    support, sign = np.flatnonzero(alpha), shape.sign_and_target(data)[0]
+    has_balance = shape.intercept and not shape.mass
+    a = alpha[support] * ((1 + has_balance) / alpha.sum())
+    if (Z := _spanning(shape.gram, support)) is None:
+        return None
+    signs = sign[support].astype(int)
+    equalities = np.vstack([Z.T * signs, signs * has_balance, abs(signs)])
+    cap = np.minimum(shape.limits(data)[1][support] * (1 - 2.0**-50), 4.0)  # below the caps before rounding
+    a = np.minimum(a, cap)
+    moving = np.argsort(-room_of(a, 0 * a, cap), kind="stable")[: 2 * len(equalities) + 50]
+    weights = rationals(a)
+    residual = np.array((fmpq_mat(equalities.tolist()) * fmpq_mat(weights[:, None].tolist())).entries())
+    residual[-1] -= 1 + has_balance
+    reduced, rank = fmpq_mat(np.c_[equalities[:, moving], residual].tolist()).rref()
+    for row in reduced.tolist()[:rank]:
+        pivot = next(k for k, entry in enumerate(row) if entry)
+        if pivot == len(moving):
+            return None
+        weights[moving[pivot]] -= row[-1]
+    if (weights < 0).any() or (weights > rationals(cap)).any():
+        return None
+    return np.bincount(support, floats(weights), data.n)
+
+
+def _spanning(gram: Gram, rows: Array) -> Array | None:
+    """A rational matrix Z such that Zᵀβ = 0 exactly where Σ βᵢφ(xᵢ) = 0, unless it would be too large."""
+    kernel, X = gram.kernel, gram.X[rows]
+    if kernel.name == "rbf":  # distinct rows have independent features
+        if len(rows) > MOST_EQUALITIES:
+            return None
+        kinds = np.unique(_used_columns(X) + 0.0, axis=0, return_inverse=True)[1].reshape(-1, 1)
+        return (kinds == np.arange(kinds.max() + 1)).astype(int)
+    if kernel.is_formula:
+        X = np.c_[_used_columns(X), np.ones((len(rows), int(kernel.coef0 > 0)))]
+        if math.comb(X.shape[1] + kernel.degree - 1, kernel.degree) <= min(len(rows), MOST_EQUALITIES):
+            monomials = itertools.combinations_with_replacement(rationals(X).T, kernel.degree)
+            return np.column_stack([math.prod(factors) for factors in monomials])
+    return exact_block(gram, rows, rows) if len(rows) <= MOST_EQUALITIES else None
+
+
+def _used_columns(X: Matrix) -> Array:
+    return dense(X[:, np.union1d(X.indices, [0])]) if sp.issparse(X) else X

@@ -1,0 +1,1 @@
+"""Native methods for the kernel problems."""

@@ -1,0 +1,82 @@
+"""The one form in which the native methods see a kernel problem, and the way back to a point."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from formulations.arrays import Array
+from formulations.record import Problem
+from robustsep.certificates.kernel import sums_of
+from robustsep.certificates.point import Point
+
+
+@dataclass(frozen=True, eq=False)
+class Dual:
+    """max  goalᵀβ − eps ‖β‖₁ − ½ βᵀKβ   s.t.   lo ≤ β ≤ hi,   and with an intercept Σ βᵢ = mass.
+
+    Methods keep the errors e = goal − Kβ. At the optimum e − b = ±eps on every row between its limits.
+    """
+
+    goal: Array
+    lo: Array
+    hi: Array
+    eps: float
+    intercept: bool
+    mass: float
+
+    @property
+    def is_hard(self) -> bool:
+        return bool(self.hi[0] - self.lo[0] == math.inf)
+
+    def take(self, rows: Array) -> "Dual":
+        return replace(self, goal=self.goal[rows], lo=self.lo[rows], hi=self.hi[rows])
+
+    def best_intercept(self, e: Array) -> float:
+        """The b of least primal value; where a range of them is as good, its middle."""
+        if not self.intercept:
+            return 0.0
+        if self.is_hard:
+            return float(e[self.hi > 0].max() + e[self.lo < 0].min()) / 2
+        # The slope in b starts at mass − Σ hi, and rises by hi at each e − eps and by −lo at each e + eps.
+        kinks, rises = np.r_[e - self.eps, e + self.eps], np.r_[self.hi, -self.lo]
+        kinks, rises = kinks[rises > 0], rises[rises > 0]
+        order = np.argsort(kinks)
+        climbed, needed = np.cumsum(rises[order]), self.hi.sum() - self.mass
+        ends = np.searchsorted(climbed, needed + 1e-12 * climbed[-1] * np.array([-1, 1]))
+        return float(kinks[order[ends.clip(0, len(order) - 1)]].mean())
+
+    def bounds(self, beta: Array, e: Array, b: float) -> tuple[float, float]:
+        """The dual's value, and the primal's with this intercept."""
+        square = beta @ (self.goal - e)
+        lower = self.goal @ beta - self.eps * abs(beta).sum() - square / 2
+        if self.is_hard:
+            least = 1 - ((e - b) * self.goal).max()
+            return lower, square / 2 / least**2 if least > 0 else math.inf
+        losses = self.hi @ np.maximum(e - b - self.eps, 0) + self.lo @ np.minimum(e - b + self.eps, 0)
+        return lower, square / 2 + self.mass * b + losses
+
+
+def dual_of(problem: Problem) -> Dual:
+    shape, data = problem.structure, problem.data
+    (sign, target), (lo, hi) = shape.sign_and_target(data), shape.limits(data)
+    lo, hi = np.where(sign > 0, lo, -hi), np.where(sign > 0, hi, -lo)
+    return Dual(sign * target, lo, hi, shape.loss.eps, shape.intercept, shape.mass)
+
+
+def point_from(problem: Problem, beta: Array, tol: float) -> Point:
+    """The model with these coefficients and the best intercept."""
+    shape, dual = problem.structure, dual_of(problem)
+    sign = shape.sign_and_target(problem.data)[0]
+    f, error = sums_of(shape)(beta)
+    b = dual.best_intercept(dual.goal - f)
+    if not (shape.mass or shape.loss.is_regression) and (abs(beta) < dual.hi - dual.lo).all():
+        # No row need cross the margin. At a huge C, stretching the model is cheaper than falling just short.
+        hard = replace(dual, lo=np.where(sign > 0, 0, -np.inf), hi=np.where(sign > 0, np.inf, 0))
+        middle = hard.best_intercept(dual.goal - f)
+        least = (sign * (f + middle) - 4 * error).min() - 1e-15 * (1 + abs(middle))
+        if least > 0:
+            upper = math.inf if dual.is_hard else dual.bounds(beta, dual.goal - f + 2 * sign * error, b)[1]
+            if beta @ f / 2 / least**2 < upper * (1 - 1e-4 * tol):
+                return Point(beta / least, middle / least, sign * beta / (least if least > 0.9 else 1))
+    return Point(beta, b, sign * beta + 0.0)
