@@ -16,6 +16,8 @@ from robustsep.files.table import Table, as_text
 MISSING_MARKS = ("na", "n/a", "nan", "null", "<na>", "?", "\\n")
 SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 EXACT_INTEGERS = 2**53
+# Narrower than float(), which would read 2020_01 as 202001.
+MAY_BE_NUMBER = re.compile(r"[-+\N{MINUS SIGN}\d\s.,'’eE]+|\s*[-+]?(inf|infinity|nan)\s*", re.IGNORECASE)
 GROUPED = {
     mark: re.compile(
         rf"[+-]?(?:[1-9]\d{{0,2}}([{other} \xa0\u202f'’])\d{{3}}(?:\1\d{{3}})*|\d+|(?=[{mark}]\d))"
@@ -64,10 +66,12 @@ def missing_marks(request: Request) -> frozenset[str]:
 
 def to_number(text: str, decimal: str | None = None) -> float | None:
     """The number written, if any. Thousands may be grouped only where the decimal mark is known."""
+    if not MAY_BE_NUMBER.fullmatch(text):  # much quicker than letting float() fail
+        return None
     text = text.replace("\N{MINUS SIGN}", "-")
     if decimal and (match := GROUPED[decimal].fullmatch(text)):
         return float((text.replace(match[1], "") if match[1] else text).replace(",", "."))
-    if "_" in text or (decimal == "," and "." in text):  # float() would read 2020_01 as 202001
+    if decimal == "," and "." in text:
         return None
     try:
         return float(text)
@@ -77,7 +81,9 @@ def to_number(text: str, decimal: str | None = None) -> float | None:
 
 def looks_numeric(cell: Any) -> bool:
     """Whether it is a number under any convention."""
-    return not isinstance(cell, str) or any(to_number(cell.strip(), mark) is not None for mark in ".,")
+    if not isinstance(cell, str):
+        return True
+    return bool(MAY_BE_NUMBER.fullmatch(cell)) and any(to_number(cell.strip(), m) is not None for m in ".,")
 
 
 def parse_columns(table: Table, request: Request) -> dict[str, Column]:

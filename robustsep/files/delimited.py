@@ -17,6 +17,7 @@ from robustsep.files.sources import Content, decoded
 from robustsep.files.table import Table
 
 ARROW_FROM = 2**21  # bytes; below this, importing Arrow takes longer than it saves
+ARROW_WIDTH = 5000  # beyond this many columns, the cost of each outweighs the gain
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -42,7 +43,7 @@ def read_delimited(content: Content, request: Request) -> Table:
         like_a_row = comment and len(comment[1]) == top.width and not named
         (request.warn if like_a_row else request.note)(f"Read the lines up to {last + 1} as comments.{named}")
     drops = request.get("drop_rows") or (request.schema and request.schema.dropped_rows)
-    if len(content) >= ARROW_FROM and not drops:
+    if len(content) >= ARROW_FROM and top.width <= ARROW_WIDTH and not drops:
         from robustsep.files.delimited_arrow import read_with_arrow
 
         start = sum(len(line.encode()) for line in itertools.islice(_lines(content), top.first - 1))

@@ -20,6 +20,8 @@ def read_with_arrow(
     body: memoryview, top: Top, sample: list[Row], separator: str, request: Request
 ) -> Table | None:
     """`body` runs from the first row of data to the end of the last."""
+    if not separator.isascii() or _has_loose_quotes(body, separator):
+        return None
     marks = missing_marks(request)
     rows = [cells for number, cells in sample if number >= top.first]
     seen = [[cell.strip() for cell in cells if cell.strip().lower() not in marks] for cells in zip(*rows)]
@@ -33,7 +35,7 @@ def read_with_arrow(
                 return None
             texts.add(int(column[1]))
             continue
-        # Arrow passes over blank lines, and a quoted line break shifts the numbers of the lines below it.
+        # A quoted line break shifts the numbers of the lines below it.
         if arrow.num_rows != _count(body, b"\n") + 1:
             return None
         columns = parallel_map(_cells, arrow.columns)
@@ -69,7 +71,7 @@ def _read(
     return arrow_csv.read_csv(
         pa.BufferReader(body),
         arrow_csv.ReadOptions(column_names=list(types), block_size=max(2**22, 4096 * width)),
-        arrow_csv.ParseOptions(delimiter=separator),
+        arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
         arrow_csv.ConvertOptions(column_types=types, null_values=spellings, decimal_point=decimal or "."),
     )
 
@@ -90,9 +92,20 @@ def _array(part: Any) -> Any:
 
 def _count(body: memoryview, byte: bytes) -> int:
     text = np.frombuffer(body, np.uint8)
-    return sum(
-        parallel_map(lambda k: np.count_nonzero(text[k : k + 2**20] == ord(byte)), range(0, len(text), 2**20))
-    )
+    blocks = [text[start : start + 2**20] for start in range(0, len(text), 2**20)]
+    counts = parallel_map(lambda block: int(np.count_nonzero(block == ord(byte))), blocks)
+    return sum(counts)
+
+
+def _has_loose_quotes(body: memoryview, separator: str) -> bool:
+    """Arrow reads "1"5 as 15, where the csv module objects."""
+    if not _count(body, b'"'):
+        return False
+    text = np.frombuffer(body, np.uint8)
+    quotes = np.flatnonzero(text == ord('"'))
+    opening, closing = quotes[::2], quotes[1::2]
+    neighbours = text[np.concatenate([opening[opening > 0] - 1, closing[closing + 1 < len(text)] + 1])]
+    return len(quotes) % 2 == 1 or not np.isin(neighbours, list(f'{separator}"\r\n'.encode())).all()
 
 
 def _has_long_numbers(cells: Any) -> bool:
@@ -100,11 +113,9 @@ def _has_long_numbers(cells: Any) -> bool:
 
 
 def _is_irregular(columns: list[Any], separator: str, decimal: str | None) -> bool:
-    """Whether there are blank rows, quotes after a space, runs of spaces, or commas of unknown meaning."""
+    """Whether there are blank rows, runs of spaces, or commas of unknown meaning."""
     texts = {cell for cells in columns if isinstance(cells, list) for cell in set(cells)}
     gaps = [np.isnan(cells) for cells in columns if not isinstance(cells, list)]
-    if any(cell.startswith(" ") and '"' in cell for cell in texts):
-        return True
     if decimal is None and any("," in cell and looks_numeric(cell) for cell in texts):
         return True
     if separator == " " and ("" in texts or any("\t" in cell for cell in texts) or np.any(gaps)):

@@ -63,11 +63,15 @@ def counts_rows(column: Column) -> bool:
 
 def require_numbers(column: Column, rows: Array, unit: str, training: bool) -> None:
     if column.words:
-        stray = np.flatnonzero(column.is_word)
+        # Numbers with commas may have stayed unread only because of a word among them.
+        codes = [k for k, word in enumerate(column.words) if not looks_numeric(word)] or range(
+            len(column.words)
+        )
+        stray, words = np.flatnonzero(np.isin(column.codes, codes)), [column.words[k] for k in codes]
         word = column.words[column.codes[stray[0]]]
         if looks_numeric(word):
             advice = f"The decimal mark is in doubt: use {option('decimal', '.')} or {option('decimal', ',')}"
-        elif len(stray) == 1 or len(column.words) == 1:
+        elif len(words) == 1:
             advice = (
                 f"Correct it, count it as a gap with {option('missing_values', word[:60])}, "
                 f"or leave the {unit} out with {option('drop_rows', int(rows[stray[0]]))}"
@@ -77,7 +81,7 @@ def require_numbers(column: Column, rows: Array, unit: str, training: bool) -> N
         if training:
             advice += f". The column can also be given to {option('drop')} or {option('categorical')}"
         raise InputError(
-            f"The column {column.name!r} should hold numbers, but has {quoted(column.words, 3)} "
+            f"The column {column.name!r} should hold numbers, but has {quoted(words, 3)} "
             f"in {places(unit, rows[stray])}. {advice}."
         )
     if (large := np.abs(column.numbers) > LARGEST_VALUE).any():

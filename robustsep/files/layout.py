@@ -14,7 +14,7 @@ from robustsep.files.request import Request, counted, option, places, quoted, se
 from robustsep.files.sources import checksum
 from robustsep.files.table import Table, as_text, column_names, name_key
 
-SAMPLE = 60  # rows that the layout is judged by
+SAMPLE, SAMPLE_WIDTH = 60, 500  # the rows and columns that the layout is judged by
 Row = tuple[int, Sequence[Any]]  # its number in the file, and its cells
 
 
@@ -128,7 +128,7 @@ def _span(item: Any) -> list[range]:
 
 def _first_full_row(sample: list[Row]) -> int:
     """The first row that spans the table, as a title does not. An index column often has no name."""
-    filled = [{j for j, cell in enumerate(cells) if is_filled(cell)} for _, cells in sample]
+    filled = [{j for j, cell in enumerate(cells[:SAMPLE_WIDTH]) if is_filled(cell)} for _, cells in sample]
     lower = filled[len(filled) // 2 :]
     usual = sorted(j for j, count in Counter(itertools.chain(*lower)).items() if 2 * count > len(lower))
     needed = set(usual[1:] or usual)
@@ -144,7 +144,7 @@ def _is_header(rows: list[Row], request: Request, unit: str, below_title: bool =
     if _has_expected_name(first, request):
         return True
     votes: Counter[str] = Counter()
-    for j, cell in enumerate(first[:500]):
+    for j, cell in enumerate(first[:SAMPLE_WIDTH]):
         below = [row[j] for _, row in rows[1:] if j < len(row) and as_text(row[j]).lower() not in marks]
         if as_text(cell).lower() not in marks:
             votes[_vote(cell, below)] += 1

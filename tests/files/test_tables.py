@@ -74,6 +74,8 @@ def test_every_form_gives_the_same_data(write, form):
         (PLAIN + "1,2,Dog\n", "both 'dog' .lines 3, 5. and 'Dog' .line 6."),
         ("a;y\n1,234;0\n2,500;1\n", "decimal mark is in doubt"),
         ("a;b;y\n1,5;1.234;0\n2,5;2.500;1\n", "decimal mark is in doubt"),
+        ("a;y\n1,5;0\n2,5;1\nnone;1\n", "has 'none' in line 4. Correct it"),
+        (PLAIN.replace("3800", '"38"00'), "Line 3 has a quotation mark"),
         ("a,y\n1 mm,0\n2 mm,1\n3.5 mm,0\n", "'a' should hold numbers"),
         ("a,y\n1,0\n2,1\n3,oops\n", "'y' should hold numbers"),
         ("1,oops,3,0\n4,5,6,1\n7,8,9,0\n", "could be the header or data"),
