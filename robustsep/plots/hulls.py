@@ -9,15 +9,17 @@ from matplotlib.collections import LineCollection
 
 from formulations.arrays import Array
 from formulations.errors import InputError
+from formulations.kernels import gram_of
 from formulations.reduced_hull import weight_cap
 from formulations.uncertainty import Box
 from robustsep.plots import geometry
 from robustsep.plots.scene import Scene
 from robustsep.plots.style import GREY, INK, colour
 from robustsep.plots.subject import HULLS, MARGINS, Subject
-from robustsep.plots.views import View, means_view, plane_view
+from robustsep.plots.views import View, feature_space_view, means_view, plane_view
 
 MOST_SPOKES = 12
+MOST_MAPPED = 3000  # rows, since their whole kernel matrix is factored
 
 
 def draw_hulls(subject: Subject, ax: Axes) -> Axes:
@@ -39,10 +41,10 @@ def draw_hulls(subject: Subject, ax: Axes) -> Axes:
     scene.rings("weights α")
     ends = np.array([subject.alpha[group] @ view.points[group] / total for group in groups])
     ends = _worst_case(scene, ends, total) if is_pair else np.vstack([np.zeros(2), ends])
-    if subject.solution.witness is None and subject.has_boundary and subject.name != "slack_lp":
+    if view.normal is not None and subject.name != "slack_lp":
         return scene.finish(subject.heading(_draw_pair(scene, ends, total)))
     _draw_common_point(scene, ends[0])
-    what = "the hulls share a point" if subject.solution.witness is not None else "the reduced hulls touch"
+    what = "the hulls share a point" if subject.solution.model is None else "the reduced hulls touch"
     return scene.finish(subject.heading(what if is_pair else "the hull holds the origin"))
 
 
@@ -58,6 +60,13 @@ def _require_hull_dual(subject: Subject) -> None:
 
 
 def _view(subject: Subject) -> View:
+    solution, params = subject.solution, subject.params
+    if params.get("kernel", "linear") != "linear":
+        if subject.alpha is None or subject.data.n > MOST_MAPPED:
+            raise InputError(f"Hulls in feature space are drawn for up to {MOST_MAPPED:,} training rows.")
+        kernel = {name: value for name, value in params.items() if name not in ("C", "intercept")}
+        b = None if solution.model is None else solution.b
+        return feature_space_view(gram_of(subject.data, **kernel), subject.codes, subject.alpha, b)
     if subject.has_plane:
         return plane_view(subject.data, subject.solution.w, subject.solution.b)
     return means_view(subject.data, subject.codes)
@@ -79,7 +88,7 @@ def _draw_outlines(scene: Scene, groups: list[Array], mu: float) -> None:
     label = "hulls" if len(groups) == 2 else "hull of the yᵢxᵢ"
     if mu * subject.data.sample_weight[subject.codes >= 0].min() < 1 and subject.is_training:
         outlines = [geometry.hull(points[group], mu * subject.data.sample_weight[group]) for group in groups]
-        scene.shapes(whole, codes, "whole hulls", None, alpha=0)
+        scene.shapes(whole, codes, "whole hulls", None, fill=0)
         label = f"reduced, μ = {mu:.2g}"
     if (sets := subject.error_bars) is not None:
         assert scene.view.basis is not None
@@ -87,7 +96,7 @@ def _draw_outlines(scene: Scene, groups: list[Array], mu: float) -> None:
         (shadow,) = geometry.set_outlines(sets, scene.view.basis, normal)
         outlines = [geometry.hull((outline[:, None] + shadow).reshape(-1, 2)) for outline in outlines]
         label += ", grown by ρ"
-    scene.shapes(outlines, codes, "hulls", label, alpha=0.2)
+    scene.shapes(outlines, codes, "hulls", label, fill=0.2)
     if not scene.options.zoom:
         scene.fit(*outlines, *[np.zeros((1, 2))] * (len(groups) == 1))
 

@@ -75,7 +75,9 @@ def _draw_sets(scene: Scene, also: Array | None) -> None:
     shadows: Any = geometry.set_outlines(_of_rows(sets, rows), view.basis, normal)
     outlines = [view.points[row] + shadows[k % len(shadows)] for k, row in enumerate(rows)]
     scene.fit(*extra, *([] if scene.options.zoom else outlines))
-    scene.shapes(outlines, subject.codes[rows], "sets", label, alpha=0.12)
+    fill = min(0.12, 2.4 / len(rows))  # heaped sets must not bury the rows; those that bind stay firm
+    binds = np.zeros(len(rows)) if subject.alpha is None else subject.alpha[rows]
+    scene.shapes(outlines, subject.codes[rows], "sets", label, fill, np.where(binds, 0.9, 0.1 + 3 * fill))
 
 
 def _sets(subject: Subject) -> tuple[Uncertainty | None, str]:

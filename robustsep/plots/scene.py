@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import to_rgba
+from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from formulations.arrays import Array
 from robustsep.plots import geometry
-from robustsep.plots.style import GOLD, GREY, INK, add_legend, annotate, colour, marker
+from robustsep.plots.style import COLOURS, GOLD, GREY, INK, add_legend, annotate, colour, marker
 from robustsep.plots.subject import Subject
 from robustsep.plots.views import View
 
@@ -44,7 +44,11 @@ class Scene:
         self.box = np.array([self.shown.min(axis=0), self.shown.max(axis=0)])
         if self.options.zoom and self.view.is_projection and self.view.normal is not None:
             reach = self.options.zoom * self.subject.half_width / self.view.normal[0]
-            self.box[:, 0] = self.box[:, 0].clip(-reach, reach)
+            near = self.shown[abs(self.shown[:, 0]) <= reach]
+            if 1 < len(near) < len(self.shown):
+                self.box = np.array([[-reach, near[:, 1].min()], [reach, near[:, 1].max()]])
+        in_sight = (self.shown == self.shown.clip(*self.box)).all(axis=1).sum()
+        self.dot_area = float(np.clip(420 / np.sqrt(in_sight), 3, 48))
         self.fit()
 
     def fit(self, *outlines: Array, equal: bool | None = None) -> None:
@@ -61,9 +65,8 @@ class Scene:
         return points[(abs(points - self.box.mean(axis=0)) <= np.ptp(self.box, axis=0).max()).all(axis=1)]
 
     def points(self) -> None:
-        n = len(self.codes)
-        is_crowd = n > CROWD
-        style: dict[str, Any] = {"s": np.clip(420 / np.sqrt(n), 3, 48), "rasterized": is_crowd, "zorder": 4}
+        is_crowd = len(self.codes) > CROWD
+        style: dict[str, Any] = {"s": self.dot_area, "rasterized": is_crowd, "zorder": 4}
         style |= {"linewidths": 0, "alpha": 0.5} if is_crowd else {"linewidths": 0.5, "edgecolors": "white"}
         turns = 8 if is_crowd and len(self.names) <= MOST_NAMED else 1  # so that no class buries another
         classes = [self.view.points[self.codes == k] for k in range(len(self.names))]
@@ -83,12 +86,15 @@ class Scene:
         if len(rows) > MOST_MARKED:
             self.entries.append((key(""), f"{len(rows):,} support vectors"))
             return
-        room = np.clip(1100 / np.sqrt(len(rows)) - 60, 25, 260)
-        areas = np.clip(1000 / np.sqrt(len(sizes)), 12, 105) + room * sizes[rows] / sizes.max()
+        crowding = max((48 / self.dot_area) ** 2, len(rows) / 12, 1)
+        areas = 2.4 * self.dot_area + 260 / crowding * sizes[rows] / sizes.max()
+        style: dict[str, Any] = {
+            "facecolors": "none",
+            "edgecolors": INK,
+            "linewidths": 0.4 + 0.7 / crowding**0.5,
+        }
         x, y = self.view.points[rows].T
-        self.ax.scatter(
-            x, y, areas, facecolors="none", edgecolors=INK, linewidths=1.1, zorder=5, gid="support"
-        )
+        self.ax.scatter(x, y, areas, zorder=5, gid="support", **style)
         self.entries.append((key("o", 12, color=INK, markerfacecolor="none"), label))
 
     def line(self, points: Array, gid: str, label: str | None = None, **style: Any) -> None:
@@ -109,18 +115,20 @@ class Scene:
         self.line(low, "margin", label, linestyle="--", linewidth=1.2, color=GREY)
         self.line(high, "margin", linestyle="--", linewidth=1.2, color=GREY)
 
-    def shapes(self, outlines: Any, codes: Any, gid: str, label: str | None, alpha: float = 0.16) -> None:
-        """Polygons in their classes' colours. Without a fill they are dotted."""
-        edges = [to_rgba(colour(k), 0.9 if len(outlines) < 5 else 0.55) for k in codes]
-        fills = [(*edge[:3], alpha) for edge in edges]
+    def shapes(
+        self, outlines: Any, codes: Any, gid: str, label: str | None, fill: float, edge: Any = 0.9
+    ) -> None:
+        """Polygons in their classes' colours, with these opacities. Without a fill they are dotted."""
+        colours = to_rgba_array(COLOURS)[np.asarray(codes) % len(COLOURS)]
         style: dict[str, Any] = {
-            "linestyle": "-" if alpha else ":",
-            "linewidth": 1.6 if len(edges) < 5 else 0.8,
+            "linestyle": "-" if fill else ":",
+            "linewidth": 1.6 if len(colours) < 3 else 1,
         }
+        fills, edges = to_rgba_array(colours, fill), to_rgba_array(colours, edge)
         shapes = PolyCollection(outlines, facecolors=fills, edgecolors=edges, zorder=2, gid=gid, **style)
         self.ax.add_collection(shapes, autolim=False)
         if label:
-            self.entries.append((Patch(facecolor=to_rgba(GREY, alpha), edgecolor=GREY, **style), label))
+            self.entries.append((Patch(facecolor=(GREY, 0.15), edgecolor=GREY, **style), label))
 
     def slacks(self, rows: Array, ends: Array, starts: Array | None = None, label: str = "slack") -> None:
         """Join each row to where it would have to be to cost nothing."""
@@ -148,8 +156,10 @@ class Scene:
             self.entries.append((key(""), f"{outside:,} rows out of frame"))
         ax = annotate(self.ax, title if self.options.title is None else self.options.title, xlabel, ylabel)
         ax.set(xlim=self.frame[:, 0], ylim=self.frame[:, 1], aspect="equal" if self.equal else "auto")
+        if not 0.1 < np.ptp(self.frame[:, 0]) < 1e4:  # long numbers need more room
+            ax.locator_params(axis="x", nbins=4)
         if not ylabel:
             ax.set_yticks([])
         if self.options.legend and self.entries:
-            add_legend(ax, self.entries)
+            add_legend(ax, self.entries, below=self.options.legend == "below")
         return ax

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from formulations.tasks import Task
 from robustsep.plots.hulls import draw_hulls
 from robustsep.plots.planes import draw_plane
+from robustsep.plots.regions import draw_classes, draw_kernel
 from robustsep.plots.regression import draw_regression
 from robustsep.plots.style import axes_or_new
 from robustsep.plots.subject import HULLS, MARGINS, Subject
@@ -21,8 +22,12 @@ def plot_solution(solution: Solution, ax: Axes | None = None, **options: Any) ->
     subject = Subject(solution, options)
     if solution.task is Task.REGRESSION:
         draw = draw_regression
-    elif subject.name in HULLS or (subject.name in MARGINS and solution.model is None):
+    elif subject.name in HULLS or (subject.name in (*MARGINS, "kernel_svm") and solution.model is None):
         draw = draw_hulls
+    elif solution.task is Task.MANY_CLASSES and solution.model is not None:
+        draw = draw_classes
+    elif solution.model is not None and not subject.is_linear:
+        draw = draw_kernel
     else:
         draw = draw_plane
     return draw(subject, axes_or_new(ax))

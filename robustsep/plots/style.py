@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import ScaledTranslation
 
 from formulations.errors import InputError, unknown
@@ -18,6 +19,12 @@ INK, GREY, GOLD = "#1A1A1A", "#6E6E6E", "#F0E442"
 TEXT, TITLE, SMALL = 12, 13, 11  # points
 SIZE = (7.2, 6.0)  # inches
 FORMATS = (".png", ".svg", ".pdf")
+
+
+def class_names(classes: Any) -> list[str]:
+    if classes is None:
+        return ["rows"]
+    return ["−1", "+1"] if list(classes) == [-1, 1] else [plain(label, 24) for label in classes]
 
 
 def colour(k: int) -> str:
@@ -41,11 +48,12 @@ def plain(text: object, most: int = 40) -> str:
 
 def new_figure(size: tuple[float, float] = SIZE, window: bool = True) -> Figure:
     """A figure that pyplot can show, or with `window=False` one that needs neither pyplot nor a display."""
+    layout = ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1)
     if not window:
-        return Figure(figsize=size, layout="constrained")
+        return Figure(figsize=size, layout=layout)
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=size, layout="constrained")
+    return pyplot.figure(figsize=size, layout=layout)
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
@@ -62,14 +70,16 @@ def annotate(ax: Axes, title: str, xlabel: str, ylabel: str) -> Axes:
     return ax
 
 
-def add_legend(ax: Axes, entries: list[tuple[Any, str]] | None = None, columns: int = 3) -> None:
+def add_legend(
+    ax: Axes, entries: list[tuple[Any, str]] | None = None, columns: int = 3, below: bool = False
+) -> None:
     """Below the Axes, where it hides nothing, if the figure will make room there."""
     handles, labels = zip(*entries) if entries else ax.get_legend_handles_labels()
     figure: Any = ax.figure.figure
     place: dict[str, Any] = {"loc": "upper right", "framealpha": 0.85}
-    if figure.get_layout_engine() is not None:
-        below = ax.transAxes + ScaledTranslation(0, -0.5, figure.dpi_scale_trans)
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    if below or figure.get_layout_engine() is not None:
+        anchor = ax.transAxes + ScaledTranslation(0, -0.5, figure.dpi_scale_trans)
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
         place |= {"ncols": columns, "frameon": False}
     legend = ax.legend(
         handles, [""] * len(labels), fontsize=SMALL, columnspacing=1.1, handletextpad=0.5, **place

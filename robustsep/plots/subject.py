@@ -1,6 +1,7 @@
 """What is to be drawn: a solution, the rows to show it on, and the caller's wishes."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from formulations.losses import Loss, loss_named
 from formulations.tasks import Task
 from formulations.uncertainty import Uncertainty, uncertainty_named
 from robustsep.models import LinearModel
-from robustsep.plots.style import plain
+from robustsep.plots.style import class_names, plain
 from robustsep.solution import Solution
 
 HULLS = ("convex_hull", "reduced_hull")
@@ -29,7 +30,7 @@ class Options:
     limits: Any = None  # ((left, right), (bottom, top))
     equal: bool | None = None  # equal units on both axes; by default, unless that leaves a streak
     title: str | None = None
-    legend: bool = True
+    legend: bool | str = True  # "below" keeps it outside, even in a figure that will not make room
 
     def __post_init__(self) -> None:
         if self.radius is not None:
@@ -54,9 +55,7 @@ class Subject:
         self.data = _rows_for(solution, solution.data if self.options.data is None else self.options.data)
         self.is_training = self.data is solution.data
         self.alpha = solution.alpha if self.is_training else None
-        self.names = (
-            ["rows"] if solution.classes is None else [plain(label, 24) for label in solution.classes]
-        )
+        self.names = class_names(solution.classes)
         self.codes = _codes(self.data, solution.classes)
         self.signs = 2.0 * self.codes - 1
 
@@ -64,14 +63,13 @@ class Subject:
     def is_linear(self) -> bool:
         return isinstance(self.solution.model, LinearModel)
 
-    @property
+    @cached_property
     def has_plane(self) -> bool:
-        return self.is_linear and bool(self.solution.w.any())
-
-    @property
-    def has_boundary(self) -> bool:
-        """A plane, or a kernel's curved surface."""
-        return self.has_plane if self.is_linear else self.solution.model is not None
+        """A w that is 0 but for the solver's last digits has no direction worth drawing."""
+        if not (self.is_linear and self.solution.w.any()):
+            return False
+        is_flat = self.loss is not None and self.is_training and np.ptp(self.data.X @ self.solution.w) < 1e-7
+        return not (is_flat and self.params.get("intercept"))
 
     @property
     def half_width(self) -> float:

@@ -1,11 +1,12 @@
 """How rows of any dimension become points on a page."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from formulations.arrays import Array, Matrix
 from formulations.dataset import Dataset
+from formulations.kernels import Gram
 from robustsep.plots.style import plain
 
 SAMPLE = 2000  # rows that choose a direction
@@ -13,7 +14,7 @@ SAMPLE = 2000  # rows that choose a direction
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """The rows as `points`. A row x lands at x @ basis + shift, unless the view is of a kernel's feature space.
+    """The rows as `points`. Moving a row by u moves its point by u @ basis.
 
     In the picture f(z) = normal·z + offset, where there is a plane.
     """
@@ -22,13 +23,9 @@ class View:
     xlabel: str
     ylabel: str
     basis: Array | None = None
-    shift: Array = field(default_factory=lambda: np.zeros(2))
     normal: Array | None = None
     offset: float = 0.0
     is_projection: bool = False
-
-    def place(self, x: Matrix) -> Array:
-        return np.asarray(x @ self.basis) + self.shift
 
 
 def feature_label(data: Dataset, j: int) -> str:
@@ -50,7 +47,7 @@ def plane_view(data: Dataset, w: Array, b: float) -> View:
     basis = basis_along(data.X, w)
     shift, label = np.array([b / length, 0]), "projection: distance from the plane, along w"
     points = np.asarray(data.X @ basis) + shift
-    return View(points, label, "leading direction across w", basis, shift, np.array([length, 0]), 0.0, True)
+    return View(points, label, "leading direction across w", basis, np.array([length, 0]), 0.0, True)
 
 
 def means_view(data: Dataset, codes: Array) -> View:
@@ -63,9 +60,39 @@ def means_view(data: Dataset, codes: Array) -> View:
     return View(np.asarray(data.X @ basis), *labels, basis, is_projection=True)
 
 
+def scores_view(data: Dataset, scores: Array) -> View:
+    """For a curved boundary in many features: the score, against the direction in which the rows spread most."""
+    heights = data.X @ leading_direction(data.X, np.zeros(data.p))
+    labels = "projection: the score f(x)", "leading direction of the features"
+    return View(np.column_stack([scores, heights]), *labels, normal=np.array([1.0, 0]), is_projection=True)
+
+
+def feature_space_view(gram: Gram, codes: Array, alpha: Array, b: float | None) -> View:
+    """The rows φ(xᵢ), with the plane of w = Σ αᵢyᵢφ(xᵢ) seen edge on; with no b, there is no plane."""
+    phi = np.pad(gram.features(), ((0, 0), (0, 2)))
+    w = alpha * (2 * codes - 1) @ phi
+    view = plane_view(Dataset(phi), w, b) if b is not None and w.any() else means_view(Dataset(phi), codes)
+    return replace(view, xlabel="projection of feature space")
+
+
+def classes_view(data: Dataset, W: Array) -> tuple[View, bool]:
+    """The two directions in which the classes' scores differ most, and whether they differ in no other."""
+    if data.p <= 2:
+        return plain_view(data), True
+    _, sizes, directions = np.linalg.svd(W - W.mean(axis=0), full_matrices=False)
+    rank = (sizes > 1e-9 * sizes[0]).sum()
+    basis = directions[:2].T if rank > 1 else basis_along(data.X, directions[0])
+    labels = "projection: leading direction of W", "second direction of W" if rank > 1 else "across it"
+    return View(np.asarray(data.X @ basis), *labels, basis, is_projection=True), rank <= 2
+
+
 def basis_along(X: Matrix, direction: Array) -> Array:
     """Two orthonormal columns: the direction, and the one across it in which the rows spread most."""
     first = unit(direction) if direction.any() else np.eye(1, len(direction))[0]
+    return np.column_stack([first, leading_direction(X, first)])
+
+
+def leading_direction(X: Matrix, first: Array) -> Array:
     rows = X[sample_rows(X.shape[0], SAMPLE)]
     second = across(np.random.default_rng(0).normal(size=len(first)), first)
     for _ in range(30):  # power iteration, which leaves a sparse X sparse
@@ -74,7 +101,7 @@ def basis_along(X: Matrix, direction: Array) -> Array:
         if np.hypot.reduce(pull - (pull @ first) * first) <= 1e-12 * np.hypot.reduce(pull):
             break  # the rows lie on a line
         second = across(pull, first)
-    return np.column_stack([first, second * np.sign(second[abs(second).argmax()])])
+    return second * np.sign(second[abs(second).argmax()])
 
 
 def across(v: Array, first: Array) -> Array:

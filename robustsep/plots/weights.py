@@ -1,0 +1,94 @@
+"""A model's weights, and how they move along a path."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
+
+from formulations.arrays import Array
+from formulations.errors import InputError, number
+from robustsep.plots.curves import parameter_axis
+from robustsep.plots.style import (
+    GREY,
+    INK,
+    SMALL,
+    add_legend,
+    annotate,
+    axes_or_new,
+    class_names,
+    colour,
+    plain,
+    stroke,
+)
+from robustsep.plots.subject import require_solution
+from robustsep.selection.paths import Path
+from robustsep.solution import Solution
+
+MOST_CURVES = 300
+
+
+def plot_weights(solution: Solution, ax: Axes | None = None, *, most: int = 20) -> Axes:
+    """The `most` largest weights as bars, or for many classes as a table of colours."""
+    W, most = require_solution(solution).W, int(number("most", most, least=1))
+    shown = _largest(W, most)
+    ax, names = axes_or_new(ax), [_feature(solution, j) for j in shown]
+    title = f"{plain(solution.formulation)}: {np.count_nonzero(W):,} of {W.size:,} weights are not 0"
+    title += f"\nthe {most} largest features" * (W.shape[1] > most)
+    if solution.w.ndim == 1:
+        w = W[0, shown]
+        ax.barh(range(len(w)), w, color=[colour(int(weight > 0)) for weight in w], gid="weights")
+        ax.axvline(0, color=INK, linewidth=1)
+        annotate(ax, title, "weight", "")
+    else:
+        size = abs(W).max() or 1
+        table = ax.imshow(W[:, shown].T, cmap="RdBu_r", vmin=-size, vmax=size, aspect="auto", gid="weights")
+        ax.figure.colorbar(table, ax=ax, label="weight")
+        labels = class_names(solution.classes)
+        ax.set_xticks(range(len(W)), labels, rotation=90 * (sum(map(len, labels)) > 40))
+        annotate(ax, title, "class", "")
+    ax.set_yticks(range(len(shown)), names, fontsize=SMALL)
+    ax.set_ylim(len(shown) - 0.5, -0.5)
+    return ax
+
+
+def plot_singular_values(solutions: dict[str, Solution], ax: Axes | None = None) -> Axes:
+    """The singular values of each solution's W, by label. The nuclear norm sets the small ones to 0."""
+    spectra = {label: np.linalg.svdvals(require_solution(s).W) for label, s in solutions.items()}
+    ax, entries = axes_or_new(ax), []
+    for k, (label, values) in enumerate(spectra.items()):
+        (line,) = ax.plot(np.arange(len(values)) + 1, values, marker="o", gid="spectrum", **stroke(k))
+        entries.append((line, f"{plain(label)}: rank {(values > 1e-6 * values[0]).sum()}"))
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    add_legend(ax, entries)
+    return annotate(ax, "Singular values of W", "place, largest first", "singular value")
+
+
+def plot_path(path: Path, ax: Axes | None = None, *, most: int = 6) -> Axes:
+    """Each weight against the one parameter that `rs.path` varied. The `most` largest are named."""
+    if not isinstance(path, Path) or len(path.grid.axes) != 1:
+        raise InputError("plot_path takes what rs.path returns when one parameter varies.")
+    W, most = path.w, int(number("most", most, least=1))
+    if W.ndim != 2:
+        raise InputError(
+            "plot_path draws a weight for each feature, and this model has one for each class too."
+        )
+    ax, ((name, values),) = axes_or_new(ax), path.grid.axes.items()
+    x, order = parameter_axis(ax, values)
+    ranked, entries = _largest(W, MOST_CURVES), []
+    rest = [np.column_stack([x, W[order, j]]) for j in ranked[most:]]
+    ax.add_collection(LineCollection(rest, colors=GREY, linewidths=0.8, alpha=0.5, gid="other weights"))
+    for k, j in enumerate(ranked[:most]):
+        entries.append((ax.plot(x, W[order, j], gid=f"weight {j}", **stroke(k))[0], _feature(path[0], j)))
+    add_legend(ax, entries, columns=2)
+    counts = np.count_nonzero(W[order], axis=1)
+    title = f"{plain(path.formulation)}: from {counts[0]:,} to {counts[-1]:,} weights that are not 0"
+    return annotate(ax, title, plain(name), "weight")
+
+
+def _largest(W: Array, most: int) -> Array:
+    return np.argsort(-abs(W).max(axis=0), kind="stable")[:most]
+
+
+def _feature(solution: Solution, j: int) -> str:
+    return plain(solution.feature_names[j], 28) if solution.feature_names else f"column {j}"
