@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
-from formulations.arrays import Array
+from formulations.arrays import Array, Matrix
 from formulations.dataset import Dataset
 from robustsep.certificates.certificate import Certificate
 from robustsep.splitting import rows_of_data
@@ -69,16 +70,21 @@ def winners(scores: Array) -> Array:
     return scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)
 
 
-def packed(coefficients: Array, codes: Array, count: int) -> Array:
+def packed(coefficients: Matrix, codes: Array, count: int) -> Array:
     """LIBSVM's layout of one-against-one coefficients: each vector keeps one for each class but its own."""
-    return np.take_along_axis(coefficients, _own_pairs(count)[codes], axis=1)
+    entries, table = coefficients.tocoo(), np.zeros((len(codes), count - 1))
+    first, second = np.triu_indices(count, 1)
+    i, j = first[entries.col], second[entries.col]
+    table[entries.row, np.where(codes[entries.row] == i, j - 1, i)] = entries.data
+    return table
 
 
-def unpacked(coefficients: Array, codes: Array, count: int) -> Array:
-    """The reverse of `packed`: a column for each pair."""
-    full = np.zeros((len(codes), count * (count - 1) // 2))
-    np.put_along_axis(full, _own_pairs(count)[codes], coefficients, axis=1)
-    return full
+def unpacked(table: Array, codes: Array, count: int) -> Matrix:
+    """The reverse of `packed`: a sparse matrix with a column for each pair."""
+    layout = table.flatten(), _own_pairs(count)[codes].ravel(), np.arange(len(codes) + 1) * (count - 1)
+    coefficients = sp.csr_array(layout, (len(codes), count * (count - 1) // 2))
+    coefficients.eliminate_zeros()
+    return coefficients
 
 
 def _own_pairs(count: int) -> Array:

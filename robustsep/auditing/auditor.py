@@ -6,19 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
 from formulations.catalogue import lookup
-from formulations.dataset import Dataset
+from formulations.tasks import Task
 from robustsep.auditing.claims import Claim
+from robustsep.auditing.judging import verdict_on
 from robustsep.auditing.recognising import claim_of
 from robustsep.auditing.report import Audit
-from robustsep.certificates.certificate import Certificate, Status
-from robustsep.certifying import certify
-from robustsep.models import Model
+from robustsep.certificates.certificate import Status
+from robustsep.ensembles import Ensemble, joined
 from robustsep.schemes import class_scores, combined, winners
-from robustsep.solution import Solution
 from robustsep.solving import LEAST_TOL, solve, valid_tol
-from robustsep.splitting import is_precomputed, rows_of_params
+from robustsep.splitting import rows_of_params
 from robustsep.threads import using_threads
 
 REFERENCE_TOL = (
@@ -44,46 +42,41 @@ def audit(
     """
     tol, claim = valid_tol(tol), claim_of(model, X, y, sample_weight, params)
     reference = {"tol": max(min(tol / 10, REFERENCE_TOL), LEAST_TOL), "time_limit": time_limit}
-    verdicts, optima, scores, notes = {}, [], [], list(claim.notes)
-    for part, given in zip(claim.parts, claim.models, strict=True):
+    verdicts, optima, rows = {}, [], []
+    for output, part in enumerate(claim.parts):
         own = rows_of_params(claim.params, lookup(claim.formulation).per_row, part.rows, claim.data.n)
         optimum = solve(claim.formulation, part.data, exact=exact, **reference, **own)
-        verdicts[part.name] = _verdict(claim.formulation, part.data, own, given, optimum, tol, exact)
-        optima.append(optimum.objective)
-        if optimum.status is Status.OPTIMAL and optimum.model is not None:
-            X = claim.data.X[:, part.rows] if is_precomputed(own) else claim.data.X
-            with using_threads():
-                scores.append((given.scores(X), optimum.model.scores(X)))
-        else:
-            notes.append(
-                f"There is no optimal model to compare with ({optimum.status}). {' '.join(optimum.notes)}"
-            )
+        verdicts[part.name] = verdict_on(claim.formulation, claim.model, output, part, optimum, tol, exact)
+        optima.append(replace(optimum, data=None))
+        rows.append(part.rows)
     verdict = combined(verdicts)
     found = {item.name: getattr(verdict, item.name) for item in fields(verdict)}
-    found |= {"notes": (*verdict.notes, *dict.fromkeys(notes))}
-    found |= _differences(claim, scores, tol) if len(scores) == len(optima) else {}
-    rows = int(np.count_nonzero(claim.data.sample_weight))
-    return Audit(**found, model=type(model).__name__, optimum=math.fsum(optima), rows=rows)
+    notes = [
+        f"There is no optimal model to compare with ({optimum.status}). {' '.join(optimum.notes)}"
+        for optimum in optima
+        if optimum.status is not Status.OPTIMAL or optimum.model is None
+    ]
+    if not notes:
+        found |= _differences(claim, joined([optimum.model for optimum in optima], rows, claim.data.p), tol)
+    return Audit(
+        **found | {"notes": (*verdict.notes, *claim.notes, *dict.fromkeys(notes))},
+        model=type(model).__name__,
+        optimum=math.fsum(optimum.objective for optimum in optima),
+        rows=int(np.count_nonzero(claim.data.sample_weight)),
+    )
 
 
-def _verdict(
-    name: Any, data: Dataset, params: dict[str, Any], model: Model, optimum: Solution, tol: float, exact: bool
-) -> Certificate:
-    alpha = optimum.alpha if optimum.certificate.lower < math.inf else None
-    verdict = certify(name, data, w=model.w, b=model.b, alpha=alpha, tol=tol, exact=exact, **params)
-    known = optimum.certificate
-    if optimum.points is None and known.proved and verdict.lower < known.lower < math.inf:
-        return replace(verdict, lower=known.lower)  # the optimum's own bound may rest on more than its alpha
-    return verdict
-
-
-def _differences(claim: Claim, scores: list[tuple[Array, Array]], tol: float) -> dict[str, Any]:
+def _differences(claim: Claim, best: Ensemble, tol: float) -> dict[str, Any]:
     counted = claim.data.sample_weight > 0
-    given, optimal = (np.column_stack(side)[counted] for side in zip(*scores))
+    with using_threads():
+        given, optimal = (model.scores(claim.data.X)[counted] for model in (claim.model, best))
+    # An objective within tol fixes the scores only to about its square root.
+    resolution = math.sqrt(tol) * (np.std(optimal) or abs(optimal).max())
     if claim.classes is not None:
         ours, theirs = (winners(class_scores(s, claim.scheme, len(claim.classes))) for s in (given, optimal))
         differs = ours != theirs
-    else:
-        # An objective within tol fixes the scores only to about its square root.
-        differs = abs(given - optimal) > math.sqrt(tol) * np.std(claim.data.y[counted].astype(float))
+    elif lookup(claim.formulation).task_for(claim.params) is Task.REGRESSION:
+        differs = abs(given - optimal) > resolution
+    else:  # some rows lie on the boundary itself, where either answer is right
+        differs = ((given >= 0) != (optimal >= 0)) & (abs(optimal) > resolution)
     return {"changed": int(differs.sum()), "largest_change": float(abs(given - optimal).max())}

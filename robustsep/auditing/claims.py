@@ -1,7 +1,7 @@
 """What a fitted model claims: that each of its outputs is the optimum of one problem."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,18 @@ import numpy as np
 from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.errors import InputError, listing
-from robustsep.models import LinearModel, Model
+from robustsep.ensembles import Ensemble, KernelEnsemble, simplified
+from robustsep.models import LinearModel
 from robustsep.passes.rows import with_columns
 from robustsep.schemes import Part, parts_of
+from robustsep.splitting import is_precomputed
+
+SIGMOID = "The sigmoid kernel is not positive semidefinite, so the model has no convex objective to audit."
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """`data.y` holds places in `classes`, if there are classes. Each of `models` answers one of `parts`."""
+    """`data.y` holds places in `classes`, if there are classes. Each output of `model` answers one of `parts`."""
 
     formulation: Any
     params: dict[str, Any]
@@ -24,7 +28,7 @@ class Claim:
     classes: Array | None
     scheme: str
     parts: Iterable[Part]
-    models: list[Model]
+    model: Ensemble
     notes: tuple[str, ...] = ()
 
 
@@ -84,7 +88,21 @@ def linear_claim(
             part._replace(data=part.data.with_weights(data.sample_weight * np.where(part.data.y, factor, 1)))
             for part, factor in zip(parts, factors)
         )
-    models: list[Model] = [LinearModel(w, b - b.mean())] if is_joint else list(map(LinearModel, w, b))
-    return Claim(
-        "multiclass" if is_joint else "erm", params, data, classes, scheme, parts, models, tuple(notes)
-    )
+    name, model = "multiclass" if is_joint else "erm", LinearModel(w, b - is_joint * b.mean())
+    return Claim(name, params, data, classes, scheme, parts, model, tuple(notes))
+
+
+def kernel_claim(
+    name: str, params: dict[str, Any], data: Dataset, classes: Array | None, model: KernelEnsemble
+) -> Claim:
+    """A model that was trained as LIBSVM trains: one class against one."""
+    kernel = model.kernel
+    params = params | {"kernel": kernel.name}
+    if kernel.name in ("rbf", "poly"):
+        params |= {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
+    if name == "one_class":  # LIBSVM's multipliers add up to nu × the total weight, and ours to 1
+        if not (mass := model.coefficients.sum()) > 0:
+            raise InputError("A one-class model's coefficients must have a positive sum.")
+        model = replace(model, coefficients=model.coefficients / mass, b=model.b / mass)
+    parts = parts_of(data, classes, "ovo", is_precomputed(params))
+    return Claim(name, params, data, classes, "ovo", parts, simplified(model))

@@ -2,10 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from formulations.dataset import Dataset
 from formulations.errors import InputError, unknown
 from formulations.tasks import Task
 from robustsep.auditing.claims import Claim, with_places
+from robustsep.ensembles import KernelEnsemble, joined
+from robustsep.models import KernelModel
 from robustsep.schemes import parts_of
 from robustsep.solution import Solution
 from robustsep.splitting import is_precomputed
@@ -37,7 +41,14 @@ def _solution_claim(solution: Solution, data: Dataset, given: dict[str, Any]) ->
     data = data if classes is None else with_places(data, classes)
     scheme = "joint" if solution.task is Task.MANY_CLASSES else "ovr"
     parts = parts_of(data, classes, scheme)
-    return Claim(solution.formulation, solution.params | given, data, classes, scheme, parts, [model])
+    params, joint = solution.params | given, joined([model], [np.arange(_rows_used(model))], data.p)
+    if isinstance(joint, KernelEnsemble) and joint.kernel.is_formula:
+        params["gamma"] = joint.kernel.gamma  # an automatic one must not follow other data
+    return Claim(solution.formulation, params, data, classes, scheme, parts, joint)
+
+
+def _rows_used(model: Any) -> int:
+    return int(model.support.max(initial=-1)) + 1 if isinstance(model, KernelModel) else 0
 
 
 def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
@@ -73,9 +84,11 @@ def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict
     formulation, params, coded, classes = model.problem(data, **given)
     if classes is not None and classes.tolist() != model.classes_.tolist():
         with_places(data, model.classes_)  # which names the difference
+    if "gamma" in params:
+        params["gamma"] = model.gamma_
     scheme = getattr(model, "scheme_", "joint")
     parts = parts_of(coded, classes, scheme, is_precomputed(params))
-    return Claim(formulation, params, coded, classes, scheme, parts, [s.model for s in model.solutions_])
+    return Claim(formulation, params, coded, classes, scheme, parts, model.model_)
 
 
 def _require_fitted(model: Any) -> None:

@@ -5,15 +5,27 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC, LinearSVR
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM
 from sklearn.utils.class_weight import compute_class_weight
 
 from formulations.arrays import Array
 from formulations.dataset import Dataset
-from robustsep.auditing.claims import Claim, linear_claim, with_places
+from formulations.errors import InputError
+from formulations.kernels import Kernel
+from robustsep.auditing.claims import (
+    SIGMOID,
+    Claim,
+    kernel_claim,
+    linear_claim,
+    with_class_weights,
+    with_places,
+)
+from robustsep.ensembles import KernelEnsemble
 from robustsep.models import LinearModel
 from robustsep.passes.rows import dense
+from robustsep.schemes import unpacked
 
 
 def linear_svc(model: Any, data: Dataset) -> Claim:
@@ -51,6 +63,42 @@ def logistic_regression(model: Any, data: Dataset) -> Claim:
     )
 
 
+def svc(model: Any, data: Dataset) -> Claim:
+    data = with_class_weights(
+        with_places(data, model.classes_), model.class_weight_
+    )  # balanced by counts alone
+    return kernel_claim("kernel_svm", {"C": model.C}, data, model.classes_, _expansion(model, data))
+
+
+def svr(model: Any, data: Dataset) -> Claim:
+    params = {"C": model.C, "epsilon": model.epsilon}
+    return kernel_claim("kernel_svr", params, data, None, _expansion(model, data))
+
+
+def one_class_svm(model: Any, data: Dataset) -> Claim:
+    data = Dataset(data.X, None, data.sample_weight)
+    return kernel_claim("one_class", {"nu": model.nu}, data, None, _expansion(model, data))
+
+
+def _expansion(model: Any, data: Dataset) -> KernelEnsemble:
+    name, vectors, support = model.kernel, model.support_vectors_, model.support_
+    if name == "sigmoid":
+        raise InputError(SIGMOID)
+    if name == "precomputed":
+        vectors = np.empty((0, data.p))
+    elif callable(name):  # then only the rows' numbers are kept
+        if model.shape_fit_[0] != data.n:
+            raise InputError(f"X has {data.n} rows, but the model was fitted on {model.shape_fit_[0]}.")
+        vectors = data.X[support]
+    kernel = Kernel(name)
+    if name in ("rbf", "poly"):
+        kernel = Kernel(name, model._gamma, *((model.degree, model.coef0) if name == "poly" else ()))
+    count, table = len(getattr(model, "classes_", "+-")), dense(model.dual_coef_).T
+    codes = np.repeat(np.arange(count), model.n_support_) if count > 2 else np.zeros(len(table), int)
+    vectors = sp.csr_array(vectors) if sp.issparse(vectors) else vectors
+    return KernelEnsemble(kernel, support, vectors, unpacked(table, codes, count), model.intercept_)
+
+
 def _plane(model: Any) -> LinearModel:
     return LinearModel(np.atleast_2d(dense(model.coef_)).astype(float), np.asarray(model.intercept_, float))
 
@@ -72,4 +120,7 @@ READERS: dict[type, Callable[[Any, Dataset], Claim]] = {
     LinearSVC: linear_svc,
     LinearSVR: linear_svr,
     LogisticRegression: logistic_regression,
+    OneClassSVM: one_class_svm,
+    SVC: svc,
+    SVR: svr,
 }

@@ -1,5 +1,6 @@
 """What the estimators share: validation as scikit-learn expects it, the calls to `solve`, and prediction."""
 
+import warnings
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,22 +13,24 @@ from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from formulations.errors import InputError, unknown
 from formulations.record import Formulation
+from formulations.tasks import Task
+from robustsep.certificates.certificate import Status
+from robustsep.ensembles import Ensemble, gathered, joined
 from robustsep.estimators.targets import with_class_codes
-from robustsep.models import Model
-from robustsep.schemes import class_scores, combined, parts_of, winners
-from robustsep.solution import NoModelError, Solution
+from robustsep.schemes import Part, class_scores, combined, packed, parts_of, winners
+from robustsep.solution import AccuracyWarning, NoModelError, Solution
 from robustsep.solving import solve
 from robustsep.splitting import is_precomputed, rows_of_params
 from robustsep.threads import using_threads
 
 
 class Estimator(BaseEstimator):
-    """A subclass names its formulation, and joins the solutions into the one model that predicts."""
+    """A subclass names its formulation. Its parameters have the formulation's names."""
 
     solver: str
     tol: float
     time_limit: float | None
-    model_: Model
+    model_: Ensemble
     fit_parameters: tuple[str, ...] = ()  # what `fit` takes beside X, y and sample_weight
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -40,11 +43,26 @@ class Estimator(BaseEstimator):
         """What `fit` solves: the formulation, its parameters, the data as coded and weighted, and the classes."""
         return lookup(self._formulation()), self._params(data, **given), *self._encoded(data)
 
-    def _formulation(self) -> str:
-        raise NotImplementedError
+    @property
+    def coef_(self) -> Array:
+        check_is_fitted(self)
+        return self._per_score(self.model_.w)
 
-    def _joined(self, data: Dataset, rows: list[Array]) -> Model:
-        """One model with an output for each of `solutions_`, which were fitted on these rows."""
+    @property
+    def intercept_(self) -> Array:
+        check_is_fitted(self)
+        return self._per_score(self.model_.b)
+
+    @property
+    def dual_coef_(self) -> Array:
+        """The signed multipliers of the rows in `support_`, with a row for each output."""
+        check_is_fitted(self)
+        return self._multipliers.T.toarray()
+
+    def _per_score(self, values: Array) -> Array:
+        return values
+
+    def _formulation(self) -> str:
         raise NotImplementedError
 
     def _scheme(self) -> str:
@@ -61,23 +79,39 @@ class Estimator(BaseEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, **given: Any) -> Self:
         vars(self).pop("model_", None)  # a fit that fails must not leave the last one's model with new labels
         formulation, params, data, classes = self.problem(self._dataset(X, y, sample_weight), **given)
-        solutions, rows = {}, []
+        solutions, rows, multipliers = {}, [], []
         for part in parts_of(data, classes, self._scheme(), is_precomputed(params)):
-            own = rows_of_params(params, formulation.per_row, part.rows, data.n)
-            solution = solve(
-                formulation, part.data, solver=self.solver, tol=self.tol, time_limit=self.time_limit, **own
+            solution = self._solve(
+                formulation, part, rows_of_params(params, formulation.per_row, part.rows, data.n)
             )
-            if solution.model is None:
-                where = f"{formulation.name} {part.name}".strip()
-                raise NoModelError(f"{where} is {solution.status}. {' '.join(solution.notes)}")
             solutions[part.name] = replace(solution, data=None)  # a pickled model must not carry the data
             rows.append(part.rows)
+            multipliers += _signed_multipliers(solution, part)
         self.solutions_: list[Solution] = list(solutions.values())
         self.certificate_ = combined({name: solution.certificate for name, solution in solutions.items()})
+        codes = None if classes is None else data.y
+        self.support_, self._multipliers = gathered(*zip(*multipliers), codes)  # type: ignore[call-arg]
         if classes is not None:
             self.classes_, self.scheme_ = classes, self._scheme()
-        self.model_ = self._joined(data, rows)
+            self.n_support_ = np.bincount(data.y[self.support_], minlength=len(classes))
+        self._keep(data)
+        self.model_ = joined([solution.model for solution in self.solutions_], rows, data.p, codes)
         return self
+
+    def _solve(self, formulation: Formulation, part: Part, params: dict[str, Any]) -> Solution:
+        options = {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
+        solution = solve(formulation, part.data, **options, **params)
+        where = f"{formulation.name} {part.name}".strip()
+        if solution.model is None:
+            raise NoModelError(f"{where} is {solution.status}. {' '.join(solution.notes)}")
+        if solution.status is Status.NO_MINIMIZER:
+            warnings.warn(
+                f"{where} has no minimiser. {' '.join(solution.notes)}", AccuracyWarning, stacklevel=4
+            )
+        return solution
+
+    def _keep(self, data: Dataset) -> None:
+        """Store whatever else is wanted of the training data."""
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         sample_weight = None if sample_weight is None else np.asarray(sample_weight)
@@ -107,7 +141,7 @@ class Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = is_precomputed(vars(self))
-        tags.input_tags.sparse = not tags.input_tags.pairwise
+        tags.input_tags.sparse = True
         return tags
 
 
@@ -136,6 +170,18 @@ class Classifier(ClassifierMixin, Estimator):
             raise unknown("multi_class", self.multi_class, self._schemes)
         return self.multi_class
 
+    @property
+    def dual_coef_(self) -> Array:
+        """One against one, the layout is that of SVC: a row for each class but the vector's own."""
+        check_is_fitted(self)
+        if self.scheme_ != "ovo":
+            return super().dual_coef_
+        count = len(self.classes_)
+        return packed(self._multipliers, np.repeat(np.arange(count), self.n_support_), count).T
+
+    def _per_score(self, values: Array) -> Array:
+        return np.diff(values, axis=0) if len(values) == 2 else values  # two classes, solved jointly
+
     def _encoded(self, data: Dataset) -> tuple[Dataset, Array]:
         return with_class_codes(data, self.class_weight)
 
@@ -143,3 +189,11 @@ class Classifier(ClassifierMixin, Estimator):
 class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Array:
         return self._scores(X)[:, 0]
+
+
+def _signed_multipliers(solution: Solution, part: Part) -> list[tuple[Array, Array]]:
+    """For each output, the rows of the whole data whose multiplier is not 0, and αᵢyᵢ there."""
+    alpha = np.zeros(part.data.n) if solution.alpha is None else solution.alpha
+    if solution.task is Task.TWO_CLASSES:
+        alpha = np.where(part.data.y > 0, alpha, -alpha)
+    return [(part.rows[column != 0], column[column != 0]) for column in alpha.reshape(part.data.n, -1).T]

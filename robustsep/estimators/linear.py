@@ -6,14 +6,12 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import log_expit, log_softmax
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.errors import InputError, unknown
 from formulations.losses import LOSSES
-from robustsep.estimators.base import Classifier, Estimator, Regressor
-from robustsep.models import LinearModel
+from robustsep.estimators.base import Classifier, Regressor
 from robustsep.splitting import scaled_bars
 
 JOINT_LOSSES = {
@@ -32,34 +30,15 @@ def log_probabilities(scores: Array, is_joint: bool) -> Array:
     return log_softmax(scores if is_joint else log_expit(scores), axis=1)
 
 
-class Linear(Estimator):
-    loss: str
-
-    def _joined(self, data: Dataset, rows: list[Array]) -> LinearModel:
-        w, b = np.vstack([s.w for s in self.solutions_]), np.hstack([s.b for s in self.solutions_])
-        self.support_ = np.unique(np.concatenate([r[s.support] for r, s in zip(rows, self.solutions_)]))
-        return LinearModel(w, b)
-
-    def _require_loss(self, known: list[str]) -> None:
-        if self.loss not in known:
-            raise unknown(f"{type(self).__name__} loss", self.loss, known)
+def _require_loss(estimator: Any, known: list[str]) -> None:
+    if estimator.loss not in known:
+        raise unknown(f"{type(estimator).__name__} loss", estimator.loss, known)
 
 
-class PlaneClassifier(Linear, Classifier):
+class PlaneClassifier(Classifier):
     """Has a row of `coef_` for each class, for each pair of classes, or one row for two classes."""
 
-    @property
-    def coef_(self) -> Array:
-        check_is_fitted(self)
-        return self._per_score(self.model_.w)
-
-    @property
-    def intercept_(self) -> Array:
-        check_is_fitted(self)
-        return self._per_score(self.model_.b)
-
-    def _per_score(self, values: Array) -> Array:
-        return np.diff(values, axis=0) if len(values) == 2 else values
+    loss: str
 
     def _has_probabilities(self) -> bool:
         return self.loss == "multinomial" or self.loss == "logistic" and self.multi_class != "ovo"
@@ -103,7 +82,7 @@ class LinearClassifier(PlaneClassifier):
 
     def _scheme(self) -> str:
         scheme = super()._scheme()
-        self._require_loss(list(JOINT_LOSSES) + ["squared_hinge"] * (scheme != "joint"))
+        _require_loss(self, list(JOINT_LOSSES) + ["squared_hinge"] * (scheme != "joint"))
         return scheme if self.loss in LOSSES else "joint"
 
     def _formulation(self) -> str:
@@ -184,7 +163,7 @@ class RobustClassifier(PlaneClassifier):
         return bars
 
 
-class LinearRegressor(Linear, Regressor):
+class LinearRegressor(Regressor):
     """min R(w) + C Σ cᵢ loss(yᵢ − f(xᵢ)). The default is support vector regression."""
 
     def __init__(
@@ -205,14 +184,8 @@ class LinearRegressor(Linear, Regressor):
 
     @property
     def coef_(self) -> Array:
-        check_is_fitted(self)
-        return self.model_.w[0]
-
-    @property
-    def intercept_(self) -> Array:
-        check_is_fitted(self)
-        return self.model_.b
+        return super().coef_[0]
 
     def _formulation(self) -> str:
-        self._require_loss([name for name, loss in LOSSES.items() if loss.is_regression])
+        _require_loss(self, [name for name, loss in LOSSES.items() if loss.is_regression])
         return "erm"

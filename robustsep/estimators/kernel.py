@@ -1,0 +1,131 @@
+"""Estimators in a kernel's feature space. Only the linear kernel gives them a `coef_`."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OutlierMixin
+
+from formulations.arrays import Array
+from formulations.dataset import Dataset
+from formulations.kernels import kernel_named
+from robustsep.estimators.base import Classifier, Estimator, Regressor
+from robustsep.splitting import is_precomputed
+
+BOUNDARY_WIDTH = 1e-9
+
+
+class KernelEstimator(Estimator):
+    kernel: Any
+    gamma: Any
+    degree: int
+    coef0: float
+
+    def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
+        # Settled before the classes are weighted or split, so that all of the problems share one kernel.
+        gamma = kernel_named(data, self.kernel, self.gamma, self.degree, self.coef0).gamma
+        return super()._params(data, gamma=gamma, **given)
+
+    def _keep(self, data: Dataset) -> None:
+        self.gamma_ = self.solutions_[0].params["gamma"]
+        self.support_vectors_ = np.empty((0, 0)) if is_precomputed(vars(self)) else data.X[self.support_]
+
+
+class KernelClassifier(KernelEstimator, Classifier):
+    """The kernel SVM. `C=inf` is the hard margin. `multi_class` is "ovo", as in LIBSVM, or "ovr"."""
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        kernel: Any = "rbf",
+        gamma: float | None = None,
+        degree: int = 3,
+        coef0: float = 0.0,
+        assume_psd: bool = False,
+        intercept: bool = True,
+        class_weight: Any = None,
+        multi_class: str = "ovo",
+        solver: str = "auto",
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+    ) -> None:
+        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
+        self.C, self.assume_psd, self.intercept = C, assume_psd, intercept
+        self.class_weight, self.multi_class = class_weight, multi_class
+        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+
+    def _formulation(self) -> str:
+        return "kernel_svm"
+
+
+class KernelRegressor(KernelEstimator, Regressor):
+    """Support vector regression with a kernel."""
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        epsilon: float = 0.1,
+        kernel: Any = "rbf",
+        gamma: float | None = None,
+        degree: int = 3,
+        coef0: float = 0.0,
+        assume_psd: bool = False,
+        intercept: bool = True,
+        solver: str = "auto",
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+    ) -> None:
+        self.C, self.epsilon, self.assume_psd, self.intercept = C, epsilon, assume_psd, intercept
+        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
+        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+
+    def _formulation(self) -> str:
+        return "kernel_svr"
+
+
+class OneClassDetector(OutlierMixin, KernelEstimator):
+    """The one-class SVM. It predicts +1 inside its region and −1 outside, for at most a share `nu` of the rows.
+
+    Its multipliers add up to 1, so its scores are those of OneClassSVM divided by nu × the number of rows.
+    """
+
+    def __init__(
+        self,
+        nu: float = 0.5,
+        *,
+        kernel: Any = "rbf",
+        gamma: float | None = None,
+        degree: int = 3,
+        coef0: float = 0.0,
+        assume_psd: bool = False,
+        solver: str = "auto",
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+    ) -> None:
+        self.nu, self.assume_psd = nu, assume_psd
+        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
+        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """y is ignored."""
+        return self._fit(X, None, sample_weight)
+
+    @property
+    def offset_(self) -> float:
+        """Some training rows lie on the boundary itself. They count as inside, whichever way rounding falls."""
+        level = -float(self.intercept_[0])
+        return level - BOUNDARY_WIDTH * abs(level)
+
+    def score_samples(self, X: Any) -> Array:
+        return self._scores(X)[:, 0] - self.intercept_[0]
+
+    def decision_function(self, X: Any) -> Array:
+        """Negative for an outlier."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> Array:
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+    def _formulation(self) -> str:
+        return "one_class"
