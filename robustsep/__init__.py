@@ -20,11 +20,15 @@ _HOMES = {
     "build": "robustsep.solving",
     "certify": "robustsep.certifying",
     "cross_validate": "robustsep.selection.cross_validation",
+    "check": "robustsep.files.saving_check",
     "describe": "robustsep.describing",
     "load": "robustsep.files.loading",
+    "load_solution": "robustsep.files.saving",
     "names": "formulations.catalogue",
     "path": "robustsep.selection.paths",
+    "playground": "robustsep.teaching.playground",
     "register": "formulations.catalogue",
+    "robustness": "robustsep.flips",
     "separability": "robustsep.separation.verdicts",
     "solve": "robustsep.solving",
     "verify": "robustsep.verification",
@@ -46,12 +50,16 @@ if TYPE_CHECKING:
     from robustsep.files.loading import load as load
     from robustsep.selection.cross_validation import cross_validate as cross_validate
     from robustsep.selection.paths import path as path
+    from robustsep.files.saving import load_solution as load_solution
+    from robustsep.files.saving_check import check as check
+    from robustsep.flips import robustness as robustness
     from robustsep.separation.verdicts import separability as separability
     from robustsep.solution import AccuracyWarning as AccuracyWarning
     from robustsep.solution import NoModelError as NoModelError
     from robustsep.solution import Solution as Solution
     from robustsep.solving import build as build
     from robustsep.solving import solve as solve
+    from robustsep.teaching.playground import playground as playground
     from robustsep.verification import verify as verify
 
 

@@ -36,7 +36,7 @@ def outline(farthest: Callable[[Array], Array], tolerance: float = 1e-9) -> Arra
 def hull(points: Array, caps: Array | None = None) -> Array:
     """The convex hull, or the reduced hull in which no point's weight exceeds its cap."""
     if caps is None or caps.min() >= 1:
-        return outline(lambda directions: points[(directions @ points.T).argmax(axis=1)])
+        return outline(lambda directions: _farthest(points, directions))
     full = min(int(1 / caps[0]), len(caps) - 1)
     is_even = caps.min() == caps.max()
 
@@ -47,6 +47,15 @@ def hull(points: Array, caps: Array | None = None) -> Array:
         return (weights[:, None] @ points.take(order, axis=0))[:, 0]
 
     return outline(farthest, 1e-9 if len(points) <= EXACT_UP_TO else 2e-3)
+
+
+def swept(corners: Array, shape: Array) -> Array:
+    """The region covered by a shape whose centre roams over a polygon."""
+    return outline(lambda directions: _farthest(corners, directions) + _farthest(shape, directions), 1e-4)
+
+
+def _farthest(points: Array, directions: Array) -> Array:
+    return points[(directions @ points.T).argmax(axis=1)]
 
 
 def set_outlines(sets: Uncertainty, basis: Array, normal: Array) -> list[Array]:

@@ -32,7 +32,8 @@ def draw_hulls(subject: Subject, ax: Axes) -> Axes:
     scene = Scene(ax, view, subject)
     groups = [subject.codes == 0, subject.codes == 1] if is_pair else [subject.codes >= 0]
     total = 0.0 if subject.alpha is None else subject.alpha.sum() / len(groups)
-    _draw_outlines(scene, groups, _weight_limit(subject, total))
+    mu = _weight_limit(subject, total)
+    _draw_outlines(scene, groups, mu)
     scene.points()
     if view.normal is not None:
         scene.line(scene.level(0), "plane", "plane", linewidth=1.4, color=GREY)
@@ -42,7 +43,8 @@ def draw_hulls(subject: Subject, ax: Axes) -> Axes:
     ends = np.array([subject.alpha[group] @ view.points[group] / total for group in groups])
     ends = _worst_case(scene, ends, total) if is_pair else np.vstack([np.zeros(2), ends])
     if view.normal is not None and subject.name != "slack_lp":
-        return scene.finish(subject.heading(_draw_pair(scene, ends, total)))
+        cap = [f"weights ≤ {mu:.2g}"] if mu < 1 and subject.name != "reduced_hull" else []
+        return scene.finish(subject.heading(_draw_pair(scene, ends, total), *cap))
     _draw_common_point(scene, ends[0])
     what = "the hulls share a point" if subject.solution.model is None else "the reduced hulls touch"
     return scene.finish(subject.heading(what if is_pair else "the hull holds the origin"))
@@ -89,13 +91,13 @@ def _draw_outlines(scene: Scene, groups: list[Array], mu: float) -> None:
     if mu * subject.data.sample_weight[subject.codes >= 0].min() < 1 and subject.is_training:
         outlines = [geometry.hull(points[group], mu * subject.data.sample_weight[group]) for group in groups]
         scene.shapes(whole, codes, "whole hulls", None, fill=0)
-        label = f"reduced, μ = {mu:.2g}"
+        label = "reduced hulls"
     if (sets := subject.error_bars) is not None:
         assert scene.view.basis is not None
         normal = np.ones(2) if scene.view.normal is None else scene.view.normal
         (shadow,) = geometry.set_outlines(sets, scene.view.basis, normal)
-        outlines = [geometry.hull((outline[:, None] + shadow).reshape(-1, 2)) for outline in outlines]
-        label += ", grown by ρ"
+        outlines = [geometry.swept(outline, shadow) for outline in outlines]
+        label += " + sets"
     scene.shapes(outlines, codes, "hulls", label, fill=0.2)
     if not scene.options.zoom:
         scene.fit(*outlines, *[np.zeros((1, 2))] * (len(groups) == 1))

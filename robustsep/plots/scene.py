@@ -160,6 +160,8 @@ class Scene:
             ax.locator_params(axis="x", nbins=4)
         if not ylabel:
             ax.set_yticks([])
-        if self.options.legend and self.entries:
-            add_legend(ax, self.entries, below=self.options.legend == "below")
+        if callable(self.options.legend):
+            self.options.legend(self.entries)
+        elif self.options.legend and self.entries:
+            add_legend(ax, self.entries)
         return ax

@@ -56,6 +56,17 @@ def new_figure(size: tuple[float, float] = SIZE, window: bool = True) -> Figure:
     return pyplot.figure(figsize=size, layout=layout)
 
 
+def has_window() -> bool:
+    """Whether pyplot's figures answer to the mouse here: on a desktop, or through ipympl."""
+    from matplotlib import pyplot
+    from matplotlib.backends import BackendFilter, backend_registry
+
+    backend = pyplot.get_backend().lower()
+    return "inline" not in backend and backend not in backend_registry.list_builtin(
+        BackendFilter.NON_INTERACTIVE
+    )
+
+
 def axes_or_new(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
     if ax is not None and not isinstance(ax, Axes):
         raise InputError(f"ax must be a matplotlib Axes, not {type(ax).__name__}.")
@@ -70,14 +81,12 @@ def annotate(ax: Axes, title: str, xlabel: str, ylabel: str) -> Axes:
     return ax
 
 
-def add_legend(
-    ax: Axes, entries: list[tuple[Any, str]] | None = None, columns: int = 3, below: bool = False
-) -> None:
+def add_legend(ax: Axes, entries: list[tuple[Any, str]] | None = None, columns: int = 3) -> None:
     """Below the Axes, where it hides nothing, if the figure will make room there."""
     handles, labels = zip(*entries) if entries else ax.get_legend_handles_labels()
     figure: Any = ax.figure.figure
     place: dict[str, Any] = {"loc": "upper right", "framealpha": 0.85}
-    if below or figure.get_layout_engine() is not None:
+    if figure.get_layout_engine() is not None:
         anchor = ax.transAxes + ScaledTranslation(0, -0.5, figure.dpi_scale_trans)
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
         place |= {"ncols": columns, "frameon": False}

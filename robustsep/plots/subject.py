@@ -1,5 +1,6 @@
 """What is to be drawn: a solution, the rows to show it on, and the caller's wishes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -30,7 +31,7 @@ class Options:
     limits: Any = None  # ((left, right), (bottom, top))
     equal: bool | None = None  # equal units on both axes; by default, unless that leaves a streak
     title: str | None = None
-    legend: bool | str = True  # "below" keeps it outside, even in a figure that will not make room
+    legend: bool | Callable[[list[tuple[Any, str]]], None] = True  # a function is handed the entries
 
     def __post_init__(self) -> None:
         if self.radius is not None:

@@ -1,0 +1,1 @@
+"""For the lecture room: demos, and a playground in which duality can be seen."""

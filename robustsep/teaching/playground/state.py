@@ -1,0 +1,95 @@
+"""What the playground holds: points, a problem and its parameters. Nothing here draws."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from formulations.arrays import Array
+from formulations.dataset import Dataset
+from formulations.errors import unknown
+from robustsep.files.teaching import generate
+from robustsep.solution import AccuracyWarning, Solution
+from robustsep.solving import solve
+
+REACH = 4.0  # the board runs from −REACH to REACH on both axes
+MOST_POINTS = 500
+TIME_LIMIT = 2.0  # seconds; the bounds so far are better than a frozen window
+
+
+class Choice(NamedTuple):
+    formulation: str
+    sliders: tuple[str, ...] = ()
+    fixed: dict[str, Any] = {}
+
+
+PROBLEMS = {
+    "largest spheres": Choice("sphere"),
+    "largest boxes": Choice("box"),
+    "hard margin": Choice("hard_margin"),
+    "slack LP": Choice("slack_lp"),
+    "soft margin": Choice("soft_margin", ("C",)),
+    "robust, spheres": Choice("robust_soft_margin", ("C", "rho"), {"uncertainty": "sphere"}),
+    "robust, boxes": Choice("robust_soft_margin", ("C", "rho"), {"uncertainty": "box"}),
+    "kernel SVM": Choice("kernel_svm", ("C", "gamma")),
+}
+KERNELS: dict[str, dict[str, Any]] = {
+    "Gaussian": {"kernel": "rbf"},
+    "quadratic": {"kernel": "poly", "degree": 2, "coef0": 1.0},
+    "cubic": {"kernel": "poly", "degree": 3, "coef0": 1.0},
+}
+PRESETS = {  # the teaching set and the scale that fills the board
+    "separable": ("separable", 1.0),
+    "outlier": ("outlier", 1.0),
+    "touching hulls": ("touching", 1.2),
+    "overlapping": ("overlapping", 1.1),
+    "XOR": ("xor", 1.7),
+}
+PRESET_POINTS = 20
+
+
+@dataclass(eq=False)
+class State:
+    X: Array = field(default_factory=lambda: np.zeros((0, 2)))
+    y: Array = field(default_factory=lambda: np.zeros(0, int))
+    problem: str = "largest spheres"
+    kernel: str = "Gaussian"
+    values: dict[str, float] = field(default_factory=lambda: {"C": 1.0, "rho": 0.3, "gamma": 0.5})
+
+    def load(self, preset: str, n: int = PRESET_POINTS) -> None:
+        if preset == "empty":
+            self.X, self.y = self.X[:0], self.y[:0]
+            return
+        if preset not in PRESETS:
+            raise unknown("preset", preset, [*PRESETS, "empty"])
+        name, scale = PRESETS[preset]
+        X, self.y = generate(name, n)
+        self.X = X * min(scale, 0.85 * REACH / abs(X).max())
+
+    def add(self, point: Array, label: int) -> int | None:
+        """The new point's row, unless the board is full."""
+        if len(self.y) >= MOST_POINTS:
+            return None
+        self.X, self.y = np.vstack([self.X, point]), np.append(self.y, label)
+        return len(self.y) - 1
+
+    def move(self, row: int, point: Array) -> None:
+        self.X[row] = np.clip(point, -0.97 * REACH, 0.97 * REACH)
+
+    def delete(self, row: int) -> None:
+        self.X, self.y = np.delete(self.X, row, axis=0), np.delete(self.y, row)
+
+    def relabel(self, row: int) -> None:
+        self.y[row] *= -1
+
+    def solve(self) -> Solution | None:
+        """The answer for the points as they stand, if there are points of both classes."""
+        if len(set(self.y)) < 2:
+            return None
+        name, sliders, params = PROBLEMS[self.problem]
+        params = params | {slider: self.values[slider] for slider in sliders}
+        params |= KERNELS[self.kernel] if name == "kernel_svm" else {}
+        data = Dataset(self.X.copy(), self.y.copy())
+        with warnings.catch_warnings(action="ignore", category=AccuracyWarning):  # the board shows the status
+            return solve(name, data, time_limit=TIME_LIMIT, progress=False, **params)
