@@ -43,6 +43,7 @@ class Solution:
     schema: Any = None
     variables: dict[str, Any] = field(default_factory=dict)  # every variable of a user's formulation
     data: Dataset | None = None  # as the caller gave it; not saved
+    fingerprint: dict[str, Any] | None = None  # of the data, in a solution that was loaded
 
     @property
     def objective(self) -> float:
@@ -60,6 +61,11 @@ class Solution:
     @property
     def b(self) -> Any:
         return self._model().b
+
+    @property
+    def direction(self) -> Any:
+        """With `no_minimizer`, the `w` and `b` along which the objective falls for ever."""
+        return self.certificate.direction and self.certificate.direction.rounded()
 
     @property
     def support(self) -> Array:

@@ -19,6 +19,7 @@ from robustsep.certificates.certificate import Certificate, Status
 from robustsep.certificates.checker import check
 from robustsep.certificates.kernel import sums_of
 from robustsep.certificates.point import Point
+from robustsep.certificates.separation_infimum import may_lack_minimizer
 from robustsep.models import model_from
 from robustsep.solution import AccuracyWarning, Solution
 from robustsep.solvers import conic
@@ -97,6 +98,11 @@ def solve_posed(problem: Problem, solver: str, run: Run, exact: bool = False) ->
             )
         certificate, variables, used = solve_declared(problem, solver, run)
         method = used
+    elif may_lack_minimizer(problem):
+        from robustsep.separation.infimum import explained, infimum_answer
+
+        certificate, winner = infimum_answer(problem, solver, run, exact)
+        return explained(problem, solution_from(problem, certificate, winner.name, winner.method, run))
     else:
         certificate, winner = best_answer(problem, solver, run, exact)
         certificate, used, method = _with_model_gap(problem, certificate), winner.name, winner.method
@@ -189,6 +195,8 @@ def _notes(
         if run.expired:
             return ("The time limit was reached.",)
         return (f'{solver} did not reach tol. Try solver="auto", a looser tol, or standardised features.',)
+    if certificate.direction is not None:
+        return ()
     w = certificate.point.w
     if isinstance(problem.structure, Risk) and problem.structure.uncertainty is not None and not w.any():
         return ("The error bars are so large that the optimum is w = 0: every row gets the same prediction.",)

@@ -49,6 +49,7 @@ class Certificate:
     model_gap: float | None = None  # the gap of the plane in floats, where the certificate keeps an exact one
     point: Point = field(default_factory=Point)
     alpha: Any = None  # the multipliers as repaired, on the same rows as `point`
+    direction: Point | None = None  # along which the objective falls for ever; the bounds are the infimum's
 
     @property
     def gap(self) -> float:
@@ -56,12 +57,14 @@ class Certificate:
 
     @property
     def ok(self) -> bool:
-        return self.gap <= self.tol and not self.faults
+        return (self.gap <= self.tol or self.direction is not None) and not self.faults
 
     @property
     def status(self) -> Status:
         if not self.ok:
             return Status.INACCURATE
+        if self.direction is not None:
+            return Status.NO_MINIMIZER
         return Status.INFEASIBLE if self.lower == math.inf else Status.OPTIMAL
 
     def to_dict(self) -> dict[str, Any]:
@@ -75,6 +78,7 @@ class Certificate:
 
     def headline(self) -> str:
         verdict = "NOT ok" if not self.ok else "ok" if self.lower < math.inf else "ok, infeasible"
+        verdict += ", no minimizer" * (self.status is Status.NO_MINIMIZER)
         return f"Certificate for {self.formulation}: {verdict} (bounds {'' if self.proved else 'not '}proved)"
 
     def lines(self) -> list[tuple[str, str]]:

@@ -1,0 +1,118 @@
+"""Separability of the sets around the rows, and the largest multiple of them that can be separated."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from formulations.arrays import Array
+from formulations.dataset import Dataset
+from formulations.uncertainty import Uncertainty, with_radii
+from robustsep.certificates.certificate import relative_gap
+from robustsep.certificates.point import floats
+from robustsep.certificates.separation import Verdict, margins
+from robustsep.certificates.separation_sets import (
+    Meeting,
+    Sets,
+    meeting,
+    pinned_features,
+    separated_multiple,
+    sides,
+)
+from robustsep.separation.cones import OutOfTime
+from robustsep.separation.multiples import exact_weights, proposals, simplest
+from robustsep.separation.search import Finding, decide
+from robustsep.solvers.run import Run
+
+CLOSE_ENOUGH = 1e-7  # the relative gap between the bounds
+
+
+@dataclass
+class Bounds:
+    """`plane` separates every multiple below `lower`, and the hulls meet at `met.multiple`."""
+
+    plane: Array
+    lower: float
+    met: Meeting | None = None
+
+    @property
+    def upper(self) -> float:
+        return math.inf if self.met is None else self.met.multiple
+
+    def improve(self, sets: Sets, plane: Array | None, alpha: Array | None) -> None:
+        if plane is not None and (lower := separated_multiple(sets, plane)) > self.lower:
+            self.plane, self.lower = plane, lower
+        guide = floats(self.plane if plane is None else plane)[: sets.p]
+        for weights in () if alpha is None else exact_weights(sets, alpha):
+            met = meeting(sets, weights, guide)
+            if met and (self.met is None or met.squared_multiple < self.met.squared_multiple):
+                self.met = met
+
+
+def decide_sets(
+    data: Dataset, shape: Uncertainty, intercept: bool, run: Run
+) -> tuple[Finding, Bounds | None]:
+    """The verdict on the sets. There are bounds where the rows themselves can be strictly separated."""
+    found = decide(data, intercept, run)
+    if found.plane is None:
+        return found, None
+    sets = Sets(found.Z, data.y, data.p, shape)
+    if found.verdict is Verdict.WEAK:
+        if sides(sets, found.plane).min() >= 0:
+            return found, None
+        on_plane = np.flatnonzero(margins(found.Z, found.plane) == 0)
+        return _weak_or_none(data, sets, found, on_plane, run), None
+    bounds = _largest_multiple(data, sets, found.plane, run)
+    least, met = sides(sets, bounds.plane).min(), bounds.met
+    if least > 0:
+        return replace(found, plane=bounds.plane), bounds
+    if met is None or met.squared_multiple > 1 or met.squared_multiple == 1 and least < 0:
+        note = "The time limit was reached." if run.expired else "The sets are too close to touching to tell."
+        return Finding(found.Z, Verdict.UNDECIDED, note=note), bounds
+    found = Finding(found.Z, Verdict.WEAK, bounds.plane, met.weights)
+    return found if least == 0 else _weak_or_none(data, sets, found, met.weights.rows, run), bounds
+
+
+def _weak_or_none(data: Dataset, sets: Sets, found: Finding, rows: Array, run: Run) -> Finding:
+    """Any plane with no set on its wrong side holds the whole sets of these rows, which rules features out."""
+    left, intercept = np.flatnonzero(~pinned_features(sets, rows)), sets.Z.shape[1] > sets.p
+    if len(left) == sets.p:
+        note = "The sets cannot be strictly separated. Whether they can be weakly is not known."
+        return replace(found, verdict=Verdict.UNDECIDED, plane=None, note=note)
+    if not len(left):
+        return replace(found, verdict=Verdict.NONE, plane=None)
+    shape = with_radii(sets.shape, lambda rho: rho[:, left] if rho.shape[1] > 1 else rho)
+    narrow, _ = decide_sets(Dataset(data.X[:, left], data.y), shape, intercept, run)
+    return replace(found, verdict=narrow.verdict, plane=_widened(narrow.plane, left, sets), note=narrow.note)
+
+
+def _largest_multiple(data: Dataset, sets: Sets, plane: Array, run: Run) -> Bounds:
+    bounds, intercept = Bounds(plane, separated_multiple(sets, plane)), sets.Z.shape[1] > sets.p
+    has_bars = np.broadcast_to(sum(rho.any(axis=0) for rho in sets.shape.radii), sets.p)
+    if bounds.lower < math.inf and len(certain := np.flatnonzero(has_bars == 0)):
+        alone = decide(Dataset(data.X[:, certain], data.y), intercept, run)
+        bounds.improve(sets, _widened(alone.plane, certain, sets), None)
+    try:
+        for better, alpha in proposals(data, sets, plane, run) if bounds.lower < math.inf else ():
+            bounds.improve(sets, better, alpha)
+            if (
+                relative_gap(bounds.lower, bounds.upper) <= CLOSE_ENOUGH
+                and not bounds.lower <= 1 <= bounds.upper
+            ):
+                break
+            if bounds.lower <= 1 <= bounds.upper and bounds.upper - bounds.lower < 1e-5 and bounds.met:
+                bounds.improve(sets, *simplest(bounds.plane, bounds.met.weights, len(sets.y)))
+            if bounds.lower == bounds.upper:
+                break
+    except OutOfTime:
+        pass
+    return bounds
+
+
+def _widened(plane: Array | None, features: Array, sets: Sets) -> Array | None:
+    """A plane on some features, as one on all of them."""
+    if plane is None:
+        return None
+    wide = np.zeros(sets.Z.shape[1], plane.dtype)
+    wide[np.r_[features, sets.p : len(wide)]] = plane
+    return wide
