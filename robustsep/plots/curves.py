@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
 
 from formulations.arrays import Array
-from formulations.errors import InputError
+from formulations.errors import InputError, number
 from robustsep.certificates.certificate import relative_gap
+from robustsep.flips import Robustness
 from robustsep.plots.style import (
     GOLD,
     GREY,
@@ -19,6 +21,7 @@ from robustsep.plots.style import (
     annotate,
     axes_or_new,
     colour,
+    gap_text,
     marker,
     plain,
     stroke,
@@ -63,7 +66,7 @@ def plot_bounds(solution: Solution, ax: Axes | None = None, *, gap: bool = False
             ax.set_ylim(low, high)
     ax.set_xlim(left=0)
     add_legend(ax)
-    title = f"{plain(solution.formulation)}: {solution.status}, gap {certificate.gap:.0e}"
+    title = f"{plain(solution.formulation)}: {solution.status}, gap {gap_text(certificate.gap)}"
     return annotate(ax, title, f"time ({unit})", "relative gap" if gap else "objective")
 
 
@@ -99,6 +102,30 @@ def plot_cross_validation(search: CrossValidation, ax: Axes | None = None) -> Ax
     add_legend(ax)
     title = f"{plain(search.formulation)}: {search.scores.shape[1]}-fold cross-validation"
     return annotate(ax, title, plain(name), plain(search.scoring))
+
+
+def plot_guaranteed_accuracy(
+    reports: Robustness | dict[str, Robustness], ax: Axes | None = None, *, up_to: float | None = None
+) -> Axes:
+    """The share of rows that stay right within each multiple of their error bars, for models by label."""
+    reports = reports if isinstance(reports, dict) else {"guaranteed": reports}
+    if not reports or not all(isinstance(report, Robustness) for report in reports.values()):
+        raise InputError("plot_guaranteed_accuracy takes what rs.robustness returns, or a dict of such.")
+    curves = {plain(label): report.curve for label, report in reports.items()}
+    if up_to is None:  # a few far rows would squeeze the rest into a corner
+        up_to = max(np.quantile(radii, 0.95) for radii, _ in curves.values()) or 2.0
+    ax, entries, up_to = axes_or_new(ax), [], number("up_to", up_to, above=0)
+    for k, (label, (radii, shares)) in enumerate(curves.items()):
+        steps = np.r_[radii, max(radii[-1], up_to)], np.r_[shares, shares[-1]]
+        entries.append((ax.step(*steps, where="post", gid="accuracy", **stroke(k))[0], label))
+    if up_to >= 1:
+        entries.append((ax.axvline(1, color=GREY, linestyle=":"), "the error bars as given"))
+    ax.set(xlim=(0, up_to), ylim=(0, 1.02))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(alpha=0.25)
+    add_legend(ax, entries)
+    title = "Right wherever the rows lie within their error bars"
+    return annotate(ax, title, "radius, in multiples of the error bars", "guaranteed accuracy")
 
 
 def parameter_axis(ax: Axes, values: list[Any]) -> tuple[Array, Array]:

@@ -125,17 +125,18 @@ def _draw_pair(scene: Scene, ends: Array, total: float) -> str:
     if is_max_norm and not scene.view.is_projection and subject.params["intercept"]:
         square = ends.mean(axis=0) + distance / 2 * np.array([[1, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]])
         scene.line(square, "ball", "largest box between", linewidth=1.2, linestyle="--", color=INK)
-    scene.mark(ends, "pair", "closest pair", "D", 8)
+    scene.mark(ends, "pair", "closest pair", "D", 8, zorder=7)
     return f"distance d{'∞' if is_max_norm else '₂'} = {distance:.4g}"
 
 
 def _draw_common_point(scene: Scene, point: Array) -> None:
     """The witness, tied to the rows of either class whose weighted mean it is."""
     rows = scene.subject.solution.support
-    if len(rows) <= MOST_SPOKES:
+    if len(rows) <= MOST_SPOKES and scene.subject.solution.model is None:
         spokes = [np.array([point, end]) for end in scene.view.points[rows]]
         colours = [colour(k) for k in scene.codes[rows]]
         scene.ax.add_collection(
             LineCollection(spokes, colors=colours, linewidths=2.2, zorder=3, gid="spokes"), autolim=False
         )
-    scene.mark(point, "witness", "common point")
+    is_crowded = len(scene.codes) > 150  # else the star goes behind the row that it often coincides with
+    scene.mark(point[None], "witness", "common point", "*", 26, zorder=7 if is_crowded else 3.5)

@@ -140,12 +140,10 @@ class Scene:
         self.ax.add_collection(lines, autolim=False)
         self.entries.append((Line2D([], [], color=colour(len(self.names) - 1), linewidth=1.4), label))
 
-    def mark(self, points: Array, gid: str, label: str, symbol: str = "*", size: float = 20) -> None:
-        """Points that the argument turns on."""
+    def mark(self, points: Array, gid: str, label: str, symbol: str, size: float, zorder: float) -> None:
+        """Points that the argument turns on, joined if there are two."""
         style = {"marker": symbol, "markersize": size, "markerfacecolor": GOLD, "markeredgewidth": 1.2}
-        self.line(
-            np.atleast_2d(points), gid, label, zorder=7, linestyle="-" if points.ndim > 1 else "", **style
-        )
+        self.line(points, gid, label, zorder=zorder, linestyle="-" if len(points) > 1 else "", **style)
 
     def finish(self, title: str, is_geometry: bool = True) -> Axes:
         """Label the picture, and own up to anything that it distorts or leaves out."""

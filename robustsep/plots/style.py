@@ -46,6 +46,10 @@ def plain(text: object, most: int = 40) -> str:
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
 
+def gap_text(gap: float) -> str:
+    return f"{gap:.0e}" if gap else "0"
+
+
 def new_figure(size: tuple[float, float] = SIZE, window: bool = True) -> Figure:
     """A figure that pyplot can show, or with `window=False` one that needs neither pyplot nor a display."""
     layout = ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1)

@@ -11,6 +11,7 @@ from matplotlib.widgets import RadioButtons, Slider
 from robustsep.plots.style import GREY, INK, SMALL, TEXT, colour
 from robustsep.solution import Solution
 from robustsep.teaching.playground.panels import Panels
+from robustsep.teaching.playground.readout import Readout
 from robustsep.teaching.playground.sheet import Sheet
 from robustsep.teaching.playground.state import KERNELS, PRESETS, PROBLEMS, State
 
@@ -30,6 +31,7 @@ class Playground:
 
     def __init__(self, figure: Sheet, state: State, preset: str) -> None:
         self.figure, self.state, self.panels = figure, state, Panels(figure)
+        self.readout = Readout(figure)
         self.held: int | None = None
         self.grip = np.zeros(2)  # from the pointer to the held point, so that it does not jump
         self._solution: Solution | None = None
@@ -67,6 +69,7 @@ class Playground:
         if not self.is_current:
             self.is_current, self._solution = True, self.state.solve()
             self.panels.show(self.state, self._solution)
+            self.readout.show(self._solution)
 
     def _add_menu(self, title: str, labels: list[str], chosen: str, on_choice: Any) -> None:
         top = min([menu.ax.get_position().y0 for menu in self.menus.values()], default=1.0) - 0.05

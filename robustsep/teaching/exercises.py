@@ -1,0 +1,54 @@
+"""For notebooks: a builder's source to read, and the checker's mark on an exercise."""
+
+import inspect
+import math
+from dataclasses import dataclass
+
+from formulations.catalogue import lookup
+from formulations.errors import InputError, unknown
+from robustsep.certificates.certificate import Certificate
+
+
+class Source(str):
+    """Python that a notebook shows highlighted."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_markdown_(self) -> str:
+        return f"```python\n{self}```"
+
+
+def source(name: str, side: str = "primal") -> Source:
+    """The code that builds one side of a formulation, read from the installed package."""
+    formulation = lookup(name)
+    builders = {"primal": formulation.primal} | ({"dual": formulation.dual} if formulation.dual else {})
+    if side not in builders:
+        raise unknown("side", side, builders)
+    return Source(inspect.getsource(builders[side]))
+
+
+@dataclass(frozen=True)
+class Mark:
+    ok: bool
+    reason: str
+
+    def __repr__(self) -> str:
+        return f"{'Correct' if self.ok else 'Not yet'}: {self.reason}."
+
+
+def mark(certificate: Certificate) -> Mark:
+    """The certificate's verdict in a sentence. No model answer is stored: any optimal one is right."""
+    if not isinstance(certificate, Certificate):
+        raise InputError(
+            f"mark takes a Certificate, as rs.certify returns, not {type(certificate).__name__}."
+        )
+    if certificate.ok and certificate.lower == math.inf:
+        return Mark(True, "these weights prove that no plane exists")
+    if certificate.ok:
+        return Mark(True, f"both bounds are {certificate.objective:.4g}")
+    if certificate.faults:
+        return Mark(False, "; ".join(fault.rstrip(".") for fault in certificate.faults))
+    return Mark(
+        False, f"the lower bound {certificate.lower:.4g} falls short of the upper, {certificate.upper:.4g}"
+    )

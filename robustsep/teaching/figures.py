@@ -1,0 +1,176 @@
+"""The lectures' figures. Each function fills the Axes it is given, and its docstring is its line in the list."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from formulations.dataset import Dataset
+from robustsep import plots
+from robustsep.files.loading import load
+from robustsep.files.teaching import generate
+from robustsep.flips import robustness
+from robustsep.selection.cross_validation import cross_validate
+from robustsep.selection.paths import path
+from robustsep.solution import Solution
+from robustsep.solving import solve
+
+
+def points(name: str, n: int = 24, seed: int = 0) -> Dataset:
+    return Dataset(*generate(name, n, seed))
+
+
+def standardised(data: Dataset) -> Dataset:
+    spread = data.X.std(axis=0)
+    X = (data.X - data.X.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    return Dataset(X, data.y, feature_names=data.feature_names)
+
+
+def largest(name: str) -> Solution:
+    """The largest spheres or boxes, on points that are few enough to follow."""
+    return solve(name, points("separable", 12, seed=3))
+
+
+def _beside(left: Axes, right: Axes, primal: Solution, dual: Solution) -> None:
+    """A primal and its dual, solved separately and drawn in one frame."""
+    plots.plot_solution(primal, left)
+    plots.plot_solution(dual, right, limits=(left.get_xlim(), left.get_ylim()))
+    for ax, side in ((left, "Primal: "), (right, "Dual: ")):
+        ax.title.set_text(side + ax.get_title())
+
+
+def duality(left: Axes, right: Axes) -> None:
+    """the largest spheres beside the closest points of the hulls: the radius is half the distance"""
+    spheres = largest("sphere")
+    _beside(left, right, spheres, solve("convex_hull", spheres.data))
+
+
+def box_duality(left: Axes, right: Axes) -> None:
+    """the largest boxes beside the hulls' distance in the max-norm"""
+    boxes = largest("box")
+    _beside(left, right, boxes, solve("convex_hull", boxes.data, norm=np.inf))
+
+
+def margin(left: Axes, right: Axes) -> None:
+    """some plane that separates, and the one with the widest band"""
+    data = points("separable")
+    plots.plot_solution(solve("feasibility", data), left)
+    plots.plot_solution(solve("hard_margin", data), right)
+
+
+def witness(left: Axes, right: Axes) -> None:
+    """a point in both hulls, which proves that no plane separates them"""
+    plots.plot_solution(solve("hard_margin", points("xor")), left)
+    plots.plot_solution(solve("hard_margin", points("touching")), right)
+
+
+def slacks(ax: Axes) -> None:
+    """the least total slack, where no plane separates"""
+    plots.plot_solution(solve("slack_lp", points("overlapping", seed=4)), ax)
+
+
+def soft_margin(left: Axes, right: Axes) -> None:
+    """a large C lets one outlier steer the plane, and a small C pays it a slack"""
+    for ax, C in ((left, 100), (right, 0.5)):
+        plots.plot_solution(solve("soft_margin", points("outlier"), C=C), ax)
+
+
+def reduced_hulls(left: Axes, right: Axes) -> None:
+    """the soft margin beside its dual, the closest points of two shrunken hulls"""
+    solution = solve("soft_margin", points("overlapping", seed=4), C=0.2)
+    plots.plot_solution(solution, left)
+    plots.plot_hulls(solution, right, limits=(left.get_xlim(), left.get_ylim()))
+
+
+def error_bars(left: Axes, right: Axes) -> None:
+    """the robust soft margin turns away from the feature that is measured badly"""
+    data = points("separable", 16, seed=3)
+    sizes = np.random.default_rng(0).uniform(0.6, 1.2, (data.n, 1))
+    for ax, kind, rho in ((left, "box", [0.15, 0.7]), (right, "ellipsoid", [0.9, 0.2])):
+        plots.plot_solution(solve("robust_soft_margin", data, uncertainty=kind, rho=sizes * rho), ax)
+
+
+def gap(left: Axes, right: Axes) -> None:
+    """the primal and the dual bound closing on the optimum, for the breast-cancer data"""
+    solution = solve("soft_margin", load("breast_cancer"))
+    plots.plot_bounds(solution, left)
+    plots.plot_bounds(solution, right, gap=True)
+
+
+def losses(left: Axes, right: Axes) -> None:
+    """the losses for classification against the 0-1 loss, and those for regression"""
+    plots.plot_losses(ax=left)
+    plots.plot_losses(("squared", "epsilon_insensitive", "squared_epsilon_insensitive"), right)
+
+
+def norm_balls(ax: Axes) -> None:
+    """the unit balls of the 1-norm, the 2-norm and the max-norm"""
+    plots.plot_norm_balls(ax=ax)
+
+
+def weights(left: Axes, right: Axes) -> None:
+    """the L2 penalty shrinks every weight, and the L1 penalty removes most"""
+    data = standardised(load("breast_cancer"))
+    for ax, penalty in ((left, "l2"), (right, "l1")):
+        plots.plot_weights(solve("erm", data, penalty=penalty, C=0.03), ax, most=14)
+
+
+def paths(left: Axes, right: Axes) -> None:
+    """features entering an L1 model as C grows, and the C that cross-validation picks"""
+    data, C = standardised(load("breast_cancer")), np.geomspace(0.003, 3, 19)
+    plots.plot_path(path("erm", data, loss="logistic", penalty="l1", C=C), left, most=4)
+    plots.plot_cross_validation(cross_validate("erm", data, loss="logistic", penalty="l1", C=C[2::2]), right)
+
+
+def guaranteed_accuracy(ax: Axes) -> None:
+    """the accuracy that survives errors of each size, on held-out breast-cancer rows"""
+    data = standardised(load("breast_cancer"))
+    train, test = data.take(np.arange(0, data.n, 2)), data.take(np.arange(1, data.n, 2))
+    models = {"plain": solve("soft_margin", train), "robust": solve("robust_soft_margin", train, rho=0.2)}
+    reports = {name: robustness(model, test, rho=0.2) for name, model in models.items()}
+    plots.plot_guaranteed_accuracy(reports, ax, up_to=5)
+
+
+def kernels(left: Axes, right: Axes) -> None:
+    """a Gaussian kernel's curved boundary, which in feature space is a plane between two hulls"""
+    solution = solve("kernel_svm", points("moons", 60), C=10, gamma=1)
+    plots.plot_solution(solution, left)
+    plots.plot_hulls(solution, right)
+
+
+def one_class(ax: Axes) -> None:
+    """a region that holds most of the rows, found without labels"""
+    plots.plot_solution(solve("one_class", points("blobs", 120), nu=0.1, gamma=0.2), ax)
+
+
+def multiclass(left: Axes, right: Axes) -> None:
+    """three classes in the plane, and the four features of the irises projected"""
+    plots.plot_solution(solve("multiclass", points("blobs", 75)), left)
+    plots.plot_solution(solve("multiclass", load("iris"), loss="multinomial"), right)
+
+
+def nuclear_norm(ax: Axes) -> None:
+    """the nuclear norm gives the ten digits a weight matrix of low rank"""
+    data = standardised(load("digits").take(np.arange(300)))
+    models = {
+        label: solve("multiclass", data, loss="multinomial", penalty=penalty, C=0.006)
+        for label, penalty in (("L2", "l2"), ("nuclear", "nuclear"))
+    }
+    plots.plot_singular_values(models, ax)
+
+
+def regression(left: Axes, right: Axes) -> None:
+    """support vector regression: only rows on or outside the tube count"""
+    plots.plot_solution(solve("svr", points("line", 40), epsilon=0.5), left)
+    plots.plot_solution(solve("kernel_svr", points("wave", 60), C=10, gamma=1, epsilon=0.2), right)
+
+
+def projection(left: Axes, right: Axes) -> None:
+    """four features seen along w: spheres stay round, and distances from the plane stay true"""
+    data = load("iris").select("setosa", "versicolor")
+    _beside(left, right, solve("sphere", data), solve("convex_hull", data))
+
+
+IN_ORDER = (
+    *(margin, witness, slacks, soft_margin, duality, box_duality, reduced_hulls, gap, projection, error_bars),
+    *(guaranteed_accuracy, losses, norm_balls, weights, paths, multiclass, nuclear_norm, regression, kernels),
+    one_class,
+)
