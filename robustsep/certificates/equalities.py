@@ -13,7 +13,7 @@ import scipy.linalg as sl
 from formulations.arrays import Array, Matrix
 from robustsep.certificates.point import floats
 from robustsep.certificates.rounding import DRIFT, UNIT, Floats
-from robustsep.passes.rows import Rows, with_columns
+from robustsep.passes.rows import Rows, rows_of, with_columns
 
 MOST_ENCLOSED = 3000  # equalities
 MOST_EXACT, MOST_EXACT_ENTRIES = 400, 5_000_000  # unless only a proof will do
@@ -64,7 +64,7 @@ def restore(
 
 
 def _restore(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, arithmetic: Floats, insist: bool) -> Any:
-    rows, nearly = Rows(Z), None
+    rows, nearly = rows_of(Z), None
     if not arithmetic.is_exact and rows.p <= MOST_ENCLOSED:
         a, radius, nearly = _project(rows, rhs, a, lo, hi)
         if radius is not None:

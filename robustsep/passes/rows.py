@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import lapack
 
 from formulations.arrays import Array, Matrix
+from robustsep.passes.factor import Factor
 from robustsep.threads import parallel_map
 
 TEACHING_SIZE = 50_000  # entries; up to here nothing is compiled
@@ -53,11 +53,14 @@ class Rows:
 
     def gram(self, d: Array) -> Array:
         """Xᵀ diag(d) X, dense, for d ≥ 0. Rows with d = 0 cost next to nothing."""
-        if not self.is_sparse:
-            return self.sum(_dense_gram, d, work=self.p / 16)
-        if self.entries <= TEACHING_SIZE:
-            return (self.X.T @ self.X.multiply(d[:, None])).toarray()
-        return self.sum(_sparse_gram, d, work=self.entries / self.n / 4)
+        return self.sum(_gram, d, work=self.p / 16)
+
+    def gram_dot(self, d: Array, u: Array) -> Array:
+        """Xᵀ diag(d) X u, in one pass."""
+        return self.sum(lambda block, d: _tdot(block, d * (block @ u)), d)
+
+    def gram_diagonal(self, d: Array) -> Array:
+        return self.sum(lambda block, d: _tdot(block * block, d), d)
 
     def take(self, rows: Array) -> Matrix:
         """These rows, in memory."""
@@ -70,7 +73,7 @@ class Rows:
     @classmethod
     def in_memory(cls, X: Matrix) -> "Rows":
         """The passes over a matrix that was made from these rows."""
-        return Rows(X)
+        return rows_of(X)
 
     @staticmethod
     def number(values: Array) -> Array:
@@ -78,17 +81,9 @@ class Rows:
         return values
 
     @staticmethod
-    def factorise(H: Array) -> Callable[[Array], Array] | None:
-        """A function that solves H x = g for a Gram matrix H, which may be singular. None if H is not finite."""
-        diagonal = H.diagonal()
-        scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
-        H = H * scale * scale[:, None]
-        for ridge in (4e-16, 1e-14, 1e-12, 1e-9, 1e-6):
-            H.flat[:: len(H) + 1] = 1 + ridge
-            factor, failure = lapack.dpotrf(H.T, clean=False)
-            if not failure and np.isfinite(factor[-1, -1]):
-                return lambda g: scale * lapack.dpotrs(factor, scale * g)[0]  # noqa: B023
-        return None
+    def factorise(H: Array) -> Any:
+        """What solves H x = g for a Gram matrix H, in the same kind of number. None if H is not finite."""
+        return Factor.from_gram(H)
 
     @property
     def longest_sum(self) -> int:
@@ -149,6 +144,10 @@ class Rows:
 
 def rows_of(X: Matrix) -> Rows:
     """The passes over X, wherever it is held."""
+    if sp.issparse(X) and X.nnz > TEACHING_SIZE:
+        from robustsep.passes.sparse_rows import SparseRows
+
+        return SparseRows(X)
     return Rows(X)
 
 
@@ -181,14 +180,11 @@ def _tdot(X: Matrix, a: Array) -> Array:
     return X.T @ a
 
 
-def _dense_gram(X: Array, d: Array) -> Array:
+def _gram(X: Matrix, d: Array) -> Array:
+    if sp.issparse(X):
+        return (X.T @ X.multiply(d[:, None])).toarray()
     if np.count_nonzero(d) < 0.7 * len(d):
-        X, d = X[d != 0], d[d != 0]
+        curved = np.flatnonzero(d)
+        X, d = X.take(curved, axis=0), d[curved]
     scaled = X * np.sqrt(d)[:, None]
     return scaled.T @ scaled  # NumPy sees the symmetry and does half the work
-
-
-def _sparse_gram(X: Matrix, d: Array) -> Array:
-    from robustsep.passes.sparse_loops import arrays_of, gram
-
-    return gram(*arrays_of(X), np.array(d), X.shape[1])

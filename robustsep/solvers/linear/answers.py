@@ -25,22 +25,22 @@ def points_from(problem: Problem, form: Form, x: Iterate, tol: float) -> Iterato
         yield Point(x.w, x.b, x.alpha)
         return
     margins = form.sign * (form.rows.dot(x.w) + x.b)
-    if not (x.level > 0 and (margins.min() > 0 or not form.is_hard)):
-        if form.is_hard and (few := few_rows(form, np.asarray(x.alpha, dtype=float))) is not None:
-            yield Point(alpha=few)
-        yield Point(alpha=x.alpha)
-    elif isinstance(shape, Hull):
+    is_apart = x.level > 0 and (margins.min() > 0 or not form.is_hard)
+    if is_apart and isinstance(shape, Hull):
         size = _norm(x.w, DUAL_NORM[shape.norm])
         midpoint = x.b - (x.alpha * form.sign) @ margins / x.alpha.sum() if shape.intercept else 0.0
         yield Point(x.w / size, midpoint / size, x.alpha)
-        if not form.is_hard:  # the distance may have been rounding alone
-            yield Point(alpha=x.alpha)
-    else:
+    elif is_apart:
         least = margins.min()
         size = _norm(x.w, shape.norm) / least
         yield Point(
             x.w / least, x.b / least, x.alpha * (size**shape.power / x.alpha.sum()) * bool(shape.power)
         )
+    # The hulls meet, or seemed apart through rounding alone.
+    if x.gap > tol or not is_apart:
+        if form.is_hard and (few := few_rows(form, np.asarray(x.alpha, dtype=float))) is not None:
+            yield Point(alpha=few)
+        yield Point(alpha=x.alpha)
 
 
 def units_of(problem: Problem) -> Callable[[float, float], tuple[float, float]]:

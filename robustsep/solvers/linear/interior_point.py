@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from formulations.arrays import Array
+from robustsep.passes.factor import Factor
 from robustsep.solvers.linear import lorentz
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.program import Layout, Program
@@ -35,7 +36,7 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None) -> Iterat
     state = State(layout.program())
     unit = form.rows.unit
     floor = unit**1.7 * state.complementarity()  # an optimum of 0 has no relative gap
-    gap, stalls = math.inf, 0
+    gap, least_error, stalls = math.inf, math.inf, 0
     for _ in range(MOST_ITERATIONS):
         value, error = state.value_and_error()
         gap = float(error / abs(value)) if value else math.inf
@@ -47,9 +48,11 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None) -> Iterat
         is_done = (
             gap <= run.tol and state.infeasibility < 1e-3 or comp <= max(floor, 1e-4 * run.tol * abs(value))
         )
+        stalls = stalls + 1 if state.infeasibility < 1e-3 and error > 0.97 * least_error else 0
+        least_error = min(least_error, error) if state.infeasibility < 1e-3 else math.inf
         if is_done or stalls > 5 or run.expired or not state.linearise():
             break
-        stalls = stalls + 1 if state.advance(min(0.01, max(gap, unit**0.25))) < 1e-3 else 0
+        state.advance(min(0.01, max(gap, unit**0.25)))
     return layout.iterate(*state.settled(unit), gap)
 
 
@@ -127,7 +130,18 @@ class State:
             self.cone_weight, (j, g) = self.cone.weight, program.cone
             H[np.ix_(j, j)] += self.cone_weight * np.outer(g, g)
         self.solve: Any = self.A.data.factorise(H)
+        if self.solve is not None and self.solve.least_pivot < 1e-12 and self.A.is_cheap_to_write_out:
+            self.solve = Factor.from_root(self._root())
         return self.solve is not None
+
+    def _root(self) -> Array:
+        """A matrix whose Gram matrix is that of the normal equations, with twice their digits."""
+        parts = [self.A.written_out() * np.sqrt(self.D)[:, None], np.diag(np.sqrt(self.program.q))]
+        if self.program.cone is not None:
+            j, g = self.program.cone
+            parts.append(np.zeros((len(j), len(self.x))))
+            parts[-1][:, j] = np.array([self.cone.backward(row) for row in np.diag(g)]).T
+        return np.vstack(parts)
 
     def newton(self, D: Array, rows: Array, dual_error: Array, shift: Array) -> tuple[Array, Array, Array]:
         """dx, da = D (rows − A dx), and the cone multiplier's step, such that the dual residual vanishes."""
@@ -147,8 +161,8 @@ class State:
         steps = (1 / max(1, float(rate) / (1 - caution)) for rate in (primal, dual))
         return Direction(dx, da, dz, ds, dm, *steps)
 
-    def advance(self, caution: float) -> float:
-        """One predictor and one corrector. Returns the length of the step."""
+    def advance(self, caution: float) -> None:
+        """One predictor and one corrector."""
         a, u, comp = self.a, self.u, self.complementarity()
         d = self.direction(0, 0, -self.multiplier, 0.0)
         step = min(d.primal_step, d.dual_step)
@@ -172,7 +186,6 @@ class State:
         self.x, self.z, self.s, self.a, self.u = map(self.number, moved)
         self.multiplier = self.multiplier + dual * d.multiplier
         self.infeasibility *= 1 - dual
-        return max(primal, dual)
 
     def settled(self, unit: float) -> tuple[Array, Array, Array]:
         """x and a with every row exactly at a bound or left free, and which rows are free.

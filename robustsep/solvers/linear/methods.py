@@ -7,18 +7,22 @@ from dataclasses import replace
 import numpy as np
 
 from formulations.losses import Logistic
+from formulations.penalties import L2
 from formulations.record import Problem
-from formulations.uncertainty import Box, Ellipsoid
+from formulations.uncertainty import Box, Ellipsoid, with_radii
 from robustsep.certificates.point import Point
-from robustsep.passes.rows import TEACHING_SIZE, Rows
+from robustsep.passes.rows import TEACHING_SIZE, rows_of
 from robustsep.solvers.linear.answers import points_from, units_of
 from robustsep.solvers.linear.form import Form, Iterate, Method, form_of, is_linear
 from robustsep.solvers.linear.interior_point import interior_point
+from robustsep.solvers.linear.newton import newton
+from robustsep.solvers.linear.newton_steps import ByCoordinates, Step, by_conjugate_gradients, by_factorising
 from robustsep.solvers.linear.row_generation import by_row_generation
 from robustsep.solvers.linear.wide import by_column_generation, favours_zeros, in_row_space, is_rotatable
 from robustsep.solvers.run import Run, Solver
 
 MOST_UNKNOWNS = 5000  # of a dense system
+MOST_DENSE_FACTORISED, MOST_SPARSE_FACTORISED = 2000, 1000  # features
 MOST_PRECISE_FEATURES, MOST_PRECISE_ENTRIES = 130, 1_000_000
 
 
@@ -40,12 +44,58 @@ def _interior_point(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
         method = functools.partial(by_column_generation, method)
     # Small problems are cheap to finish to rounding level; large ones need only their inactive rows told apart.
     first = min(run.tol / 10, 1e-9 if form.rows.entries <= TEACHING_SIZE else 1e-5)
-    solved = form
-    if form.sets is not None and not form.penalty:
-        solved = _with_smaller_sets(form, run.tol / 100)
     for tol in (first, first * 1e-3):
-        x = method(solved, replace(run, tol=tol), _start(problem, form, run) if not form.hulls else None)
+        start = None if form.hulls else _start(run)
+        x = method(_with_room(form, min(run.tol / 100, 10 * tol)), replace(run, tol=tol), start)
         yield from points_from(problem, form, x, run.tol)
+
+
+def _is_large_risk(form: Form) -> bool:
+    return form.rows.entries > TEACHING_SIZE and not form.hulls and form.sets is None
+
+
+def _suits_dual_descent(form: Form) -> bool:
+    """It needs many epochs on correlated features, where few enough of them let Newton's method factorise."""
+    is_wide = form.rows.p > (MOST_SPARSE_FACTORISED if form.loss.is_smooth else 0)
+    return _is_large_risk(form) and form.rows.is_sparse and form.penalty == L2 and is_wide
+
+
+def _dual_descent(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    from robustsep.solvers.linear.dual_descent import dual_descent
+
+    patience = 30 if form.rows.p <= MOST_SPARSE_FACTORISED else 40 if form.loss.is_smooth else 1000
+    x = dual_descent(form, replace(run, tol=0.9 * run.tol), _start(run), patience)
+    return points_from(problem, form, x, run.tol)
+
+
+def _suits_newton(form: Form) -> bool:
+    if form.rows.n <= min(form.rows.p, 300) and is_rotatable(form):
+        return False  # tiny in its row space
+    if form.loss.is_smooth:
+        return _is_large_risk(form) and (bool(form.penalty) or form.rows.p <= MOST_UNKNOWNS)
+    return _is_large_risk(form) and bool(form.penalty.l2)
+
+
+def _newton(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    def method(form: Form, run: Run, start: Iterate | None) -> Iterate:
+        return newton(_step_for(form), form, run, start)
+
+    if form.penalty.l1 and not form.rows.is_sparse and form.rows.p > MOST_DENSE_FACTORISED:
+        solve = functools.partial(by_column_generation, method)
+    else:
+        solve = functools.partial(by_row_generation, method)
+    x = _start(run)
+    for tol in (0.9 * run.tol, run.tol / 100):
+        x = solve(form, replace(run, tol=tol), x)
+        yield from points_from(problem, form, x, run.tol)
+
+
+def _step_for(form: Form) -> Step:
+    rows = form.rows
+    if rows.is_sparse and rows.p > MOST_SPARSE_FACTORISED and form.penalty.l1:
+        return ByCoordinates()
+    most = MOST_SPARSE_FACTORISED if rows.is_sparse else MOST_DENSE_FACTORISED
+    return by_factorising if rows.p <= most or form.penalty != L2 else by_conjugate_gradients
 
 
 def _in_unit_scale(form: Form, run: Run, start: Iterate | None) -> Iterate:
@@ -59,15 +109,15 @@ def _in_unit_scale(form: Form, run: Run, start: Iterate | None) -> Iterate:
     scale = 2.0 ** np.frexp(spread)[1]
     growth = scale if form.penalty.l2 else 1.0  # w is the difference of the closest pair, or has length 1
     units = run.units and (lambda lower, upper: run.units(lower * scale * growth, upper * scale * growth))
-    x = interior_point(replace(form, rows=Rows(X / scale)), replace(run, units=units))
+    x = interior_point(replace(form, rows=rows_of(X / scale)), replace(run, units=units))
     return replace(x, w=x.w * growth, b=x.b * scale * growth, level=x.level * scale * growth)
 
 
-def _with_smaller_sets(form: Form, share: float) -> Form:
-    """With no penalty, α must be feasible outright. That of slightly smaller sets is, with room to spare."""
-    from formulations.uncertainty import with_radii
-
-    return replace(form, sets=form.sets and with_radii(form.sets, lambda rho: rho * (1 - share)))
+def _with_room(form: Form, share: float) -> Form:
+    """With no L2 term, α must be feasible outright. That of slightly smaller sets is, with room for rounding."""
+    if form.sets is None or form.penalty.l2:
+        return form
+    return replace(form, sets=with_radii(form.sets, lambda rho: rho * (1 - share)))
 
 
 def _suits_precise(form: Form) -> bool:
@@ -78,14 +128,14 @@ def _suits_precise(form: Form) -> bool:
 def _precise(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     from robustsep.solvers.linear.precise import propose_precisely
 
-    return propose_precisely(problem, form, run, _start(problem, form, run))
+    return propose_precisely(problem, form, run, _start(run))
 
 
-def _start(problem: Problem, form: Form, run: Run) -> Iterate | None:
+def _start(run: Run) -> Iterate | None:
     if run.start is None or run.start.w is None:
         return None
     point = run.start.rounded()
-    return Iterate(point.w, point.b, None if form.hulls else point.alpha)
+    return Iterate(point.w, point.b, point.alpha)
 
 
 def _solver(method: str, suits: Callable[[Form], bool], propose: Callable[..., Iterator[Point]]) -> Solver:
@@ -99,6 +149,8 @@ def _solver(method: str, suits: Callable[[Form], bool], propose: Callable[..., I
 
 
 SOLVERS = (
+    _solver("dual coordinate descent", _suits_dual_descent, _dual_descent),
+    _solver("Newton", _suits_newton, _newton),
     _solver("interior point", _suits_interior_point, _interior_point),
     _solver("interior point in many digits", _suits_precise, _precise),
 )

@@ -1,7 +1,7 @@
 """The last resort: the interior-point method again, in about 200 digits, on the rows near the margin."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -53,12 +53,22 @@ class PreciseRows(Rows):
         return _entries(self.transposed * _columns(self.X * _midpoints(d)[:, None])).reshape(self.p, self.p)
 
     @staticmethod
-    def factorise(H: Array) -> Callable[[Array], Array] | None:
+    def factorise(H: Array) -> "Inverse | None":
         diagonal = H.diagonal()
         H = H + np.diag(diagonal * 2.0 ** (100 - BITS) + (diagonal == 0))  # columns may repeat, or be empty
         identity = _columns(np.eye(len(H), dtype=int).astype(object))
         inverse = _columns(H).solve(identity, nonstop=True, algorithm="approx").mid()
-        return (lambda g: _entries(inverse * _columns(g))) if inverse[0, 0].is_finite() else None
+        return Inverse(inverse) if inverse[0, 0].is_finite() else None
+
+
+class Inverse:
+    least_pivot = 1.0  # there are digits to spare
+
+    def __init__(self, matrix: Any) -> None:
+        self.matrix = matrix
+
+    def __call__(self, g: Array) -> Array:
+        return _entries(self.matrix * _columns(g))
 
 
 def propose_precisely(problem: Problem, form: Form, run: Run, start: Iterate | None) -> Iterator[Point]:

@@ -12,6 +12,7 @@ from formulations.uncertainty import Box, Ellipsoid
 from robustsep.passes.rows import Rows, dense, with_columns
 from robustsep.solvers.linear.form import Form, Iterate
 
+MOST_QR_WORK = 2e7
 SPARSE_SIDE_ROWS = 120  # from this many variables on, the side constraints are kept sparse
 
 
@@ -38,6 +39,17 @@ class Stack:
         H = self.side.gram(d[self.data.n :])
         H[: self.data.p, : self.data.p] += self.data.gram(d[: self.data.n])
         return H
+
+    @property
+    def is_cheap_to_write_out(self) -> bool:
+        last = self.side or self.data
+        return self.data.X.dtype == float and (self.data.n + last.p) * last.p**2 <= MOST_QR_WORK
+
+    def written_out(self) -> Array:
+        top = dense(self.data.X)
+        if self.side is None:
+            return top
+        return np.vstack([np.pad(top, ((0, 0), (0, self.side.p - self.data.p))), dense(self.side.X)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,12 @@ import scipy.linalg as sl
 
 from formulations.arrays import Array
 from formulations.uncertainty import Box, Ellipsoid, with_radii
-from robustsep.passes.rows import Rows
+from robustsep.passes.rows import Rows, rows_of
 from robustsep.solvers.linear.form import Form, Iterate, Method
 from robustsep.solvers.run import Run
 
 FIRST_COLUMNS = 100
+MOST_COLUMNS = 2500  # a denser answer is left to a solver with sparse factorisations
 
 
 def is_rotatable(form: Form) -> bool:
@@ -51,7 +52,7 @@ def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | 
         sets = form.sets and with_radii(
             form.sets, lambda rho, used=columns: rho[:, used] if rho.shape[1] > 1 else rho
         )
-        narrow = replace(form, rows=Rows(form.rows.take_columns(columns)), sets=sets)
+        narrow = replace(form, rows=rows_of(form.rows.take_columns(columns)), sets=sets)
         x = method(narrow, run.inner(tol), x and replace(x, w=x.w[columns]))
         x = replace(x, w=np.bincount(columns, x.w, p))
         pull = _pull(form, x.alpha)
@@ -61,7 +62,8 @@ def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | 
             pull > held * (1 + run.tol / 4) + 1e-14 * abs(x.alpha).sum() * bool(form.hulls)
         )
         run.history.tick()
-        if run.expired or not wanting and tol == run.tol:
+        is_too_wide = len(columns) > max(4 * FIRST_COLUMNS, min(2 * form.rows.n, MOST_COLUMNS))
+        if run.expired or not wanting and tol == run.tol or wanting and is_too_wide:
             return x
         if wanting < 0.05 * len(columns):
             tol = run.tol

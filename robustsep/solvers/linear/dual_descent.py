@@ -1,0 +1,67 @@
+"""Dual coordinate descent (Hsieh et al., 2008) for sparse data with an L2 penalty, as in LIBLINEAR.
+
+Rows that sit firmly at a bound are set aside, and are looked at again whenever the true gap is measured.
+A free intercept is the multiplier of Σ αᵢsᵢ = 0, in an augmented Lagrangian that is re-centred after each epoch.
+"""
+
+import numpy as np
+
+from formulations.losses import Logistic
+from robustsep.passes.sparse_loops import arrays_of
+from robustsep.solvers.linear.dual_loops import ALPHA, epoch, shuffle
+from robustsep.solvers.linear.form import Form, Iterate
+from robustsep.solvers.linear.gaps import dual_value, rebalanced
+from robustsep.solvers.run import Run
+
+BIAS_SHARE = 0.03  # of a row's mean squared norm
+LEEWAY = 2.0  # in typical residuals
+
+
+def dual_descent(form: Form, run: Run, start: Iterate | None, most_passes: float) -> Iterate:
+    """Gives up after `most_passes` passes' worth of rows, so that another method can take over."""
+    rows, loss, n = form.rows, form.loss, form.rows.n
+    arrays, numbers = (
+        arrays_of(rows.X),
+        tuple(map(float, (loss.lo, loss.hi, loss.eps, loss.q, isinstance(loss, Logistic)))),
+    )
+    state = np.column_stack([np.zeros(n), form.cost * form.sign, form.target, np.full(n, -1.0)])
+    w, b, imbalance = np.zeros(rows.p), 0.0, 0.0
+    if start is not None and start.alpha is not None:
+        alpha = rebalanced(form, np.clip(start.alpha, loss.lo * form.cost, loss.hi * form.cost))
+        state[:, ALPHA], w, b = alpha / form.cost, rows.tdot(alpha * form.sign), float(start.b)
+    sample = rows.X.data[:: rows.entries // 4096 + 1]
+    bias_size = form.intercept * (
+        BIAS_SHARE * (sample @ sample) / max(len(sample), 1) * rows.entries / n or 1.0
+    )
+    order, leeway, goal = np.arange(n), np.inf, max(run.tol, 3e-3 * (not loss.is_smooth))
+    passes, epochs, lower, last_gaps = 0.0, 0, 0.0, np.inf
+    while True:
+        epochs, passes = epochs + 1, passes + len(order) / n + 0.002
+        shuffle(order, epochs)
+        kept, moved_b, gaps, typical = epoch(
+            *arrays, state, order, w, b + bias_size * imbalance, bias_size, numbers, leeway
+        )
+        imbalance, b = (moved_b - b) / (bias_size or 1), moved_b
+        order, leeway = order[:kept], LEEWAY * typical
+        if epochs < 6 or epochs % 8 == 0:
+            lower = dual_value(form, state[:, ALPHA] * form.cost, w)
+        run.report(lower, lower + gaps)
+        is_over = passes > most_passes or run.expired
+        # The gaps were met during the epoch, so the gap at its end is lower by about half an epoch's progress.
+        expected, last_gaps = gaps * min(1, gaps / last_gaps) ** 0.5 if 0 < last_gaps < np.inf else gaps, gaps
+        if expected > 0.8 * goal * lower and not is_over:
+            continue
+        x = Iterate(w.copy(), b, rebalanced(form, state[:, ALPHA] * form.cost))
+        r = form.residuals(x)
+        upper, passes = form.value(x, r), passes + 0.5
+        lower = dual_value(form, x.alpha, None if form.intercept else w)
+        gap = (upper - lower) / upper if upper else 0.0
+        if gap <= run.tol or is_over:
+            return Iterate(x.w, b, x.alpha, gap=gap)
+        goal, last_gaps = (
+            max(min(goal, run.tol) * (0.5 if goal <= run.tol else 1), min(gap, goal) / 30),
+            np.inf,
+        )
+        a, size = state[:, ALPHA], abs(r) if loss.is_regression else r
+        is_settled = (a == 0) & (size < loss.eps - leeway) | (abs(a) == loss.hi) & (a * r > loss.eps + leeway)
+        order = np.arange(n) if isinstance(loss, Logistic) else np.flatnonzero(~is_settled)

@@ -1,0 +1,107 @@
+"""The compiled epoch of dual coordinate descent. One loop serves every loss; they differ by four numbers."""
+
+import math
+
+import numpy as np
+
+from formulations.arrays import Array
+from robustsep.jit import compiled, prefetch
+
+ALPHA, SIGNED_COST, TARGET, SQUARED_NORM = range(4)  # a row's state shares one cache line
+
+
+@compiled
+def epoch(
+    indptr: Array,
+    indices: Array,
+    data: Array,
+    state: Array,
+    order: Array,
+    w: Array,
+    b: float,
+    bias_size: float,
+    loss: tuple[float, float, float, float, float],
+    leeway: float,
+) -> tuple[int, float, float, float]:
+    """Maximise the dual over each row of `order` in turn, keeping w = Σ αᵢsᵢxᵢ.
+
+    The intercept moves like the weight of a constant feature whose square is `bias_size`. Rows that are at a bound by
+    more than `leeway` are dropped from `order`. Returns how many are kept, b, the sum of the rows' gaps as they were
+    met, and the typical residual of a row that moved.
+    """
+    lo, hi, eps, q, is_logistic = loss
+    flat, count = state.ravel(), len(order)
+    kept, moved, gaps, squares = 0, 0, 0.0, 0.0
+    for k in range(count):
+        if k + 8 < count:  # rows come in random order, so ask for them ahead of time
+            prefetch(indptr, order[k + 8])
+            prefetch(flat, 4 * order[k + 8])
+            ahead = order[k + 4]
+            for t in range(indptr[ahead], indptr[ahead + 1], 16):
+                prefetch(data, t)
+                prefetch(data, t + 8)
+                prefetch(indices, t)
+        i = order[k]
+        row, start, stop = state[i], np.uint64(indptr[i]), np.uint64(indptr[i + 1])
+        f = 0.0
+        for t in range(start, stop):
+            f += data[t] * w[indices[t]]
+        cost, sign = abs(row[SIGNED_COST]), math.copysign(1.0, row[SIGNED_COST])
+        a, r = row[ALPHA], row[TARGET] - sign * (f + b)
+        if not is_logistic:
+            excess = max((abs(r) if lo < 0 else r) - eps, 0.0)
+            gaps += cost * (
+                (excess * excess / (2 * q) if q else hi * excess) + (eps + q / 2 * abs(a)) * abs(a) - a * r
+            )
+            if (a == 0 and (abs(r) if lo < 0 else r) < eps - leeway) or (
+                abs(a) == hi and a * r > eps + leeway
+            ):
+                continue
+        order[kept] = i
+        kept += 1
+        if row[SQUARED_NORM] < 0:
+            squared = 0.0
+            for t in range(start, stop):
+                squared += data[t] * data[t]
+            row[SQUARED_NORM] = squared
+        stiffness = cost * (row[SQUARED_NORM] + bias_size) + 1e-300
+        if is_logistic:
+            best, gap = logistic_step(a, r, stiffness)
+            gaps += cost * gap
+        else:
+            aim = r + stiffness * a
+            best = min(max(math.copysign(max(abs(aim) - eps, 0.0), aim) / (stiffness + q), lo), hi)
+        if best != a:
+            row[ALPHA], change = best, (best - a) * row[SIGNED_COST]
+            moved, squares = moved + 1, squares + (r - q * a - math.copysign(eps, r)) ** 2
+            b += bias_size * change
+            for t in range(start, stop):
+                w[indices[t]] += change * data[t]
+    return kept, b, gaps, math.sqrt(squares / max(moved, 1))
+
+
+@compiled
+def logistic_step(a: float, r: float, stiffness: float) -> tuple[float, float]:
+    """Solve logit(best) = r − stiffness (best − a) roughly. Also about how much the row adds to the gap."""
+    low, high, logit = r - stiffness * (1 - a), r + stiffness * a, r
+    best = 1 / (1 + math.exp(-logit))
+    gap = (best - a) ** 2 / ((best + a) * (2 - best - a) / 2 + 1e-300)
+    for _ in range(50):
+        error, spread = logit - r + stiffness * (best - a), best * (1 - best)
+        step = error / (1 + stiffness * spread)
+        if abs(step) < 0.1:
+            return best - spread * step * (1 - step * (0.5 - best)), gap
+        low, high = (low, logit) if error > 0 else (logit, high)
+        logit = logit - step if low < logit - step < high else (low + high) / 2
+        best = 1 / (1 + math.exp(-logit))
+    return best, gap
+
+
+@compiled
+def shuffle(order: Array, seed: int) -> None:
+    """Fisher-Yates with a linear congruential generator, several times faster than NumPy's."""
+    state = np.uint64(seed)
+    for k in range(len(order) - 1, 0, -1):
+        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        other = ((state >> np.uint64(32)) * np.uint64(k + 1)) >> np.uint64(32)
+        order[k], order[other] = order[other], order[k]

@@ -1,0 +1,123 @@
+"""Newton's method on the primal: plain for smooth losses, inside an augmented Lagrangian for those with a kink.
+
+Each step also yields a dual point: the multipliers that the quadratic model predicts, α + d ∘ dr. They satisfy
+stationarity and balance outright, so the gap closes as fast as the primal converges.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from formulations.arrays import Array
+from robustsep.solvers.linear.form import Form, Iterate
+from robustsep.solvers.linear.gaps import dual_value, rebalanced
+from robustsep.solvers.linear.newton_steps import Model, Step
+from robustsep.solvers.linear.row_generation import sampled
+from robustsep.solvers.linear.smoothing import Smoothed
+from robustsep.solvers.run import Run
+
+MOST_STEPS = 400
+STIFFENING = 3.0
+
+
+def newton(step: Step, form: Form, run: Run, start: Iterate | None) -> Iterate:
+    rows, sign, loss, penalty = form.rows, form.sign, form.loss, form.penalty
+    x = start or _first_guess(step, form, run)
+    r = form.residuals(x) if x.w.any() else form.target - sign * x.b
+    smoothed = Smoothed(loss, form.cost)
+    if not loss.is_smooth:
+        spread = float(np.mean(abs(r))) if loss.is_regression else 1.0
+        centre = np.zeros(rows.n) if x.alpha is None and start is None else _centre(form, x, r)
+        smoothed = smoothed.centred_at(centre, (3.0 if start else 0.5) / (spread or 1.0))
+    upper, lower, best = form.value(x, r), 0.0, np.zeros(rows.n)
+    alpha, d = smoothed.derivatives(r)
+    stalls = 0
+    for _ in range(MOST_STEPS):
+        gap = (upper - lower) / upper if upper else 0.0
+        dw, db, v = _direction(step, form, x, alpha, d, smoothed.stiffness, gap)
+        dr = -sign * (rows.dot(dw) + db)
+        predicted = alpha + d * dr
+        decrement = float(v @ dw + (alpha @ sign) * db - penalty.l2 * x.w @ dw)
+        decrement -= penalty.l1 * (abs(x.w + dw).sum() - abs(x.w).sum())
+        length, alpha, d = _line_search(form, smoothed, x.w, dw, r, dr, decrement)
+        x, r = Iterate(x.w + length * dw, x.b + length * db, None), r + length * dr
+        upper = form.value(x, r)
+        is_centred = not loss.is_smooth and decrement <= 0.3 * smoothed.distance_from_centre(alpha)
+        if decrement < 30 * math.sqrt(run.tol) * upper:
+            candidate = np.clip(predicted, loss.lo * form.cost, loss.hi * form.cost)
+            # The rows' share of the gap needs no pass over the data, so look at that first.
+            rows_gap = (
+                upper
+                - penalty.terms(x.w).sum()
+                + form.cost @ loss.conjugate(candidate / form.cost)
+                - candidate @ r
+            )
+            if rows_gap <= run.tol * upper:
+                candidate = rebalanced(form, candidate)
+                if (value := dual_value(form, candidate)) > lower:
+                    lower, best = value, candidate
+            run.report(max(lower, upper - max(rows_gap, decrement, run.tol * upper * (lower == 0))), upper)
+        else:
+            run.report(max(lower, upper - decrement, 0), upper)
+        stalls = stalls + 1 if decrement <= 1e-14 * upper else 0
+        if upper - lower <= run.tol * upper or run.expired or stalls > 4 or not math.isfinite(upper):
+            break
+        if is_centred:
+            smoothed = smoothed.centred_at(alpha, min(smoothed.stiffness * STIFFENING, 1e12))
+            alpha, d = smoothed.derivatives(r)
+    return replace(
+        x, alpha=best if lower > 0 or not upper else alpha, gap=(upper - lower) / upper if upper else 0.0
+    )
+
+
+def _first_guess(step: Step, form: Form, run: Run) -> Iterate:
+    """A tall problem's answer is close to that of a sample."""
+    n, p = form.rows.n, form.rows.p
+    if form.loss.is_smooth and (size := max(n // 12, 25 * p, 1500)) <= n // 4:
+        return replace(newton(step, sampled(form, size)[0], run.inner(0.02), None), alpha=None)
+    centre = np.average(form.target, weights=form.cost) if form.intercept and form.loss.is_regression else 0.0
+    return Iterate(np.zeros(p), float(centre), None)
+
+
+def _centre(form: Form, x: Iterate, r: Array) -> Array:
+    return form.cost * form.loss.slope(r) if x.alpha is None else x.alpha
+
+
+def _direction(
+    step: Step, form: Form, x: Iterate, alpha: Array, d: Array, stiffness: float, gap: float
+) -> tuple[Array, float, Array]:
+    """dw, db, and v = Σ αᵢsᵢxᵢ."""
+    pulls, accuracy = alpha * form.sign, min(0.2, max(0.03, gap**0.25))
+    if not form.intercept:
+        v = form.rows.tdot(pulls)
+        return step(Model(form.rows, form.penalty, x.w, v, d, 0 * v, np.inf), accuracy), 0.0, v
+    v, moment = form.rows.tdot(np.stack([pulls, d]).T).T
+    # Where no row is curved, nothing else would limit the step in b.
+    mass = d.sum() or form.cost.mean() * min(stiffness, 1e3)
+    pull = pulls.sum()
+    dw = step(Model(form.rows, form.penalty, x.w, v - moment * (pull / mass), d, moment, mass), accuracy)
+    return dw, float(pull - moment @ dw) / mass, v
+
+
+def _line_search(
+    form: Form, smoothed: Smoothed, w: Array, dw: Array, r: Array, dr: Array, decrement: float
+) -> tuple[float, Array, Array]:
+    """Newton's method on the slope along the step, within a bracket. Also α and d at the end of it."""
+    l1, l2 = form.penalty.l1, form.penalty.l2
+    low, high, length = 0.0, 1.0 if l1 else np.inf, 1.0  # going past 1 would lose an L1 step's zeros
+    for attempt in range(30):
+        alpha, d = smoothed.derivatives(r + length * dr)
+        moved = w + length * dw
+        slope = (
+            l2 * moved @ dw
+            + alpha @ dr
+            + (l1 and l1 * np.where(moved == 0, -abs(dw), np.sign(moved) * dw).sum())
+        )
+        if abs(slope) <= 0.1 * decrement or slope < 0 and length == high or decrement <= 0 or attempt == 29:
+            break
+        low, high = (low, length) if slope > 0 else (length, high)
+        curvature = l2 * dw @ dw + (d * dr) @ dr
+        guess = length - slope / curvature if curvature else np.inf
+        length = guess if low < guess < min(high, 8 * length) else min((low + high) / 2, 8 * length)
+    return length, alpha, d
