@@ -22,6 +22,8 @@ _HOMES = {
     "cross_validate": "robustsep.selection.cross_validation",
     "check": "robustsep.files.saving_check",
     "describe": "robustsep.describing",
+    "export_model": "robustsep.files.foreign_export",
+    "import_model": "robustsep.files.foreign_reading",
     "load": "robustsep.files.loading",
     "load_solution": "robustsep.files.saving",
     "names": "formulations.catalogue",
@@ -47,6 +49,8 @@ if TYPE_CHECKING:
     from robustsep.certificates.certificate import Status as Status
     from robustsep.certifying import certify as certify
     from robustsep.describing import describe as describe
+    from robustsep.files.foreign_export import export_model as export_model
+    from robustsep.files.foreign_reading import import_model as import_model
     from robustsep.files.loading import load as load
     from robustsep.selection.cross_validation import cross_validate as cross_validate
     from robustsep.selection.paths import path as path

@@ -1,7 +1,7 @@
 """The models of several problems as one, with a column of scores for each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class KernelEnsemble:
         if not self.coefficients.nnz:
             return sums
         own, partners, values = X.__getitem__, self.vectors.__getitem__, self.kernel.__call__
-        if self.kernel.is_formula:
+        if self.kernel.is_formula and self.kernel.coef0 >= 0:  # another library's may be negative
             tiles = Tiles(self.kernel, X, self.vectors)
             own, partners, values = tiles.own, tiles.partners, tiles.values
         blocks = []
@@ -83,9 +83,23 @@ def joined(models: Sequence[Any], rows: Sequence[Array], p: int, groups: Array |
     if first.kernel != "precomputed":
         stack = sp.vstack if sp.issparse(first.support_vectors) else np.vstack
         distinct, places = np.unique(np.concatenate(used), return_index=True)
-        vectors = stack([model.support_vectors for model in models])[places[np.searchsorted(distinct, support)]]
+        vectors = stack([model.support_vectors for model in models])[
+            places[np.searchsorted(distinct, support)]
+        ]
     kernel = Kernel(first.kernel, first.gamma, first.degree, first.coef0)
     return KernelEnsemble(kernel, support, vectors, coefficients, b)
+
+
+def alone(model: Any) -> Ensemble:
+    """One solution's model, with its scores as columns."""
+    rows = model.support.max(initial=-1) + 1 if isinstance(model, KernelModel) else 0
+    return joined([model], [np.arange(rows)], model.n_features)
+
+
+def scaled(model: Ensemble, factor: float) -> Ensemble:
+    if isinstance(model, LinearModel):
+        return LinearModel(model.w * factor, model.b * factor)
+    return replace(model, coefficients=model.coefficients * factor, b=model.b * factor)
 
 
 def simplified(model: KernelEnsemble) -> Ensemble:

@@ -22,6 +22,7 @@ from robustsep.threads import using_threads
 REFERENCE_TOL = (
     1e-7  # the optimal model must be good enough to compare predictions with, however loose tol is
 )
+TIE = 1e-9  # scores of the optimal model that are this close give either class
 
 
 def audit(
@@ -73,8 +74,11 @@ def _differences(claim: Claim, best: Ensemble, tol: float) -> dict[str, Any]:
     # An objective within tol fixes the scores only to about its square root.
     resolution = math.sqrt(tol) * (np.std(optimal) or abs(optimal).max())
     if claim.classes is not None:
-        ours, theirs = (winners(class_scores(s, claim.scheme, len(claim.classes))) for s in (given, optimal))
-        differs = ours != theirs
+        theirs, best_scores = (class_scores(s, claim.scheme, len(claim.classes)) for s in (given, optimal))
+        table = best_scores if best_scores.ndim == 2 else np.outer(best_scores, [0, 1])
+        behind = table.max(axis=1) - table[np.arange(len(table)), winners(theirs)]
+        is_vote = claim.scheme == "ovo" and len(claim.classes) > 2  # whose ties have a rule
+        differs = (winners(theirs) != winners(best_scores)) & (is_vote | (behind > TIE))
     elif lookup(claim.formulation).task_for(claim.params) is Task.REGRESSION:
         differs = abs(given - optimal) > resolution
     else:  # some rows lie on the boundary itself, where either answer is right

@@ -1,7 +1,7 @@
 """What a fitted model claims: that each of its outputs is the optimum of one problem."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.errors import InputError, listing
-from robustsep.ensembles import Ensemble, KernelEnsemble, simplified
+from robustsep.ensembles import Ensemble, KernelEnsemble, scaled, simplified
 from robustsep.models import LinearModel
 from robustsep.passes.rows import with_columns
 from robustsep.schemes import Part, parts_of
@@ -96,13 +96,13 @@ def kernel_claim(
     name: str, params: dict[str, Any], data: Dataset, classes: Array | None, model: KernelEnsemble
 ) -> Claim:
     """A model that was trained as LIBSVM trains: one class against one."""
-    kernel = model.kernel
+    kernel, answer = model.kernel, simplified(model)
     params = params | {"kernel": kernel.name}
     if kernel.name in ("rbf", "poly"):
         params |= {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
     if name == "one_class":  # LIBSVM's multipliers add up to nu × the total weight, and ours to 1
         if not (mass := model.coefficients.sum()) > 0:
             raise InputError("A one-class model's coefficients must have a positive sum.")
-        model = replace(model, coefficients=model.coefficients / mass, b=model.b / mass)
+        answer = scaled(answer, 1 / mass)
     parts = parts_of(data, classes, "ovo", is_precomputed(params))
-    return Claim(name, params, data, classes, "ovo", parts, simplified(model))
+    return Claim(name, params, data, classes, "ovo", parts, answer)

@@ -43,6 +43,8 @@ def verdict_on(
         alpha = optimum.alpha if known.lower < math.inf else None
         given = {"w": model.w[outputs], "b": model.b[outputs], "alpha": alpha}
         verdict = certify(name, part.data, **given, tol=tol, exact=exact, **optimum.params)
+    if optimum.model is None and known.ok:  # the bounds may meet, but that is no credit to the model
+        return replace(verdict, faults=(*verdict.faults, "this problem has no optimal model"))
     # The optimum's own bound may rest on more than its alpha in floats. In a hull problem the plane sets it.
     if optimum.points is None and known.proved and verdict.lower < known.lower < math.inf:
         return replace(verdict, lower=known.lower, objective=max(verdict.objective, known.lower))
@@ -73,8 +75,6 @@ def _kernel_verdict(
     with using_threads():
         verdict = check(problem, Point(beta, float(b), alpha), tol, exact=exact)
     known = optimum.certificate
-    if known.lower == math.inf:
-        return replace(verdict, faults=("no model is feasible on this data, so the one given is not",))
     if data is part.data:
         return verdict
     return replace(verdict, lower=known.lower, proved=verdict.proved and known.proved, conditions=())

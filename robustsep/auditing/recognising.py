@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from formulations.dataset import Dataset
 from formulations.errors import InputError, unknown
 from formulations.tasks import Task
 from robustsep.auditing.claims import Claim, with_places
-from robustsep.ensembles import KernelEnsemble, joined
-from robustsep.models import KernelModel
+from robustsep.auditing.imported import imported_claim
+from robustsep.ensembles import KernelEnsemble, alone
+from robustsep.files.foreign_model import ImportedModel
 from robustsep.schemes import parts_of
 from robustsep.solution import Solution
 from robustsep.splitting import is_precomputed
@@ -18,6 +17,8 @@ from robustsep.splitting import is_precomputed
 def claim_of(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
     if isinstance(model, Solution):
         return _solution_claim(model, _dataset(X, y, sample_weight), given)
+    if isinstance(model, ImportedModel):
+        return imported_claim(model, _dataset(X, y, sample_weight), given)
     return _estimator_claim(model, X, y, sample_weight, given)
 
 
@@ -41,14 +42,10 @@ def _solution_claim(solution: Solution, data: Dataset, given: dict[str, Any]) ->
     data = data if classes is None else with_places(data, classes)
     scheme = "joint" if solution.task is Task.MANY_CLASSES else "ovr"
     parts = parts_of(data, classes, scheme)
-    params, joint = solution.params | given, joined([model], [np.arange(_rows_used(model))], data.p)
+    params, joint = solution.params | given, alone(model)
     if isinstance(joint, KernelEnsemble) and joint.kernel.is_formula:
         params["gamma"] = joint.kernel.gamma  # an automatic one must not follow other data
     return Claim(solution.formulation, params, data, classes, scheme, parts, joint)
-
-
-def _rows_used(model: Any) -> int:
-    return int(model.support.max(initial=-1)) + 1 if isinstance(model, KernelModel) else 0
 
 
 def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
@@ -76,7 +73,9 @@ def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict
     _require_columns(
         data, getattr(model, "n_features_in_", data.p), getattr(model, "feature_names_in_", None)
     )
-    known = model.fit_parameters if isinstance(model, Estimator) else ()
+    known = getattr(model, "given_to_fit_", ())
+    if missing := [name for name in known if name not in given]:
+        raise InputError(f"The model's fit was given {' and '.join(missing)}. Give audit the same.")
     for name in given.keys() - set(known):
         raise unknown(f"parameter for the audit of {type(model).__name__}", name, known)
     if not isinstance(model, Estimator):

@@ -31,7 +31,6 @@ class Estimator(BaseEstimator):
     tol: float
     time_limit: float | None
     model_: Ensemble
-    fit_parameters: tuple[str, ...] = ()  # what `fit` takes beside X, y and sample_weight
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve and certify. A sample weight is the same as repeating the row."""
@@ -57,7 +56,7 @@ class Estimator(BaseEstimator):
     def dual_coef_(self) -> Array:
         """The signed multipliers of the rows in `support_`, with a row for each output."""
         check_is_fitted(self)
-        return self._multipliers.T.toarray()
+        return self._per_score(self._multipliers.T.toarray())
 
     def _per_score(self, values: Array) -> Array:
         return values
@@ -94,6 +93,7 @@ class Estimator(BaseEstimator):
         if classes is not None:
             self.classes_, self.scheme_ = classes, self._scheme()
             self.n_support_ = np.bincount(data.y[self.support_], minlength=len(classes))
+        self.given_to_fit_ = tuple(name for name, value in given.items() if value is not None)
         self._keep(data)
         self.model_ = joined([solution.model for solution in self.solutions_], rows, data.p, codes)
         return self

@@ -100,7 +100,6 @@ class RobustClassifier(PlaneClassifier):
     differ by row, so that cross-validation splits them with their rows. `rho_scale` multiplies either kind.
     """
 
-    fit_parameters = ERROR_BARS
     __metadata_request__fit = dict.fromkeys(ERROR_BARS, True)
 
     def __init__(
