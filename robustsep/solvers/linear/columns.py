@@ -14,6 +14,7 @@ from robustsep.solvers.linear.lasso_loops import count_entries, scatter_columns,
 from robustsep.threads import parallel_map
 
 MOST_SWEEPS = 100
+KEPT_FEATURES = 4.0  # the constant direction keeps the weight of about this many features
 
 
 class Columns:
@@ -28,30 +29,27 @@ class Columns:
         self.batches: list[tuple[Array, Array, Array, Array]] = []  # columns, their starts, rows, values
         self.rng = np.random.default_rng(0)
 
-    def descend(
-        self,
-        wanted: Array,
-        w: Array,
-        pull: Array,
-        d: Array,
-        moment: Array,
-        mass: float,
-        l1: float,
-        l2: float,
-        accuracy: float,
-    ) -> Array:
-        """Minimise Newton's model over the wanted weights, until its violations have fallen by `accuracy`."""
+    def descend(self, model: Any, wanted: Array, accuracy: float) -> Array:
+        """Minimise Newton's model over the wanted weights, until its violations have fallen by `accuracy`.
+
+        Common features all resemble the constant one, which slows coordinate descent. An intercept takes that
+        direction out. Without one, most of it is taken out all the same, and fed back between sweeps (ADMM).
+        """
+        w, d, l1, l2 = model.w, model.d, model.penalty.l1, model.penalty.l2
         self._store(wanted[~self.is_stored[wanted]])
+        moment, mass, kept = model.moment, model.mass, 0.0
+        if mass == np.inf:
+            per_row = (self.counts[0][wanted].sum() + self.counts[1][wanted].sum()) / len(d)
+            moment, mass, kept = model.rows.tdot(d), d.sum() or 1.0, min(1.0, KEPT_FEATURES / max(per_row, 1))
         is_wanted = np.zeros(len(w), bool)
         is_wanted[wanted] = True
         work: list[Any] = []
-        for columns, *arrays in self.batches:
-            parts = w[columns], pull[columns] + l2 * w[columns], -np.ones(len(columns)), moment[columns]
-            work.append(
-                (np.flatnonzero(is_wanted[columns]), arrays, np.column_stack([*parts, parts[3] / mass]))
-            )
+        for j, *arrays in self.batches:
+            features = [w[j], model.v[j], -np.ones(len(j)), moment[j], moment[j] * (1 - kept) / mass]
+            work.append((np.flatnonzero(is_wanted[j]), arrays, np.column_stack(features)))
         state, shift = np.zeros((len(d), 2), np.float32), 0.0
         state[:, 0] = d
+        pull = model.v - l2 * w
         first = np.where(w == 0, np.maximum(abs(pull) - l1, 0), pull - l1 * np.sign(w))[wanted]
         for _ in range(MOST_SWEEPS):
             violations = 0.0
@@ -59,8 +57,10 @@ class Columns:
                 self.rng.shuffle(order)
                 found, shift = sweep_columns(order, *arrays, state, features, l1, l2, shift)
                 violations += found
+            violations += bool(kept) * shift**2 * (moment[wanted] @ moment[wanted])
             if violations <= accuracy**2 * (first @ first):
                 break
+            shift *= 1 - kept
         w = w.copy()
         for (columns, *_), (*_, features) in zip(self.batches, work):
             w[columns] = features[:, 0]

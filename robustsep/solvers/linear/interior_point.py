@@ -17,8 +17,6 @@ from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.program import Layout, Program
 from robustsep.solvers.run import Run
 
-MOST_ITERATIONS = 300
-
 
 class Direction(NamedTuple):
     x: Array
@@ -30,14 +28,19 @@ class Direction(NamedTuple):
     dual_step: Any
 
 
-def interior_point(form: Form, run: Run, start: Iterate | None = None) -> Iterate:
-    """Solve to run.tol, then settle each row at a bound or on the margin. It has no use for a start."""
+def interior_point(form: Form, run: Run, start: Iterate | None = None, distance: float = 1.0) -> Iterate:
+    """Solve to run.tol, then settle each row at a bound or on the margin. It has no use for a start.
+
+    The path begins with slacks of `distance` times the residuals. An optimum far beyond that is reached only slowly,
+    while each factor of 100 too many costs one iteration.
+    """
     layout = Layout(form)
-    state = State(layout.program())
+    state = State(layout.program(), distance)
     unit = form.rows.unit
-    floor = unit**1.7 * state.complementarity()  # an optimum of 0 has no relative gap
+    first_comp = state.complementarity() / distance
+    floor = unit**1.7 * first_comp  # an optimum of 0 has no relative gap
     gap, least_error, stalls = math.inf, math.inf, 0
-    for _ in range(MOST_ITERATIONS):
+    for _ in range(int(-2 * math.log2(unit))):
         value, error = state.value_and_error()
         gap = float(error / abs(value)) if value else math.inf
         if form.hulls or state.infeasibility < 0.1:
@@ -46,18 +49,22 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None) -> Iterat
             return layout.iterate(state.x, 0 * state.a, np.zeros(len(state.a), bool), 0.0)
         comp = state.complementarity()
         is_done = (
-            gap <= run.tol and state.infeasibility < 1e-3 or comp <= max(floor, 1e-4 * run.tol * abs(value))
+            gap <= run.tol
+            and state.infeasibility < unit**0.2
+            or comp <= max(floor, 1e-4 * run.tol * abs(value))
         )
-        stalls = stalls + 1 if state.infeasibility < 1e-3 and error > 0.97 * least_error else 0
-        least_error = min(least_error, error) if state.infeasibility < 1e-3 else math.inf
-        if is_done or stalls > 5 or run.expired or not state.linearise():
+        is_rounding = (
+            state.infeasibility < unit and error > 0.9 * least_error and comp < unit**0.5 * first_comp
+        )
+        least_error, stalls = min(least_error, error), (stalls + 1) * is_rounding
+        if is_done or stalls > 12 or run.expired or not state.linearise():
             break
         state.advance(min(0.01, max(gap, unit**0.25)))
     return layout.iterate(*state.settled(unit), gap)
 
 
 class State:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, distance: float) -> None:
         self.program, self.A = program, program.A
         number = self.number = program.A.data.number
         is_capped = np.asarray(program.cap, dtype=float) < np.inf
@@ -65,7 +72,10 @@ class State:
         self.x, self.a = program.x0, program.a0
         self.u = np.where(is_capped, program.cap - self.a, number(np.ones(len(is_capped))))
         r = self.row_residual(self.x, self.a, self.u)
-        pad = number(np.array([np.abs(np.asarray(r, dtype=float)[: self.A.data.n]).mean() or 1.0]))[0]
+        pad = (
+            number(np.array([np.abs(np.asarray(r, dtype=float)[: self.A.data.n]).mean() or 1.0]))[0]
+            * distance
+        )
         self.s = self.capped * (np.maximum(r, 0) + pad)
         self.z = np.maximum(-r, 0) + pad
         # Rows that stand for many others aim at a larger share of the gap.

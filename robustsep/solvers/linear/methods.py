@@ -36,15 +36,15 @@ def _suits_interior_point(form: Form) -> bool:
 
 
 def _interior_point(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
-    method: Method = functools.partial(by_row_generation, _in_unit_scale)
     n, p = form.rows.n, form.rows.p
-    if p > n and is_rotatable(form):
-        method = functools.partial(in_row_space, method)
-    elif p > min(max(2 * n, 100), 500) and favours_zeros(form):
-        method = functools.partial(by_column_generation, method)
     # Small problems are cheap to finish to rounding level; large ones need only their inactive rows told apart.
     first = min(run.tol / 10, 1e-9 if form.rows.entries <= TEACHING_SIZE else 1e-5)
-    for tol in (first, first * 1e-3):
+    for tol, distance in ((first, 1.0), (first * 1e-3, 1e6)):
+        method: Method = functools.partial(by_row_generation, functools.partial(_in_unit_scale, distance))
+        if p > n and is_rotatable(form):
+            method = functools.partial(in_row_space, method)
+        elif p > min(max(2 * n, 100), 500) and favours_zeros(form):
+            method = functools.partial(by_column_generation, method)
         start = None if form.hulls else _start(run)
         x = method(_with_room(form, min(run.tol / 100, 10 * tol)), replace(run, tol=tol), start)
         yield from points_from(problem, form, x, run.tol)
@@ -98,10 +98,10 @@ def _step_for(form: Form) -> Step:
     return by_factorising if rows.p <= most or form.penalty != L2 else by_conjugate_gradients
 
 
-def _in_unit_scale(form: Form, run: Run, start: Iterate | None) -> Iterate:
+def _in_unit_scale(distance: float, form: Form, run: Run, start: Iterate | None) -> Iterate:
     """A hull problem looks the same at any scale, so give the method data of size 1."""
     if not form.hulls:
-        return interior_point(form, run)
+        return interior_point(form, run, distance=distance)
     X = form.rows.X
     spread = (
         abs(X).max() if form.rows.is_sparse or not form.intercept else (X.max(axis=0) - X.min(axis=0)).max()
@@ -109,7 +109,7 @@ def _in_unit_scale(form: Form, run: Run, start: Iterate | None) -> Iterate:
     scale = 2.0 ** np.frexp(spread)[1]
     growth = scale if form.penalty.l2 else 1.0  # w is the difference of the closest pair, or has length 1
     units = run.units and (lambda lower, upper: run.units(lower * scale * growth, upper * scale * growth))
-    x = interior_point(replace(form, rows=rows_of(X / scale)), replace(run, units=units))
+    x = interior_point(replace(form, rows=rows_of(X / scale)), replace(run, units=units), distance=distance)
     return replace(x, w=x.w * growth, b=x.b * scale * growth, level=x.level * scale * growth)
 
 

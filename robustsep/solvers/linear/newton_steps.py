@@ -77,18 +77,13 @@ class ByCoordinates:
         from robustsep.solvers.linear.columns import Columns
 
         self.columns = self.columns or Columns(model.rows)
-        l1, l2, w = model.penalty.l1, model.penalty.l2, model.w
-        excess = np.where(w == 0, abs(model.v) - l1, np.inf)
+        w = model.w
+        excess = np.where(w == 0, abs(model.v) - model.penalty.l1, np.inf)
         wanted = np.flatnonzero(excess > 0)
         most = max(2 * np.count_nonzero(w), 1000)
         if len(wanted) > most:
             wanted = wanted[np.argpartition(-excess[wanted], most)[:most]]
-        return (
-            self.columns.descend(
-                wanted, w, model.v - l2 * w, model.d, model.moment, model.mass, l1, l2, accuracy
-            )
-            - w
-        )
+        return self.columns.descend(model, wanted, accuracy) - w
 
 
 def _lasso(H: Array, descent: Array, start: Array, l1: float) -> Array:

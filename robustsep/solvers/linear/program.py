@@ -72,6 +72,11 @@ class Program:
     a0: Array
 
 
+def centre_of(X: Array, weights: Array) -> Array:
+    """The weighted mean row, exact in every constant column."""
+    return X[0] + weights @ (X - X[0]) / weights.sum()
+
+
 class Layout:
     """x is (w, b, level, size, u): `size` bounds the norm in a robust margin, and u ≥ |w| where |w| matters."""
 
@@ -89,7 +94,7 @@ class Layout:
         self.count = self.u + len(self.enveloped)
         # Centring changes only b, and keeps an offset out of the normal equations.
         is_centred = form.intercept and not form.rows.is_sparse
-        self.centre = form.rows.tdot(form.cost / form.cost.sum()) if is_centred else None
+        self.centre = centre_of(form.rows.X, form.cost) if is_centred else None
         self.offset = (
             form.target.sum() / len(form.target) if form.intercept and form.loss.is_regression else 0.0
         )

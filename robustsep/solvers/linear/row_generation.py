@@ -32,7 +32,8 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
             if not _separates(sample, start):
                 return replace(start, alpha=_spread(start.alpha, chosen, n))
         start = replace(start, alpha=None)
-    piece, distance = _pieces(form, form.residuals(start))
+    r = form.residuals(start)
+    (piece, distance), least_value = _pieces(form, r), form.value(start, r)
     is_in = _least(distance, size)
     x = start
     while True:
@@ -43,6 +44,7 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
         x = method(smaller, run.inner(run.tol / 2), replace(x, alpha=guess))
         r = form.residuals(x)
         relaxed, upper = smaller.value(x, smaller.residuals(x)), form.value(x, r)
+        has_failed = not form.hulls and not x.gap < max(1e-4, 10 * run.tol)
         gap = x.gap + float((upper - relaxed) / abs(upper)) if upper else x.gap
         alpha = _spread(x.alpha[: len(inside)], inside, n)
         for group, total, cost in zip(groups, x.alpha[len(inside) :], smaller.cost[len(inside) :]):
@@ -52,12 +54,17 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
         new_piece, new_distance = _pieces(form, r)
         is_wrong = (new_piece != piece) & ~is_in
         wrong = np.count_nonzero(is_wrong)
-        if gap <= run.tol or not wrong or run.expired or form.is_hard and not _separates(smaller, x):
+        if gap <= run.tol or not wrong or has_failed or run.expired:
             return x
         if form.is_hard:
+            if not _separates(smaller, x):
+                return x
             is_in |= _least(new_distance, size)
         elif wrong < size:
             is_in |= is_wrong | _least(new_distance, min(2 * wrong, size))
+        elif upper < least_value:  # a better plane, far from the first: sort the rows afresh around it
+            piece, distance, least_value = new_piece, new_distance, upper
+            is_in |= _least(distance, size) | _least(np.where(is_in, np.inf, distance), size // 4)
         else:  # the set was too small to hold the plane in place
             size = min(2 * size, n)
             is_in |= _least(distance, size)

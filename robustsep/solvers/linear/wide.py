@@ -9,6 +9,7 @@ from formulations.arrays import Array
 from formulations.uncertainty import Box, Ellipsoid, with_radii
 from robustsep.passes.rows import Rows, rows_of
 from robustsep.solvers.linear.form import Form, Iterate, Method
+from robustsep.solvers.linear.program import centre_of
 from robustsep.solvers.run import Run
 
 FIRST_COLUMNS = 100
@@ -30,7 +31,7 @@ def in_row_space(method: Method, form: Form, run: Run, start: Iterate | None) ->
         vectors, lengths = vectors[:, kept], np.sqrt(np.maximum(values[kept], 1e-300))
         x = method(replace(form, rows=Rows(vectors * lengths)), run, None)
         return replace(x, w=form.rows.tdot(vectors @ (x.w / lengths)))
-    centre = X.mean(axis=0) * form.intercept
+    centre = centre_of(X, np.ones(len(X))) * form.intercept
     Q, R = sl.qr((X - centre).T, mode="economic", check_finite=False, overwrite_a=True)
     rank = max(1, form.rows.n - form.intercept)  # centred rows add up to 0, so the last coordinate is noise
     x = method(replace(form, rows=Rows(np.ascontiguousarray(R[:rank].T))), run, None)
