@@ -1,0 +1,75 @@
+"""Error bars: a number in the file's units, a fraction of each feature's spread, or columns of the table."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import numpy as np
+
+from formulations.dataset import Dataset
+from formulations.errors import InputError
+from formulations.record import Formulation
+from robustsep.cli.parameters import dashed, require_parameter, value_of
+from robustsep.cli.terminal import tell
+from robustsep.files.error_bars import error_bars
+from robustsep.splitting import scaled_bars
+
+SIZES = {
+    "rho": "their size in the file's units: a number, or one for each feature",
+    "rho_below": "the same, for the lower side of a lopsided box",
+    "rho_above": "the same, for the upper side",
+    "rho_fraction": "their size as a fraction of each feature's standard deviation",
+    "rho_scale": "a factor for all of them, such as 2 for two standard errors",
+}
+WAYS = "--rho NUMBER, --rho-fraction FRACTION, or columns of the table with --errors PATTERN"
+
+
+def add_error_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("error bars", "To take them from columns of the table, see --errors.")
+    group.add_argument("--uncertainty", metavar="SHAPE", help="box (default), sphere or ellipsoid")
+    for name, about in SIZES.items():
+        group.add_argument(dashed(name), type=value_of, metavar="VALUE", help=about)
+
+
+def given_error_options(args: Namespace) -> list[str]:
+    return [name for name in ("uncertainty", *SIZES) if getattr(args, name) is not None]
+
+
+def require_use_of_errors(args: Namespace, formulation: Formulation) -> None:
+    for name in given_error_options(args):
+        require_parameter(formulation, "rho", dashed(name))
+
+
+def error_parameters(
+    args: Namespace, data: Dataset, formulation: Formulation | None = None
+) -> dict[str, Any]:
+    """The keywords for the sets around the rows, in the units of X. Empty where there are no error bars."""
+    if formulation is not None and "rho" not in formulation.defaults:
+        if data.schema.error_bars is not None:
+            tell(f"{formulation.name} does not use error bars, as robust_soft_margin does. predict will.")
+        return {}
+    if not (bars := _sizes(args, data)):
+        if formulation is not None or given_error_options(args):
+            raise InputError(f"The size of the error bars is needed. Give {WAYS}.")
+        return {}
+    if args.rho_scale is not None:
+        bars = scaled_bars(bars, tuple(bars), args.rho_scale)
+    shape = args.uncertainty
+    if shape == "sphere" and np.ndim(rho := bars.get("rho")):
+        if np.ndim(rho) == 1 and not np.ptp(rho):
+            bars = {"rho": float(rho[0])}
+        else:
+            shape = "ellipsoid"
+            tell("As solved, the features have error bars of different sizes, so the sets are ellipsoids.")
+    return bars if shape is None else bars | {"uncertainty": shape}
+
+
+def _sizes(args: Namespace, data: Dataset) -> dict[str, Any]:
+    sides = {name: size for name in ("rho_below", "rho_above") if (size := getattr(args, name)) is not None}
+    ways = [args.rho is not None, args.rho_fraction is not None, bool(sides)]
+    if sum(ways) > 1 or len(sides) == 1:
+        raise InputError("Give one of --rho, --rho-fraction, or --rho-below together with --rho-above.")
+    if any(ways) and data.schema.error_bars is not None:
+        tell("Used the error bars of the options, in place of those in the table.")
+    if sides:
+        return {name: error_bars(data, size)["rho"] for name, size in sides.items()}
+    return error_bars(data, args.rho, fraction=args.rho_fraction)

@@ -1,0 +1,86 @@
+"""Options for the solver, and for the formulations' parameters, which are read from their records."""
+
+import inspect
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from typing import Any
+
+from formulations.catalogue import lookup, names
+from formulations.errors import InputError, listing
+from formulations.record import Formulation
+
+PREFIX = "parameter "  # keeps a parameter's name apart from those of other options
+ERROR_BARS = ("uncertainty", "rho", "rho_below", "rho_above")  # they have units, and options of their own
+SOLVER_OPTIONS: dict[str, dict[str, Any]] = {
+    "solver": {"metavar": "NAME", "help": "auto (default), native, clarabel, ecos, scs or highs"},
+    "tol": {"type": float, "metavar": "GAP", "help": "the relative gap between the bounds (default: 1e-6)"},
+    "time_limit": {"type": float, "metavar": "SECONDS", "help": "stop then, with the best that is known"},
+    "exact": {"action": "store_true", "help": "compute the bounds in rationals, and insist on proof"},
+    "threads": {"type": int, "metavar": "N", "help": "how many to use (default: one for each core)"},
+}
+
+
+def dashed(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def value_of(text: str) -> Any:
+    """A number, None, a word, or with commas a list of those. The formulation judges it."""
+    if "," in text:
+        return [value_of(part.strip()) for part in text.split(",") if part.strip()]
+    try:
+        value = float(text)
+    except ValueError:
+        return None if text.lower() == "none" else text
+    return int(value) if text.isdecimal() and value < 2**53 else value
+
+
+def add_solver_options(parser: ArgumentParser, *only: str) -> None:
+    group = parser.add_argument_group("solving")
+    for name in only or SOLVER_OPTIONS:
+        group.add_argument(dashed(name), default=SUPPRESS, **SOLVER_OPTIONS[name])
+
+
+def solver_options(args: Namespace) -> dict[str, Any]:
+    return {name: value for name, value in vars(args).items() if name in SOLVER_OPTIONS}
+
+
+def add_parameters(parser: ArgumentParser, *only: str) -> Any:
+    """An option for each parameter that any formulation has. Returns their group."""
+    group = parser.add_argument_group(
+        "parameters", None if only else "`robustsep describe NAME` explains them."
+    )
+    records = [lookup(name) for name in names()]
+    for name in only or dict.fromkeys(n for f in records for n in f.defaults if n not in ERROR_BARS):
+        users = [record for record in records if name in record.defaults]
+        defaults = [user.defaults[name] for user in users]
+        is_switch = isinstance(defaults[0], bool)
+        kind = {"action": BooleanOptionalAction} if is_switch else {"type": value_of, "metavar": "VALUE"}
+        shown = dict.fromkeys(str(d) for d in defaults if d is not None and d is not inspect.Parameter.empty)
+        about = "" if only else f"for {listing((user.name for user in users), 6)} "
+        about += f"(default: {' or '.join(shown)})" * bool(shown)
+        group.add_argument(dashed(name), dest=PREFIX + name, default=SUPPRESS, help=about, **kind)
+    return group
+
+
+def parameters(
+    args: Namespace, formulation: Formulation | None = None, lists: bool = False
+) -> dict[str, Any]:
+    """Those that were given. Mistakes are caught here, before a large file is read."""
+    given = {
+        name.removeprefix(PREFIX): value for name, value in vars(args).items() if name.startswith(PREFIX)
+    }
+    for name, value in given.items():
+        if formulation is not None:
+            require_parameter(formulation, name)
+        if isinstance(value, list) and not lists:
+            raise InputError(f"{dashed(name)} takes one value here. To compare several, use robustsep cv.")
+    return given
+
+
+def require_parameter(formulation: Formulation, name: str, option: str | None = None) -> None:
+    if name not in formulation.defaults:
+        users = listing(other for other in names() if name in lookup(other).defaults)
+        own = listing(map(dashed, formulation.defaults), 20) or "none"
+        raise InputError(
+            f"{formulation.name} takes no {option or dashed(name)}, which is for {users}. Its own are: {own}."
+        )

@@ -1,0 +1,63 @@
+"""A solution, as text and as fields."""
+
+from typing import Any
+
+import numpy as np
+
+from formulations.dataset import Dataset
+from formulations.errors import listing
+from robustsep.certificates.certificate import as_text
+from robustsep.cli.wording import certificate_lines, data_line, feature_name, translated, weight_lines
+from robustsep.solution import Solution
+
+MOST_CLASSES = 12
+
+
+def solution_text(solution: Solution, data: Dataset) -> str:
+    lines, classes = [data_line(data)], solution.classes
+    if classes is not None:
+        two = len(classes) == 2 and np.ndim(getattr(solution, "w", 0)) < 2
+        lines.append(
+            ("classes", f"{classes[1]} is positive, {classes[0]} is negative" if two else listing(classes))
+        )
+    sections = [
+        as_text(f"{solution.formulation}: {solution.status}", lines + translated(solution.lines(), data)),
+        as_text(solution.certificate.headline(), certificate_lines(solution.certificate, data)),
+        _weights(solution, data),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def solution_fields(solution: Solution) -> dict[str, Any]:
+    """`w` and `b` are None where the answer has none."""
+    direction, witness = solution.direction, solution.witness
+    names = "formulation status objective w b radius classes feature_names solver method notes"
+    return {
+        name: getattr(solution, name, None) for name in [*names.split(), "alpha", "support", "points"]
+    } | {
+        "params": {name: value for name, value in solution.params.items() if np.ndim(value) < 2},
+        "certificate": solution.certificate.to_dict(),
+        "direction": direction and {"w": direction.w, "b": direction.b},
+        "witness": witness and (witness.to_dict() if hasattr(witness, "to_dict") else vars(witness)),
+    }
+
+
+def _weights(solution: Solution, data: Dataset) -> str:
+    units = " of the standardised features" * data.schema.standardize
+    if (direction := solution.direction) is not None and np.ndim(direction.w) == 1:
+        title = f"The objective falls for ever along these weights{units}"
+        return as_text(title, weight_lines(direction.w, direction.b, data))
+    if (w := getattr(solution, "w", None)) is None:
+        return ""
+    title = f"Largest weights{units} ({np.count_nonzero(w):,} of {w.size:,} are not 0)"
+    if w.ndim == 1:
+        return as_text(title, weight_lines(w, solution.b, data))
+    assert solution.classes is not None
+    lines = [
+        (
+            str(label),
+            ", ".join(f"{feature_name(data, j)} {row[j]:+.3g}" for j in np.argsort(-abs(row))[:3] if row[j]),
+        )
+        for label, row in zip(solution.classes, w[:MOST_CLASSES])
+    ]
+    return as_text(title, lines + [(f"and {len(w) - MOST_CLASSES:,} more", "")] * (len(w) > MOST_CLASSES))
