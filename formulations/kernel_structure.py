@@ -29,6 +29,11 @@ class KernelRisk:
     def is_hard(self) -> bool:
         return math.inf == self.C
 
+    @property
+    def is_balanced(self) -> bool:
+        """Whether Σ βᵢ = 0."""
+        return self.intercept and not self.mass
+
     def sign_and_target(self, data: Dataset) -> tuple[Array, Array]:
         return (np.ones(data.n), np.zeros(data.n)) if self.mass else self.loss.sign_and_target(data.y)
 

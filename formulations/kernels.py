@@ -67,11 +67,6 @@ class Gram:
             return _dense(self.X[np.ix_(rows, columns)])
         return self.kernel(self.X[rows], self.X[columns])
 
-    def whole(self) -> Array:
-        n = self.X.shape[0]
-        require_memory(24 * n * n, "The whole kernel matrix", 'solver="auto" never builds it.')
-        return self.block(np.arange(n), np.arange(n))
-
     @functools.cached_property
     def diagonal(self) -> Array:
         kernel, n = self.kernel, self.X.shape[0]
@@ -82,13 +77,20 @@ class Gram:
         parts = np.array_split(np.arange(n), -(-n // 64))
         return np.concatenate([self.block(rows, rows).diagonal() for rows in parts])
 
-    def features(self) -> Matrix:
+    @property
+    def lengths(self) -> Array:
+        """‖φ(xᵢ)‖."""
+        return np.sqrt(abs(self.diagonal) + self.noise)
+
+    def features(self, rows: Array | None = None) -> Matrix:
         """Rows φ(xᵢ) with ΦΦᵀ = K. However large feature space is, n rows span at most n dimensions of it."""
-        if self.kernel.name == "linear":
-            return self.X
         from scipy.linalg.lapack import dpstrf
 
-        K = self.whole()
+        if self.kernel.name == "linear" and (rows is None or self.X.shape[1] <= len(rows)):
+            return self.X if rows is None else self.X[rows]
+        rows = np.arange(self.X.shape[0]) if rows is None else rows
+        require_memory(24 * len(rows) ** 2, "The whole kernel matrix", 'solver="auto" never builds it.')
+        K = self.block(rows, rows)
         size = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1))
         if not self.kernel.is_formula:  # its small entries may be no more accurate than its large ones
             size[:] = size.max()
@@ -166,7 +168,7 @@ def _tested(gram: Gram) -> Gram:
     """Hold the matrix, if rounding explains whatever it lacks of being symmetric and semidefinite."""
     import scipy.linalg as sl
 
-    K = gram.whole()
+    K = gram.block(*[np.arange(gram.X.shape[0])] * 2)
     n, largest = len(K), float(abs(K).max())
     i, j = np.unravel_index(abs(K - K.T).argmax(), K.shape)
     if abs(K[i, j] - K[j, i]) > 16 * SINGLE_PRECISION * largest:

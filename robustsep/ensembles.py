@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from formulations.arrays import Array, Matrix
 from formulations.kernels import Kernel
 from robustsep.models import KernelModel, LinearModel, NoModelError
-from robustsep.passes.kernel_sums import Tiles
+from robustsep.passes.kernel_tiles import Products
 from robustsep.passes.rows import dense
 from robustsep.threads import parallel_map
 
@@ -52,8 +52,9 @@ class KernelEnsemble:
             return sums
         own, partners, values = X.__getitem__, self.vectors.__getitem__, self.kernel.__call__
         if self.kernel.is_formula and self.kernel.coef0 >= 0:  # another library's may be negative
-            tiles = Tiles(self.kernel, X, self.vectors)
-            own, partners, values = tiles.own, tiles.partners, tiles.values
+            tiles = Products(self.kernel, X, self.vectors)
+            if not tiles.is_remote.any():
+                own, partners, values = tiles.own, tiles.partners, tiles.values
         blocks = []
         for columns in _runs(self.vectors.shape[0]):
             weights = self.coefficients[columns]

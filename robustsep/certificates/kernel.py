@@ -1,6 +1,6 @@
 """Bounds for  min ½‖w‖² + mass · b + Σ costᵢ loss(rᵢ)  in a kernel's feature space.
 
-Any coefficients β give w = Σ βᵢφ(xᵢ), with ‖w‖² = βᵀKβ, and so an upper bound. Any feasible α gives the lower bound
+Any β gives w = Σ βᵢφ(xᵢ), with ‖w‖² = βᵀKβ, and so an upper bound. Any feasible α gives the lower bound
     Σ αᵢtᵢ − ε‖α‖₁ − ½ aᵀKa,    aᵢ = αᵢsᵢ.
 As a is nearly β, the one product Kβ serves both.
 """
@@ -15,6 +15,7 @@ from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.kernel_structure import KernelRisk
 from formulations.kernels import Gram
+from robustsep.certificates.certificate import relative_gap
 from robustsep.certificates.hull import summing_to_one
 from robustsep.certificates.point import (
     BALANCE,
@@ -28,9 +29,11 @@ from robustsep.certificates.point import (
 from robustsep.certificates.repairs import balanced, clipped, dual_feasibility, signed
 from robustsep.certificates.risk import loss_at_most
 from robustsep.certificates.rounding import DRIFT, SLACK, TINY, UNIT, Floats, down, total, up
-from robustsep.passes.kernel_sums import training_sums, training_tiles
+from robustsep.passes.kernel_sums import training_sums
+from robustsep.passes.kernel_tiles import training_tiles
 
-MOST_BALLS = 2_000_000  # kernel values; beyond, they are computed in many digits only on request
+MOST_BALLS = 1_000_000  # kernel values; more are computed in many digits only on request
+MOST_EXTENDED = 4e9  # multiplications in long doubles
 ASSUMED = "The kernel is assumed to be positive semidefinite."
 
 
@@ -45,16 +48,29 @@ class Expansion(NamedTuple):
 
 
 class Sums:
-    """Kβ in floats for one Gram matrix. The latest is kept, since one point is looked at several times."""
+    """Kβ in floats, with its error. The latest is kept, so a nearby β costs only the columns that differ."""
 
     def __init__(self, gram: Gram) -> None:
-        self.tiles = training_tiles(gram)
-        self.latest: tuple[Array, Array, Array] | None = None
+        self.gram, self.tiles, self.is_extended = gram, training_tiles(gram), False
+        self.latest = self.zero = (np.zeros(gram.X.shape[0]),) * 3
 
     def __call__(self, beta: Array) -> tuple[Array, Array]:
-        if self.latest is None or not np.array_equal(self.latest[0], beta):
-            self.latest = (beta.copy(), *training_sums(self.tiles, beta))
-        return self.latest[1].copy(), self.latest[2].copy()
+        known, f, error = self.latest
+        if 1.2 * np.count_nonzero(beta != known) > np.count_nonzero(beta):
+            f, error = training_sums(self.tiles, beta)
+        elif (beta != known).any():
+            change, change_error = training_sums(self.tiles, beta - known)
+            f, error = f + change, (error + change_error + UNIT * abs(f + change)) * (1 + SLACK)
+        self.latest = beta.copy(), f, error
+        return f.copy(), error.copy()
+
+    def extend(self) -> bool:
+        """Go over to long doubles, which on most machines have three more digits, if that is affordable."""
+        work = len(self.zero[0]) * np.count_nonzero(self.latest[0]) * (self.gram.X.shape[1] + 10)
+        if self.is_extended or work > MOST_EXTENDED or not self.gram.kernel.is_formula:
+            return False
+        self.tiles, self.latest, self.is_extended = training_tiles(self.gram, np.longdouble), self.zero, True
+        return True
 
 
 _sums: WeakKeyDictionary[KernelRisk, Sums] = WeakKeyDictionary()
@@ -67,39 +83,55 @@ def sums_of(shape: KernelRisk) -> Sums:
 
 
 def evaluate(shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
-    gram, (sign, target), (lo, hi) = shape.gram, shape.sign_and_target(data), shape.limits(data)
+    """Where rounding is what keeps the gap wide, try long doubles before the checker turns to exact numbers."""
+    if arithmetic.is_exact:
+        return _evaluate(shape, data, point, arithmetic, tol)
+    if point.w is None or data.n * np.count_nonzero(point.w) > MOST_BALLS:
+        arithmetic = Floats(arithmetic.rows)  # never suggest that exact numbers would help
+    evidence = _evaluate(shape, data, point, arithmetic, tol)
+    if (
+        point.w is not None
+        and arithmetic.caution
+        and (gap := relative_gap(evidence.lower, evidence.upper)) > tol
+    ):
+        hoped = _evaluate(shape, data, point, Floats(arithmetic.rows, caution=0), tol)
+        if (
+            relative_gap(hoped.lower, hoped.upper) < gap - tol / 4
+            and gap < math.inf
+            and sums_of(shape).extend()
+        ):
+            return _evaluate(shape, data, point, arithmetic, tol)
+    return evidence
+
+
+def _evaluate(shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
+    gram, (sign, target) = shape.gram, shape.sign_and_target(data)
     evidence = Evidence(-math.inf if shape.mass else 0.0, assumptions=(ASSUMED,) * gram.is_assumed)
     evidence.backward_error = gram.shift or None
-    if (
-        data.n * max(np.count_nonzero(part) for part in (point.w, point.alpha, 0) if part is not None)
-        > MOST_BALLS
-    ):
-        arithmetic = type(arithmetic)(arithmetic.rows)  # never suggest that many digits would help
     model = None if point.w is None else _expand(shape, arithmetic.number(point.w), arithmetic)
     if model is not None:
         r = _bound_above(shape, data, model, point.b, arithmetic, evidence)
     if point.alpha is None:
         return evidence
 
-    alpha = _repaired(shape, point.alpha, sign, lo, hi, arithmetic, evidence)
+    alpha = _repaired(shape, data, point.alpha, arithmetic, evidence)
     a = evidence.alpha = floats(alpha)
-    if a.any() and (shape.is_hard and evidence.upper == math.inf or shape.mass and evidence.upper >= 0):
+    if a.any() and (shape.is_hard and model is None or shape.mass and evidence.upper == 0):
         from robustsep.certificates.kernel_exact import vanishing
 
         if (weights := vanishing(shape, data, a)) is not None:  # Σ αᵢsᵢφ(xᵢ) is exactly 0
             evidence.lower, evidence.alpha = 0.0 if shape.mass else math.inf, weights
-            if shape.is_hard:
-                evidence.conditions = []
             return evidence
     gain, gain_error = arithmetic.inner(alpha, target)
-    cost = (
-        shape.loss.eps * total(abs(a)) * (1 + DRIFT)
-        + _square_at_most(shape, signed(alpha, sign), model, arithmetic, tol) / 2
+    square = _square_at_most(
+        shape, signed(alpha, sign), model, arithmetic, tol * abs(evidence.objective) / 100
     )
-    evidence.lower = max(evidence.lower, down(down(gain - gain_error) - up(cost)) - TINY)
+    lower = down(down(gain - gain_error) - up(shape.loss.eps * total(abs(a)) * (1 + DRIFT) + square / 2))
+    evidence.lower = max(evidence.lower, lower - TINY)
     if model is not None:
-        losses = abs(a * r) if shape.is_hard else hi * shape.loss.value(r) + shape.loss.conjugate(a) - a * r
-        evidence.conditions.append(Condition.worst(COMPLEMENTARITY, losses, abs(evidence.objective)))
+        losses = a * abs(r) if shape.is_hard else shape.limits(data)[1] * shape.loss.value(r) - a * r
+        row_gaps = losses + shape.loss.conjugate(a)
+        evidence.conditions.append(Condition.worst(COMPLEMENTARITY, row_gaps, abs(evidence.objective)))
     return evidence
 
 
@@ -107,7 +139,7 @@ def _expand(shape: KernelRisk, beta: Array, arithmetic: Floats) -> Expansion:
     if arithmetic.is_exact:
         from robustsep.certificates.kernel_exact import exact_sums
 
-        f, error = exact_sums(shape.gram, beta)
+        f, error = exact_sums(shape.gram, beta, np.arange(len(beta)))
     else:
         f, error = sums_of(shape)(beta)
     size = abs(floats(beta))
@@ -138,38 +170,30 @@ def _bound_above(
     return r
 
 
-def _repaired(
-    shape: KernelRisk, given: Any, sign: Array, lo: Array, hi: Array, arithmetic: Floats, evidence: Evidence
-) -> Array:
-    has_balance = shape.intercept and not shape.mass
-    evidence.conditions += dual_feasibility(given, lo, hi, sign if has_balance else None)
+def _repaired(shape: KernelRisk, data: Dataset, given: Any, arithmetic: Floats, evidence: Evidence) -> Array:
+    sign, (lo, hi) = shape.sign_and_target(data)[0], shape.limits(data)
+    evidence.conditions += dual_feasibility(given, lo, hi, sign if shape.is_balanced else None)
     alpha = clipped(arithmetic, given, lo, hi)
     if shape.mass:
         evidence.conditions.append(Condition(BALANCE, abs(total(floats(given)) - 1)))
         return summing_to_one(arithmetic, alpha, hi)
-    return balanced(arithmetic, alpha, sign) if has_balance else alpha
+    return balanced(arithmetic, alpha, sign) if shape.is_balanced else alpha
 
 
 def _square_at_most(
-    shape: KernelRisk, a: Array, model: Expansion | None, arithmetic: Floats, tol: float
+    shape: KernelRisk, a: Array, known: Expansion | None, arithmetic: Floats, negligible: float
 ) -> float:
     """aᵀKa, for the exactly feasible point next to a.
 
     With a = β + d it is βᵀKβ + 2dᵀKβ + dᵀKd, and the last term is at most (Σ |dᵢ| ‖φ(xᵢ)‖)².
     """
-    lengths = np.sqrt(abs(shape.gram.diagonal) + shape.gram.noise) * 1.001
-
-    def through(known: Expansion) -> float:
-        d, f = floats(a - known.beta), floats(known.f)
-        doubt = (0 if arithmetic.is_exact else arithmetic.caution * DRIFT) * abs(floats(a)) + SLACK * abs(d)
-        cross = total(d * f) + up(total(doubt * abs(f) + (abs(d) + doubt) * known.error))
-        return up(
-            up(known.square + known.square_error) + 2 * up(cross) + up(total((abs(d) + doubt) * lengths) ** 2)
-        )
-
-    if model is not None and total(abs(floats(a - model.beta)) * lengths) ** 2 <= tol / 100 * model.square:
-        square = through(model)
-    else:
-        square = through(_expand(shape, a, arithmetic))
-    # The caps of one class were rounded, so a little of its mass may have to move to any other row.
+    lengths = shape.gram.lengths * 1.001
+    if known is None or not total(abs(floats(a - known.beta)) * lengths) ** 2 <= negligible < math.inf:
+        known = _expand(shape, a, arithmetic)
+    d, f = floats(a - known.beta), floats(known.f)
+    doubt = (0 if arithmetic.is_exact else arithmetic.caution * DRIFT) * abs(floats(a)) + SLACK * abs(d)
+    cross = up(total(d * f) + up(total(doubt * abs(f) + (abs(d) + doubt) * known.error)))
+    last = up(total((abs(d) + doubt) * lengths)) ** 2
+    square = up(up(known.square + known.square_error) + up(2 * cross + up(last)))
+    # The caps were rounded. One class may have to move a little of its mass to any other row.
     return up((math.sqrt(max(square, 0)) + shape.mass * 2 * DRIFT * lengths.max()) ** 2)

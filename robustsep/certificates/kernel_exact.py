@@ -2,14 +2,10 @@
 
 import itertools
 import math
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz_mat
+from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
 from formulations.arrays import Array, Matrix
 from formulations.dataset import Dataset
@@ -17,19 +13,11 @@ from formulations.kernel_structure import KernelRisk
 from formulations.kernels import Gram
 from robustsep.certificates.equalities import room_of
 from robustsep.certificates.point import floats
-from robustsep.certificates.rationals import integers, rationals
+from robustsep.certificates.rationals import integers, midpoint, precision, rationals
 from robustsep.passes.rows import dense
 
 MOST_EQUALITIES = 400
 TILE = 256
-
-_precision_lock = threading.RLock()  # flint has one precision for the whole process
-
-
-@contextmanager
-def precision(bits: int) -> Iterator[None]:
-    with _precision_lock, ctx.workprec(bits):
-        yield
 
 
 def exact_block(gram: Gram, rows: Array, columns: Array) -> Array:
@@ -48,16 +36,16 @@ def exact_block(gram: Gram, rows: Array, columns: Array) -> Array:
     return np.frompyfunc(lambda distance: (rate * distance).exp(), 1, 1)(distances)
 
 
-def exact_sums(gram: Gram, beta: Array) -> tuple[Array, Array]:
-    """Kβ as rationals, and how far each is from the truth."""
-    n, support = len(beta), np.flatnonzero(beta)
+def exact_sums(gram: Gram, beta: Array, rows: Array) -> tuple[Array, Array]:
+    """These entries of Kβ as rationals, and how far each is from the truth."""
+    n, support = len(rows), np.flatnonzero(beta)
     matrix = arb_mat if gram.kernel.name == "rbf" else fmpq_mat
     sums = np.full(n, fmpq(0), dtype=object)
     with precision(128 + 2 * max(0, math.frexp(abs(floats(beta)).max())[1])):
         for i, j in itertools.product(range(0, n, TILE), range(0, len(support), TILE)):
-            rows, columns = np.arange(i, min(i + TILE, n)), support[j : j + TILE]
-            part = matrix(exact_block(gram, rows, columns).tolist()) * matrix(beta[columns, None].tolist())
-            sums[rows] += np.array(part.entries(), dtype=object)
+            here, columns = slice(i, i + TILE), support[j : j + TILE]
+            tile = matrix(exact_block(gram, rows[here], columns).tolist())
+            sums[here] += np.array((tile * matrix(beta[columns, None].tolist())).entries(), dtype=object)
         if matrix is fmpq_mat or not len(support):
             return sums, np.zeros(n)
         # Far from every support vector a sum may be like 2 to the −10¹⁵, which no rational can hold.
@@ -65,26 +53,20 @@ def exact_sums(gram: Gram, beta: Array) -> tuple[Array, Array]:
         return np.array(middles, dtype=object), np.array([2 * float(ball.rad()) + 1e-300 for ball in sums])
 
 
-def midpoint(ball: Any) -> Any:
-    mantissa, exponent = arb(ball).mid().man_exp()
-    return fmpq(mantissa) * fmpq(2) ** int(exponent)
-
-
 def vanishing(shape: KernelRisk, data: Dataset, alpha: Array) -> Array | None:
     """Hull weights near α, on its support, for which Σ αᵢsᵢφ(xᵢ) is exactly 0. Rounded to floats, or None."""
     support, sign = np.flatnonzero(alpha), shape.sign_and_target(data)[0]
-    has_balance = shape.intercept and not shape.mass
-    a = alpha[support] * ((1 + has_balance) / alpha.sum())
+    a = alpha[support] * ((1 + shape.is_balanced) / alpha.sum())
     if (Z := _spanning(shape.gram, support)) is None:
         return None
     signs = sign[support].astype(int)
-    equalities = np.vstack([Z.T * signs, signs * has_balance, abs(signs)])
+    equalities = np.vstack([Z.T * signs, signs * shape.is_balanced, abs(signs)])
     cap = np.minimum(shape.limits(data)[1][support] * (1 - 2.0**-50), 4.0)  # below the caps before rounding
     a = np.minimum(a, cap)
     moving = np.argsort(-room_of(a, 0 * a, cap), kind="stable")[: 2 * len(equalities) + 50]
     weights = rationals(a)
     residual = np.array((fmpq_mat(equalities.tolist()) * fmpq_mat(weights[:, None].tolist())).entries())
-    residual[-1] -= 1 + has_balance
+    residual[-1] -= 1 + shape.is_balanced
     reduced, rank = fmpq_mat(np.c_[equalities[:, moving], residual].tolist()).rref()
     for row in reduced.tolist()[:rank]:
         pivot = next(k for k, entry in enumerate(row) if entry)

@@ -1,16 +1,21 @@
 """Exact products. Every float is a rational number, so nothing here rounds until the result is returned."""
 
 import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from flint import fmpq
+from flint import arb, ctx, fmpq
 
 from formulations.arrays import Array, Matrix
 from robustsep.certificates.point import floats
 from robustsep.certificates.rounding import TINY, UNIT, Floats
 from robustsep.passes.rows import Rows
+
+_precision_lock = threading.RLock()  # flint has one precision for the whole process
 
 
 class Rationals(Floats):
@@ -44,6 +49,20 @@ def rationals(values: Any) -> Array:
     distinct, where = np.unique(values.astype(float), return_inverse=True)
     exact = np.array([fmpq(*value.as_integer_ratio()) for value in distinct.tolist()], dtype=object)
     return exact[where.ravel()].reshape(values.shape)
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    """Let flint's balls carry this many bits."""
+    with _precision_lock, ctx.workprec(bits):
+        yield
+
+
+def midpoint(ball: Any) -> Any:
+    """A ball's centre as a rational, or 0 if it has none."""
+    centre = arb(ball).mid()
+    mantissa, exponent = centre.man_exp() if centre.is_finite() else (0, 0)
+    return fmpq(mantissa) * fmpq(2) ** int(exponent)
 
 
 def integers(values: Any) -> tuple[Array, int]:

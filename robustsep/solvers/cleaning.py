@@ -11,6 +11,7 @@ from formulations.multiclass_parts import ClassRisk
 from formulations.record import Problem
 from formulations.structures import Risk
 from robustsep.certificates.point import Point
+from robustsep.solvers.kernel import general
 from robustsep.solvers.linear.answers import tidied
 from robustsep.solvers.linear.form import Iterate, form_of, is_linear
 from robustsep.solvers.linear.wide import favours_zeros
@@ -22,13 +23,14 @@ NEGLIGIBLE = (1e-5, 1e-7, 1e-9)  # shares of the largest entry, from bold to tim
 def cleaned(problem: Problem, point: Point, tol: float) -> Iterator[Point]:
     if point.alpha is None:
         return
+    if isinstance(problem.structure, KernelRisk) and point.w is not None:
+        yield from general.points_from(
+            problem, point, [_without_dust(point.alpha, s) for s in (*NEGLIGIBLE, 0)]
+        )
+        return
     for share in NEGLIGIBLE:
         if isinstance(problem.structure, ClassRisk):
             yield without_dust(problem, point, share)
-            continue
-        if isinstance(problem.structure, KernelRisk) and point.w is not None:
-            alpha = _without_dust(point.alpha, share)
-            yield Point(point.w * (alpha != 0), point.b, alpha)
             continue
         if not is_linear(problem) or point.w is None:
             yield replace(point, alpha=_without_dust(point.alpha, share))

@@ -90,8 +90,8 @@ def read_point(problem: Problem, built: Any) -> Point:
     pairs = problem.formulation.multipliers
     values = {pairs[c.label]: c.dual_value for c in built.constraints if c.label in pairs}
     values |= {variable.name(): variable.value for variable in built.variables()}
-    if isinstance(problem.structure, KernelRisk):
-        return kernel.point_of(problem, values)
+    if values.get("r") is not None and isinstance(problem.structure, KernelRisk) and problem.structure.mass:
+        values["b"] = -values["r"]
     w, b, alpha = (
         None if values.get(k) is None else np.array(values[k], dtype=float) for k in ("w", "b", "alpha")
     )
@@ -123,7 +123,7 @@ def propose(name: str, problem: Problem, run: Run, side: str = "primal") -> Iter
         yield from (Point(alpha=point.alpha) for point in propose(name, kernel.hulls_of(problem), run))
     point = read_point(problem, built)
     yield from cleaned(problem, point, run.tol)
-    yield point
+    yield Point(alpha=point.alpha) if isinstance(problem.structure, KernelRisk) else point
 
 
 def named(name: str) -> Solver:
@@ -134,7 +134,7 @@ def fallback(name: str) -> Solver:
     """For "auto": only what fits in memory, and with none of the options meant for a native method."""
 
     def accepts(problem: Problem) -> bool:
-        return bytes_needed(problem) < 4 * 2**30
+        return bytes_needed(problem) < 4 * 2**30 and not isinstance(problem.structure, KernelRisk)
 
     return Solver(name, accepts, lambda problem, run: propose(name, problem, replace(run, options={})), name)
 

@@ -8,7 +8,8 @@ import numpy as np
 from formulations.arrays import Array
 from formulations.record import Problem
 from robustsep.certificates.kernel import sums_of
-from robustsep.certificates.point import Point
+from robustsep.certificates.point import Point, floats
+from robustsep.solvers.run import Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,15 @@ class Dual:
 
     def take(self, rows: Array) -> "Dual":
         return replace(self, goal=self.goal[rows], lo=self.lo[rows], hi=self.hi[rows])
+
+    def is_free(self, beta: Array) -> Array:
+        return (beta > self.lo) & (beta < self.hi) & (beta != 0)
+
+    def moves(self, beta: Array, r: Array) -> list[tuple[Array, Array]]:
+        """For rising and for falling: where each β must pause, and what it gains per unit. r is e − b."""
+        up = np.where(beta < 0, 0, self.hi), r - np.where(beta < 0, -self.eps, self.eps)
+        down = np.where(beta > 0, 0, self.lo), np.where(beta > 0, self.eps, -self.eps) - r
+        return [up, down]
 
     def best_intercept(self, e: Array) -> float:
         """The b of least primal value; where a range of them is as good, its middle."""
@@ -62,6 +72,29 @@ def dual_of(problem: Problem) -> Dual:
     (sign, target), (lo, hi) = shape.sign_and_target(data), shape.limits(data)
     lo, hi = np.where(sign > 0, lo, -hi), np.where(sign > 0, hi, -lo)
     return Dual(sign * target, lo, hi, shape.loss.eps, shape.intercept, shape.mass)
+
+
+def first_coefficients(problem: Problem, run: Run) -> Array:
+    """A feasible β, from the start's multipliers if there are any."""
+    shape, data = problem.structure, problem.data
+    sign, (lo, hi) = shape.sign_and_target(data)[0], shape.limits(data)
+    has_start = run.start is not None and run.start.alpha is not None
+    alpha = np.clip(floats(run.start.alpha), lo, hi) if has_start else np.zeros(data.n)
+    alpha = np.where(
+        abs(alpha) > hi * (1 - 1e-12), np.copysign(hi, alpha), alpha
+    )  # scaling to a new C rounds
+    return mended(dual_of(problem), alpha * sign)
+
+
+def mended(dual: Dual, beta: Array) -> Array:
+    """β with the right sum. Free rows give way first, and as few others as possible leave their limits."""
+    if not dual.intercept or abs(excess := beta.sum() - dual.mass) <= 1e-15 * abs(beta).sum():
+        return beta
+    ends = dual.hi if dual.mass and excess < 0 else np.where(beta * excess > 0, 0, beta)
+    order = np.lexsort((np.random.default_rng(0).random(len(beta)), ~dual.is_free(beta)))
+    room, taken = abs(ends - beta)[order], np.zeros(len(beta))
+    taken[order] = np.clip(abs(excess) - (np.cumsum(room) - room), 0, room)
+    return np.where(taken == abs(ends - beta), ends, beta - np.sign(excess) * taken)
 
 
 def point_from(problem: Problem, beta: Array, tol: float) -> Point:

@@ -1,24 +1,32 @@
 """The way back from a general solver, which sees a kernel problem as a linear one on the features Φ."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
 from formulations import convex_hull
+from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.record import Problem
 from robustsep.certificates.point import Point
+from robustsep.passes.rows import dense
 
 
-def point_of(problem: Problem, values: Mapping[str, Any]) -> Point:
-    if values.get("alpha") is None:
-        return Point()
-    shape, alpha = problem.structure, np.array(values["alpha"], dtype=float)
-    b = values.get("r" if shape.mass else "b", 0.0)
-    if b is None:
-        return Point(alpha=alpha)
-    return Point(alpha * shape.sign_and_target(problem.data)[0], -float(b) if shape.mass else float(b), alpha)
+def points_from(problem: Problem, point: Point, tidy_alphas: list[Array]) -> Iterator[Point]:
+    """The solver's w and b, with w written as Σ βᵢφ(xᵢ).
+
+    Its multipliers nearly do that. But they are often the less accurate, so the free rows make up the difference.
+    """
+    shape, data = problem.structure, problem.data
+    phi, sign, cap = shape.gram.features(), shape.sign_and_target(data)[0], shape.limits(data)[1]
+    for alpha in tidy_alphas:
+        beta, free = alpha * sign, np.flatnonzero((alpha != 0) & (abs(alpha) < cap * (1 - 1e-5)))
+        if len(free):
+            beta[free] += np.linalg.lstsq(dense(phi[free]).T, point.w - phi.T @ beta, rcond=1e-7)[0]
+        yield Point(beta, point.b, beta * sign + 0.0)
+        yield Point(beta, point.b, alpha)
+    if shape.mass and np.linalg.norm(point.w) < 1e-4 * shape.gram.lengths.max():  # w = 0 may be optimal
+        yield Point(np.zeros(data.n), 0.0, point.alpha)
 
 
 def hulls_of(problem: Problem) -> Problem:

@@ -1,17 +1,17 @@
 """The last resort: the interior-point method again, in about 200 digits, on the rows near the margin."""
 
 import functools
-import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpq
+from flint import arb, arb_mat
 
 from formulations.arrays import Array, Matrix
 from formulations.record import Problem
 from robustsep.certificates.point import Point
+from robustsep.certificates.rationals import midpoint, precision
 from robustsep.passes.rows import Rows, dense
 from robustsep.solvers.linear.answers import points_from
 from robustsep.solvers.linear.form import Form, Iterate
@@ -21,7 +21,6 @@ from robustsep.solvers.run import Run
 
 BITS = 700
 TOL = 1e-30
-_precision_lock = threading.Lock()  # flint has one precision for the whole process
 
 _midpoints = np.frompyfunc(lambda value: arb(value).mid(), 1, 1)
 
@@ -73,7 +72,7 @@ class Inverse:
 
 
 def propose_precisely(problem: Problem, form: Form, run: Run, start: Iterate | None) -> Iterator[Point]:
-    with _precision_lock, ctx.workprec(BITS):
+    with precision(BITS):
         numbers = {name: _midpoints(getattr(form, name)) for name in ("sign", "target", "cost")}
         precise = replace(form, rows=PreciseRows(_midpoints(dense(form.rows.X))), **numbers)
         size = 4 * form.rows.p + 30
@@ -90,13 +89,8 @@ def propose_precisely(problem: Problem, form: Form, run: Run, start: Iterate | N
 
 
 def _in_rationals(point: Point) -> Point:
-    def exact(value: Any) -> Any:
-        value = arb(value).mid()
-        mantissa, exponent = value.man_exp() if value.is_finite() else (0, 0)
-        return fmpq(mantissa) * fmpq(2) ** int(exponent)
-
     parts = (point.w, point.b, point.alpha)
-    return Point(*(None if part is None else np.frompyfunc(exact, 1, 1)(part) for part in parts))
+    return Point(*(None if part is None else np.frompyfunc(midpoint, 1, 1)(part) for part in parts))
 
 
 def _columns(values: Array) -> Any:

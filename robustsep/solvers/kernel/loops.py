@@ -1,0 +1,173 @@
+"""The compiled loops of the block method. They hold kernel values in single precision, and have no branches,
+so that the compiler turns them into vector instructions."""
+
+import numpy as np
+
+from formulations.arrays import Array
+from robustsep.jit import compiled
+
+f32, i32 = np.float32, np.int32
+INDEX = 4095  # a block has at most this many rows
+FLAT = f32(1e-6)  # the least curvature that single precision can tell from 0, as a share of the diagonal
+
+
+@compiled
+def _exp2(t: float) -> float:
+    """2ᵗ = 2ᵏ 2ʳ with k whole and |r| ≤ ½, where Taylor's polynomial is as good as single precision."""
+    t = max(f32(t), f32(-60))  # smaller values would make subnormal products, which are slow
+    k = np.floor(t + f32(0.5))
+    x = (t - k) * f32(0.6931471805599453)
+    tail = f32(1 / 24) + x * (f32(1 / 120) + x * (f32(1 / 720) + x * f32(1 / 5040)))
+    value = f32(1) + x * (f32(1) + x * (f32(1 / 2) + x * (f32(1 / 6) + x * tail)))
+    return value * i32(i32(i32(k) + i32(127)) << i32(23)).view(f32)
+
+
+@compiled
+def exponentiate(tile: Array) -> None:
+    values = tile.reshape(-1)
+    for k in range(len(values)):
+        values[k] = _exp2(values[k])
+
+
+@compiled
+def add_rows(table: Array, rows: Array, steps: Array, start: int, e: Array) -> None:
+    """e += Σ stepⱼ × (row j of the table, from column `start` on)."""
+    count, whole = len(e), len(rows) - len(rows) % 4
+    for j in range(0, whole, 4):
+        a, b = table[rows[j], start : start + count], table[rows[j + 1], start : start + count]
+        c, d = table[rows[j + 2], start : start + count], table[rows[j + 3], start : start + count]
+        sa, sb, sc, sd = steps[j], steps[j + 1], steps[j + 2], steps[j + 3]
+        for k in range(count):
+            e[k] += sa * a[k] + sb * b[k] + sc * c[k] + sd * d[k]
+    for j in range(whole, len(rows)):
+        a, sa = table[rows[j], start : start + count], steps[j]
+        for k in range(count):
+            e[k] += sa * a[k]
+
+
+@compiled
+def gather(table: Array, rows: Array, columns: Array, out: Array, places: Array) -> None:
+    """out[places] = table[rows][:, columns]. The two may share memory if no entry moves forwards."""
+    for j in range(len(rows)):
+        source, target = table[rows[j]], out[places[j]]
+        for k in range(len(columns)):
+            target[k] = source[np.uint64(columns[k])]
+
+
+@compiled
+def _limits(beta: float, lo: float, hi: float, eps: float) -> tuple[float, float]:
+    """Raising β pays where e − b exceeds the first number, and lowering it where e − b is below the second."""
+    rise = np.inf if beta >= hi else eps if beta >= 0 else -eps
+    return rise, -np.inf if beta <= lo else -eps if beta <= 0 else eps
+
+
+@compiled
+def survey(
+    beta: Array, e: Array, lo: Array, hi: Array, eps: float, b: float, rising: Array, falling: Array
+) -> tuple[float, float]:
+    """Fill in what each row gains by rising and by falling. Returns the duality gap's two parts: from rows on
+    the wrong side that have room to move, and from rows that hold a multiplier without need."""
+    short, idle = 0.0, 0.0
+    for k in range(len(beta)):
+        r = e[k] - b
+        rise, fall = _limits(beta[k], lo[k], hi[k], eps)
+        rising[k], falling[k] = r - rise, fall - r
+        above, below = max(r - eps, 0.0), max(-r - eps, 0.0)
+        short += (hi[k] * above if above > 0 else 0.0) - (lo[k] * below if below > 0 else 0.0)
+        idle += eps * abs(beta[k]) - beta[k] * r
+    return short, idle
+
+
+@compiled
+def _key(value: float, index: int) -> int:
+    """Positive floats sort as their bits do. With the index in the last bits, a maximum finds both at once."""
+    return i32((f32(value).view(i32) & i32(~INDEX)) | i32(index))
+
+
+@compiled
+def _unpacked(key: int) -> tuple[float, int]:
+    return i32(key & ~INDEX).view(f32), key & INDEX
+
+
+@compiled
+def _room(beta: float, limit: float) -> float:
+    """The end of β's linear piece on the way up to `limit`: it pauses at 0, where |β| has its kink."""
+    return 0.0 if beta < 0 < limit else limit
+
+
+@compiled
+def move_pairs(
+    K: Array, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int
+) -> int:
+    """Sequential minimal optimisation with second-order choice (Fan, Chen and Lin, 2005), on one block.
+
+    Each step raises one β and lowers another as much. r = e − b is kept up to date. Returns the number of steps.
+    """
+    q = len(beta)
+    rise, fall, diagonal = np.empty(q, f32), np.empty(q, f32), np.empty(q, f32)
+    for k in range(q):
+        rise[k], fall[k] = _limits(beta[k], lo[k], hi[k], eps)
+        diagonal[k] = K[k, k]
+    i, j, step, floor = 0, 0, f32(0), f32(-1)
+    for count in range(most):
+        Ki, Kj, best = K[i], K[j], i32(0)
+        for k in range(q):
+            r[k] -= step * (Ki[k] - Kj[k])
+            best = max(best, _key(r[k] - rise[k] - floor, k))
+        if best <= INDEX:  # b has moved below the floor
+            step, floor = f32(0), floor - f32(4) * (abs(floor) + f32(1))
+            if floor < -1e30:
+                return count
+            continue
+        i = best & INDEX
+        top, Ki, Kii, best, widest = r[i] - rise[i], K[i], diagonal[i], i32(0), i32(0)
+        for k in range(q):
+            slope = top - (r[k] - fall[k])
+            both = Kii + diagonal[k]
+            curvature = max(both - f32(2) * Ki[k], FLAT * both + f32(1e-30))
+            best = max(best, _key(slope * abs(slope) / curvature, k))
+            widest = max(widest, f32(slope).view(i32))
+        width, j = i32(widest).view(f32), best & INDEX
+        if width <= enough or best <= INDEX:
+            return count
+        floor = top - f32(2) * width
+        both = Kii + diagonal[j]
+        wanted = (top - (r[j] - fall[j])) / max(both - f32(2) * Ki[j], FLAT * both + f32(1e-30))
+        end_i, end_j = _room(beta[i], hi[i]), -_room(-beta[j], -lo[j])
+        moved = min(np.float64(wanted), end_i - beta[i], beta[j] - end_j)
+        beta[i] = end_i if moved >= end_i - beta[i] else beta[i] + moved
+        beta[j] = end_j if moved >= beta[j] - end_j else beta[j] - moved
+        rise[i], fall[i] = _limits(beta[i], lo[i], hi[i], eps)
+        rise[j], fall[j] = _limits(beta[j], lo[j], hi[j], eps)
+        step = f32(moved)
+    return most
+
+
+@compiled
+def move_singly(
+    K: Array, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int
+) -> int:
+    """Greedy coordinate ascent, for when there is no intercept and so no sum to keep."""
+    q = len(beta)
+    rise, fall, scale = np.empty(q, f32), np.empty(q, f32), np.empty(q, f32)
+    for k in range(q):
+        rise[k], fall[k] = _limits(beta[k], lo[k], hi[k], eps)
+        scale[k] = 1 / np.sqrt(max(K[k, k], 1e-30))
+    i, step = 0, f32(0)
+    for count in range(most):
+        Ki, best, widest = K[i], i32(0), i32(0)
+        for k in range(q):
+            r[k] -= step * Ki[k]
+            slope = max(r[k] - rise[k], fall[k] - r[k])
+            best = max(best, _key(slope * scale[k], k))
+            widest = max(widest, f32(slope).view(i32))
+        if 2 * i32(widest).view(f32) <= enough or best <= INDEX:
+            return count
+        i, old = best & INDEX, beta[best & INDEX]
+        if r[i] > rise[i]:
+            beta[i] = min(old + (r[i] - rise[i]) * np.float64(scale[i]) ** 2, _room(old, hi[i]))
+        else:
+            beta[i] = max(old + (r[i] - fall[i]) * np.float64(scale[i]) ** 2, -_room(-old, -lo[i]))
+        rise[i], fall[i] = _limits(beta[i], lo[i], hi[i], eps)
+        step = f32(beta[i] - old)
+    return most

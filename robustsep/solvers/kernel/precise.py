@@ -1,0 +1,82 @@
+"""Beyond floats. At a huge C, or with a narrow margin, the terms of Σ βⱼ k(xⱼ, x) cancel to many digits."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from flint import arb
+
+from formulations.arrays import Array
+from formulations.record import Problem
+from robustsep.certificates.kernel_exact import exact_block, exact_sums
+from robustsep.certificates.point import Point, floats
+from robustsep.certificates.rationals import midpoint, precision, rationals
+from robustsep.certificates.repairs import signed
+from robustsep.passes.rows import Rows
+from robustsep.solvers.kernel.dual import dual_of, first_coefficients
+from robustsep.solvers.kernel.factored import form_on
+from robustsep.solvers.linear.interior_point import interior_point
+from robustsep.solvers.linear.precise import BITS, TOL, PreciseRows
+from robustsep.solvers.run import Run
+
+MOST_RANK = 130
+
+
+def propose_refined(problem: Problem, run: Run) -> Iterator[Point]:
+    """If floats found which rows are free, Newton's method with exact errors puts those rows on the margin."""
+    shape, dual, start = problem.structure, dual_of(problem), first_coefficients(problem, run)
+    free = np.flatnonzero(dual.is_free(start))
+    if not len(free):
+        return
+    K, border = shape.gram.block(free, free), np.full(len(free), dual.intercept * shape.gram.diagonal.max())
+    system = np.block([[K, border[:, None]], [border, np.array(float(not dual.intercept))]])
+    scale = 1 / np.sqrt(np.r_[K.diagonal(), K.diagonal().max()].clip(1e-300))
+    inverse = np.linalg.pinv(system * scale * scale[:, None], 1e-16, hermitian=True) * scale * scale[:, None]
+    goal = rationals(dual.goal[free]) - rationals(dual.eps * np.sign(start[free]))
+    beta, b, size = rationals(start), rationals(0.0)[()], np.inf
+    for _ in range(12):
+        r = floats(goal - b - exact_sums(shape.gram, beta, free)[0])
+        if not abs(r).max() < size / 2 or run.expired:
+            break
+        step, size = inverse @ np.r_[r, border[0] * float(floats(shape.mass - beta.sum()))], abs(r).max()
+        beta[free], b = beta[free] + rationals(step[:-1]), b + rationals(border[0] * step[-1])[()]
+        if size < 1e-25:
+            break
+    yield Point(beta, b, signed(beta, shape.sign_and_target(problem.data)[0]))
+
+
+def propose_precisely(problem: Problem, run: Run) -> Iterator[Point]:
+    """The interior-point method on a factor of K, both in about 200 digits."""
+    shape, rows = problem.structure, np.arange(problem.data.n)
+    with precision(BITS):
+        if (phi := _factor(problem, run)) is None:
+            return
+        form = form_on(problem, Rows(phi), rows)
+        numbers = {name: PreciseRows.number(getattr(form, name)) for name in ("sign", "target", "cost")}
+        x = interior_point(replace(form, rows=PreciseRows(phi), **numbers), run.inner(TOL))
+        if not all(arb(value).is_finite() for value in (*x.alpha, x.b, x.level)):
+            return
+        alpha, b, level = np.array([midpoint(a) for a in x.alpha]), midpoint(x.b), midpoint(x.level)
+    if shape.is_hard:
+        yield Point(alpha=floats(alpha))
+        if level <= 0:
+            return
+        alpha, b = alpha / level, b / level
+    yield Point(signed(alpha, form.sign), -level if shape.mass else b, alpha)
+
+
+def _factor(problem: Problem, run: Run) -> Array | None:
+    """Cholesky's method with the greatest pivot first, until what is left of K cannot matter."""
+    shape, n, number = problem.structure, problem.data.n, PreciseRows.number
+    rows = np.arange(n)
+    left = number(np.array([exact_block(shape.gram, rows[[i]], rows[[i]])[0, 0] for i in rows]))
+    negligible = max(1e-100 * shape.gram.diagonal.max(), 0 if shape.mass else 1e-25 / shape.C / n)
+    columns: list[Array] = []
+    while left[pivot := int(floats(left).argmax())] > negligible:
+        if len(columns) == MOST_RANK or run.expired:
+            return None
+        column = number(exact_block(shape.gram, rows, rows[[pivot]])[:, 0])
+        column = column - sum(earlier * earlier[pivot] for earlier in columns)
+        columns.append(number(column / left[pivot].sqrt()))
+        left = number(left - columns[-1] * columns[-1])
+    return np.column_stack(columns) if columns else None
