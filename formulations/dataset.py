@@ -62,17 +62,18 @@ class Dataset:
     def take(self, rows: Any) -> "Dataset":
         """The data set of these rows, given as indices or as a mask."""
         y = None if self.y is None else self.y[rows]
-        return Dataset(self.X[rows], y, self.sample_weight[rows], self.feature_names, schema=self.schema)
+        schema = self.schema and self.schema.of_rows(rows, self.n)
+        return Dataset(self.X[rows], y, self.sample_weight[rows], self.feature_names, schema=schema)
 
     def select(self, *classes: Any) -> "Dataset":
-        """The rows whose label is one of `classes`."""
+        """The rows whose label is one of `classes`. Those of a built-in set may be given by name."""
         if self.y is None:
             raise InputError("The data has no labels to select classes from.")
-        keep = np.zeros(self.n, bool)
+        keep, names = np.zeros(self.n, bool), getattr(self.schema, "class_names", ())
         for label in classes:
-            members = self.y == label
+            members = self.y == (names.index(label) if label in names else label)
             if not members.any():
-                raise unknown("class", label, dict.fromkeys(self.y.tolist()))
+                raise unknown("class", label, dict.fromkeys([*names, *self.y.tolist()]))
             keep |= members
         return self.take(np.flatnonzero(keep))
 

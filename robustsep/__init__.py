@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "AccuracyWarning": "robustsep.solution",
     "Certificate": "robustsep.certificates.certificate",
+    "DataWarning": "robustsep.files.request",
     "Dataset": "formulations.dataset",
     "Formulation": "formulations.record",
     "InputError": "formulations.errors",
@@ -22,6 +23,7 @@ _HOMES = {
     "cross_validate": "robustsep.selection.cross_validation",
     "check": "robustsep.files.saving_check",
     "describe": "robustsep.describing",
+    "error_bars": "robustsep.files.error_bars",
     "export_model": "robustsep.files.foreign_export",
     "import_model": "robustsep.files.foreign_reading",
     "load": "robustsep.files.loading",
@@ -49,9 +51,11 @@ if TYPE_CHECKING:
     from robustsep.certificates.certificate import Status as Status
     from robustsep.certifying import certify as certify
     from robustsep.describing import describe as describe
+    from robustsep.files.error_bars import error_bars as error_bars
     from robustsep.files.foreign_export import export_model as export_model
     from robustsep.files.foreign_reading import import_model as import_model
     from robustsep.files.loading import load as load
+    from robustsep.files.request import DataWarning as DataWarning
     from robustsep.selection.cross_validation import cross_validate as cross_validate
     from robustsep.selection.paths import path as path
     from robustsep.files.saving import load_solution as load_solution

@@ -67,8 +67,8 @@ def _obstacle(path: str) -> str | None:
         return "it is a folder"
     if os.path.exists(path) and not os.access(path, os.W_OK):
         return "it is read-only"
-    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device
-        return None
+    if os.path.exists(path) and not os.path.isfile(path):
+        return "it is not a regular file"
     try:
         tempfile.TemporaryFile(dir=target.parent).close()
     except OSError as error:

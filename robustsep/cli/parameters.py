@@ -44,7 +44,7 @@ def solver_options(args: Namespace) -> dict[str, Any]:
     return {name: value for name, value in vars(args).items() if name in SOLVER_OPTIONS}
 
 
-def add_parameters(parser: ArgumentParser, *only: str) -> Any:
+def add_parameters(parser: ArgumentParser, *only: str, defaults: bool = True) -> Any:
     """An option for each parameter that any formulation has. Returns their group."""
     group = parser.add_argument_group(
         "parameters", None if only else "`robustsep describe NAME` explains them."
@@ -52,12 +52,12 @@ def add_parameters(parser: ArgumentParser, *only: str) -> Any:
     records = [lookup(name) for name in names()]
     for name in only or dict.fromkeys(n for f in records for n in f.defaults if n not in ERROR_BARS):
         users = [record for record in records if name in record.defaults]
-        defaults = [user.defaults[name] for user in users]
-        is_switch = isinstance(defaults[0], bool)
+        values = [user.defaults[name] for user in users]
+        is_switch = isinstance(values[0], bool)
         kind = {"action": BooleanOptionalAction} if is_switch else {"type": value_of, "metavar": "VALUE"}
-        shown = dict.fromkeys(str(d) for d in defaults if d is not None and d is not inspect.Parameter.empty)
+        shown = dict.fromkeys(str(d) for d in values if d is not None and d is not inspect.Parameter.empty)
         about = "" if only else f"for {listing((user.name for user in users), 6)} "
-        about += f"(default: {' or '.join(shown)})" * bool(shown)
+        about += f"(default: {' or '.join(shown)})" * bool(shown and defaults)
         group.add_argument(dashed(name), dest=PREFIX + name, default=SUPPRESS, help=about, **kind)
     return group
 

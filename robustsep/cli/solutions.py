@@ -1,5 +1,6 @@
 """A solution, as text and as fields."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,21 +8,30 @@ import numpy as np
 from formulations.dataset import Dataset
 from formulations.errors import listing
 from robustsep.certificates.certificate import as_text
-from robustsep.cli.wording import certificate_lines, data_line, feature_name, translated, weight_lines
+from robustsep.cli.wording import (
+    certificate_lines,
+    data_line,
+    feature_name,
+    translated,
+    weight_lines,
+    witness_in_file_terms,
+)
+from robustsep.files.schema import named_classes
 from robustsep.solution import Solution
 
 MOST_CLASSES = 12
 
 
 def solution_text(solution: Solution, data: Dataset) -> str:
-    lines, classes = [data_line(data)], solution.classes
+    lines, classes = [data_line(data)], named_classes(solution)
     if classes is not None:
         two = len(classes) == 2 and np.ndim(getattr(solution, "w", 0)) < 2
         lines.append(
             ("classes", f"{classes[1]} is positive, {classes[0]} is negative" if two else listing(classes))
         )
+    shown = replace(solution, witness=witness_in_file_terms(solution.witness, data))
     sections = [
-        as_text(f"{solution.formulation}: {solution.status}", lines + translated(solution.lines(), data)),
+        as_text(f"{solution.formulation}: {solution.status}", lines + translated(shown.lines(), data)),
         as_text(solution.certificate.headline(), certificate_lines(solution.certificate, data)),
         _weights(solution, data),
     ]
@@ -52,12 +62,11 @@ def _weights(solution: Solution, data: Dataset) -> str:
     title = f"Largest weights{units} ({np.count_nonzero(w):,} of {w.size:,} are not 0)"
     if w.ndim == 1:
         return as_text(title, weight_lines(w, solution.b, data))
-    assert solution.classes is not None
     lines = [
         (
             str(label),
             ", ".join(f"{feature_name(data, j)} {row[j]:+.3g}" for j in np.argsort(-abs(row))[:3] if row[j]),
         )
-        for label, row in zip(solution.classes, w[:MOST_CLASSES])
+        for label, row in zip(named_classes(solution), w[:MOST_CLASSES])
     ]
     return as_text(title, lines + [(f"and {len(w) - MOST_CLASSES:,} more", "")] * (len(w) > MOST_CLASSES))

@@ -31,6 +31,8 @@ SPELLINGS = {
     "·": "*",
 }
 CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")  # in a file's text they could command the terminal
+BOTH_SPELLINGS = re.compile(r"\b\w+(?:=(?:'[^']*'|\S+))? \((--[\w-]+(?: (?:'[^']*'|[^\s)]+))?)\)")
+KEYWORD = re.compile(r'(?<= )([a-z][a-z_]+)=(?:"(\w+)"|True\b)')
 
 
 def prepare() -> None:
@@ -53,7 +55,13 @@ def show(content: str | bytes) -> None:
 
 def tell(text: str, kind: str = "note") -> None:
     with suppress(OSError):
-        _write(sys.stderr, f"{kind}: {text}\n")
+        _write(sys.stderr, f"{kind}: {as_options(text)}\n")
+
+
+def as_options(text: str) -> str:
+    """The library's advice, with options spelled as they are typed here."""
+    text = BOTH_SPELLINGS.sub(r"\1", text).replace("data.select(a, b), or --classes", "--classes a,b")
+    return KEYWORD.sub(lambda found: f"--{found[1].replace('_', '-')} {found[2] or ''}".strip(), text)
 
 
 def _write(stream: Any, content: str | bytes) -> None:

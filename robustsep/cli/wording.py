@@ -1,7 +1,9 @@
 """The library's reports in the terms of the user's file: rows by their lines, and features by their names."""
 
 import re
+import textwrap
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,10 @@ import numpy as np
 from formulations.dataset import Dataset
 from formulations.errors import listing
 from robustsep.certificates.certificate import Certificate
+from robustsep.cli.terminal import as_options
 
 Lines = list[tuple[str, str]]
-MOST_WEIGHTS = 8
+MOST_WEIGHTS, WIDTH = 8, 88
 ABOUT_ROWS = ("witness", "overlap", "fault")
 
 
@@ -37,10 +40,29 @@ def in_file_terms(text: str, data: Dataset) -> str:
 
 
 def translated(lines: Iterable[tuple[str, str]], data: Dataset) -> Lines:
-    return [
-        (label, in_file_terms(text, data) if label in ABOUT_ROWS or "worst at" in text else _as_options(text))
-        for label, text in lines
-    ]
+    """A long text goes on in lines without a label."""
+    result = []
+    for label, text in lines:
+        is_about_rows = label in ABOUT_ROWS or "worst at" in text
+        first, *rest = wrapped(in_file_terms(text, data) if is_about_rows else as_options(text))
+        result += [(label, first), *(("", part) for part in rest)]
+    return result
+
+
+def wrapped(text: str) -> list[str]:
+    """The two sides of a witness each start a line."""
+    parts = re.split(r" (?=(?:posi|nega)tives [-\d])", text)
+    return [line for part in parts for line in textwrap.wrap(part, WIDTH, break_on_hyphens=False)] or [""]
+
+
+def witness_in_file_terms(witness: Any, data: Dataset) -> Any:
+    """A witness of separability, for showing only: its plane's features by name, and its rows by place."""
+    if getattr(witness, "off_plane", None) is None:
+        return witness
+    features = tuple(feature_name(data, column) for column in np.flatnonzero(witness.exact.w != 0))
+    rows = data.schema.rows[witness.off_plane].tolist()
+    rows[:1] = [f"{data.schema.row_unit}{'s' * (len(rows) > 1)} {first}" for first in rows[:1]]
+    return replace(witness, features=features, off_plane=rows)
 
 
 def certificate_lines(certificate: Certificate, data: Dataset) -> Lines:
@@ -57,7 +79,3 @@ def weight_lines(w: Any, b: Any, data: Dataset) -> Lines:
     if len(used) > MOST_WEIGHTS:
         lines.append((f"and {len(used) - MOST_WEIGHTS:,} more", ""))
     return [*lines, ("(intercept)", f"{b + 0.0: .6g}")]
-
-
-def _as_options(text: str) -> str:
-    return text.replace('solver="auto"', "--solver auto").replace("a looser tol", "a looser --tol")

@@ -22,6 +22,7 @@ def read_builtin(name: str, request: Request) -> Table:
         bunch = getattr(datasets, f"load_{name}")()
         X, y, names = bunch.data, bunch.target, list(map(str, bunch.feature_names))
         class_names = [str(text) for text in bunch.get("target_names", ()) if isinstance(text, str)]
-    labels = [class_names[k] for k in y] if class_names else y.astype(float)
-    cells = {**dict(zip(names, X.T)), "target": labels}
+    if class_names:
+        request.note(f"The classes are {', '.join(f'{k} = {text}' for k, text in enumerate(class_names))}.")
+    cells = {**dict(zip(names, X.T)), "target": y.astype(float)}
     return Table(cells, np.arange(1, len(y) + 1), label="target", class_names=class_names)

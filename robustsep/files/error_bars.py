@@ -35,9 +35,7 @@ def error_bars(data: Dataset, rho: Any = None, *, fraction: float | None = None)
     if (bars := schema.error_bars) is None:
         return {}
     if not np.array_equal(_columns(data.X, bars.columns), bars.values):
-        raise InputError(
-            "The error bars belong to the rows as loaded. Get them first, then pick rows of both."
-        )
+        raise InputError("The error bars belong to other rows. Pick rows with data.take, which keeps them.")
     require_memory(16 * data.n * data.p, "An error bar for every cell")
     below, above = np.zeros((2, data.n, data.p))
     below[:, bars.columns] = bars.below * factors[bars.columns]

@@ -72,10 +72,10 @@ def _named(item: Any, known: list[Any], numbered: Sequence[str]) -> list[Any]:
         [c for c in known if c == text],
         [c for c in known if value is not None and c in (value, as_text(value))],
         [c for c in known if isinstance(c, str) and spelling_key(c) == spelling_key(text)],
-        [c for k, c in enumerate(numbered) if k == value and c in known],
+        [k for k, name in enumerate(numbered) if name == spelling_key(text) and k in known],
     ):
         if len(found) == 1:
             return found
     if "," in text:
         return [c for part in text.split(",") for c in _named(part, known, numbered)]
-    raise unknown("class", item, known)
+    raise unknown("class", item, [*numbered, *known])

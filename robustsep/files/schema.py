@@ -1,7 +1,9 @@
 """How a file became a Dataset, in a form that is saved with a model so that new data is read the same way."""
 
-from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from formulations.arrays import Array
 from formulations.errors import InputError
@@ -54,6 +56,7 @@ class Schema:
     scales: tuple[float, ...] | None = None  # what each column of a sparse file is divided by
     label: str | None = None
     label_texts: tuple[str, ...] | None = None  # None where the labels are numbers
+    class_names: tuple[str, ...] = ()  # what a built-in set's labels 0, 1, ... stand for
     classes: tuple[Any, ...] | None = None
     weight: str | None = None
     missing: str = "error"
@@ -73,6 +76,14 @@ class Schema:
         """The names of the columns of X."""
         return tuple(name for feature in self.features for name in feature.coded_names) or None
 
+    def of_rows(self, rows: Any, n: int) -> "Schema":
+        """For these rows out of n. Their places in the file and their error bars go with them."""
+        if self.rows is None or len(self.rows) != n:
+            return replace(self, rows=None, error_bars=None)
+        if (bars := self.error_bars) is not None:
+            bars = ErrorBars(bars.columns, bars.below[rows], bars.above[rows], bars.values[rows])
+        return replace(self, rows=self.rows[rows], error_bars=bars)
+
     def to_dict(self) -> dict[str, Any]:
         """The saved part, as JSON's types."""
         return {item.name: _thawed(getattr(self, item.name)) for item in fields(self) if item.compare}
@@ -89,6 +100,14 @@ class Schema:
         if not schema.features and not isinstance(schema.n_features, int):
             raise InputError("The saved description of the data is damaged: it has no features.")
         return schema
+
+
+def named_classes(solution: Any) -> Any:
+    """A solution's classes, by their names where a built-in set gave them some."""
+    names = dict(enumerate(getattr(solution.schema, "class_names", ())))
+    if not names or solution.classes is None:
+        return solution.classes
+    return np.array([names.get(label, label) for label in solution.classes.tolist()], object)
 
 
 def _thawed(value: Any) -> Any:

@@ -97,7 +97,7 @@ def settle_label(data: Selection, name: str | None, request: Request) -> str | N
 
 
 def keep_classes(data: Selection, label: str | None, request: Request) -> tuple[Any, ...] | None:
-    classes, rows = pick_classes(data.columns[label] if label else None, request, data.table.class_names)
+    classes, rows = pick_classes(data.columns[label] if label else None, request, _class_names(data, label))
     if rows is not None:
         data.keep(rows)
     return classes
@@ -131,6 +131,10 @@ def settle_gaps(data: Selection, roles: Roles, request: Request) -> None:
             f"Filled {counted(sum(counts.values()), 'missing cell')} in {quoted(counts, 5)} with the "
             f"training rows' {'median' if median else 'mean'}, or their commonest category."
         )
+
+
+def _class_names(data: Selection, label: str | None) -> tuple[str, ...]:
+    return tuple(data.table.class_names) if label == data.table.label else ()
 
 
 def _gap_error(data: Selection, gaps: dict[str, Array], roles: Roles, request: Request) -> InputError:
@@ -256,5 +260,6 @@ def _learn(data: Selection, roles: Roles, weights: Array, label_texts: Any, requ
         features=features,
         label=roles.label,
         label_texts=label_texts,
+        class_names=_class_names(data, roles.label),
         weight=roles.weight,
     )

@@ -15,6 +15,7 @@ import psutil
 import pytest
 import scipy.sparse as sp
 from scipy.optimize import linprog
+from sklearn import datasets
 from sklearn.datasets import load_iris
 
 from formulations.errors import InputError
@@ -160,7 +161,14 @@ def test_a_wrong_path_suggests_the_nearest(write, tmp_path):
 def test_bundled_classes_go_by_name_or_number():
     data = load("iris", classes=["0", "Versicolor"])
     assert np.array_equal(data.X, load_iris().data[:100])
-    assert data.y.tolist() == ["setosa"] * 50 + ["versicolor"] * 50
+    assert data.y.tolist() == [0] * 50 + [1] * 50
+    assert np.array_equal(load("iris").select("setosa", 1).X, data.X)
+
+
+@pytest.mark.parametrize("name", ["iris", "breast_cancer", "wine", "digits", "diabetes"])
+def test_bundled_sets_are_scikit_learns(name):
+    data, (X, y) = load(name), getattr(datasets, f"load_{name}")(return_X_y=True)
+    assert np.array_equal(data.X, X) and np.array_equal(data.y, y)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -128,8 +128,12 @@ def test_lopsided_error_bars_follow_the_standardisation(write):
     assert bars["rho_below"].tolist() == [[0.125, 0, 0, 0], [1, 0, 0, 0]]
     assert error_bars(data, 1)["rho"].tolist() == [0.5, 0, 0, 0.25]
     assert error_bars(data, fraction=0.1)["rho"].tolist() == [0.1, 0, 0, 0.1]
-    with pytest.raises(InputError, match="rows as loaded"):
-        error_bars(data.take([1, 0]))
+    swapped = data.take([1, 0])
+    assert error_bars(swapped)["rho_below"].tolist() == bars["rho_below"][::-1].tolist()
+    assert swapped.schema.rows.tolist() == [3, 2] and data.select(data.y[1]).schema.rows.tolist() == [3]
+    with pytest.raises(InputError, match="other rows"):
+        error_bars(Dataset(swapped.X, swapped.y, schema=data.schema))
+    assert Dataset(data.X[1:], schema=data.schema).take([0]).schema.rows is None
 
     schema = saved(data)
     assert error_bars(load(write("z,x,site\n1,2,n\n"), schema=schema)) == {}

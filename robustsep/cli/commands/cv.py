@@ -1,0 +1,93 @@
+"""Score every combination of the parameters that are given as lists, such as --C 0.1,1,10."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from typing import Any
+
+import robustsep as rs
+from formulations.catalogue import lookup
+from formulations.errors import InputError, number
+from formulations.tasks import Task
+from robustsep.cli.answers import Answer, add_json_option
+from robustsep.cli.data_options import add_data_options, read_data
+from robustsep.cli.destinations import add_plot_option, picture, require_writable, writer
+from robustsep.cli.error_options import SIZES, add_error_options, error_parameters, require_use_of_errors
+from robustsep.cli.parameters import add_parameters, add_solver_options, dashed, parameters, solver_options
+
+USAGE = "NAME DATA"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="a formulation from `robustsep list`")
+    parser.add_argument("--folds", metavar="K", type=int, default=5, help="stratified by class (default: 5)")
+    parser.add_argument("--shuffle", action="store_true", help="mix the rows first, the same way every time")
+    parser.add_argument("--scoring", metavar="NAME", help="a scikit-learn scorer (default: accuracy, or r2)")
+    parser.add_argument(
+        "--jobs", metavar="N", type=int, help="processes to share the folds; -1 for all cores"
+    )
+    parser.add_argument(
+        "--save",
+        metavar="MODEL",
+        type=os.path.expanduser,
+        help="solve the best setting on all rows, and keep it",
+    )
+    add_plot_option(parser, "the scores")
+    add_json_option(parser)
+    add_parameters(parser)
+    add_error_options(parser)
+    add_solver_options(parser)
+    add_data_options(parser)
+
+
+def run(args: Namespace) -> Answer:
+    formulation = lookup(args.name)
+    params = parameters(args, formulation, lists=True)
+    number("--folds", args.folds, least=2)
+    require_use_of_errors(args, formulation)
+    grid = {name: params.pop(name) for name in list(params) if isinstance(params[name], list)}
+    sizes = _sizes_to_try(args)
+    if args.plot and not (grid or sizes):
+        raise InputError("--plot needs values to compare, such as --C 0.1,1,10.")
+    require_writable(args)
+    data = read_data(args)
+    params |= error_parameters(Namespace(**vars(args) | dict.fromkeys(sizes, 1.0)), data, formulation)
+    task = formulation.task_for(params | {name: values[0] for name, values in grid.items()})
+    search = rs.cross_validate(
+        formulation,
+        data,
+        grid | dict(zip(["rho_scale"], sizes.values())),
+        cv=_shuffled(args.folds, task) if args.shuffle else args.folds,
+        scoring=args.scoring,
+        n_jobs=args.jobs,
+        refit=args.save is not None,
+        **solver_options(args),
+        **params,
+    )
+    search = replace(search, grid=replace(search.grid, axes=grid | sizes))  # under the names that were typed
+    fields = search.to_dict()
+    writes = writer(args.save, lambda path: _save(search.best_solution, path))
+    writes += picture(args.plot, lambda: rs.plots.plot_cross_validation(search))
+    best = " ".join(f"{dashed(name)} {value}" for name, value in (fields["best_params"] or {}).items())
+    return Answer(repr(search) + f"\n\nBest: {best}" * bool(best), fields, search.certified, writes)
+
+
+def _sizes_to_try(args: Namespace) -> dict[str, list[Any]]:
+    """Here a list of sizes holds values to try: each is a multiple of the error bars of size 1."""
+    lists = {name: value for name in SIZES if isinstance(value := getattr(args, name), list)}
+    if len(lists) > 1 or lists.keys() & {"rho_below", "rho_above"}:
+        raise InputError("Give a list to only one of --rho, --rho-fraction and --rho-scale.")
+    return lists
+
+
+def _shuffled(folds: int, task: Task) -> Any:
+    from sklearn.model_selection import KFold, StratifiedKFold
+
+    splitter = StratifiedKFold if task in (Task.TWO_CLASSES, Task.MANY_CLASSES) else KFold
+    return splitter(folds, shuffle=True, random_state=0)
+
+
+def _save(best: Any, path: str) -> None:
+    if best is None:
+        raise InputError("No setting has a model on every fold, so there is none to save.")
+    best.save(path)

@@ -1,0 +1,64 @@
+"""MODEL: a saved solution, or a model file of LIBLINEAR or LIBSVM, and the data that goes with it."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import robustsep as rs
+from formulations.dataset import Dataset
+from formulations.errors import InputError
+from robustsep.cli.data_options import given_options, read_data
+from robustsep.cli.terminal import tell
+from robustsep.files.request import FIXED_BY_SCHEMA
+from robustsep.files.schema import Feature, Schema
+
+SAVED = "a file from `robustsep solve --save`"
+ANY_MODEL = f"{SAVED}, or a LIBLINEAR or LIBSVM model"
+
+
+def add_model_argument(parser: ArgumentParser, about: str, shown: str = "MODEL") -> None:
+    parser.add_argument("model", metavar=shown, type=os.path.expanduser, help=about)
+
+
+def read_model(args: Namespace, foreign: bool = True) -> Any:
+    try:
+        with open(args.model, "rb") as file:
+            start = file.read(11)
+    except OSError as error:
+        raise InputError(f"The model {args.model} cannot be read: {error.strerror}.") from None
+    if start.startswith(b"PK"):
+        return rs.load_solution(args.model)
+    if not start.startswith((b"solver_type", b"svm_type")):
+        raise InputError(f"{args.model} is not {ANY_MODEL if foreign else SAVED}. The model comes first.")
+    if not foreign:
+        raise InputError(f"{args.model} is a LIBLINEAR or LIBSVM model. Only predict and audit take those.")
+    model = rs.import_model(args.model, zero_based=args.zero_based)
+    for note in model.notes:
+        tell(note)
+    return model
+
+
+def read_training_data(args: Namespace, model: Any) -> Dataset:
+    """As the model remembers it, unless the options of the first reading are given again."""
+    is_restated = any(name in FIXED_BY_SCHEMA for name in given_options(args) if name != "standardize")
+    return read_data(args, None if is_restated else model.schema)
+
+
+def read_new_data(args: Namespace, model: Any) -> Dataset:
+    """A solution that was fitted on arrays knows only the number of its columns, and perhaps their names."""
+    schema = model.schema
+    if schema is None and isinstance(model, rs.Solution):
+        if names := model.feature_names:
+            schema = Schema(columns=names, named=True, features=tuple(map(Feature, names)))
+        else:
+            schema = Schema(n_features=model.model.n_features, label="label")
+    return read_data(args, schema)
+
+
+def require_model(model: Any) -> None:
+    if model.model is None:
+        raise InputError(
+            f"This {model.formulation} answer ({model.status}) has no model. {' '.join(model.notes)}"
+        )
+    if getattr(model, "status", None) is rs.Status.INACCURATE:
+        tell(f"The model was saved as inaccurate, with a gap of {model.certificate.gap:.1e}.", "warning")
