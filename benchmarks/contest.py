@@ -5,7 +5,6 @@ within the target of the optimum, and one that hits the time cap counts at the c
 to a certified answer. Times are medians of warm runs.
 """
 
-import contextlib
 import math
 import multiprocessing
 import os
@@ -102,7 +101,7 @@ def _time_peer(peer: Peer, X: Any, y: Any, optimum: float, caps: dict[float, flo
     child.start()
     sender.close()
     times, is_fitting = dict.fromkeys(caps, math.inf), False
-    with contextlib.suppress(EOFError):
+    try:
         while waiting := [gap for gap in caps if times[gap] == math.inf]:
             cap = max(caps[gap] for gap in waiting)
             if not receiver.poll(cap if is_fitting else None):
@@ -111,8 +110,12 @@ def _time_peer(peer: Peer, X: Any, y: Any, optimum: float, caps: dict[float, flo
                 break
             is_fitting, reached = receiver.recv()
             times |= reached
+    except EOFError:  # it ran out of tolerances, or failed
+        child.join()
     child.kill()
     child.join()
+    if child.exitcode == 1:
+        raise RuntimeError(f"The peer {peer.name} failed; its traceback is above.")
     return times
 
 

@@ -41,11 +41,11 @@ class Loss:
 
     def excess(self, r: Array) -> Array:
         """How far r is beyond the zone where the loss is zero."""
-        return np.maximum((abs(r) if self.is_regression else r) - self.eps, 0)
+        return (abs(r) - self.eps if self.is_regression else r).clip(0, math.inf)
 
     def value(self, r: Array) -> Array:
         excess = self.excess(r)
-        return excess * excess / (2 * self.q) if self.q else self.hi * excess
+        return excess * excess * (0.5 / self.q) if self.q else self.hi * excess
 
     def slope(self, r: Array) -> Array:
         """The a that attains the maximum."""
@@ -53,7 +53,12 @@ class Loss:
         return np.sign(r) * (excess / self.q if self.q else self.hi * (excess > 0))
 
     def conjugate(self, a: Array) -> Array:
-        return (self.eps + self.q / 2 * abs(a)) * abs(a)
+        quadratic = self.q / 2 * a * a
+        return quadratic + self.eps * abs(a) if self.eps else quadratic
+
+    def conjugate_rise(self, alpha: Array, spread: Array, cost: Array) -> float:
+        """The most that Σ costᵢ conjugate(αᵢ / costᵢ) can rise when each αᵢ moves by `spread`."""
+        return float(self.eps * spread.sum() + (self.q and self.q * (spread / cost) @ (abs(alpha) + spread)))
 
     def expression(self, r: Any) -> Any:
         """The loss of each row, in CVXPY."""
@@ -76,14 +81,19 @@ class Logistic(Loss):
         return True
 
     def value(self, r: Array) -> Array:
-        return np.maximum(r, 0) + np.log1p(np.exp(-abs(r)))
+        return r.clip(0, math.inf) + np.log1p(np.exp(-abs(r)))
 
     def slope(self, r: Array) -> Array:
-        return 1 / (1 + np.exp(np.minimum(-r, 700)))
+        return 1 / (1 + np.exp(-r.clip(-700, math.inf)))
 
     def conjugate(self, a: Array) -> Array:
         less = np.minimum(a, 1 - a)  # the entropy is symmetric, and this keeps it accurate near 0 and 1
-        return less * np.log(np.maximum(less, 1e-300)) + (1 - less) * np.log1p(-less)
+        return less * np.log(less.clip(1e-300, 1)) + (1 - less) * np.log1p(-less)
+
+    def conjugate_rise(self, alpha: Array, spread: Array, cost: Array) -> float:
+        """The entropy H changes by at most H(spread), and it is concave, so the mean spread bounds the sum."""
+        mean = min(spread.sum() / cost.sum(), 0.5)
+        return float(-cost.sum() * self.conjugate(np.array([mean]))[0])
 
     def dual(self, alpha: Any, cost: Array) -> tuple[Any, list[Any]]:
         return cp.sum(cp.rel_entr(alpha, cost) + cp.rel_entr(cost - alpha, cost)), []

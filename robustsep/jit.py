@@ -53,7 +53,8 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, compilation: Any) -> None:
-        if not self.announced and compilation.data["dispatcher"].py_func.__module__.startswith("robustsep."):
+        module = str(compilation.data["dispatcher"].py_func.__module__)  # every library's functions pass here
+        if not self.announced and module.startswith("robustsep."):
             self.announced = True
             print("robustsep: compiling its fast loops for this machine (first use only)", file=sys.stderr)
 

@@ -149,12 +149,12 @@ def _snapml(loss: str, penalty: str, C: float) -> Any:
 
 def _skglm(C: float) -> Any:
     def fit(X: Any, y: Any, tol: float) -> Any:
-        from skglm import SparseLogisticRegression
+        from skglm.datafits import Logistic
+        from skglm.penalties import L1
+        from skglm.solvers import ProxNewton
 
-        return (
-            SparseLogisticRegression(alpha=1 / (C * len(y)), tol=tol, fit_intercept=False, max_iter=1000)
-            .fit(X, y)
-            .coef_
-        )
+        X = X.tocsc() if sp.issparse(X) else np.asfortranarray(X)
+        solver = ProxNewton(tol=tol, fit_intercept=False, max_iter=1000)
+        return solver.solve(X, y, Logistic(), L1(1 / (C * len(y))))[0]
 
     return fit

@@ -19,12 +19,12 @@ def clipped(arithmetic: Floats, alpha: Any, lo: Any, hi: Any) -> Array:
 
 def balanced(arithmetic: Floats, alpha: Array, sign: Array) -> Array:
     """α with the heavier side scaled down until Σ αᵢ signᵢ = 0."""
-    pulls = signed(alpha, sign)
-    is_up = pulls > 0
-    ups, downs = arithmetic.total(pulls * is_up.astype(int)), -arithmetic.total(pulls * (~is_up).astype(int))
-    if ups == downs:
-        return alpha
-    return np.where(is_up == (ups > downs), alpha * (min(ups, downs) / max(ups, downs)), alpha)
+    pulls, zero = signed(alpha, sign), arithmetic.number(np.zeros(len(alpha)))
+    ups, downs = np.maximum(pulls, zero), np.minimum(pulls, zero)
+    up_total, down_total = arithmetic.total(ups), -arithmetic.total(downs)
+    if up_total > down_total:
+        return signed(ups * (down_total / up_total) + downs, sign)
+    return signed(ups + downs * (up_total / down_total), sign) if up_total < down_total else alpha
 
 
 def signed(alpha: Array, sign: Array) -> Array:

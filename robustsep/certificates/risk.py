@@ -30,10 +30,12 @@ def evaluate(risk: Risk, data: Dataset, point: Point, arithmetic: Floats, tol: f
             reach = risk.uncertainty.reach(w, sign)
             r, error = r + reach, error + (data.p + 8) * UNIT * reach + 2 * UNIT * abs(r)
         penalty, losses = total(risk.penalty.terms(w)), cost * loss.value(r)
-        evidence.objective = penalty + total(losses)
-        evidence.upper = up(
-            penalty + loss_at_most(loss, r, error, cost) + TINY * bool(risk.penalty and w.any())
-        )
+        evidence.objective = penalty + (mean_case := total(losses))
+        if isinstance(loss, Logistic) and (widest := error.max()) < 1e-12:  # its slope is below its value
+            worst_case = mean_case * (1 + 2 * widest) + TINY * cost.sum()
+        else:
+            worst_case = loss_at_most(loss, r, error, cost)
+        evidence.upper = up(penalty + worst_case + TINY * bool(risk.penalty and w.any()))
         if not risk.penalty and _is_perfect_fit(risk, data, point, r, error, evidence, arithmetic, tol):
             evidence.objective, evidence.upper, evidence.alpha = 0.0, 0.0, np.zeros(data.n)
             return evidence
@@ -51,12 +53,19 @@ def evaluate(risk: Risk, data: Dataset, point: Point, arithmetic: Floats, tol: f
     pull = _pull(risk, data, a - radius, v, v_error, w)
     scale, conjugate = _penalty_conjugate(risk, data, pull)
     gain, gain_error = arithmetic.inner(alpha, target, radius)
-    loss_conjugate = conjugate_at_most(loss, scale * a, scale * radius, cost)
+    if scale < 1:
+        a, radius = scale * a, scale * radius
+    conjugates: Any = 0.0
+    loss_conjugate = 0.0
+    if loss.is_smooth or loss.eps:
+        conjugates = cost * loss.conjugate((a / cost).clip(loss.lo, loss.hi))
+        rise = loss.conjugate_rise(a, radius + 2 * DRIFT * abs(a), cost)
+        loss_conjugate = up(total(conjugates)) + 1.01 * rise
     lower = down(down(scale * (gain - gain_error)) - loss_conjugate - up(conjugate))
-    evidence.lower, evidence.alpha = max(0.0, lower - TINY), scale * a if scale else a
+    evidence.lower, evidence.alpha = max(0.0, lower - TINY), a if scale else evidence.alpha
     evidence.backward_error = feasible.backward_error
     if w is not None:
-        row_gaps = losses + cost * loss.conjugate(a / cost) - a * r
+        row_gaps = losses + conjugates - a * r
         evidence.conditions += [
             _stationarity(risk, w, np.sign(v) * np.maximum(pull - v_error, 0), abs(a).sum()),
             Condition.worst(COMPLEMENTARITY, row_gaps, evidence.objective),
@@ -67,19 +76,8 @@ def evaluate(risk: Risk, data: Dataset, point: Point, arithmetic: Floats, tol: f
 def loss_at_most(loss: Loss, r: Array, error: Array, cost: Array) -> float:
     """The total loss with every residual at the bad end of its error bound."""
     worst = (abs(r) if loss.is_regression else r) + error
-    underflow = TINY * total(cost) * bool(isinstance(loss, Logistic) or (worst > loss.eps).any())
+    underflow = TINY * cost.sum() * bool(isinstance(loss, Logistic) or (worst > loss.eps).any())
     return total(cost * loss.value(worst)) + underflow
-
-
-def conjugate_at_most(loss: Loss, alpha: Array, radius: Any, cost: Array) -> float:
-    """Σ cost loss*(α / cost) for the worst α nearby. A convex function is greatest at an end of an interval."""
-    if not (loss.is_smooth or loss.eps):
-        return 0.0
-    spread = radius + 2 * DRIFT * abs(alpha)
-    below, above = (
-        loss.conjugate(np.clip(end / cost, loss.lo, loss.hi)) for end in (alpha - spread, alpha + spread)
-    )
-    return up(total(cost * np.maximum(below, above)))
 
 
 def _is_perfect_fit(

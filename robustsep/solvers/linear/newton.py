@@ -32,7 +32,7 @@ def newton(step: Step, form: Form, run: Run, start: Iterate | None) -> Iterate:
         smoothed = smoothed.centred_at(centre, (3.0 if start else 0.5) / (spread or 1.0))
     upper, lower, best = form.value(x, r), 0.0, np.zeros(rows.n)
     alpha, d = smoothed.derivatives(r)
-    stalls = 0
+    least, most, stalls = loss.lo * form.cost, loss.hi * form.cost, 0
     for _ in range(MOST_STEPS):
         gap = (upper - lower) / upper if upper else 0.0
         dw, db, v = _direction(step, form, x, alpha, d, smoothed.stiffness, gap)
@@ -44,22 +44,17 @@ def newton(step: Step, form: Form, run: Run, start: Iterate | None) -> Iterate:
         x, r = Iterate(x.w + length * dw, x.b + length * db, None), r + length * dr
         upper = form.value(x, r)
         is_centred = not loss.is_smooth and decrement <= 0.3 * smoothed.distance_from_centre(alpha)
+        rows_gap = 0.0
         if decrement < 30 * math.sqrt(run.tol) * upper:
-            candidate = np.clip(predicted, loss.lo * form.cost, loss.hi * form.cost)
+            candidate = np.minimum(np.maximum(predicted, least), most)
             # The rows' share of the gap needs no pass over the data, so look at that first.
-            rows_gap = (
-                upper
-                - penalty.terms(x.w).sum()
-                + form.cost @ loss.conjugate(candidate / form.cost)
-                - candidate @ r
-            )
+            conjugates = form.cost @ loss.conjugate(candidate / form.cost)
+            rows_gap = upper - penalty.terms(x.w).sum() + conjugates - candidate @ r
             if rows_gap <= run.tol * upper:
                 candidate = rebalanced(form, candidate)
                 if (value := dual_value(form, candidate)) > lower:
                     lower, best = value, candidate
-            run.report(max(lower, upper - max(rows_gap, decrement, run.tol * upper * (lower == 0))), upper)
-        else:
-            run.report(max(lower, upper - decrement, 0), upper)
+        run.report(lower or max(upper - max(decrement, rows_gap, run.tol * upper), 0), upper)
         stalls = stalls + 1 if decrement <= 1e-14 * upper else 0
         if upper - lower <= run.tol * upper or run.expired or stalls > 4 or not math.isfinite(upper):
             break
