@@ -26,7 +26,7 @@ from robustsep.plots.style import (
     plain,
     stroke,
 )
-from robustsep.plots.subject import require_solution
+from robustsep.plots.subject import problem_name, require_solution
 from robustsep.selection.cross_validation import CrossValidation
 from robustsep.solution import Solution
 
@@ -38,17 +38,22 @@ CHECKED: dict[str, Any] = {
     "color": INK,
     "markerfacecolor": GOLD,
 }
+BEST: dict[str, Any] = CHECKED | {"marker": "*", "markersize": 18}
 
 
-def plot_bounds(solution: Solution, ax: Axes | None = None, *, gap: bool = False) -> Axes:
-    """The upper and lower bounds closing over time, or with `gap` their relative gap on a log scale.
+def plot_bounds(
+    solution: Solution, ax: Axes | None = None, *, gap: bool = False, by_step: bool = False
+) -> Axes:
+    """The bounds closing over time or `by_step`, or with `gap` their relative gap on a log scale.
 
     The curves are the solver's own estimates. Diamonds mark what the checker recomputed.
     """
     if not require_solution(solution).history:
         raise InputError("This solution has no history of its bounds to draw.")
     seconds, lower, upper, checked = np.array(solution.history, float).T
-    unit, time = ("ms", 1000 * seconds) if seconds[-1] < 1 else ("s", seconds)
+    xlabel, time = ("time (ms)", 1000 * seconds) if seconds[-1] < 1 else ("time (s)", seconds)
+    if by_step:
+        xlabel, time = "step", np.arange(len(seconds)) + 1
     ax, is_checked, certificate = axes_or_new(ax), checked > 0, solution.certificate
     if gap:
         gaps = np.maximum(list(map(relative_gap, lower, upper)), 1e-16)
@@ -56,7 +61,7 @@ def plot_bounds(solution: Solution, ax: Axes | None = None, *, gap: bool = False
         ax.plot(time[is_checked], gaps[is_checked], label="checked", gid="checked", **CHECKED)
         ax.axhline(certificate.tol, color=GREY, linestyle=":", label="tol")
     else:
-        ax.plot(time, upper, marker="v", label="upper: primal", gid="upper", **stroke(1) | {"linestyle": "-"})
+        ax.plot(time, upper, marker="v", label="upper: primal", gid="upper", **stroke(1))
         ax.plot(time, lower, marker="^", label="lower: dual", gid="lower", **stroke(0))
         ends = np.tile(time[is_checked], 2), np.r_[lower[is_checked], upper[is_checked]]
         ax.plot(*ends, label="checked", gid="checked", **CHECKED)
@@ -64,10 +69,10 @@ def plot_bounds(solution: Solution, ax: Axes | None = None, *, gap: bool = False
         if 0 < (size := abs(solution.objective)) < math.inf:  # the first guesses can be off by powers of ten
             low, high = np.clip(ax.get_ylim(), solution.objective - 1.2 * size, solution.objective + 4 * size)
             ax.set_ylim(low, high)
-    ax.set_xlim(left=0)
+    ax.locator_params(axis="x", integer=by_step)
     add_legend(ax)
-    title = f"{plain(solution.formulation)}: {solution.status}, gap {gap_text(certificate.gap)}"
-    return annotate(ax, title, f"time ({unit})", "relative gap" if gap else "objective")
+    title = f"{problem_name(solution)}\n{solution.status}, gap {gap_text(certificate.gap)}"
+    return annotate(ax, title, xlabel, "relative gap" if gap else "objective")
 
 
 def plot_cross_validation(search: CrossValidation, ax: Axes | None = None) -> Axes:
@@ -95,12 +100,10 @@ def plot_cross_validation(search: CrossValidation, ax: Axes | None = None) -> Ax
         )
     if not np.isnan(mean).all():
         best = x[np.nonzero(places == search.best_index)[1]]
-        ax.plot(
-            best, search.best_score, label="best", gid="best", **CHECKED | {"marker": "*", "markersize": 18}
-        )
+        ax.plot(best, search.best_score, label="best", gid="best", **BEST)
     ax.grid(alpha=0.25)
     add_legend(ax)
-    title = f"{plain(search.formulation)}: {search.scores.shape[1]}-fold cross-validation"
+    title = f"{plain(search.formulation)}\n{search.scores.shape[1]}-fold cross-validation"
     return annotate(ax, title, plain(name), plain(search.scoring))
 
 

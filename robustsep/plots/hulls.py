@@ -31,16 +31,17 @@ def draw_hulls(subject: Subject, ax: Axes) -> Axes:
         subject.names[0] += ", mirrored"
     scene = Scene(ax, view, subject)
     groups = [subject.codes == 0, subject.codes == 1] if is_pair else [subject.codes >= 0]
-    total = 0.0 if subject.alpha is None else subject.alpha.sum() / len(groups)
+    alpha = np.zeros(subject.data.n) if subject.alpha is None else subject.alpha
+    total = alpha.sum() / len(groups)
     mu = _weight_limit(subject, total)
     _draw_outlines(scene, groups, mu)
     scene.points()
     if view.normal is not None:
         scene.line(scene.level(0), "plane", "plane", linewidth=1.4, color=GREY)
     if not total:
-        return scene.finish(subject.heading("every multiplier is 0"))
+        return scene.finish(subject.heading("every multiplier is 0" if subject.is_training else "other rows"))
     scene.rings("weights α")
-    ends = np.array([subject.alpha[group] @ view.points[group] / total for group in groups])
+    ends = np.array([alpha[group] @ view.points[group] / total for group in groups])
     ends = _worst_case(scene, ends, total) if is_pair else np.vstack([np.zeros(2), ends])
     if view.normal is not None and subject.name != "slack_lp":
         cap = [f"weights ≤ {mu:.2g}"] if mu < 1 and subject.name != "reduced_hull" else []

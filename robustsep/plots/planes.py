@@ -19,6 +19,8 @@ PLURAL = {"box": "boxes", "sphere": "spheres", "ellipsoid": "ellipsoids"}
 
 def draw_plane(subject: Subject, ax: Axes) -> Axes:
     solution, loss = subject.solution, subject.loss
+    if np.ndim(getattr(solution.witness, "w", 0)) == 1 and solution.witness.w.any():
+        return _draw_direction(subject, ax)
     if not subject.has_plane:
         scene = Scene(ax, means_view(subject.data, subject.codes), subject)
         _draw_sets(scene, None)
@@ -38,6 +40,15 @@ def draw_plane(subject: Subject, ax: Axes) -> Axes:
     if slacks is not None:
         scene.slacks(*slacks)
     return scene.finish(subject.heading(*_facts(subject)))
+
+
+def _draw_direction(subject: Subject, ax: Axes) -> Axes:
+    """Where there is no minimiser, the plane whose multiples lower the loss for ever."""
+    witness = subject.solution.witness
+    scene = Scene(ax, plane_view(subject.data, witness.w, witness.b), subject)
+    scene.points()
+    scene.line(scene.level(0), "witness", "a plane with no row on the wrong side", linestyle="-.")
+    return scene.finish(subject.heading("the loss falls for ever as w grows"))
 
 
 def slack_segments(scene: Scene) -> tuple[Array, Array, Array]:

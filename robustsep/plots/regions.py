@@ -77,7 +77,7 @@ def draw_classes(subject: Subject, ax: Axes) -> Axes:
 
 def _grid(scene: Scene, steps: int) -> tuple[Array, Array, Array]:
     """The model's scores over the frame."""
-    x, y = np.meshgrid(*np.linspace(*scene.frame, steps).T)
+    x, y = np.meshgrid(*np.linspace(scene.frame[0], scene.frame[1], steps).T)
     cells, basis, solution = np.column_stack([x.ravel(), y.ravel()]), scene.view.basis, scene.subject.solution
     assert basis is not None
     if scene.subject.is_linear:
@@ -98,6 +98,6 @@ def _contour(
 ) -> None:
     levels = [level for level in levels if grid[2].min() < level < grid[2].max()]
     if levels:
-        plurals = {name + "s": [value] for name, value in ({"linestyle": "-"} | style).items()}
+        plurals: Any = {name + "s": [value] for name, value in ({"linestyle": "-"} | style).items()}
         scene.ax.contour(*grid, levels, zorder=3, **plurals).set_gid(gid)
         scene.entries += [(Line2D([], [], **style), label)] * bool(label)

@@ -19,7 +19,7 @@ def draw_regression(subject: Subject, ax: Axes) -> Axes:
     scene = Scene(ax, View(np.column_stack([x, y]), xlabel, "target y"), subject)
     epsilon = 0.0 if loss is None else loss.eps
     scene.fit(*(np.column_stack([x, fitted + side]) for side in (-epsilon, epsilon)), equal=False)
-    grid = np.linspace(*scene.frame[:, 0], 300)
+    grid = np.linspace(scene.frame[0, 0], scene.frame[1, 0], 300)
     curve = np.column_stack([grid, solution.decision_function(grid[:, None]) if is_curve else grid])
     scene.points()
     scene.line(curve, "fit", "fit" if is_curve else "y = f(x)")

@@ -98,7 +98,8 @@ class Scene:
         self.entries.append((key("o", 12, color=INK, markerfacecolor="none"), label))
 
     def line(self, points: Array, gid: str, label: str | None = None, **style: Any) -> None:
-        line = Line2D(*points.T, **{"color": INK, "linewidth": 2.2, "zorder": 3, "gid": gid} | style)
+        line = Line2D(points[:, 0], points[:, 1], color=INK, linewidth=2.2, zorder=3, gid=gid)
+        line.set(**style)
         self.ax.add_artist(line).set_in_layout(False)
         if label:
             self.entries.append((line, label))
@@ -142,8 +143,16 @@ class Scene:
 
     def mark(self, points: Array, gid: str, label: str, symbol: str, size: float, zorder: float) -> None:
         """Points that the argument turns on, joined if there are two."""
-        style = {"marker": symbol, "markersize": size, "markerfacecolor": GOLD, "markeredgewidth": 1.2}
-        self.line(points, gid, label, zorder=zorder, linestyle="-" if len(points) > 1 else "", **style)
+        style: dict[str, Any] = {
+            "marker": symbol,
+            "markersize": size,
+            "markerfacecolor": GOLD,
+            "markeredgewidth": 1.2,
+        }
+        style["linestyle"] = "-" if len(points) > 1 else ""
+        self.line(points, gid, zorder=zorder, **style)
+        style["markersize"] = min(size, 15)
+        self.entries.append((Line2D([], [], color=INK, **style), label))
 
     def finish(self, title: str, is_geometry: bool = True) -> Axes:
         """Label the picture, and own up to anything that it distorts or leaves out."""

@@ -52,12 +52,19 @@ def gap_text(gap: float) -> str:
 
 def new_figure(size: tuple[float, float] = SIZE, window: bool = True) -> Figure:
     """A figure that pyplot can show, or with `window=False` one that needs neither pyplot nor a display."""
-    layout = ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1)
+    layout = ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1, compress=True)
     if not window:
         return Figure(figsize=size, layout=layout)
     from matplotlib import pyplot
 
     return pyplot.figure(figsize=size, layout=layout)
+
+
+def panels(count: int, window: bool = True) -> list[Axes]:
+    """A new figure with this many Axes side by side, each with room for its legend."""
+    return list(
+        new_figure(SIZE if count == 1 else (6.2 * count, 5.8), window).subplots(1, count, squeeze=False)[0]
+    )
 
 
 def has_window() -> bool:

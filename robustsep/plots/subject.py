@@ -13,6 +13,7 @@ from formulations.errors import InputError, number, unknown
 from formulations.losses import Loss, loss_named
 from formulations.tasks import Task
 from formulations.uncertainty import Uncertainty, uncertainty_named
+from robustsep.files.schema import named_classes
 from robustsep.models import LinearModel
 from robustsep.plots.style import class_names, plain
 from robustsep.solution import Solution
@@ -45,7 +46,7 @@ class Options:
 
 
 class Subject:
-    """`codes` holds each row's class, or −1 for a row of weight 0. `alpha` is None for other than training rows."""
+    """`codes` holds each row's class, or −1 where its weight is 0. Only training rows have an `alpha`."""
 
     def __init__(self, solution: Solution, options: dict[str, Any]) -> None:
         known = [option.name for option in fields(Options)]
@@ -56,7 +57,7 @@ class Subject:
         self.data = _rows_for(solution, solution.data if self.options.data is None else self.options.data)
         self.is_training = self.data is solution.data
         self.alpha = solution.alpha if self.is_training else None
-        self.names = class_names(solution.classes)
+        self.names = class_names(named_classes(solution))
         self.codes = _codes(self.data, solution.classes)
         self.signs = 2.0 * self.codes - 1
 
@@ -94,14 +95,23 @@ class Subject:
         return uncertainty_named(self.params["uncertainty"], self.data.X.shape, **radii)
 
     def heading(self, *facts: str) -> str:
-        """The formulation with its leading parameters, and below them the facts."""
-        shown = [
-            f"{name} = {plain(f'{value:.3g}' if isinstance(value, int | float) else value)}"
-            for name in ("loss", "kernel", "C", "mu", "nu")
-            if isinstance(value := self.params.get(name), int | float | str)
-        ]
+        """The problem's name, and below it the facts."""
         status = [] if self.solution.status == "optimal" else [str(self.solution.status)]
-        return "\n".join(filter(None, map(", ".join, ([plain(self.name), *shown], [*status, *facts]))))
+        return f"{problem_name(self.solution)}\n{', '.join([*status, *facts])}"
+
+
+def problem_name(solution: Solution, *varied: str) -> str:
+    """The formulation with its leading parameters, such as "erm, hinge + l1, C = 10"."""
+    params = {name: value for name, value in solution.params.items() if name not in varied}
+    words = [
+        plain(params[name]) for name in ("loss", "penalty", "kernel") if isinstance(params.get(name), str)
+    ]
+    sizes = [
+        f"{name} = {params[name]:.3g}"
+        for name in ("C", "mu", "nu")
+        if isinstance(params.get(name), int | float)
+    ]
+    return ", ".join(filter(None, [plain(solution.formulation), " + ".join(words), *sizes]))
 
 
 def require_solution(solution: Any) -> Solution:

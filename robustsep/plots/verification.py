@@ -20,7 +20,7 @@ MOST_BANDS = 30  # a picture wider than this many half-widths of the band is zoo
 
 
 def plot_verification(report: Report, figure: Figure | None = None) -> Figure:
-    """Draw what `verify` found, and return the Figure. Unless one is given, no window or display is involved."""
+    """Draw what `verify` found, and return the Figure. Unless one is given, no display is involved."""
     if not isinstance(report, Report):
         raise InputError(f"A Report is needed, as rs.verify returns, not {type(report).__name__}.")
     panels = _panels(report)
@@ -30,15 +30,15 @@ def plot_verification(report: Report, figure: Figure | None = None) -> Figure:
     strip = 0.8 + 0.3 * len(laws)
     figure = new_figure(window=False) if figure is None else figure
     figure.set_size_inches(max(len(panels), 2) * PANEL, PANEL + 0.35 + strip * bool(laws))
-    top, *bottom = figure.subfigures(2, height_ratios=[PANEL, strip]) if laws else [figure]
-    axes = top.subplots(1, max(len(panels), 2))
+    parts: Any = figure.subfigures(2, height_ratios=[PANEL, strip]) if laws else [figure]
+    axes = parts[0].subplots(1, max(len(panels), 2))
     for ax, (side, solution, zoom) in zip(axes, panels):
         plot_solution(solution, ax, zoom=zoom)
         ax.set_title(side + ax.get_title(), fontsize=TITLE)
     if len(panels) == 1:
         plot_bounds(panels[0][1], axes[1])
     if laws:
-        _draw_identities(laws, len(duals), bottom[0].subplots())
+        _draw_identities(laws, len(duals), parts[1].subplots())
     kind = {True: ", separable", False: ", not separable", None: ""}[report.separable]
     verdict = "verified" if report.ok else "NOT verified"
     figure.suptitle(f"{report.data.n:,} rows × {report.data.p:,} features{kind}: {verdict}", fontsize=16)

@@ -61,7 +61,7 @@ def means_view(data: Dataset, codes: Array) -> View:
 
 
 def scores_view(data: Dataset, scores: Array) -> View:
-    """For a curved boundary in many features: the score, against the direction in which the rows spread most."""
+    """For a curved boundary in many features: the score, against the rows' leading direction."""
     heights = data.X @ leading_direction(data.X, np.zeros(data.p))
     labels = "projection: the score f(x)", "leading direction of the features"
     return View(np.column_stack([scores, heights]), *labels, normal=np.array([1.0, 0]), is_projection=True)

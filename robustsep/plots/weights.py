@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from formulations.arrays import Array
 from formulations.errors import InputError, number
+from robustsep.files.schema import named_classes
 from robustsep.plots.curves import parameter_axis
 from robustsep.plots.style import (
     GREY,
@@ -20,7 +21,7 @@ from robustsep.plots.style import (
     plain,
     stroke,
 )
-from robustsep.plots.subject import require_solution
+from robustsep.plots.subject import problem_name, require_solution
 from robustsep.selection.paths import Path
 from robustsep.solution import Solution
 
@@ -32,20 +33,20 @@ def plot_weights(solution: Solution, ax: Axes | None = None, *, most: int = 20) 
     W, most = require_solution(solution).W, int(number("most", most, least=1))
     shown = _largest(W, most)
     ax, names = axes_or_new(ax), [_feature(solution, j) for j in shown]
-    title = f"{plain(solution.formulation)}: {np.count_nonzero(W):,} of {W.size:,} weights are not 0"
-    title += f"\nthe {most} largest features" * (W.shape[1] > most)
+    title = f"{problem_name(solution)}\n{np.count_nonzero(W):,} of {W.size:,} weights are not 0"
+    selection = f" (the {most} leading features)" * (W.shape[1] > most)
     if solution.w.ndim == 1:
         w = W[0, shown]
         ax.barh(range(len(w)), w, color=[colour(int(weight > 0)) for weight in w], gid="weights")
         ax.axvline(0, color=INK, linewidth=1)
-        annotate(ax, title, "weight", "")
+        annotate(ax, title, "weight" + selection, "")
     else:
         size = abs(W).max() or 1
         table = ax.imshow(W[:, shown].T, cmap="RdBu_r", vmin=-size, vmax=size, aspect="auto", gid="weights")
         ax.figure.colorbar(table, ax=ax, label="weight")
-        labels = class_names(solution.classes)
+        labels = class_names(named_classes(solution))
         ax.set_xticks(range(len(W)), labels, rotation=90 * (sum(map(len, labels)) > 40))
-        annotate(ax, title, "class", "")
+        annotate(ax, title, "class" + selection, "")
     ax.set_yticks(range(len(shown)), names, fontsize=SMALL)
     ax.set_ylim(len(shown) - 0.5, -0.5)
     return ax
@@ -82,7 +83,7 @@ def plot_path(path: Path, ax: Axes | None = None, *, most: int = 6) -> Axes:
         entries.append((ax.plot(x, W[order, j], gid=f"weight {j}", **stroke(k))[0], _feature(path[0], j)))
     add_legend(ax, entries, columns=2)
     counts = np.count_nonzero(W[order], axis=1)
-    title = f"{plain(path.formulation)}: from {counts[0]:,} to {counts[-1]:,} weights that are not 0"
+    title = f"{problem_name(path[0], name)}\nfrom {counts[0]:,} to {counts[-1]:,} weights that are not 0"
     return annotate(ax, title, plain(name), "weight")
 
 

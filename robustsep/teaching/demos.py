@@ -5,16 +5,15 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from formulations.errors import InputError, unknown
-from robustsep.plots.style import FORMATS, SIZE, has_window, image_format, new_figure, save
+from robustsep.plots.style import FORMATS, has_window, image_format, new_figure, panels, save
 from robustsep.teaching import figures
 from robustsep.teaching.growing import PER_SECOND, animate_growth, draw_growth
-
-SIZES = {1: SIZE, 2: (12.4, 5.8), 3: (15, 4.4)}  # inches, by the number of panels
 
 
 @dataclass(frozen=True)
@@ -25,10 +24,9 @@ class Demo:
 
     def figure(self, window: bool = False) -> Figure:
         """The demo as a still picture."""
-        panels = len(inspect.signature(self.draw).parameters)
-        figure = new_figure(SIZES[panels], window)
-        self.draw(*figure.subplots(1, panels, squeeze=False)[0])
-        return figure
+        axes = panels(len(inspect.signature(self.draw).parameters), window)
+        self.draw(*axes)
+        return cast(Figure, axes[0].figure)
 
 
 def _stages(name: str, first: Axes, second: Axes, third: Axes) -> None:

@@ -47,6 +47,8 @@ def mark(certificate: Certificate) -> Mark:
         return Mark(True, "these weights prove that no plane exists")
     if certificate.ok:
         return Mark(True, f"both bounds are {certificate.objective:.4g}")
+    if certificate.upper == math.inf and not certificate.faults:
+        return Mark(False, "this is neither a feasible plane nor a proof that there is none")
     if certificate.faults:
         return Mark(False, "; ".join(fault.rstrip(".") for fault in certificate.faults))
     return Mark(

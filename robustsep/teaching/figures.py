@@ -1,4 +1,4 @@
-"""The lectures' figures. Each function fills the Axes it is given, and its docstring is its line in the list."""
+"""The lectures' figures. Each fills the Axes it is given, and its docstring is its line in the list."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +13,15 @@ from robustsep.selection.paths import path
 from robustsep.solution import Solution
 from robustsep.solving import solve
 
+NEGATIVES = [(-0.7, -0.05), (-0.95, -1.9), (-2.1, 1.0), (-2.2, -0.6), (-2.6, -2.1), (-3.4, 0.3), (1.6, 0.2)]
+POSITIVES = [(0.45, 0.65), (0.95, -0.7), (1.2, 2.3), (2.0, 1.0), (2.7, -0.6), (3.0, 2.0), (-1.5, -1.3)]
+
+
+def blackboard(strays: bool = False) -> Dataset:
+    """Points that are few enough to follow. The last of each class strays into the other's hull."""
+    n = len(POSITIVES) - (not strays)
+    return Dataset(NEGATIVES[:n] + POSITIVES[:n], [-1] * n + [1] * n)
+
 
 def points(name: str, n: int = 24, seed: int = 0) -> Dataset:
     return Dataset(*generate(name, n, seed))
@@ -25,8 +34,8 @@ def standardised(data: Dataset) -> Dataset:
 
 
 def largest(name: str) -> Solution:
-    """The largest spheres or boxes, on points that are few enough to follow."""
-    return solve(name, points("separable", 12, seed=3))
+    """The largest spheres or boxes."""
+    return solve(name, blackboard())
 
 
 def _beside(left: Axes, right: Axes, primal: Solution, dual: Solution) -> None:
@@ -39,21 +48,17 @@ def _beside(left: Axes, right: Axes, primal: Solution, dual: Solution) -> None:
 
 def duality(left: Axes, right: Axes) -> None:
     """the largest spheres beside the closest points of the hulls: the radius is half the distance"""
-    spheres = largest("sphere")
-    _beside(left, right, spheres, solve("convex_hull", spheres.data))
+    _beside(left, right, largest("sphere"), solve("convex_hull", blackboard()))
 
 
 def box_duality(left: Axes, right: Axes) -> None:
     """the largest boxes beside the hulls' distance in the max-norm"""
-    boxes = largest("box")
-    _beside(left, right, boxes, solve("convex_hull", boxes.data, norm=np.inf))
+    _beside(left, right, largest("box"), solve("convex_hull", blackboard(), norm=np.inf))
 
 
-def margin(left: Axes, right: Axes) -> None:
-    """some plane that separates, and the one with the widest band"""
-    data = points("separable")
-    plots.plot_solution(solve("feasibility", data), left)
-    plots.plot_solution(solve("hard_margin", data), right)
+def margin(ax: Axes) -> None:
+    """the plane with the widest band, and the support vectors that hold it"""
+    plots.plot_solution(solve("hard_margin", blackboard()), ax)
 
 
 def witness(left: Axes, right: Axes) -> None:
@@ -64,7 +69,7 @@ def witness(left: Axes, right: Axes) -> None:
 
 def slacks(ax: Axes) -> None:
     """the least total slack, where no plane separates"""
-    plots.plot_solution(solve("slack_lp", points("overlapping", seed=4)), ax)
+    plots.plot_solution(solve("slack_lp", blackboard(strays=True)), ax)
 
 
 def soft_margin(left: Axes, right: Axes) -> None:
@@ -75,24 +80,24 @@ def soft_margin(left: Axes, right: Axes) -> None:
 
 def reduced_hulls(left: Axes, right: Axes) -> None:
     """the soft margin beside its dual, the closest points of two shrunken hulls"""
-    solution = solve("soft_margin", points("overlapping", seed=4), C=0.2)
+    solution = solve("soft_margin", blackboard(strays=True), C=0.1)
     plots.plot_solution(solution, left)
     plots.plot_hulls(solution, right, limits=(left.get_xlim(), left.get_ylim()))
 
 
 def error_bars(left: Axes, right: Axes) -> None:
-    """the robust soft margin turns away from the feature that is measured badly"""
-    data = points("separable", 16, seed=3)
+    """the robust soft margin keeps each row's whole box or ellipse out of the band, or pays"""
+    data = blackboard()
     sizes = np.random.default_rng(0).uniform(0.6, 1.2, (data.n, 1))
-    for ax, kind, rho in ((left, "box", [0.15, 0.7]), (right, "ellipsoid", [0.9, 0.2])):
+    for ax, kind, rho in ((left, "box", [0.15, 0.6]), (right, "ellipsoid", [0.8, 0.2])):
         plots.plot_solution(solve("robust_soft_margin", data, uncertainty=kind, rho=sizes * rho), ax)
 
 
 def gap(left: Axes, right: Axes) -> None:
     """the primal and the dual bound closing on the optimum, for the breast-cancer data"""
     solution = solve("soft_margin", load("breast_cancer"))
-    plots.plot_bounds(solution, left)
-    plots.plot_bounds(solution, right, gap=True)
+    plots.plot_bounds(solution, left, by_step=True)
+    plots.plot_bounds(solution, right, gap=True, by_step=True)
 
 
 def losses(left: Axes, right: Axes) -> None:

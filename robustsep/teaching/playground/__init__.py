@@ -32,7 +32,7 @@ def new_playground(
 
 
 def playground(preset: str = "separable", problem: str = "largest spheres", *, dpi: float = 80) -> Playground:
-    """Open the playground in a notebook, after `%matplotlib widget`. From a script, follow it with pyplot.show()."""
+    """Open the playground in a notebook, after `%matplotlib widget`. In a script, then call pyplot.show()."""
     if not has_window():
         warnings.warn(
             f"This backend draws a still picture. In Jupyter, run %matplotlib widget first ({INSTALL}).",

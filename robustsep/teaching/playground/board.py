@@ -1,4 +1,4 @@
-"""The playground: its controls, and what the mouse does. It is the same in a window, a notebook and a browser."""
+"""The playground's controls, and what the mouse does: the same in a window, a notebook and a browser."""
 
 import math
 from functools import partial
@@ -44,11 +44,11 @@ class Playground:
         self.sliders = {name: self._add_slider(place, name) for place, name in enumerate(SLIDERS)}
         figure.text(0.2, 0.012, HINT, fontsize=SMALL, color=GREY)
         figure.prepare = self._update
-        for event in ("button_press", "motion_notify", "button_release"):
-            figure.canvas.mpl_connect(f"{event}_event", getattr(self, f"_on_{event}"))
-        figure.canvas.mpl_connect(
-            "figure_leave_event", self._on_button_release
-        )  # a release there goes unseen
+        connect = figure.canvas.mpl_connect
+        connect("button_press_event", self._on_button_press)
+        connect("motion_notify_event", self._on_motion_notify)
+        connect("button_release_event", self._on_button_release)
+        connect("figure_leave_event", self._on_button_release)  # a release out there would go unseen
         self._dim_unused()
 
     @property
@@ -76,7 +76,7 @@ class Playground:
         height = 0.0305 * (len(labels) + 0.3)
         ax = self.figure.add_axes((0.005, top - height, 0.165, height), frame_on=False, navigate=False)
         self.figure.text(0.018, top + 0.004, title, fontsize=TEXT, weight="bold")
-        looks = {"label_props": {"fontsize": [TEXT]}, "activecolor": colour(0), "useblit": False}
+        looks: Any = {"label_props": {"fontsize": [TEXT]}, "activecolor": colour(0), "useblit": False}
         menu = self.menus[title] = RadioButtons(ax, labels, labels.index(chosen), **looks)
         menu.drawon = False  # it would draw before the choice is acted on
         menu.on_clicked(on_choice)

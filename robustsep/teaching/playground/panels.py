@@ -71,12 +71,15 @@ class Panels:
             return
         if legend is not None:
             legend.remove()
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": ax.transAxes}
+        place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": ax.transAxes}
         looks: dict[str, Any] = {
             "fontsize": SMALL,
             "frameon": False,
             "columnspacing": 1,
             "handletextpad": 0.4,
         }
-        self.legends[ax] = labels, self.sheet.legend(*zip(*entries), ncols=3, **place, **looks)
+        self.legends[ax] = (
+            labels,
+            self.sheet.legend([handle for handle, _ in entries], labels, ncols=3, **place, **looks),
+        )
         self.sheet.forget()
