@@ -16,6 +16,7 @@ from formulations.tasks import Task
 from robustsep.certificates.certificate import Certificate
 from robustsep.certificates.checker import check
 from robustsep.certificates.point import Point
+from robustsep.certificates.separation_infimum import may_lack_minimizer
 from robustsep.solvers.declared import solve_declared
 from robustsep.solvers.dispatch import best_answer
 from robustsep.solvers.run import History, Run
@@ -44,6 +45,11 @@ def certify(
             fixed = {name: value for name, value in (("w", w), ("b", b)) if value is not None}
             return solve_declared(problem, "auto", replace(run, tol=tol), fixed)[0]
         point = given_point(problem, w, b, alpha)
+        if may_lack_minimizer(problem):
+            from robustsep.separation.infimum import faults_of_any_point
+
+            if faults := faults_of_any_point(problem, run):
+                return replace(check(problem, point, tol, exact=exact), faults=faults)
         if point.alpha is not None:
             return check(problem, point, tol, exact=exact, as_given=True)
         found = best_answer(problem, "auto", run, exact)[0]

@@ -1,7 +1,7 @@
 """Exact checks of the witnesses of separation. Z holds the rows zᵢ = yᵢ(xᵢ, 1), and a plane is d = (w, b).
 
-Weights α > 0 with Σ αᵢzᵢ = 0 give Σ αᵢ(zᵢᵀd) = 0 for every d. So a plane with no negative margin passes through
-all of their rows, and through every row that those span.
+Weights α > 0 with Σ αᵢzᵢ = 0 give Σ αᵢ(zᵢᵀd) = 0 for every d. So a plane with no negative margin passes
+through all of their rows, and through every row that those span.
 """
 
 import math
@@ -55,7 +55,7 @@ def verdict_of(Z: Matrix, plane: Array | None, weights: Weights | None) -> Verdi
         if not (signed.min() == 0 and signed.max() > 0):
             return Verdict.UNDECIDED
         on_plane = np.flatnonzero(signed == 0)
-    if weights is None or not cancels(Z, weights) or len(Span(Z[weights.rows]).missed(Z, on_plane)):
+    if weights is None or not cancels(Z, weights) or len(unspanned(Z, weights.rows, on_plane)):
         return Verdict.UNDECIDED
     return Verdict.NONE if plane is None else Verdict.WEAK
 
@@ -129,14 +129,31 @@ class Span:
         if (entries == np.rint(entries)).all() and growth * int(abs(entries).max(initial=1)) < 2**53:
             # Whole numbers of this size add and multiply in floats without rounding.
             return dense(part[:, count:]) * self.denominator - part[:, :count] @ relations.astype(float)
-        whole = integers(dense(part))[0]
-        spanned = fmpz_mat(whole[:, :count].tolist()) * fmpz_mat(relations.tolist())
-        spanned = np.array([int(entry) for entry in spanned.entries()], dtype=object)
-        return whole[:, count:] * self.denominator - spanned.reshape(len(whole), -1)
+        planes = np.vstack([-relations, np.eye(len(self.free), dtype=object) * self.denominator])
+        return whole_product(part, planes)[0]
 
-    def missed(self, Z: Matrix, rows: Array) -> Array:
-        """Those of `rows` that lie outside the span."""
-        if not len(self.free) or not len(rows):
-            return rows[:0]
-        blocks = np.array_split(rows, min(len(rows), -(-len(rows) * self.width // BLOCK_ENTRIES)))
-        return np.concatenate([block[(self.remainders(Z[block]) != 0).any(axis=1)] for block in blocks])
+
+def whole_product(Z: Matrix, planes: Array) -> tuple[Array, int]:
+    """Z @ planes exactly, as integers and their one denominator."""
+    (left, d), (right, e) = integers(dense(Z)), integers(planes)
+    product = fmpz_mat(left.tolist()) * fmpz_mat(right.tolist())
+    return np.array([int(entry) for entry in product.entries()], dtype=object).reshape(len(left), -1), d * e
+
+
+def in_blocks(rows: Array, width: int) -> list[Array]:
+    """Rows in groups that are small enough to hold as Python's integers."""
+    return np.array_split(rows, min(len(rows), -(-len(rows) * width // BLOCK_ENTRIES)))
+
+
+def unspanned(Z: Matrix, chosen: Array, rows: Array) -> Array:
+    """Some of `rows` that the `chosen` rows do not span. It is empty only if they span them all."""
+    if not len(rows := np.setdiff1d(rows, chosen, assume_unique=True)):
+        return rows
+    if len(both := np.r_[chosen, rows]) < np.count_nonzero(abs(Z[chosen]).sum(axis=0)) + len(chosen) // 2:
+        independent = Span(Z[both].T).pivots  # relations among few rows are shorter than among many columns
+        return both[independent[independent >= len(chosen)]]
+    span = Span(Z[chosen])
+    for block in in_blocks(rows, Z.shape[1]) if len(span.free) else ():
+        if (is_outside := (span.remainders(Z[block]) != 0).any(axis=1)).any():
+            return block[is_outside][:1]
+    return rows[:0]

@@ -18,6 +18,7 @@ from formulations.structures import Hull
 from formulations.tasks import Task
 from robustsep.certificates import checker
 from robustsep.certificates.certificate import Certificate, Status, relative_gap
+from robustsep.certificates.separation_infimum import check_infimum, signs_along
 from robustsep.files.saving_archive import damage_reported, fingerprint, read_fields
 from robustsep.models import model_from
 from robustsep.threads import using_threads
@@ -58,11 +59,13 @@ def _checked(saved: dict[str, Any], data: Dataset, exact: bool) -> Certificate:
     if fault := _other_data(saved, data):
         return Certificate(name, -math.inf, math.inf, math.nan, tol, proved=False, faults=(fault,))
     problem, exact = lookup(name).pose(data, saved["params"]), exact or bool(claimed.exact)
+    for point in filter(None, (claimed.point, claimed.direction)):
+        has_offset = np.any(point.b != 0) and not problem.params.get("intercept", True)
+        if point.w is not None and (np.shape(point.b) not in ((), np.shape(point.w)[:-1]) or has_offset):
+            raise ValueError("its intercept does not fit its formulation")
     if claimed.direction is None:
         found = checker.check(problem, claimed.point, tol, exact=exact)
     else:
-        from robustsep.certificates.separation_infimum import check_infimum
-
         found = check_infimum(problem, claimed.direction, claimed.point, tol, exact)
     if found.point.is_exact and found.point.w is not None and found.ok and found.direction is None:
         plane = checker.check(problem, replace(found.point.rounded(), alpha=found.point.alpha), tol)
@@ -106,6 +109,11 @@ def _false_claims(saved: dict[str, Any], problem: Problem, found: Certificate) -
             yield f"the saved {name} is {value:.9g}, but the data gives {checked:.9g}"
     if claimed.proved and not found.proved:
         yield "the saved bounds are marked as proved, but the data does not prove them"
+    if found.ok and found.direction is not None:
+        off_plane, witness = np.flatnonzero(signs_along(problem, found.direction)), saved["witness"]
+        off_plane = off_plane if problem.kept is None else problem.kept[off_plane]
+        if not (_same(witness.exact, found.direction) and _same(witness.off_plane, off_plane)):
+            yield "the saved witness is not the direction that was checked"
     if not found.ok or alpha is None:
         return
     if not _same(saved["alpha"], problem.to_given_rows(alpha), max(found.tol, 1e-3)):

@@ -4,6 +4,7 @@ For a target t, let d = t + Σ vᵢzᵢ be shortest over v ≥ 0. Then Z d ≥ 0
 or d is a plane with no negative margin and tᵀd > 0 (Farkas). Non-negative least squares finds it on few rows.
 """
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,15 @@ import scipy.sparse as sp
 from scipy.optimize import nnls
 
 from formulations.arrays import Array, Matrix
+from robustsep.certificates.exact_algebra import basis
+from robustsep.certificates.separation import in_blocks, whole_product
 from robustsep.certificates.rationals import rationals
 from robustsep.certificates.rounding import UNIT
 from robustsep.passes.rows import Rows, dense, with_columns
 from robustsep.solvers.run import Run
+
+FLAT = 1e-6  # a singular value, as a share of the largest
+MOST_SHARPENED = 20_000_000  # entries
 
 
 class OutOfTime(Exception):
@@ -33,7 +39,7 @@ class Frame:
 
     def __init__(self, Z: Matrix, intercept: bool) -> None:
         self.Z, (n, p) = Z, Z.shape
-        self.centre = np.zeros(p)
+        self.centre, self.extra = np.zeros(p), np.zeros((p, 0), dtype=object)
         if sp.issparse(Z) and n * p <= 4 * Z.nnz + 50_000:
             Z = Z.toarray()
         if intercept and not sp.issparse(Z):
@@ -57,9 +63,41 @@ class Frame:
 
     def plane(self, d: Array) -> Array:
         """A plane of this frame as a plane of Z, exactly."""
-        plane = rationals(d) * rationals(self.scale)
+        d, p = rationals(d), len(self.scale)
+        plane = d[:p] * rationals(self.scale)
         plane[-1] -= plane @ rationals(self.centre)
-        return plane
+        return plane + self.extra @ d[p:]
+
+    def basis(self) -> Array:
+        """Rows that span all the rows, as far as floats can tell."""
+        return basis(self.unit, np.ones(len(self.row_scale)))[0] if abs(self.unit).max() else np.arange(1)
+
+    def take(self, rows: Array) -> "Frame":
+        part = copy.copy(self)
+        part.Z, part.unit, part.row_scale = self.Z[rows], self.unit[rows], self.row_scale[rows]
+        return part
+
+    def sharpened(self, rows: Array, run: Run) -> "Frame | None":
+        """With an extra column for each direction in which these rows are flat, computed exactly and magnified.
+
+        That opens a thin gap, and shows the rounding by which a column differs from a sum of others.
+        """
+        part = dense(self.unit[rows])
+        sizes, directions = np.linalg.svd(np.linalg.qr(part, mode="r"), full_matrices=False)[1:]
+        flat = directions[sizes < FLAT * sizes[0]]
+        if not len(flat) or self.Z.shape[0] * self.Z.shape[1] > MOST_SHARPENED:
+            return None
+        planes, columns = np.column_stack([self.plane(d) for d in flat]), []
+        for block in in_blocks(np.arange(self.Z.shape[0]), self.Z.shape[1]):
+            keep_time(run)
+            whole, denominator = whole_product(self.Z[block], planes)
+            columns.append((whole / denominator).astype(float) * self.row_scale[block, None])
+        zoom = _reciprocal(abs(np.vstack(columns)[rows]).max(axis=0) * 4)
+        unit = np.column_stack([dense(self.unit), np.vstack(columns) * zoom])
+        sharp, shrink = copy.copy(self), _reciprocal(abs(unit).sum(axis=1))
+        sharp.unit, sharp.row_scale = unit * shrink[:, None], self.row_scale * shrink
+        sharp.extra = np.column_stack([self.extra, planes * rationals(zoom)])
+        return sharp
 
 
 class Projection(NamedTuple):

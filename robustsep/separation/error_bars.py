@@ -21,7 +21,7 @@ from robustsep.certificates.separation_sets import (
 )
 from robustsep.separation.cones import OutOfTime
 from robustsep.separation.multiples import exact_weights, proposals, simplest
-from robustsep.separation.search import Finding, decide
+from robustsep.separation.search import Finding, decide, widened
 from robustsep.solvers.run import Run
 
 CLOSE_ENOUGH = 1e-7  # the relative gap between the bounds
@@ -110,9 +110,5 @@ def _largest_multiple(data: Dataset, sets: Sets, plane: Array, run: Run) -> Boun
 
 
 def _widened(plane: Array | None, features: Array, sets: Sets) -> Array | None:
-    """A plane on some features, as one on all of them."""
-    if plane is None:
-        return None
-    wide = np.zeros(sets.Z.shape[1], plane.dtype)
-    wide[np.r_[features, sets.p : len(wide)]] = plane
-    return wide
+    width = sets.Z.shape[1]
+    return widened(plane, np.r_[features, sets.p : width], width)

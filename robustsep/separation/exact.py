@@ -4,10 +4,9 @@ import numpy as np
 from flint import fmpq, fmpz_mat
 
 from formulations.arrays import Array, Matrix
-from robustsep.certificates.exact_algebra import basis
 from robustsep.certificates.point import floats
 from robustsep.certificates.rationals import exact_dot, integers, rationals
-from robustsep.certificates.separation import Span, Weights, margins
+from robustsep.certificates.separation import Span, Weights, margins, unspanned
 from robustsep.passes.rows import Rows
 from robustsep.separation.cones import Frame, keep_time, project
 from robustsep.separation.planes import in_floats_if_exact, plane_through
@@ -41,9 +40,9 @@ def exact_witnesses(Z: Matrix, intercept: bool, run: Run) -> tuple[Array | None,
 def spanning_rows(frame: Frame) -> Array:
     """Few rows that span all the rows. Floats choose them, and whatever they miss is added."""
     Z, everything = frame.Z, np.arange(frame.Z.shape[0])
-    chosen = basis(frame.unit, np.ones(len(everything)))[0] if abs(Z).max() else everything[:1]
-    while len(missed := Span(Z[chosen]).missed(Z, everything)):
-        chosen = np.r_[chosen, missed[0]]
+    chosen = frame.basis()
+    while len(missed := unspanned(Z, chosen, everything)):
+        chosen = np.r_[chosen, missed]
     return chosen
 
 

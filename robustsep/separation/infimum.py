@@ -1,4 +1,4 @@
-"""The logistic loss with no penalty has a minimiser only if no plane separates the classes. So ask that first."""
+"""The logistic loss with no penalty has a minimiser only if no plane separates the classes."""
 
 from dataclasses import replace
 
@@ -8,7 +8,6 @@ from formulations.errors import listing
 from formulations.record import Problem
 from robustsep.certificates.certificate import Certificate
 from robustsep.certificates.point import Point
-from robustsep.certificates.separation import Verdict
 from robustsep.certificates.separation_infimum import check_infimum, on_rows, signs_along
 from robustsep.separation.answers import witness_from
 from robustsep.separation.search import overlaps_plainly
@@ -19,26 +18,37 @@ from robustsep.solvers.run import Run, Solver
 
 SEARCH = Solver("separability", lambda problem: False, lambda problem, run: iter(()))
 UNKNOWN = "it is undecided whether a plane separates the classes, in which case there is no minimiser"
+SEPARATED = "a plane separates the classes, so there is no minimiser and any answer can be bettered"
+
+
+def direction_of(problem: Problem, run: Run) -> tuple[Point | None, bool]:
+    """The direction along which the objective falls for ever, if any, and whether that is decided."""
+    if overlaps_plainly(problem.data, problem.params["intercept"], run):
+        return None, True
+    answer = answer_for(problem, run.inner(1e-9))
+    if not answer.proved or answer.witness is None or answer.witness.exact.w is None:
+        return None, answer.proved
+    direction = replace(answer.witness.exact, alpha=None)
+    return direction if signs_along(problem, direction).any() else None, True
 
 
 def infimum_answer(problem: Problem, solver: str, run: Run, exact: bool) -> tuple[Certificate, Solver]:
-    """As `best_answer`. On separated data the certificate holds the direction, and its bounds are the infimum's."""
-    if overlaps_plainly(problem.data, problem.params["intercept"], run):
-        return best_answer(problem, solver, run, exact)
-    answer = answer_for(problem, run.inner(1e-9))
-    direction = answer.witness and replace(answer.witness.exact, alpha=None)
-    has_plane = answer.proved and direction is not None and direction.w is not None
-    if not (direction and has_plane and (signs := signs_along(problem, direction)).any()):
+    """As `best_answer`. On separated data the certificate holds the direction and bounds the infimum."""
+    direction, is_decided = direction_of(problem, run)
+    if direction is None:
         certificate, winner = best_answer(problem, solver, run, exact)
-        if answer.verdict is Verdict.UNDECIDED:
-            certificate = replace(certificate, faults=(*certificate.faults, UNKNOWN))
-        return certificate, winner
+        return replace(certificate, faults=certificate.faults + (UNKNOWN,) * (not is_decided)), winner
     point, winner = Point(), SEARCH
-    if not signs.all():
-        rest = on_rows(problem, np.flatnonzero(signs == 0))
-        found, winner = best_answer(rest, solver, replace(run, start=None), exact)
-        point = found.point if found.upper < np.inf else replace(found.point, w=np.zeros(rest.data.p), b=0.0)
+    if len(on_plane := np.flatnonzero(signs_along(problem, direction) == 0)):
+        found, winner = best_answer(on_rows(problem, on_plane), solver, replace(run, start=None), exact)
+        point = found.point if found.upper < np.inf else Point(np.zeros(problem.data.p), 0.0, found.point.alpha)
     return check_infimum(problem, direction, point, run.tol, exact), winner
+
+
+def faults_of_any_point(problem: Problem, run: Run) -> tuple[str, ...]:
+    """What keeps every answer from being optimal, however small its gap."""
+    direction, is_decided = direction_of(problem, run)
+    return (SEPARATED,) if direction is not None else (UNKNOWN,) * (not is_decided)
 
 
 def explained(problem: Problem, solution: Solution) -> Solution:

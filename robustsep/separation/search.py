@@ -22,7 +22,7 @@ from robustsep.certificates.separation import (
 from robustsep.passes.rows import dense
 from robustsep.separation.cones import Frame, OutOfTime, keep_time, project, widest_plane
 from robustsep.separation.exact import exact_witnesses
-from robustsep.separation.planes import plane_through
+from robustsep.separation.planes import in_floats_if_exact, plane_through
 from robustsep.solvers.run import Run
 
 MOST_RANK, MOST_BLOCK = 2000, 20_000_000  # of the rows that are held dense and solved exactly
@@ -108,16 +108,45 @@ def _proposals(data: Dataset, Z: Matrix, intercept: bool, run: Run) -> Iterator[
         yield from _solvers_planes(data, intercept, run)
     if not is_held:
         return
+    if p > n and abs(Z).max():  # n columns can do all that the others can
+        columns = basis(Frame(Z, intercept=False).unit, np.ones(n))[1]
+        for plane, weights in _search(Z[:, columns], False, run):
+            yield widened(plane, columns, p), weights
+    yield from _search(Z, intercept, run)
+
+
+def widened(plane: Array | None, columns: Array, width: int) -> Array | None:
+    """A plane on some columns, as one on all of them."""
+    if plane is None:
+        return None
+    wide = np.zeros(width, plane.dtype)
+    wide[columns] = plane
+    return wide
+
+
+def _search(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
+    """A sample, then all rows in floats, then with their flat directions magnified, then in rationals."""
     sample = sample_of(Z)
     frame = Frame(Z[sample], intercept)
-    if (found := circuit(frame, run)) and len(found.rows) > p and (weights := _made_exact(frame, found)):
-        yield None, replace(weights, rows=sample[weights.rows])
-    if not found:
-        frame = frame if len(sample) == n else Frame(Z, intercept)
-        if (widest := widest_plane(frame.unit, run)) is not None:
-            yield floats(frame.plane(widest / abs(widest * frame.scale).max())), None
-    yield _by_stages(Z, intercept, run)
-    if min(n, p) <= MOST_EXACT_RANK:
+    if project(frame.unit, frame.unit.sum(axis=0), run).plane is None:
+        weights = _spanning_weights(frame, run)
+        if weights is None and (sharp := frame.sharpened(np.arange(len(sample)), run)):
+            weights = _spanning_weights(sharp, run)
+        if weights is not None:
+            yield None, replace(weights, rows=sample[weights.rows])
+    frame = frame if len(sample) == Z.shape[0] else Frame(Z, intercept)
+    for attempts_left in (2, 1, 0):
+        if (widest := widest_plane(frame.unit, run)) is not None and np.isfinite(widest).all():
+            if (plane := frame.plane(widest)).any():
+                yield floats(plane / abs(plane).max()), None
+                yield in_floats_if_exact(plane), None
+        rows, weights = _by_stages(frame, intercept, run)
+        if weights is not None:
+            yield _plane_beside(Z, rows, weights, run), weights
+        if not attempts_left or not (sharp := frame.sharpened(rows, run)):
+            break
+        frame = sharp
+    if min(Z.shape) <= MOST_EXACT_RANK:
         yield exact_witnesses(Z, intercept, run)
 
 
@@ -136,28 +165,34 @@ def _solvers_planes(data: Dataset, intercept: bool, run: Run) -> Iterator[Propos
             return
 
 
-def _by_stages(Z: Matrix, intercept: bool, run: Run) -> Proposal:
-    """Set aside the rows off each plane found. Those that are left overlap, and few of them span the rest."""
-    rows, weights = np.arange(Z.shape[0]), None
-    while len(rows := _without_one_sided(Z, rows)):
-        frame = Frame(Z[rows], intercept)
+def _by_stages(whole: Frame, intercept: bool, run: Run) -> tuple[Array, Weights | None]:
+    """Set aside the rows off each plane found. The last rows left, and weights on them if they truly overlap."""
+    rows = last = np.arange(whole.Z.shape[0])
+    while len(rows := _without_one_sided(whole.Z, rows)):
+        frame, last = whole.take(rows) if whole.extra.size else Frame(whole.Z[rows], intercept), rows
         is_off = project(frame.unit, frame.unit.sum(axis=0), run).margins > CLEARLY_OFF
         if not is_off.any():
-            chosen = basis(frame.unit, np.ones(len(rows)))[0] if abs(frame.unit).max() else np.arange(1)
-            if not (found := _cancelling(frame, chosen, run)) or not (
-                exact := _made_exact(frame, found, chosen)
-            ):
-                return None, None
-            weights = replace(exact, rows=rows[exact.rows])
-            break
+            weights = _spanning_weights(frame, run)
+            return rows, weights and replace(weights, rows=rows[weights.rows])
         rows = rows[~is_off]
-    if len(rows) == Z.shape[0]:
-        return None, weights
-    span = Span(Z[rows[:0] if weights is None else weights.rows])
-    if not len(span.free):
-        return None, weights
-    plane = plane_through(span, Z[np.setdiff1d(np.arange(Z.shape[0]), rows, assume_unique=True)], run)
-    return (None, None) if plane is None else (plane, weights)
+    return last, None
+
+
+def _spanning_weights(frame: Frame, run: Run) -> Weights | None:
+    """For rows that all overlap. In general position p + 1 of them will do; else twice a basis."""
+    if (found := circuit(frame, run)) and len(found.rows) > frame.Z.shape[1]:
+        return _made_exact(frame, found)
+    chosen = frame.basis()
+    found = _cancelling(frame, chosen, run)
+    return found and _made_exact(frame, found, chosen)
+
+
+def _plane_beside(Z: Matrix, rows: Array, weights: Weights, run: Run) -> Array | None:
+    """A plane through the overlapping `rows` that has all others off it."""
+    off = np.setdiff1d(np.arange(Z.shape[0]), rows, assume_unique=True)
+    if not len(off) or not len((span := Span(Z[weights.rows])).free):
+        return None
+    return plane_through(span, Z[off], run)
 
 
 def _without_one_sided(Z: Matrix, rows: Array) -> Array:

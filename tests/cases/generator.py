@@ -78,9 +78,9 @@ def stored_cases():
     cases = []
     for case in json.loads(Path(__file__).with_name("hard_cases.json").read_text()):
         if "dataset" in case:
-            X, y = getattr(datasets, case["dataset"].split(".")[-1])(return_X_y=True)
-            kept = np.isin(y, case.get("classes", y))
-            case |= {"X": X[kept], "y": y[kept]}
+            X, y = getattr(datasets, case["dataset"])(return_X_y=True)
+            kept = np.isin(y, list(case["classes"].values()))
+            case |= {"X": X[kept], "y": np.where(y[kept] == case["classes"]["positive"], 1, -1)}
         X, y = np.array(case["X"], dtype=float), np.array(case["y"])
         objective = case["objective"] if case["status"] == "optimal" else None
         cases.append(Case(case["name"], X, y, case["formulation"], case["params"], case["status"], objective))
