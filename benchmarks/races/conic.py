@@ -23,7 +23,7 @@ def contests(data: Data) -> Iterator[Contest]:
         for name in ("hard_margin", "sphere", "box", "convex_hull"):
             yield contest("hard margin, sphere, box, hull", dataset, name, name, {})
     for dataset in ("magic04", "a9a", "overlapping 100000x20"):
-        row, y = "slack LP, robust, L1 hinge, reduced hull", data(dataset)[1]
+        row, y = "slack LP and its kin", data(dataset)[1]
         yield contest(row, dataset, "slack LP", "slack_lp", {})
         yield contest(row, dataset, "spheres", "robust_soft_margin", {"uncertainty": "sphere", "rho": 0.1})
         yield contest(row, dataset, "boxes", "robust_soft_margin", {"uncertainty": "box", "rho": 0.01})

@@ -5,6 +5,7 @@ Row i has a multiplier 0 ≤ aᵢ ≤ capᵢ with room uᵢ = capᵢ − aᵢ, a
 Eliminating the rows leaves one small system, diag(q) + AᵀDA. The same code runs in floats and in many digits.
 """
 
+import copy
 import math
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from robustsep.solvers.linear import lorentz
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.program import Layout, Program
 from robustsep.solvers.run import Run
+
+ROUGH = 1e-3  # an answer wanted only to this gap is a first guess, and not worth settling
 
 
 class Direction(NamedTuple):
@@ -39,28 +42,31 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None, distance:
     unit = form.rows.unit
     first_comp = state.complementarity() / distance
     floor = unit**1.7 * first_comp  # an optimum of 0 has no relative gap
-    gap, least_error, stalls = math.inf, math.inf, 0
+    gap, tol, least_error, stalls = math.inf, run.tol, math.inf, 0
     for _ in range(int(-2 * math.log2(unit))):
         value, error = state.value_and_error()
         gap = float(error / abs(value)) if value else math.inf
         if form.hulls or state.infeasibility < 0.1:
             run.report(value - error, value + error)
         if not form.penalty and not state.program.entropic and state.has_no_loss():
-            return layout.iterate(state.x, 0 * state.a, np.zeros(len(state.a), bool), 0.0)
+            return layout.iterate(0.0, state.x, 0 * state.a)
         comp = state.complementarity()
-        is_done = (
-            gap <= run.tol
-            and state.infeasibility < unit**0.2
-            or comp <= max(floor, 1e-4 * run.tol * abs(value))
-        )
         is_rounding = (
             state.infeasibility < unit and error > 0.9 * least_error and comp < unit**0.5 * first_comp
         )
         least_error, stalls = min(least_error, error), (stalls + 1) * is_rounding
-        if is_done or stalls > 12 or run.expired or not state.linearise():
+        if comp <= max(floor, 1e-4 * tol * abs(value)) or stalls > 12 or run.expired or not state.linearise():
             break
+        if gap <= tol and state.infeasibility < unit**0.2:
+            if run.tol >= ROUGH:
+                return layout.iterate(gap, state.x, state.a)
+            if (settled := settle(state, unit)) is not None or tol < run.tol / 500:
+                return layout.iterate(gap, *settled or (state.x, state.a))
+            tol = min(tol, gap) / 30
         state.advance(min(0.01, max(gap, unit**0.25)))
-    return layout.iterate(*state.settled(unit), gap)
+    state.value_and_error()
+    settled = settle(state, unit) if state.linearise() else None
+    return layout.iterate(gap, *settled or (state.x, state.a))
 
 
 class State:
@@ -129,8 +135,11 @@ class State:
         stiffness = program.kappa + self.z / a + self.s / u
         if m:
             stiffness[:m] += 1 / a[:m] + 1 / u[:m]
-        self.D = 1 / stiffness
-        H = self.A.gram(self.D)
+        return self.factorise(1 / stiffness)
+
+    def factorise(self, D: Array) -> bool:
+        program, self.D = self.program, D
+        H = self.A.gram(D)
         H.flat[:: len(H) + 1] += program.q
         self.cone_weight = np.zeros((0, 0))
         if program.cone is not None:
@@ -197,30 +206,31 @@ class State:
         self.multiplier = self.multiplier + dual * d.multiplier
         self.infeasibility *= 1 - dual
 
-    def settled(self, unit: float) -> tuple[Array, Array, Array]:
-        """x and a with every row exactly at a bound or left free, and which rows are free.
 
-        The predictor shows where each row is heading, in any units. With the others fixed, the free rows are
-        then brought onto the margin, which is exact if the guess was right. If not, they keep their residuals.
-        """
-        self.value_and_error()
-        if not self.linearise():
-            return self.x, self.a, np.zeros(len(self.a), bool)
-        da = self.direction(0, 0, -self.multiplier, 0.0).a
-        can_settle = np.arange(len(da)) >= self.program.entropic
-        at_zero, at_cap = (can_settle & (rate > 0.7) for rate in (-da / self.a, self.capped * da / self.u))
-        is_free = ~(at_zero | at_cap)
-        D, start = self.D * is_free, np.where(at_cap, self.program.cap, self.a * is_free)
-        noise = unit**0.6
-        for kept in (self.r * ~can_settle, self.r):
-            x, a, multiplier = self.x, start, self.multiplier
-            for _ in range(3):
-                rows = self.r - kept - self.A.dot(x - self.x) - self.program.kappa * (a - self.a)
-                dx, da, dm = self.newton(D, rows, self.dual_residual(x, a, multiplier), 0 * multiplier)
-                x, a, multiplier = x + dx, a + da, multiplier + dm
-            r = self.r - self.A.dot(x - self.x) + self.program.kappa * self.a
-            inside = np.minimum(np.maximum(a, 0 * a), self.program.cap)
-            misplaced = np.maximum(r * at_zero, -r * at_cap).max() > noise * abs(self.r).max()
-            if (abs(inside - a) <= noise * abs(a[: self.A.data.n]).max()).all() and not misplaced:
-                return x, inside * (inside > unit**0.9 * self.a), is_free
-        return self.x, self.a, np.zeros(len(self.a), bool)
+def settle(state: State, unit: float) -> tuple[Array, Array, Array] | None:
+    """x and a with every row exactly at a bound or left free, and which rows are free. None if it is too early.
+
+    The predictor shows where each row is heading, in any units. With the others fixed, the free rows are then
+    brought onto the margin, which is exact if the guess was right. If not, they keep their residuals.
+    """
+    program, A, noise = state.program, state.A, unit**0.6
+    da = state.direction(0, 0, -state.multiplier, 0.0).a
+    can_settle = np.arange(len(da)) >= program.entropic
+    at_zero, at_cap = (can_settle & (rate > 0.7) for rate in (-da / state.a, state.capped * da / state.u))
+    is_free = ~(at_zero | at_cap)
+    fixed = copy.copy(state)
+    if not fixed.factorise(state.D * np.where(is_free, 1, 1e-5)):  # the rest only keep the system regular
+        return None
+    D, start = state.D * is_free, np.where(at_cap, program.cap, state.a * is_free)
+    for kept in (state.r * ~can_settle, state.r):
+        x, a, multiplier = state.x, start, state.multiplier
+        for _ in range(3):
+            rows = state.r - kept - A.dot(x - state.x) - program.kappa * (a - state.a)
+            dx, da, dm = fixed.newton(D, rows, state.dual_residual(x, a, multiplier), 0 * multiplier)
+            x, a, multiplier = x + dx, a + da, multiplier + dm
+        r = state.r - A.dot(x - state.x) + program.kappa * state.a
+        inside = np.minimum(np.maximum(a, 0 * a), program.cap)
+        is_misplaced = np.maximum(r * at_zero, -r * at_cap).max() > noise * abs(state.r).max()
+        if (abs(inside - a) <= noise * abs(a[: A.data.n]).max()).all() and not is_misplaced:
+            return x, inside * (inside > unit**0.9 * state.a), is_free
+    return None

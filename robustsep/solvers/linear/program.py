@@ -125,13 +125,13 @@ class Layout:
             number(np.concatenate([a0, side_a])),
         )
 
-    def iterate(self, x: Array, a: Array, is_active: Array, gap: float) -> Iterate:
+    def iterate(self, gap: float, x: Array, a: Array, is_active: Array | None = None) -> Iterate:
         """The way back. A weight is exactly 0 where both u ≥ w and u ≥ −w are active."""
         form, n, count = self.form, self.form.rows.n, len(self.enveloped)
         w, first = x[: self.p].copy(), n * (1 + form.loss.is_regression)
-        w[
-            self.enveloped[is_active[first : first + count] & is_active[first + count : first + 2 * count]]
-        ] *= 0
+        if is_active is not None:
+            above, below = is_active[first : first + 2 * count].reshape(2, count)
+            w[self.enveloped[above & below]] *= 0
         b = (
             x[self.p] + self.offset - (0 if self.centre is None else self.centre @ w)
             if form.intercept
@@ -155,9 +155,11 @@ class Layout:
     def _start(self, data: Any, cost: Array) -> tuple[Array, Array]:
         form, cost = self.form, np.asarray(cost, dtype=float)
         x0, a0 = np.zeros(self.count), cost / 2
-        if form.hulls:
-            is_positive = np.asarray(form.sign, dtype=float) > 0
-            a0 = cost * np.minimum(0.9, 1 / np.where(is_positive, cost @ is_positive, cost @ ~is_positive))
+        is_positive = np.asarray(form.sign, dtype=float) > 0
+        if form.hulls or form.intercept and not form.loss.is_regression:  # begin with the classes in balance
+            weights = cost @ is_positive, cost @ ~is_positive
+            each = 1.0 if form.hulls else 0.7 * min(weights)
+            a0 = cost * np.minimum(0.9, each / np.where(is_positive, *weights))
         x0[self.size : self.u], x0[self.u :] = 1, 0.5 / max(len(self.enveloped), 1)
         return x0, a0
 

@@ -44,7 +44,7 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
         x = method(smaller, run.inner(run.tol / 2), replace(x, alpha=guess))
         r = form.residuals(x)
         relaxed, upper = smaller.value(x, smaller.residuals(x)), form.value(x, r)
-        has_failed = not form.hulls and not x.gap < max(1e-4, 10 * run.tol)
+        has_failed = not x.gap < max(1e-4, 10 * run.tol)  # or the hulls meet, and more rows cannot part them
         gap = x.gap + float((upper - relaxed) / abs(upper)) if upper else x.gap
         alpha = _spread(x.alpha[: len(inside)], inside, n)
         for group, total, cost in zip(groups, x.alpha[len(inside) :], smaller.cost[len(inside) :]):
@@ -57,8 +57,6 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
         if gap <= run.tol or not wrong or has_failed or run.expired:
             return x
         if form.is_hard:
-            if not _separates(smaller, x):
-                return x
             is_in |= _least(new_distance, size)
         elif wrong < size:
             is_in |= is_wrong | _least(new_distance, min(2 * wrong, size))
@@ -73,7 +71,7 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
 def working_size(form: Form) -> int:
     """A sample of this size places the plane so well that about as many rows can still change sides."""
     n, p = form.rows.n, form.rows.p + 1
-    return max(400, int(max(math.sqrt(n * p), 4 * p) if form.is_hard else 1.2 * math.sqrt(p) * n ** (2 / 3)))
+    return max(400, int(max(math.sqrt(n * p), 4 * p) if form.is_hard else 1.3 * math.sqrt(p) * n ** (2 / 3)))
 
 
 def sampled(form: Form, size: int) -> tuple[Form, Array]:
