@@ -1,7 +1,9 @@
 """Kernels k(x, z) = φ(x)ᵀφ(z), and their Gram matrix K on the training rows. (Hsieh, "Kernel SVM")"""
 
 import functools
+import itertools
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -45,6 +47,18 @@ class Kernel:
             return np.exp(-self.gamma * squared_distances(X, Z))
         return (self.gamma * _dense(X @ Z.T) + self.coef0) ** self.degree
 
+    def monomials(self, X: Array) -> Array:
+        """φ(x) of the polynomial kernel, by the multinomial theorem."""
+        columns = [
+            *(math.sqrt(self.gamma) * X.T),
+            *[np.full(len(X), math.sqrt(self.coef0))] * (self.coef0 > 0),
+        ]
+        features = []
+        for factors in itertools.combinations_with_replacement(range(len(columns)), self.degree):
+            ways = math.factorial(self.degree) / math.prod(map(math.factorial, Counter(factors).values()))
+            features.append(math.sqrt(ways) * math.prod(columns[k] for k in factors))
+        return np.column_stack(features)
+
 
 @dataclass(frozen=True, eq=False)
 class Gram:
@@ -82,13 +96,22 @@ class Gram:
         """‖φ(xᵢ)‖."""
         return np.sqrt(abs(self.diagonal) + self.noise)
 
+    @property
+    def dimension(self) -> float:
+        """Of feature space. A polynomial kernel has a feature for each monomial."""
+        kernel, p = self.kernel, self.X.shape[1]
+        is_finite = kernel.name in ("linear", "poly")
+        return math.comb(p + (kernel.coef0 > 0) + kernel.degree - 1, kernel.degree) if is_finite else math.inf
+
     def features(self, rows: Array | None = None) -> Matrix:
         """Rows φ(xᵢ) with ΦΦᵀ = K. However large feature space is, n rows span at most n dimensions of it."""
         from scipy.linalg.lapack import dpstrf
 
-        if self.kernel.name == "linear" and (rows is None or self.X.shape[1] <= len(rows)):
-            return self.X if rows is None else self.X[rows]
+        if self.kernel.name == "linear" and rows is None:
+            return self.X
         rows = np.arange(self.X.shape[0]) if rows is None else rows
+        if self.dimension <= len(rows):
+            return self.kernel.monomials(_dense(self.X[rows]))
         require_memory(24 * len(rows) ** 2, "The whole kernel matrix", 'solver="auto" never builds it.')
         K = self.block(rows, rows)
         size = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1))

@@ -126,6 +126,7 @@ def _evaluate(shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats
     square = _square_at_most(
         shape, signed(alpha, sign), model, arithmetic, tol * abs(evidence.objective) / 100
     )
+    square = _with_true_caps(shape, data, a, square) if shape.mass else max(square, 0)
     lower = down(down(gain - gain_error) - up(shape.loss.eps * total(abs(a)) * (1 + DRIFT) + square / 2))
     evidence.lower = max(evidence.lower, lower - TINY)
     if model is not None:
@@ -194,6 +195,11 @@ def _square_at_most(
     doubt = (0 if arithmetic.is_exact else arithmetic.caution * DRIFT) * abs(floats(a)) + SLACK * abs(d)
     cross = up(total(d * f) + up(total(doubt * abs(f) + (abs(d) + doubt) * known.error)))
     last = up(total((abs(d) + doubt) * lengths)) ** 2
-    square = up(up(known.square + known.square_error) + up(2 * cross + up(last)))
-    # The caps were rounded. One class may have to move a little of its mass to any other row.
-    return up((math.sqrt(max(square, 0)) + shape.mass * 2 * DRIFT * lengths.max()) ** 2)
+    return up(up(known.square + known.square_error) + up(2 * cross + up(last)))
+
+
+def _with_true_caps(shape: KernelRisk, data: Dataset, a: Array, square: float) -> float:
+    """The caps of one class were rounded, so a little of its mass may have to move to a row with room."""
+    lengths = shape.gram.lengths
+    length = lengths[shape.limits(data)[1] - a > 4 * DRIFT].min(initial=lengths.max())
+    return up((math.sqrt(max(square, 0)) + 2 * DRIFT * length) ** 2)

@@ -12,6 +12,7 @@ from formulations.dataset import Dataset
 from formulations.kernel_structure import KernelRisk
 from formulations.kernels import Gram
 from robustsep.certificates.equalities import room_of
+from robustsep.certificates.exact_algebra import basis
 from robustsep.certificates.point import floats
 from robustsep.certificates.rationals import integers, midpoint, precision, rationals
 from robustsep.passes.rows import dense
@@ -63,7 +64,10 @@ def vanishing(shape: KernelRisk, data: Dataset, alpha: Array) -> Array | None:
     equalities = np.vstack([Z.T * signs, signs * shape.is_balanced, abs(signs)])
     cap = np.minimum(shape.limits(data)[1][support] * (1 - 2.0**-50), 4.0)  # below the caps before rounding
     a = np.minimum(a, cap)
-    moving = np.argsort(-room_of(a, 0 * a, cap), kind="stable")[: 2 * len(equalities) + 50]
+    room = room_of(a, 0 * a, cap)
+    pivots = basis(floats(equalities.T), room + 1e-30)[0]
+    spare = np.argsort(-room, kind="stable")[: len(equalities) + 50]  # in case floats misjudged the rank
+    moving = np.r_[pivots, spare[~np.isin(spare, pivots)]]
     weights = rationals(a)
     residual = np.array((fmpq_mat(equalities.tolist()) * fmpq_mat(weights[:, None].tolist())).entries())
     residual[-1] -= 1 + shape.is_balanced

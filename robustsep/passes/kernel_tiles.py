@@ -79,9 +79,9 @@ class Products(Tiles):
     def __init__(self, kernel: Kernel, X: Matrix, Z: Matrix, dtype: Any = float) -> None:
         self.kernel, self.is_rbf, self.X, self.Z = kernel, kernel.name == "rbf", X, Z
         self.dtype, self.unit = np.dtype(dtype), float(np.finfo(dtype).eps) / 2
-        is_large = X.shape[0] * Z.shape[0] * _most_terms(Z) > MOST_UNCOMPILED and self.dtype == float
-        left, right = _laid_out(X, Z, is_large)
-        self.is_sparse, self.is_compiled = sp.issparse(left), sp.issparse(left) and is_large
+        left, right = _laid_out(X, Z)
+        self.is_sparse = sp.issparse(left)
+        self.is_compiled = self.is_sparse and self.dtype == float and X.shape[0] * right.nnz > MOST_UNCOMPILED
         # Distances do not depend on the origin, and rounding is least with it among the rows.
         is_centred = self.is_rbf and not self.is_sparse
         centre = np.median(right[:: -(-right.shape[0] // 101)], axis=0) if is_centred else 0.0

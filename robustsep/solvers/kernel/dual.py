@@ -36,12 +36,6 @@ class Dual:
     def is_free(self, beta: Array) -> Array:
         return (beta > self.lo) & (beta < self.hi) & (beta != 0)
 
-    def moves(self, beta: Array, r: Array) -> list[tuple[Array, Array]]:
-        """For rising and for falling: where each β must pause, and what it gains per unit. r is e − b."""
-        up = np.where(beta < 0, 0, self.hi), r - np.where(beta < 0, -self.eps, self.eps)
-        down = np.where(beta > 0, 0, self.lo), np.where(beta > 0, self.eps, -self.eps) - r
-        return [up, down]
-
     def best_intercept(self, e: Array) -> float:
         """The b of least primal value; where a range of them is as good, its middle."""
         if not self.intercept:

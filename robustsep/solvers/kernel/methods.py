@@ -8,18 +8,15 @@ from formulations.kernel_structure import KernelRisk
 from formulations.record import Problem
 from robustsep.certificates.kernel import MOST_BALLS
 from robustsep.certificates.point import Point
-from robustsep.solvers.kernel.factored import (
-    LEAST_BLOCK,
-    propose_by_factors,
-    propose_equal_rows,
-    propose_whole,
-)
+from robustsep.solvers.kernel.dense import LEAST_BLOCK, propose_by_dense_blocks
+from robustsep.solvers.kernel.factored import propose_equal_rows, propose_whole
 from robustsep.solvers.run import Run, Solver
 
 CACHE_MB = 512
 MOST_SMALL = 500  # rows; up to here K is factorised whole, and nothing is compiled
-MOST_LINEAR_FEATURES = 500
-BYTES_PER_FACTOR_ENTRY = 64  # the peak while a block is factorised and solved
+FEW_DIMENSIONS, MOST_DIMENSIONS = 60, 400  # of feature space
+MOST_FEATURE_ENTRIES = 2**25
+BYTES_PER_BLOCK_ENTRY = 48  # the peak while a dense block is solved
 
 
 def cache_bytes(run: Run) -> float:
@@ -29,9 +26,17 @@ def cache_bytes(run: Run) -> float:
     return 2**20 * number("cache_mb", run.options.get("cache_mb", CACHE_MB), above=0)
 
 
+def _has_features(problem: Problem, most: int = MOST_DIMENSIONS) -> bool:
+    dimension = problem.structure.gram.dimension
+    return dimension <= most and dimension * problem.data.n <= MOST_FEATURE_ENTRIES
+
+
 def _is_small(problem: Problem) -> bool:
-    is_linear = problem.structure.gram.kernel.name == "linear"  # then X is the factor
-    return problem.data.p <= MOST_LINEAR_FEATURES and is_linear or problem.data.n <= MOST_SMALL
+    """The features of one class, or of a hard margin, may cancel, and only their factor can show that."""
+    may_cancel = problem.structure.mass or problem.structure.is_hard
+    return problem.data.n <= MOST_SMALL or _has_features(
+        problem, MOST_DIMENSIONS if may_cancel else FEW_DIMENSIONS
+    )
 
 
 def _blocks(problem: Problem, run: Run) -> Iterator[Point]:
@@ -40,12 +45,9 @@ def _blocks(problem: Problem, run: Run) -> Iterator[Point]:
     return propose_by_blocks(problem, run, cache_bytes(run))
 
 
-def _factors(problem: Problem, run: Run) -> Iterator[Point]:
-    most_rows = max(LEAST_BLOCK, math.isqrt(int(cache_bytes(run) / BYTES_PER_FACTOR_ENTRY)))
-    if _is_small(problem) or problem.data.n <= LEAST_BLOCK:
-        yield from propose_whole(problem, run)
-    else:
-        yield from propose_by_factors(problem, run, most_rows)
+def _dense_blocks(problem: Problem, run: Run) -> Iterator[Point]:
+    most_rows = max(LEAST_BLOCK, math.isqrt(int(cache_bytes(run) / BYTES_PER_BLOCK_ENTRY)))
+    return propose_by_dense_blocks(problem, run, most_rows)
 
 
 def _suits_precise(problem: Problem) -> bool:
@@ -65,15 +67,20 @@ def _precise(problem: Problem, run: Run) -> Iterator[Point]:
 
 
 def _solver(method: str, suits: Callable[[Problem], bool], propose: Callable[..., Iterator[Point]]) -> Solver:
+    def checked(problem: Problem, run: Run) -> Iterator[Point]:
+        cache_bytes(run)  # a wrong option is an error even where no cache is needed
+        return propose(problem, run)
+
     return Solver(
-        method, lambda problem: isinstance(problem.structure, KernelRisk) and suits(problem), propose
+        method, lambda problem: isinstance(problem.structure, KernelRisk) and suits(problem), checked
     )
 
 
 SOLVERS = (
     _solver("equal rows", lambda problem: problem.structure.is_hard, propose_equal_rows),
     _solver("block ascent", lambda problem: not _is_small(problem), _blocks),
-    _solver("interior point", lambda problem: True, _factors),
+    _solver("interior point", lambda problem: _is_small(problem) or _has_features(problem), propose_whole),
+    _solver("interior point on blocks", lambda problem: True, _dense_blocks),
     _solver("interior point, refined exactly", _suits_precise, _refined),
     _solver(
         "interior point in many digits",

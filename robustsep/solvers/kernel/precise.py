@@ -13,6 +13,7 @@ from robustsep.certificates.point import Point, floats
 from robustsep.certificates.rationals import midpoint, precision, rationals
 from robustsep.certificates.repairs import signed
 from robustsep.passes.rows import Rows
+from robustsep.solvers.kernel.dense import newton_for
 from robustsep.solvers.kernel.dual import dual_of, first_coefficients
 from robustsep.solvers.kernel.factored import form_on
 from robustsep.solvers.linear.interior_point import interior_point
@@ -26,20 +27,16 @@ def propose_refined(problem: Problem, run: Run) -> Iterator[Point]:
     """If floats found which rows are free, Newton's method with exact errors puts those rows on the margin."""
     shape, dual, start = problem.structure, dual_of(problem), first_coefficients(problem, run)
     free = np.flatnonzero(dual.is_free(start))
-    if not len(free):
+    if not len(free) or not (newton := newton_for(shape.gram.block(free, free), dual.intercept)):
         return
-    K, border = shape.gram.block(free, free), np.full(len(free), dual.intercept * shape.gram.diagonal.max())
-    system = np.block([[K, border[:, None]], [border, np.array(float(not dual.intercept))]])
-    scale = 1 / np.sqrt(np.r_[K.diagonal(), K.diagonal().max()].clip(1e-300))
-    inverse = np.linalg.pinv(system * scale * scale[:, None], 1e-16, hermitian=True) * scale * scale[:, None]
     goal = rationals(dual.goal[free]) - rationals(dual.eps * np.sign(start[free]))
     beta, b, size = rationals(start), rationals(0.0)[()], np.inf
     for _ in range(12):
         r = floats(goal - b - exact_sums(shape.gram, beta, free)[0])
         if not abs(r).max() < size / 2 or run.expired:
             break
-        step, size = inverse @ np.r_[r, border[0] * float(floats(shape.mass - beta.sum()))], abs(r).max()
-        beta[free], b = beta[free] + rationals(step[:-1]), b + rationals(border[0] * step[-1])[()]
+        (change, db), size = newton(r, float(floats(shape.mass - beta.sum()))), abs(r).max()
+        beta[free], b = beta[free] + rationals(change), b + rationals(db)[()]
         if size < 1e-25:
             break
     yield Point(beta, b, signed(beta, shape.sign_and_target(problem.data)[0]))

@@ -1,0 +1,154 @@
+"""Blocks again, but each solved outright, in double precision. The work does not grow with C, as ascent's does.
+
+On a block, Mehrotra's method runs on the dual itself. β is split into pieces 0 ≤ x ≤ cap, one for each sign that
+it can take. With g = ±(e − b) − eps it follows   g + z − s = 0,   x ∘ z = (cap − x) ∘ s = μ → 0.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from formulations.arrays import Array
+from formulations.record import Problem
+from robustsep.certificates.certificate import relative_gap
+from robustsep.certificates.kernel import sums_of
+from robustsep.certificates.point import Point
+from robustsep.passes.rows import Rows
+from robustsep.solvers.kernel.dual import Dual, dual_of, first_coefficients, mended, point_from
+from robustsep.solvers.kernel.factored import common_points_among
+from robustsep.solvers.run import Run
+
+LEAST_BLOCK = 800  # rows
+MOST_ITERATIONS = 100
+
+Newton = Callable[[Array, float], tuple[Array, float]]
+
+
+def propose_by_dense_blocks(problem: Problem, run: Run, most_rows: int) -> Iterator[Point]:
+    """Solve for the free rows and those nearest to moving, with the rest fixed, again and again."""
+    shape, dual, beta = problem.structure, dual_of(problem), first_coefficients(problem, run)
+    sums, best_lower, best_gap, setbacks = sums_of(shape), -math.inf, math.inf, 0
+    if not shape.mass and dual.bounds(beta, dual.goal - sums(beta)[0], 0.0)[0] < 0:
+        beta = 0 * beta
+    while True:
+        e = dual.goal - sums(beta)[0]
+        b = dual.best_intercept(e)
+        lower, upper = dual.bounds(beta, e, b)
+        run.report(lower, upper)
+        gap = relative_gap(lower, upper)
+        setbacks += lower - best_lower <= 1e-2 * run.tol * abs(lower) and gap >= best_gap / 2
+        if gap <= run.tol or gap < best_gap and setbacks or run.expired or setbacks > 4:
+            yield point_from(problem, beta, run.tol)
+        if run.expired or setbacks > 4:
+            return
+        best_lower, best_gap = max(best_lower, lower), min(best_gap, gap)
+        if dual.intercept and (is_free := dual.is_free(beta)).any():
+            b = float(np.median((e - dual.eps * np.sign(beta))[is_free]))
+        rows = _block(dual, beta, e - b, most_rows)
+        if shape.is_hard and upper == math.inf and beta.any():
+            yield from common_points_among(problem, rows, run)
+        state = State(dual.take(rows), shape.gram.block(rows, rows), beta[rows], e[rows] - b)
+        beta[rows] = state.solved(1e-4 * min(run.tol, 1e-6), abs(lower), run)
+        beta = mended(dual, beta)
+
+
+def _block(dual: Dual, beta: Array, r: Array, most_rows: int) -> Array:
+    """Free rows, for up to two thirds of the block, then those that gain most or lose least by moving."""
+    rising = np.where(beta < dual.hi, r - np.where(beta < 0, -dual.eps, dual.eps), -np.inf)
+    falling = np.where(beta > dual.lo, np.where(beta > 0, dual.eps, -dual.eps) - r, -np.inf)
+    gain, is_free = np.maximum(rising, falling), dual.is_free(beta)
+    # Rows that gain come in random order, since those that gain most tend to be alike.
+    order = np.argsort(np.where(gain > 0, -gain * np.random.default_rng(0).random(len(r)) ** 4, -gain))
+    free = order[is_free[order]][: 2 * most_rows // 3]
+    size = min(most_rows, max(LEAST_BLOCK, 3 * len(free) // 2))
+    return np.sort(np.r_[free, order[~np.isin(order, free)]][:size])
+
+
+def newton_for(H: Array, intercept: bool) -> Newton | None:
+    """A function that solves  H dβ + db = r,  Σ dβᵢ = shortfall.  Without an intercept, db = 0 and any sum will do."""
+    if (solve := Rows.factorise(H)) is None:
+        return None
+    along = solve(np.ones(len(H)))
+
+    def newton(r: Array, shortfall: float) -> tuple[Array, float]:
+        step = solve(r)
+        db = (step.sum() - shortfall) / along.sum() if intercept else 0.0
+        return step - db * along, db
+
+    return newton
+
+
+class State:
+    """`first` is the block's β on arrival, and `r` was e − b then."""
+
+    def __init__(self, dual: Dual, K: Array, first: Array, r: Array) -> None:
+        self.dual, self.K, self.first, self.r, self.b = dual, K, first, r, 0.0
+        cap = np.r_[dual.hi, -dual.lo]
+        pieces = np.flatnonzero(cap)
+        self.owner, self.sign = pieces % len(K), np.where(pieces < len(K), 1.0, -1.0)
+        far = 1e4 * max(
+            abs(first).max(), abs(r).max() / (K.diagonal().max() or 1)
+        )  # as good as no cap, for now
+        self.cap = np.minimum(cap[pieces], far)
+        self.x, self.u = self.cap / 2, self.cap / 2
+        g = self.sign * self.residuals(self.joined(self.x))[self.owner] - dual.eps
+        pad = abs(g).mean() or 1.0
+        self.z, self.s = np.maximum(-g, 0) + pad, np.maximum(g, 0) + pad
+
+    def joined(self, x: Array) -> Array:
+        return np.bincount(self.owner, self.sign * x, len(self.K))
+
+    def residuals(self, beta: Array) -> Array:
+        return self.r - self.K @ (beta - self.first) - self.b
+
+    def solved(self, tol: float, size: float, run: Run) -> Array:
+        """The best β, to a share `tol` of the whole objective, whose size is about `size`."""
+        for count in range(MOST_ITERATIONS):
+            beta = self.joined(self.x)
+            r = self.residuals(beta)
+            self.g, self.shortfall = self.sign * r[self.owner] - self.dual.eps, (self.first - beta).sum()
+            self.D = self.z / self.x + self.s / self.u
+            self.stiffness = 1 / np.bincount(self.owner, 1 / self.D)
+            self.newton = newton_for(self.K + np.diag(self.stiffness), self.dual.intercept)
+            if self.newton is None or run.expired:
+                return self.first
+            dx, dz, ds, _, step = self.direction(0.0, 0.0)
+            comp = self.x @ self.z + self.u @ self.s
+            gained = (beta - self.first) @ (self.r + r + self.b) / 2
+            if comp <= tol * max(size, gained) or count == MOST_ITERATIONS - 1:
+                break
+            after = (self.x + step * dx) @ (self.z + step * dz) + (self.u - step * dx) @ (self.s + step * ds)
+            mu, trust = min(1, after / comp) ** 2 * comp / (2 * len(dx)), min(1, 2 * step) ** 0.5
+            dx, dz, ds, db, step = self.direction(
+                (mu - trust * dx * dz) / self.x, (mu + trust * dx * ds) / self.u
+            )
+            step *= 0.99
+            self.x, self.u, self.b = self.x + step * dx, self.u - step * dx, self.b + step * db
+            self.z, self.s = self.z + step * dz, self.s + step * ds
+            run.history.tick()
+        return self.settled(dx)
+
+    def direction(
+        self, z_aim: Array | float, s_aim: Array | float
+    ) -> tuple[Array, Array, Array, float, float]:
+        """The step towards x ∘ z = x ∘ z_aim and u ∘ s = u ∘ s_aim, and how much of it stays inside."""
+        assert self.newton is not None
+        alone = (self.g + z_aim - s_aim) / self.D  # the step if the errors stayed as they are
+        change, db = self.newton(self.joined(alone) * self.stiffness, self.shortfall)
+        dx = alone + self.sign * ((change - self.joined(alone)) * self.stiffness)[self.owner] / self.D
+        dz, ds = z_aim - self.z * (1 + dx / self.x), s_aim - self.s * (1 - dx / self.u)
+        rate = max(np.max(closing) for closing in (-dx / self.x, dx / self.u, -dz / self.z, -ds / self.s))
+        return dx, dz, ds, db, 1 / max(1, rate)
+
+    def settled(self, dx: Array) -> Array:
+        """Each piece goes to the limit that the predictor heads for, and the free rows make up for that."""
+        beta = self.joined(np.where(-dx > 0.7 * self.x, 0, np.where(dx > 0.7 * self.u, self.cap, self.x)))
+        free = np.flatnonzero(self.dual.is_free(beta) & (abs(beta) < self.cap.max()))
+        H = self.K[np.ix_(free, free)] + np.diag(self.stiffness[free])
+        if len(free) and (newton := newton_for(H, self.dual.intercept)):
+            for _ in range(3):
+                r = self.residuals(beta)[free] - self.dual.eps * np.sign(beta[free])
+                change, db = newton(r, (self.first - beta).sum())
+                beta[free], self.b = beta[free] + change, self.b + db
+        return beta.clip(self.dual.lo, self.dual.hi) if np.isfinite(beta).all() else self.first
