@@ -14,7 +14,7 @@ from robustsep.passes.rows import dense
 EXP_ERROR = 8  # in units of rounding; NumPy tests its exp to within 2
 MOST_EXPANDED = 1e5  # terms × γ‖x‖², beyond which ‖x‖² − 2xᵀz + ‖z‖² loses too many digits
 MOST_SPARSE = 0.2  # the share of non-zeros up to which sparse products are the faster
-MOST_UNCOMPILED = 3e8  # multiplications; less work than this does not repay loading a compiler
+MOST_UNCOMPILED = 3e7  # multiplications; less work than this does not repay loading a compiler
 MOST_SPREAD = 2**22  # entries
 
 
@@ -90,9 +90,7 @@ class Products(Tiles):
         self.terms = max(_most_terms(self.left), _most_terms(self.right))
         self.slip = 1.01 * (3 * self.terms + 24) * self.unit
         self.width = 512 if self.terms > 200 and not self.is_sparse else 256
-        while (
-            self.is_compiled and self.width * min(left.shape[1], self.width * self.mean_terms) > MOST_SPREAD
-        ):
+        while self.is_sparse and self.width * min(left.shape[1], self.width * self.mean_terms) > MOST_SPREAD:
             self.width //= 2
         self.width = max(self.width, 1)
 
@@ -184,16 +182,19 @@ def _most_terms(X: Matrix) -> int:
     return int(np.diff(X.indptr).max()) if sp.issparse(X) else X.shape[1]
 
 
-def _laid_out(X: Matrix, Z: Matrix, is_large: bool) -> tuple[Matrix, Matrix]:
+def _laid_out(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
     """Both dense, or both sparse and without their empty columns, whichever multiplies faster."""
     both = (X,) if X is Z else (X, Z)
-    is_any_sparse = any(map(sp.issparse, both))
-    if is_any_sparse or is_large:
-        filled = sum(M.nnz if sp.issparse(M) else np.count_nonzero(M) for M in both)
-        if filled <= MOST_SPARSE * sum(M.shape[0] * M.shape[1] for M in both):
-            both = tuple(map(sp.csr_array, both))
-            used = np.unique(np.concatenate([[0], *(M.indices for M in both)]))
-            both = tuple(M[:, used] for M in both)
-            return both[0], both[-1]
-    both = tuple(map(dense, both))
+    cells = sum(M.shape[0] * M.shape[1] for M in both)
+    is_large = X.shape[0] * Z.shape[0] * Z.shape[1] > 100 * MOST_UNCOMPILED
+    may_be_sparse = is_large or cells > MOST_SPREAD // 4 and any(map(sp.issparse, both))
+    if (
+        may_be_sparse
+        and sum(M.nnz if sp.issparse(M) else np.count_nonzero(M) for M in both) <= MOST_SPARSE * cells
+    ):
+        both = tuple(map(sp.csr_array, both))
+        used = np.unique(np.concatenate([[0], *(M.indices for M in both)]))
+        both = tuple(M[:, used] for M in both)
+    else:
+        both = tuple(map(dense, both))
     return both[0], both[-1]

@@ -103,11 +103,11 @@ class Ascent:
         return True
 
     def steps_worth_a_factor(self, gram: Gram) -> int:
-        """About what the interior-point method would cost. It is quick where the free rows span few dimensions."""
+        """About what the interior-point method would cost. No more rows stay free than they span dimensions."""
         free = self.cache.active[self.dual.is_free(self.beta)]
         probe = free[:: len(free) // PROBE + 1]
         rank = gram.features(probe).shape[1] if len(probe) else 0
-        return (rank if rank < 0.9 * len(probe) else min(len(free), 2000)) ** 3 // 50
+        return (rank if rank < 0.9 * len(probe) else min(len(free), 2000)) ** 3 // 100
 
     def survey(self) -> tuple[float, float]:
         """The active rows' gap, and the steepest slope of any move."""

@@ -34,6 +34,7 @@ class SingleTiles:
         rows = (tiles.left * math.sqrt(unit)).astype(np.float32 if is_single else float, copy=False)
         self.tiles = copy.copy(tiles)
         self.tiles.left = self.tiles.right = rows
+        self.tiles.is_compiled = tiles.is_sparse
         self.cost = tiles.mean_terms * (1 + tiles.is_sparse) * (1 if is_single else 3)
 
     def values(self, own: Any, partners: Any) -> Array:
