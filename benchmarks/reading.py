@@ -1,6 +1,6 @@
 """Race `load` against other readers, on a generated LIBSVM file of RCV1's size and on a generated CSV.
 
-    python benchmarks/reading.py FOLDER [--rows 677399] [--digits 6 17]
+    python -m benchmarks.reading FOLDER [--rows 677399] [--digits 6 17]
 
 The files are written into FOLDER once (0.8 to 1.3 GB each at full size). `liblinear-train` reads and trains
 in one command, so it is given a tolerance that its starting point meets: what is left is its reading.
@@ -18,22 +18,24 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.datasets import text
 from robustsep.files.loading import load
 
-FEATURES, PER_ROW, BLOCK = 47_236, 74, 20_000
+RCV1_ROWS, RCV1_FEATURES = 677_399, 47_236
 
 
-def write_libsvm(path: Path, rows: int, digits: int) -> None:
-    """Rows of unit length, like tf-idf. One block is repeated, which no reader can exploit."""
-    rng, lines = np.random.default_rng(0), []
-    for _ in range(min(rows, BLOCK)):
-        indices = np.unique((FEATURES * rng.random(rng.poisson(PER_ROW) + 1) ** 2).astype(int)) + 1
-        values = rng.lognormal(size=len(indices))
-        pairs = zip(indices.tolist(), (values / np.linalg.norm(values)).tolist())
-        lines.append(f"{rng.choice([-1, 1])} {' '.join(f'{j}:{v:.{digits}g}' for j, v in pairs)}\n")
-    with path.open("w") as file:
-        for start in range(0, rows, BLOCK):
-            file.writelines(lines[: rows - start])
+def libsvm_file(folder: Path, rows: int, digits: int) -> Path:
+    """Generated documents as tf-idf. The file is written on first use."""
+    path = folder / f"text-{rows}-{digits}-digits.libsvm"
+    if not path.exists():
+        (X, y), pair, draft = text(rows, RCV1_FEATURES), f" %d:%.{digits}g", path.with_suffix(".part")
+        folder.mkdir(parents=True, exist_ok=True)
+        with draft.open("w") as file:
+            for label, start, end in zip(y, X.indptr, X.indptr[1:]):
+                cells = np.column_stack([X.indices[start:end] + 1, X.data[start:end]]).ravel().tolist()
+                file.write(f"%d{pair * (end - start)}\n" % (label, *cells))
+        draft.rename(path)
+    return path
 
 
 def write_csv(path: Path, rows: int) -> None:
@@ -52,7 +54,7 @@ def median_time(work: Callable[[], object], repeats: int) -> float:
 
 
 def command(*words: object) -> Callable[[], object]:
-    return lambda: subprocess.run(list(map(str, words)), check=True, stdout=subprocess.DEVNULL)
+    return lambda: subprocess.run(list(map(str, words)), check=True, capture_output=True)
 
 
 def race(path: Path, peers: dict[str, Callable[[], object]], repeats: int) -> None:
@@ -69,16 +71,14 @@ def race(path: Path, peers: dict[str, Callable[[], object]], repeats: int) -> No
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--rows", type=int, default=677_399)
+    parser.add_argument("--rows", type=int, default=RCV1_ROWS)
     parser.add_argument("--digits", type=int, nargs="*", default=[6, 17])
     parser.add_argument("--csv-rows", type=int, default=500_000)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
     for digits in args.digits:
-        path = args.folder / f"sparse-{args.rows}-{digits}-digits.libsvm"
-        if not path.exists():
-            write_libsvm(path, args.rows, digits)
+        path = libsvm_file(args.folder, args.rows, digits)
         train = command("liblinear-train", "-q", "-s", 2, "-e", 1e9, path, os.devnull)
         race(path, {"liblinear-train": train} if shutil.which("liblinear-train") else {}, args.repeats)
     if args.csv_rows:

@@ -47,9 +47,9 @@ def flips_of(model: Any, data: Dataset, **error_bars: Any) -> Robustness:
     """`robustness` for any model with a `w`, counting the same labels as right that `metrics` does."""
     planes = SimpleNamespace(coef_=model.w, intercept_=model.b, classes_=model.classes)
     found = robustness(planes, Dataset(data.X, None, data.sample_weight), **error_bars)
-    if data.y is None:
+    if data.y is None or ((actual := _places(data.y, model.classes)) == len(model.classes)).all():
         return found
-    return replace(found, correct=_places(data.y, model.classes) == found.winner)
+    return replace(found, correct=actual == found.winner)
 
 
 def _labels(model: Any, data: Dataset, scores: Array) -> Array:
@@ -72,9 +72,11 @@ def _errors(y: Any, predicted: Array, weights: Array) -> dict[str, float]:
 
 
 def _agreement(y: Array, predicted: Array, classes: Array, weights: Array) -> dict[str, Any]:
-    """A label that the model does not know counts as an error."""
+    """A label that the model does not know counts as an error. If it knows none, there is no accuracy."""
     count = len(classes)
     actual, guessed = _places(y, classes), _places(predicted, classes)
+    if (actual == count).all():
+        return {"unknown_labels": np.unique(y).tolist()}
     right = actual == guessed
     hits, present, chosen = (
         np.bincount(places, shares, count + 1)[:count]

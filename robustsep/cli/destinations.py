@@ -63,14 +63,15 @@ def _is_same(one: str, other: str) -> bool:
 
 def _obstacle(path: str) -> str | None:
     target = Path(os.path.realpath(path))
-    if target.is_dir() or path.endswith(os.sep):
+    if os.path.isdir(target) or path.endswith(os.sep):
         return "it is a folder"
     if os.path.exists(path) and not os.access(path, os.W_OK):
         return "it is read-only"
     if os.path.exists(path) and not os.path.isfile(path):
         return "it is not a regular file"
     try:
+        target.exists()  # which fails on a name that is too long
         tempfile.TemporaryFile(dir=target.parent).close()
     except OSError as error:
-        return error.strerror if target.parent.exists() else f"there is no folder {target.parent}"
+        return error.strerror if os.path.exists(target.parent) else f"there is no folder {target.parent}"
     return None

@@ -51,7 +51,10 @@ def read_new_data(args: Namespace, model: Any) -> Dataset:
         if names := model.feature_names:
             schema = Schema(columns=names, named=True, features=tuple(map(Feature, names)))
         else:
-            schema = Schema(n_features=model.model.n_features, label="label")
+            texts = [] if model.classes is None else [c for c in model.classes.tolist() if isinstance(c, str)]
+            schema = Schema(
+                n_features=model.model.n_features, label="label", label_texts=tuple(texts) or None
+            )
     return read_data(args, schema)
 
 

@@ -1,7 +1,7 @@
 """Options for the solver, and for the formulations' parameters, which are read from their records."""
 
 import inspect
-from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import Any
 
 from formulations.catalogue import lookup, names
@@ -26,7 +26,9 @@ def dashed(name: str) -> str:
 def value_of(text: str) -> Any:
     """A number, None, a word, or with commas a list of those. The formulation judges it."""
     if "," in text:
-        return [value_of(part.strip()) for part in text.split(",") if part.strip()]
+        if not all(parts := [part.strip() for part in text.split(",")]):
+            raise ArgumentTypeError(f"{text!r} has an empty entry. Write a list as 0.1,1,10, without spaces")
+        return list(map(value_of, parts))
     try:
         value = float(text)
     except ValueError:

@@ -43,18 +43,19 @@ def preview_text(columns: dict[str, Array]) -> str:
 
 
 def metrics_text(found: Predictions, data: Dataset) -> str:
-    metrics, lines = found.metrics, []
+    metrics = found.metrics
     headline = f"Predicted {data.n:,} row{'s' * (data.n != 1)} of {data.schema.source}"
     if "inside" in metrics:
         return as_text(headline, [("inside", f"{metrics['inside']:.2%}; the others are outliers, marked -1")])
+    if "accuracy" not in metrics and (unknown := metrics.get("unknown_labels")):
+        return as_text(
+            headline, [("accuracy", f"none, as the model knows none of the labels: {listing(unknown)}")]
+        )
     if "accuracy" not in metrics:
         return as_text(
             headline, [(name.replace("_", " "), f"{value:.6g}") for name, value in metrics.items()]
         )
-    weighted = " by weight" * bool(np.ptp(data.sample_weight))
-    lines.append(
-        ("accuracy", f"{100 * metrics['accuracy']:.6g}%{weighted} ({metrics['correct']:,} of {data.n:,})")
-    )
+    lines = [("accuracy", _accuracy(metrics, data))]
     if unknown := metrics["unknown_labels"]:
         lines.append(("warning", f"labels that the model does not know count as errors: {listing(unknown)}"))
     table = [
@@ -69,6 +70,21 @@ def flips_text(flips: Any, data: Dataset) -> str:
     weakest = np.argsort(flips.radius, kind="stable")[: np.count_nonzero(flips.can_flip)]
     lines = [("weakest", places(data, weakest)) if "rows" in line[0] else line for line in flips.lines()]
     return as_text(flips.headline(), lines)
+
+
+def training_lines(found: Predictions, data: Dataset) -> list[tuple[str, str]]:
+    """An optimal model may still be useless, which its objective does not show."""
+    if "r2" in found.metrics:
+        return [("fit", f"r2 {found.metrics['r2']:.4g} on these rows")]
+    if "accuracy" not in found.metrics:
+        return []
+    remark = "; every row gets the same prediction" * bool((found.predicted == found.predicted[0]).all())
+    return [("fit", f"accuracy {_accuracy(found.metrics, data)} on these rows{remark}")]
+
+
+def _accuracy(metrics: dict[str, Any], data: Dataset) -> str:
+    weighted = " by weight" * bool(np.ptp(data.sample_weight))
+    return f"{100 * metrics['accuracy']:.6g}%{weighted} ({metrics['correct']:,} of {data.n:,})"
 
 
 def _share(value: float) -> str:

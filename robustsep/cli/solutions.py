@@ -8,6 +8,7 @@ import numpy as np
 from formulations.dataset import Dataset
 from formulations.errors import listing
 from robustsep.certificates.certificate import as_text
+from robustsep.cli.predictions import training_lines
 from robustsep.cli.wording import (
     certificate_lines,
     data_line,
@@ -17,6 +18,7 @@ from robustsep.cli.wording import (
     witness_in_file_terms,
 )
 from robustsep.files.schema import named_classes
+from robustsep.predicting import predictions_of
 from robustsep.solution import Solution
 
 MOST_CLASSES = 12
@@ -29,6 +31,8 @@ def solution_text(solution: Solution, data: Dataset) -> str:
         lines.append(
             ("classes", f"{classes[1]} is positive, {classes[0]} is negative" if two else listing(classes))
         )
+    if hasattr(solution, "w"):  # a kernel's scores can cost as much as its solve
+        lines += training_lines(predictions_of(solution, data), data)
     shown = replace(solution, witness=witness_in_file_terms(solution.witness, data))
     sections = [
         as_text(f"{solution.formulation}: {solution.status}", lines + translated(shown.lines(), data)),

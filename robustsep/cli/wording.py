@@ -35,6 +35,7 @@ def places(data: Dataset, rows: Any) -> str:
 
 def in_file_terms(text: str, data: Dataset) -> str:
     """For the library's own sentences, in which rows and columns count from 0."""
+    text = text.replace("after witness.moves", "with rows moved within their sets")
     text = re.sub(r"(?<=worst at )feature (\d+)", lambda found: feature_name(data, int(found[1])), text)
     return re.sub(r"\b(?<=x |t |n )row (\d+)\b", lambda found: places(data, [int(found[1])]), text)
 

@@ -53,6 +53,8 @@ def run(args: Namespace) -> Answer:
     require_writable(args)
     require_model(model := read_model(args))
     data = read_new_data(args, model)
+    if data.schema.classes and data.y is not None and args.classes is None:
+        tell("Only rows of the model's classes are predicted. For all rows, use --no-label.")
     with using_threads(solver_options(args).get("threads")):
         found, flips = predictions_of(model, data), _flips(args, model, data)
     columns = columns_of(found, flips, model, data)

@@ -1,0 +1,138 @@
+"""predict, check, export and audit."""
+
+import csv
+import io
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+import robustsep as rs
+from robustsep.files.predictions import as_csv
+
+
+def table(text):
+    return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
+
+
+def test_new_data_is_read_as_the_training_data_was(cli):
+    cli("solve hard_margin square.csv --standardize --save m")
+    Path("new.csv").write_text("Z;note;X\n0;a;1\n5;b;NA\n1;c;2,5\n")
+    outcome = cli("predict m new.csv --missing drop --output out.csv")
+    rows = table(Path("out.csv").read_text())
+    assert [(row["line"], row["prediction"]) for row in rows] == [("2", "left"), ("4", "right")]
+    assert [float(row["score"]) for row in rows] == pytest.approx([-0.5, 0.25])
+    assert "Dropped 1 row" in outcome.err and "accuracy" not in outcome.out
+    assert table(cli("predict m new.csv --missing drop --output -").out) == rows
+
+
+def test_the_flip_report_is_in_the_files_units(cli):
+    cli("solve hard_margin bars.csv --errors {}_err --standardize --save m")  # the plane is x = 2
+    assert cli("predict m bars.csv --json").json["robustness"]["radius"] == pytest.approx([2, 5, 4, 14])
+    rows = table(cli("predict m bars.csv --rho 4 --output -").out)
+    assert [float(row["flip_radius"]) for row in rows] == pytest.approx([0.5, 1.25, 0.5, 1.75])
+    assert "line 2\n" in cli("predict m bars.csv --rho-scale 3").out
+
+
+def test_the_flip_report_keeps_the_shape_that_the_model_was_trained_for(cli):
+    w = cli("solve robust_soft_margin train.svm --rho 0.1 --uncertainty sphere --save m --json").json["w"]
+    for option, norm in (("", 2), ("--uncertainty box", 1)):
+        found = cli(f"predict m train.svm --rho 0.1 {option} --json").json
+        assert found["robustness"]["radius"] == pytest.approx(
+            np.abs(found["scores"]) / np.linalg.norm(w, norm) / 0.1
+        )
+    cli("solve kernel_svm train.svm --save m")
+    assert "linear classifier" in cli("predict m train.svm --rho 0.1", status=2).err
+
+
+def test_metrics_agree_with_scikit_learn(cli):
+    rng = np.random.default_rng(1)
+    X, weights = rng.normal(size=(60, 2)), rng.integers(0, 4, 60)
+    y = np.digitize(X[:, 0] + rng.normal(size=60), [-0.5, 0.5])
+    np.savez("three.npz", X=X, y=y, sample_weight=weights)
+    cli("solve multiclass three.npz --loss multinomial --save m")
+    found = cli("predict m three.npz --json").json
+    precision, recall, *_ = metrics.precision_recall_fscore_support(
+        y, found["predictions"], sample_weight=weights
+    )
+    assert found["metrics"]["accuracy"] == pytest.approx(
+        metrics.accuracy_score(y, found["predictions"], sample_weight=weights)
+    )
+    assert np.allclose(
+        [[row["precision"], row["recall"]] for row in found["metrics"]["per_class"]], np.c_[precision, recall]
+    )
+    assert np.allclose(np.diff(np.log(found["probabilities"])), np.diff(found["scores"]))
+    cli("solve svr three.npz --save m")
+    found = cli("predict m three.npz --json").json
+    for name, metric in {"r2": metrics.r2_score, "mean_absolute_error": metrics.mean_absolute_error}.items():
+        assert found["metrics"][name] == pytest.approx(metric(y, found["predictions"], sample_weight=weights))
+
+
+def test_labels_that_the_model_does_not_know(cli):
+    cli("solve hard_margin square.csv --save m")
+    Path("new.csv").write_text("x,z,kind\n0,0,left\n4,0,unsure\n")
+    found = cli("predict m new.csv --json").json["metrics"]
+    assert (found["accuracy"], found["unknown_labels"]) == (0.5, ["unsure"])
+    assert "knows none of the labels" in cli("predict m new.csv --classes unsure --rho 1").out
+
+
+@pytest.mark.parametrize("names", [None, ("x", "z")])
+def test_a_model_from_arrays_reads_files(cli, names):
+    rs.solve("sphere", rs.Dataset([[0, 0], [4, 0]], ["left", "right"], feature_names=names)).save("m")
+    assert cli("predict m square.csv --label kind --json").json["metrics"]["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    "text", ["=1+1", "+A1", "-A1", "@SUM(A1)", " =A1", "\t=A1", "a;=A1", "a\n=A1", '"=A1']
+)
+def test_text_cannot_become_a_formula(text):
+    content = as_csv({text: np.array([-1.5]), "label": np.array([text])}).decode()
+    for separator in ",;\t":
+        cells = [cell for row in csv.reader(io.StringIO(content), delimiter=separator) for cell in row]
+        assert not any(
+            cell.lstrip().startswith(tuple("=+-@")) for cell in cells if not cell.startswith("-1.5")
+        )
+    assert table(content)[0]["label"].replace("'", "") == text
+
+
+def test_ordinary_text_and_every_digit_survive():
+    content = as_csv({"label": np.array(['naïve, "a-b"']), "score": np.array([-1 / 3])})
+    assert content.startswith(b"\xef\xbb\xbf")
+    assert table(content.decode()) == [{"label": 'naïve, "a-b"', "score": repr(-1 / 3)}]
+
+
+def test_check_rejects_other_data_and_a_changed_file(cli):
+    options = "--features x --standardize --label kind"
+    cli(f"solve sphere square.csv {options} --save m")
+    assert cli("check m square.csv --exact --json").json["certificate"]["exact"]
+    assert "ok" in cli(f"check m square.csv {options}").out
+    Path("other.csv").write_text(Path("square.csv").read_text().replace("4,1", "5,1"))
+    assert "not the data that was solved" in cli("check m other.csv", status=1).out
+    Path("m").write_bytes(Path("m").read_bytes()[:-100])
+    cli("check m square.csv", status=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "tool"), [("soft_margin --no-intercept", "liblinear-predict"), ("kernel_svm", "svm-predict")]
+)
+def test_an_exported_model_predicts_the_same_and_passes_its_audit(cli, name, tool):
+    cli(f"solve {name} train.svm --C 2 --save m")
+    assert tool.startswith(cli("export m theirs --json").json["format"].replace("libsvm", "svm"))
+    ours = cli("predict m train.svm --json").json["predictions"]
+    assert cli("predict theirs train.svm --json").json["predictions"] == ours
+    assert cli("audit theirs train.svm --C 2 --json").json["changed"] == 0
+    assert cli("audit theirs train.svm --C 0.02 --json", status=1).json["excess"] > 0.01
+    assert cli("audit m train.svm --json").json["ok"]
+    if shutil.which(tool):
+        subprocess.run([tool, "train.svm", "theirs", "out"], check=True, capture_output=True)
+        assert np.loadtxt("out").tolist() == ours
+
+
+def test_a_liblinear_model_settles_ties_its_own_way_and_takes_narrower_data(cli):
+    Path("theirs").write_text("solver_type L2R_LR\nnr_class 2\nlabel 0 1\nnr_feature 2\nbias -1\nw\n1\n3\n")
+    Path("new.svm").write_text("0 1:8\n1 1:0\n1 1:-2\n")
+    found = cli("predict theirs new.svm --rho 1 --json").json
+    assert found["predictions"] == [0, 1, 1] and found["robustness"]["radius"] == [2, 0, 0.5]
