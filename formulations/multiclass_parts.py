@@ -28,7 +28,7 @@ class ClassLoss:
 
     def value(self, leads: Array, y: Array) -> Array:
         """Each row's loss. Nothing cancels, so a tiny loss keeps its digits."""
-        rivals = leads.copy()
+        rivals = leads.copy(order="K")
         rivals[np.arange(len(y)), y] = -np.inf
         top = rivals.max(axis=1)
         if not self.is_smooth:

@@ -1,8 +1,8 @@
 """Bounds for  min R(W) + Σ costᵢ loss(W xᵢ + b).
 
-Any W and b give an upper bound. Any α whose rows are costᵢ (e_y − pᵢ), with each pᵢ in the simplex, gives the lower bound
-    Σ costᵢ reward(pᵢ) − R*(V),    V = Σ αᵢxᵢᵀ,
-provided that Σ αᵢ = 0 where there is an intercept.
+Any W and b give an upper bound. Any α with rows costᵢ (e_y − pᵢ), each pᵢ in the simplex, and with Σ αᵢ = 0
+if there is an intercept, gives the lower bound
+    Σ costᵢ reward(pᵢ) − R*(V),    V = Σ αᵢxᵢᵀ.
 """
 
 import math
@@ -13,22 +13,17 @@ from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.multiclass_parts import ClassLoss, ClassRisk, Nuclear
 from formulations.penalties import Penalty
-from robustsep.certificates.multiclass_repairs import (
-    balanced,
-    dual_feasibility,
-    flows_within,
-    multipliers,
-    row_sums,
-)
-from robustsep.certificates.point import COMPLEMENTARITY, STATIONARITY, Condition, Evidence, Point, floats
-from robustsep.certificates.rounding import DRIFT, SLACK, TINY, UNIT, Floats, down, norm_of, total, up
+from robustsep.certificates.multiclass_repairs import repaired, row_sums
+from robustsep.certificates.multiclass_rounding import leads_of, norms_at_most, pulls_of
+from robustsep.certificates.point import COMPLEMENTARITY, STATIONARITY, Condition, Evidence, Point
+from robustsep.certificates.rounding import SLACK, TINY, UNIT, Floats, down, norm_of, total, up
 
 
 def evaluate(risk: ClassRisk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
     evidence, y, cost = Evidence(), data.y, risk.C * data.sample_weight
     point, row_error = point.rounded(), (risk.classes + 8) * 2 * UNIT  # of a sum along one row
     if point.w is not None:
-        leads, error = _leads(arithmetic, point.w, point.b + np.zeros(risk.classes), y)
+        leads, error = leads_of(arithmetic, point.w, point.b + np.zeros(risk.classes), y)
         losses, penalty = risk.loss.value(leads, y), _penalty_at_most(risk.penalty, point.w)
         evidence.objective = penalty + total(cost * losses)
         worst = total(cost * _loss_at_most(risk.loss, leads, y, losses, error)) * (1 + row_error)
@@ -36,18 +31,14 @@ def evaluate(risk: ClassRisk, data: Dataset, point: Point, arithmetic: Floats, t
     if point.alpha is None:
         return evidence
 
-    flows = flows_within(point.alpha, y, cost)
-    evidence.conditions += dual_feasibility(point.alpha, multipliers(flows, y), risk.intercept)
-    flows, drift = arithmetic.number(flows), DRIFT + row_error  # how near an exactly feasible point is
-    if risk.intercept:
-        flows = balanced(arithmetic, flows, y)
-        drift += 0 if arithmetic.is_exact else 2.02 * UNIT * np.bincount(y).max()
-    alpha, flows = multipliers(flows, y), floats(flows)
-    V, V_error = _correlations(arithmetic, alpha, row_sums(flows), drift)
+    flows, evidence.conditions = repaired(point.alpha, y, cost, risk.intercept)
+    alpha, sent = 0 - flows, row_sums(flows)
+    alpha[np.arange(data.n), y] = sent
+    V, V_error = pulls_of(arithmetic, alpha, sent, tol * risk.penalty.l1 / 100 or math.inf)
     scale, conjugate = _penalty_conjugate(risk.penalty, V, V_error)
-    rewards = _rewards_at_least(risk.loss, flows, scale, cost, drift)
+    rewards = _rewards_at_least(risk.loss, flows, scale, cost, SLACK + row_error)
     evidence.lower = max(down(down(total(rewards)) - up(conjugate)) - TINY * (1 + total(cost)), 0.0)
-    evidence.alpha = alpha = (scale or 1) * floats(alpha)
+    evidence.alpha = alpha = scale * alpha if 0 < scale < 1 else alpha
     if point.w is not None:
         row_gaps = cost * losses - rewards + np.einsum("ik,ik->i", alpha, leads)
         evidence.conditions += [
@@ -57,22 +48,6 @@ def evaluate(risk: ClassRisk, data: Dataset, point: Point, arithmetic: Floats, t
     return evidence
 
 
-def _leads(arithmetic: Floats, W: Array, b: Array, y: Array) -> tuple[Array, Array]:
-    """fₖ − f_y, and a bound on its error: one for each entry in rationals, one for each row in floats."""
-    rows, own = arithmetic.rows, (np.arange(len(y)), y)
-    if arithmetic.is_exact:
-        from robustsep.certificates.rationals import exact_dot
-
-        f = np.column_stack([exact_dot(rows, w) for w in W]) + arithmetic.number(b)
-        leads = floats(f - f[own][:, None])
-        return leads, 4 * UNIT * abs(leads) + TINY
-    f = rows.dot(W.T) + b
-    f -= f[own][:, None]
-    # The largest weight of each feature bounds the rounding of every class's score, at the cost of one.
-    _, error = arithmetic.residuals(abs(W).max(axis=0), abs(b).max(), np.ones(len(y)), 0.0)
-    return f, 2 * error[:, None]
-
-
 def _loss_at_most(loss: ClassLoss, leads: Array, y: Array, losses: Array, error: Array) -> Array:
     """Raising every lead by e multiplies a multinomial loss by at most exp(e), which spares a second pass."""
     if loss.is_smooth and error.max() < 1e-10:
@@ -80,16 +55,8 @@ def _loss_at_most(loss: ClassLoss, leads: Array, y: Array, losses: Array, error:
     return loss.value(leads + error, y) * (1 + 3 * SLACK)
 
 
-def _correlations(arithmetic: Floats, alpha: Array, sent: Array, drift: float) -> tuple[Array, Array]:
-    """Vᵀ = Xᵀα and its error, when each entry of α may be off by `drift`. None exceeds what its row has `sent`."""
-    if arithmetic.is_exact:
-        V, error = np.stack([arithmetic.correlations(column) for column in alpha.T], axis=2)
-        return V, error
-    return arithmetic.rows.tdot(alpha), arithmetic.correlations(sent, drift * sent)[1][:, None]
-
-
 def _rewards_at_least(loss: ClassLoss, flows: Array, scale: float, cost: Array, drift: float) -> Array:
-    """costᵢ reward(pᵢ) for the worst flows nearby. A concave function is least at an end of an interval."""
+    """costᵢ reward(pᵢ), where pᵢ may be off by `drift`. A concave function is least at an end."""
     sent = scale * row_sums(flows)
     if not loss.is_smooth:
         return sent * (1 - 2 * drift)
@@ -119,22 +86,6 @@ def _penalty_conjugate(penalty: Penalty, V: Array, error: Array) -> tuple[float,
             return 1.0, total(np.square(pull, out=pull)) / (2 * penalty.l2)
         largest = pull.max()
     return (1.0 if up(largest) <= penalty.l1 else down(penalty.l1 / up(largest))), 0.0
-
-
-def norms_at_most(A: Array) -> tuple[float, float]:
-    """Upper bounds on the spectral and the nuclear norm. LAPACK's A ≈ U S Vᵀ is only a hint, and is checked.
-
-    With E = A − U S Vᵀ, either norm of A is at most ‖U‖₂‖V‖₂ times that of S, plus that of E.
-    """
-    if not np.isfinite(A).all():
-        return math.inf, math.inf
-    U, s, Vt = np.linalg.svd(A, full_matrices=False)
-    m, stretch = len(s), 1.0
-    for Q in (U.T, Vt):  # ‖Q‖₂² ≤ 1 + ‖QQᵀ − I‖
-        rounding = 1.01 * (Q.shape[1] + 2) * UNIT * total(Q * Q)
-        stretch *= math.sqrt(1 + up(norm_of(Q @ Q.T - np.eye(m), 2)) + rounding)
-    missed = norm_of(A - (U * s) @ Vt, 2) + 1.01 * (m + 3) * UNIT * stretch * total(abs(s)) + TINY
-    return up(stretch * abs(s).max() + missed), up(stretch * total(abs(s)) + math.sqrt(m) * missed)
 
 
 def _stationarity(penalty: Penalty, W: Array, V: Array) -> Condition:

@@ -1,66 +1,63 @@
 """Repairs for the multipliers of many classes.
 
-Read α as flows: row i sends −αᵢₖ ≥ 0 from its own class to each rival k, at most costᵢ in all, and αᵢy is that total.
-An intercept asks each class to receive as much as it sends. Every repair only lowers flows, so none undoes another.
+Read α as flows: row i sends −αᵢₖ ≥ 0 from its own class to each rival k, at most costᵢ in all, and αᵢy is
+that total. An intercept asks each class to receive as much as it sends. The flows are counted in whole
+multiples of a tiny unit, so every sum is exact and the repaired α is feasible with no rounding at all.
 """
 
-from typing import Any
+import math
 
 import numpy as np
 import scipy.sparse as sp
 
 from formulations.arrays import Array
 from robustsep.certificates.point import BALANCE, DUAL_FEASIBILITY, Condition
-from robustsep.certificates.rounding import UNIT, Floats
+from robustsep.certificates.rounding import TINY, UNIT
 
 
-def flows_within(alpha: Array, y: Array, cost: Array) -> Array:
-    """The flows of α, with each row's exact total at most its cost."""
-    flows = np.maximum(-alpha, 0)
-    flows[np.arange(len(y)), y] = 0
-    cap = cost * (1 - (alpha.shape[1] + 4) * 2 * UNIT)
-    flows *= (cap / np.maximum(row_sums(flows), cap))[:, None]
-    return flows
+def repaired(given: Array, y: Array, cost: Array, intercept: bool) -> tuple[Array, list[Condition]]:
+    """Feasible flows near those of α, and how much repair that took."""
+    (n, K), own = given.shape, (np.arange(len(y)), y)
+    flows = np.maximum(-given, 0)
+    flows[own] = 0
+    sent = row_sums(flows)
+    most = np.minimum(sent, cost)
+    unit = 2.0 ** math.frexp(max(most.max() * 2.0**-52, most.sum() * 2.0**-61, TINY))[1]
+    cap = np.maximum(cost * (1 - (K + 4) * 2 * UNIT) - K * unit, 0)  # leaves room to round each flow up
+    flows *= (np.where(sent > cap, cap / sent, 1) / unit)[:, None]
+    np.rint(flows, out=flows)
 
-
-def multipliers(flows: Array, y: Array) -> Array:
-    alpha = 0 - flows
-    alpha[np.arange(len(y)), y] = row_sums(flows)
-    return alpha
+    change = flows * unit
+    change[own] = -row_sums(change)
+    change += given
+    largest = max(given.max(), -given.min())
+    conditions = [Condition.worst(DUAL_FEASIBILITY, row_sums(np.abs(change, out=change)) / 2, largest)]
+    if intercept:
+        conditions.append(Condition.worst(BALANCE, abs(np.ones(n) @ given), 2 * sent.sum(), "class"))
+        _balance(flows, y)
+    flows *= unit
+    return flows, conditions
 
 
 def row_sums(table: Array) -> Array:
     """A product is several times faster than a sum along short rows."""
-    return table.sum(axis=1) if table.dtype == object else table @ np.ones(table.shape[1])
+    return table @ np.ones(table.shape[1])
 
 
-def balanced(arithmetic: Floats, flows: Array, y: Array) -> Array:
-    """The flows, lowered until each class receives what it sends.
-
-    In floats, the sums between classes are rounded but what follows is exact. So an exactly balanced point lies within
-    the relative error of those sums, entry by entry.
-    """
+def _balance(flows: Array, y: Array) -> None:
+    """Lower the flows, which are whole numbers, until each class receives what it sends."""
     n, K = flows.shape
-    if arithmetic.is_exact:
-        between = np.array([flows[y == k].sum(axis=0) for k in range(K)])
-    else:
-        between = sp.csc_array((np.ones(n), y, np.arange(n + 1)), shape=(K, n)) @ flows
-    before = _as_integers(between)
-    after = _circulation(before)
-    shares = arithmetic.number(np.ones((K, K)))
-    for edge in zip(*np.nonzero(after != before)):
-        shares[edge] = (shares[edge] if arithmetic.is_exact else 1) * after[edge] / before[edge]
-    return flows * shares.take(y, axis=0)
-
-
-def _as_integers(values: Array) -> Array:
-    """Python integers in proportion to values whose denominators are powers of 2."""
-    pairs = [
-        value.as_integer_ratio() if isinstance(value, float) else (int(value.p), int(value.q))
-        for value in values.ravel().tolist()
-    ]
-    common = max(denominator for _, denominator in pairs)
-    return np.array([k * (common // d) for k, d in pairs], dtype=object).reshape(values.shape)
+    members = sp.csc_array((np.ones(n, np.int64), y, np.arange(n + 1)), shape=(K, n)).tocsr()
+    between = members @ flows.astype(np.int64)
+    cancelled = between - _circulation(between)
+    for j, k in zip(*np.nonzero(cancelled)):
+        rows = members.indices[members.indptr[j] : members.indptr[j + 1]]
+        flow = flows[rows, k].astype(np.int64)
+        cut = (flow * (cancelled[j, k] / between[j, k] * (1 - 8 * UNIT))).astype(np.int64)  # in proportion
+        rest = np.minimum(np.cumsum(flow - cut), cancelled[j, k] - cut.sum())  # then from the first rows
+        cut += rest
+        cut[1:] -= rest[:-1]
+        flows[rows, k] = flow - cut
 
 
 def _circulation(between: Array) -> Array:
@@ -75,26 +72,17 @@ def _circulation(between: Array) -> Array:
                 left[j][k] -= amount
             surplus[source] -= amount
             surplus[sink] += amount
-    return np.array(left, dtype=object)
+    return np.array(left, dtype=np.int64)
 
 
 def _path_to_deficit(left: list[list[int]], surplus: list[int], source: int) -> list[tuple[int, int]]:
-    """The edges of a shortest such path, last first. There is one, because what is sent must end somewhere."""
+    """The edges of a shortest such path, last first. One exists, as what is sent must end somewhere."""
     paths: dict[int, list[tuple[int, int]]] = {source: []}
     queue = [source]
-    for j in queue:
+    while True:
+        j = queue.pop(0)
         reached = [k for k, flow in enumerate(left[j]) if flow and k not in paths]
         if sinks := [k for k in reached if surplus[k] < 0]:
             return [(j, max(sinks, key=left[j].__getitem__)), *paths[j]]
         paths |= {k: [(j, k), *paths[j]] for k in reached}
         queue += reached
-    raise AssertionError("flow is not conserved")
-
-
-def dual_feasibility(given: Array, repaired: Array, intercept: Any) -> list[Condition]:
-    """How much repair α needed to bring each row into its simplex, and how far the classes are from balance."""
-    size = abs(given)
-    conditions = [Condition.worst(DUAL_FEASIBILITY, row_sums(abs(given - repaired)) / 2, size.max())]
-    if intercept:
-        conditions.append(Condition.worst(BALANCE, abs(np.ones(len(given)) @ given), size.sum(), "class"))
-    return conditions

@@ -12,11 +12,13 @@ from robustsep.certificates.point import Point
 from robustsep.solvers import conic
 from robustsep.solvers.kernel import methods as kernel
 from robustsep.solvers.linear import methods as linear
+from robustsep.solvers.multiclass import methods as multiclass
 from robustsep.solvers.run import Run, Solver
 
 NATIVE: tuple[Solver, ...] = (
     *linear.SOLVERS,
     *kernel.SOLVERS,
+    *multiclass.SOLVERS,
 )  # fmt: skip
 FALLBACKS = (conic.fallback("clarabel"), conic.fallback("scs"))
 NAMES = ("auto", "native", *conic.SETTINGS)

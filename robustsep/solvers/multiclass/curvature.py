@@ -1,0 +1,142 @@
+"""Newton's equations for many classes.
+
+Row i bends the objective by  stiffnessᵢ (diag(qᵢ) − qᵢqᵢᵀ) ⊗ xᵢxᵢᵀ,  for a distribution qᵢ over the classes.
+That is the sum over pairs of classes of  stiffnessᵢ qᵢⱼ qᵢₖ (eⱼ − eₖ)(eⱼ − eₖ)ᵀ ⊗ xᵢxᵢᵀ,  where nothing cancels.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from formulations.arrays import Array
+from robustsep.passes.rows import Rows
+from robustsep.solvers.multiclass.form import Form
+from robustsep.threads import parallel_map
+
+Operator = Callable[[Array], Array]
+
+MOST_FACTORISED = 3000  # unknowns
+MOST_IN_BLOCK = 1000  # features
+FEW_FEATURES = 40
+ROWS_PER_UNKNOWN = 8  # in a sample
+ACCURACY, MOST_ITERATIONS = 0.1, 500  # of conjugate gradients
+
+
+@dataclass(frozen=True, eq=False)
+class Curvature:
+    """The Hessian of the loss on the rows of `form`, plus `diagonal`, plus the linear map `coupling`."""
+
+    form: Form
+    q: Array
+    stiffness: Array
+    diagonal: Array
+    coupling: Operator | None = None
+    coupling_diagonal: Array | float = 0.0
+
+    def times(self, D: Array) -> Array:
+        u = self.form.scores(D)
+        u -= np.einsum("ki,ki->i", self.q, u)
+        u *= self.weights
+        product = self.form.pull(u) + self.diagonal * D
+        return product + self.coupling(D) if self.coupling else product
+
+    @functools.cached_property
+    def weights(self) -> Array:
+        return self.q * self.stiffness
+
+    def solve(self, g: Array, is_late: Callable[[], bool]) -> Array:
+        """H⁻¹g: directly where that is cheap, else by preconditioned conjugate gradients."""
+        most = max(ROWS_PER_UNKNOWN * g.size, 4e7 / g.size**2)
+        if g.size > MOST_FACTORISED:
+            inverse = self._by_class() if g.shape[1] <= MOST_IN_BLOCK else self._by_entry()
+        elif self.form.n <= 1.5 * most:
+            return self._factorised()(g)
+        else:
+            inverse = self._sampled(most)._factorised()
+        return conjugate_gradients(self.times, inverse, g, is_late)
+
+    def _factorised(self) -> Operator:
+        K, p = self.form.shape
+        H, (first, second) = np.zeros((K, p, K, p)), _pairs(K, 1)
+        H[first, :, second] = H[second, :, first] = -self._pair_grams()
+        H[np.arange(K), :, np.arange(K)] = -H.sum(axis=2)
+        H = H.reshape(K * p, K * p)
+        H.flat[:: K * p + 1] += self.diagonal.ravel()
+        if self.coupling:
+            H += self.coupling(np.eye(K * p).reshape(-1, K, p)).reshape(H.shape)
+        solve = _inverse(H)
+        return lambda g: solve(g.ravel()).reshape(K, p)
+
+    def _pair_grams(self) -> Array:
+        """Σᵢ stiffnessᵢ qᵢⱼ qᵢₖ xᵢxᵢᵀ for each pair j < k."""
+        (K, p), X, n = self.form.shape, self.form.X, self.form.n
+        first, second = _pairs(K, 1)
+        if not n:
+            return np.zeros((len(first), p, p))
+        if self.form.rows.is_sparse or p > FEW_FEATURES:
+            return np.array([self.form.rows.gram(self.weights[j] * self.q[k]) for j, k in zip(first, second)])
+        left, right = _pairs(p, 0)
+
+        def product(rows: slice) -> Array:  # all pairs of classes by all pairs of features, at once
+            x = np.ascontiguousarray(X[rows].T)
+            return (self.weights[first, rows] * self.q[second, rows]) @ (x[left] * x[right]).T
+
+        step = max(2**17 // (len(first) + len(left)), 64)
+        chunks = [slice(start, start + step) for start in range(0, n, step)]
+        shares = [chunks[k::4] for k in range(4 if len(chunks) > 3 else 0)] or [chunks]
+        grams = np.empty((len(first), p, p))
+        grams[:, left, right] = grams[:, right, left] = sum(
+            parallel_map(lambda share: sum(map(product, share)), shares)
+        )
+        return grams
+
+    def _sampled(self, count: float) -> "Curvature":
+        """About `count` rows that stand for all. One that holds much of a class's curvature is always in."""
+        bends = self.weights * (1 - self.q)
+        importance = (1 / np.maximum(bends.sum(axis=1), 1e-300)) @ bends
+        importance *= self.form.lengths**2
+        chance = np.minimum(importance * (count / (importance.sum() or 1)), 1)
+        rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))
+        sample = self.form.take(rows), self.q[:, rows], self.stiffness[rows] / chance[rows]
+        return Curvature(*sample, self.diagonal, self.coupling)
+
+    def _by_class(self) -> Operator:
+        solves = []
+        for bends, diagonal in zip(self.weights * (1 - self.q), self.diagonal + self.coupling_diagonal):
+            solves.append(_inverse(self.form.rows.gram(bends) + np.diag(diagonal)))
+        return lambda g: np.array([solve(row) for solve, row in zip(solves, g)])
+
+    def _by_entry(self) -> Operator:
+        bends = self.form.squares.tdot(np.ascontiguousarray((self.weights * (1 - self.q)).T)).T
+        inverse = 1 / (bends + self.diagonal + self.coupling_diagonal)
+        return lambda g: inverse * g
+
+
+def conjugate_gradients(times: Operator, inverse: Operator, g: Array, is_late: Callable[[], bool]) -> Array:
+    x, residual = np.zeros(g.shape), g.copy()
+    direction = inverse(residual)
+    size = first = np.vdot(residual, direction)
+    for _ in range(MOST_ITERATIONS):
+        product = times(direction)
+        if not (bend := np.vdot(direction, product)) > 0:
+            break
+        x += size / bend * direction
+        residual -= size / bend * product
+        preferred = inverse(residual)
+        before, size = size, np.vdot(residual, preferred)
+        if size <= ACCURACY**2 * first or is_late():
+            break
+        direction = preferred + size / before * direction
+    return x
+
+
+def _inverse(H: Array) -> Operator:
+    """After an overflow the step is 0, which ends the method."""
+    return Rows.factorise(H) or np.zeros_like
+
+
+@functools.lru_cache(maxsize=8)
+def _pairs(count: int, apart: int) -> tuple[Array, ...]:
+    return np.triu_indices(count, apart)

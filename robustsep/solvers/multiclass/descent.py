@@ -1,0 +1,103 @@
+"""Dual block coordinate descent, for the L2 penalty and many features.
+
+Each step maximises the dual over one row's multipliers and keeps W = Σ αᵢxᵢᵀ. The balance Σ αᵢ = 0 has an
+augmented Lagrangian of its own: b = centre + η Σ αᵢ, and after each epoch the centre moves to b.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from formulations.arrays import Array
+from formulations.record import Problem
+from robustsep.certificates.multiclass_repairs import repaired, row_sums
+from robustsep.certificates.point import Point
+from robustsep.passes.rows import rows_of
+from robustsep.passes.sparse_loops import arrays_of
+from robustsep.solvers.multiclass import descent_loops as loops
+from robustsep.solvers.run import Run
+from robustsep.threads import parallel_map
+
+ENTRIES_PER_CALL = 2**26  # times classes; the clock and Ctrl-C are heard between calls
+PATIENCE = 1000  # passes over the data in which the gap must halve
+
+
+def coordinate_descent(problem: Problem, run: Run, most_passes: float) -> Iterator[Point]:
+    state, random = State(problem, run.start), np.random.default_rng(0)
+    n, tol = problem.data.n, run.tol
+    active, seen, goal, age = np.arange(n), np.inf, np.inf, 0.0
+    passes, halved_gap, give_up = 0.0, np.inf, min(PATIENCE, most_passes)
+    while True:
+        state.extrapolate(min(age / (age + 10), 0.95))
+        before, seen = seen, state.learn(random.permutation(active), run)
+        age = age + 1 if seen < before else 0.7 * age  # momentum builds up for as long as it helps
+        passes += len(active) / n + 0.02
+        # Set aside the rows that are further from moving than the moving ones are from their optimum.
+        margin = 2 * abs(seen) / (state.cost[active] @ (state.slack[active] == 0) or 1)
+        active = active[state.slack[active] <= margin]
+        if seen > goal and passes < give_up and not run.expired:
+            continue
+        lower, upper = state.bounds()
+        run.report(lower, upper)
+        if (gap := upper - lower) < halved_gap / 2:
+            halved_gap, give_up = gap, min(passes + PATIENCE, most_passes)
+        is_over = passes >= give_up or run.expired or not np.isfinite(gap)
+        if gap <= 0.95 * tol * upper or is_over:
+            yield state.point()
+            if is_over or (tol := tol / 4) < 1e-14:
+                return
+        # An epoch sees each row at its worst, so it overstates the gap by a steady factor.
+        active = np.flatnonzero(state.slack <= margin)
+        goal = max(gap / 10, 0.85 * tol * lower) * np.clip(seen / gap, 1, 8)
+
+
+class State:
+    def __init__(self, problem: Problem, start: Point | None) -> None:
+        data, self.risk = problem.data, problem.structure
+        X, K = sp.csr_array(data.X), self.risk.classes
+        self.X, self.y, self.cost = arrays_of(X), np.array(data.y), self.risk.C * data.sample_weight
+        self.squares, self.slack, self.gaps = loops.row_squares(self.X), np.zeros(data.n), np.zeros(data.n)
+        self.eta = 0.03 * float(np.median(self.squares) or self.squares.mean() or 1) * self.risk.intercept
+        self.alpha, self.W, self.b = np.zeros((data.n, K)), np.zeros((data.p, K)), np.zeros(K)
+        self.rows_per_call = max(ENTRIES_PER_CALL * data.n // (K * (X.nnz + data.n)), 1)
+        if start is not None and start.alpha is not None:
+            self.alpha -= repaired(start.alpha, self.y, self.cost, False)[0]
+            self.alpha[np.arange(data.n), self.y] = -row_sums(self.alpha)
+            self.W += rows_of(X).tdot(self.alpha)
+            self.b += start.b * self.risk.intercept
+        has_momentum = not self.risk.loss.is_smooth and data.p < X.nnz  # else it costs more than an epoch
+        self.before = [np.zeros(part.size) for part in (self.alpha, self.W) if has_momentum]
+
+    def extrapolate(self, share: float) -> None:
+        """Momentum. It may leave α infeasible, but only in rows that the next epoch visits and repairs."""
+        for now, before in zip((self.alpha, self.W), self.before):
+            loops.extrapolate(now.reshape(-1), before, share)
+
+    def learn(self, order: Array, run: Run) -> float:
+        """One epoch. Returns the gap that the rows showed on the way."""
+        self.b += self.eta * self._imbalance()
+        for first in range(0, len(order), self.rows_per_call):
+            self._visit(order[first : first + self.rows_per_call], learns=True)
+            run.history.tick()
+            if run.expired:
+                break
+        return self.gaps[order].sum()
+
+    def bounds(self) -> tuple[float, float]:
+        """Estimates of the lower and the upper bound, from every row."""
+        parts = np.array_split(np.arange(len(self.y)), 4)
+        upper = sum(parallel_map(lambda rows: self._visit(rows, learns=False), parts))
+        upper += np.vdot(self.W, self.W) / 2
+        repair = 0.0 if self.risk.loss.is_smooth else 0.1 * abs(self._imbalance()).sum()
+        return max(upper - self.gaps.sum() - repair, 0.0), upper
+
+    def point(self) -> Point:
+        return Point(self.W.copy().T, self.b - self.b.mean(), self.alpha.copy())
+
+    def _imbalance(self) -> Array:
+        return np.ones(len(self.y)) @ self.alpha if self.eta else np.zeros(len(self.b))
+
+    def _visit(self, rows: Array, learns: bool) -> float:
+        data, unknowns = (self.X, self.y, self.cost, self.squares), (self.alpha, self.W, self.b, self.eta)
+        return loops.epoch(*data, *unknowns, rows, self.slack, self.gaps, self.risk.loss.is_smooth, learns)
