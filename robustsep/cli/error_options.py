@@ -54,7 +54,7 @@ def error_parameters(
     if args.rho_scale is not None:
         bars = scaled_bars(bars, tuple(bars), args.rho_scale)
     shape = args.uncertainty
-    if shape == "sphere" and np.ndim(rho := bars.get("rho")):
+    if shape == "sphere" and np.ndim(rho := bars.get("rho", 0.0)):
         if np.ndim(rho) == 1 and not np.ptp(rho):
             bars = {"rho": float(rho[0])}
         else:

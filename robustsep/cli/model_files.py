@@ -47,7 +47,7 @@ def read_training_data(args: Namespace, model: Any) -> Dataset:
 def read_new_data(args: Namespace, model: Any) -> Dataset:
     """A solution that was fitted on arrays knows only the number of its columns, and perhaps their names."""
     schema = model.schema
-    if schema is None and isinstance(model, rs.Solution):
+    if schema is None and hasattr(model, "feature_names"):
         if names := model.feature_names:
             schema = Schema(columns=names, named=True, features=tuple(map(Feature, names)))
         else:

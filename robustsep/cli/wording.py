@@ -22,7 +22,7 @@ def data_line(data: Dataset) -> tuple[str, str]:
     return "data", f"{data.schema.source}: {data.n:,} rows x {data.p:,} features"
 
 
-def feature_name(data: Dataset, column: int) -> str:
+def feature_name(data: Dataset, column: Any) -> str:
     if data.feature_names:
         return data.feature_names[column]
     return f"feature {column + (not data.schema.zero_based)}"

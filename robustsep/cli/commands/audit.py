@@ -20,6 +20,7 @@ from robustsep.cli.parameters import (
     PREFIX,
     add_parameters,
     add_solver_options,
+    dashed,
     parameters,
     solver_options,
     value_of,
@@ -30,15 +31,25 @@ from robustsep.threads import using_threads
 USAGE = "MODEL DATA"
 
 
+def _class_weights(text: str) -> dict[Any, Any]:
+    pairs = [part.split("=") for part in text.split(",")]
+    if any(len(pair) != 2 for pair in pairs):
+        raise ArgumentTypeError(f"{text!r} is no list of LABEL=WEIGHT")
+    return {value_of(label): value_of(weight) for label, weight in pairs}
+
+
+OWN_PARAMETERS: dict[str, dict[str, Any]] = {
+    "class_weight": {"type": _class_weights, "metavar": "LIST", "help": "-wi, as in 1=5,-1=2"},
+    "free_intercept": {"action": "store_true", "help": "LIBLINEAR's -R"},
+}
+
+
 def configure(parser: ArgumentParser) -> None:
     add_model_argument(parser, ANY_MODEL)
     add_json_option(parser)
     group = add_parameters(parser, "C", "nu", "epsilon", defaults=False)
-    for name, settings in {
-        "class_weight": {"type": _class_weights, "metavar": "LIST", "help": "-wi, as in 1=5,-1=2"},
-        "free_intercept": {"action": "store_true", "help": "LIBLINEAR's -R"},
-    }.items():
-        group.add_argument(f"--{name.replace('_', '-')}", dest=PREFIX + name, default=SUPPRESS, **settings)
+    for name, settings in OWN_PARAMETERS.items():
+        group.add_argument(dashed(name), dest=PREFIX + name, default=SUPPRESS, **settings)
     add_solver_options(parser, "tol", "time_limit", "exact", "threads")
     add_data_options(parser)
 
@@ -52,10 +63,3 @@ def run(args: Namespace) -> Answer:
     conditions = {condition.name for condition in audit.conditions}
     lines = [data_line(data), *(line for line in audit.lines() if line[0] not in conditions)]
     return Answer(as_text(audit.headline(), lines), audit.to_dict(), audit.ok)
-
-
-def _class_weights(text: str) -> dict[Any, Any]:
-    pairs = [part.split("=") for part in text.split(",")]
-    if any(len(pair) != 2 for pair in pairs):
-        raise ArgumentTypeError(f"{text!r} is no list of LABEL=WEIGHT")
-    return {value_of(label): value_of(weight) for label, weight in pairs}

@@ -63,7 +63,11 @@ def run(args: Namespace) -> Answer:
         tell("\n\n".join(filter(None, sections)), "summary")
         return Answer(writes=[lambda: show(as_csv(columns))])
     sections += [preview_text(columns)] if args.output is None else []
-    fields = {"predictions": found.predicted, "scores": found.scores, "probabilities": found.probabilities}
+    fields: dict[str, Any] = {
+        "predictions": found.predicted,
+        "scores": found.scores,
+        "probabilities": found.probabilities,
+    }
     fields |= {"classes": model.classes, "metrics": found.metrics, "robustness": flips and flips.to_dict()}
     writes = writer(args.output, lambda path: write_predictions(columns, path))
     return Answer("\n\n".join(filter(None, sections)), fields | data_fields(data), writes=writes)
