@@ -1,5 +1,6 @@
 """Many classes: Crammer-Singer and multinomial against specialised solvers, the nuclear norm against SCS."""
 
+import importlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,7 +11,17 @@ import robustsep as rs
 from benchmarks.contest import Contest, Peer
 from benchmarks.datasets import Data
 
-FINE = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 3e-6, 1e-6, 3e-7, 1e-7, 3e-8, 1e-8, 1e-9, 1e-10)
+FINE = [step * 10.0**-digits for digits in range(1, 11) for step in (1, 0.3)]
+MULTINOMIAL_PEERS = {  # the likely winner first, so that the others can be stopped early
+    "letter": (
+        "intelex newton-cg",
+        "intelex lbfgs",
+        "scikit-learn newton-cg",
+        "scikit-learn newton-cholesky",
+        "scikit-learn lbfgs",
+    ),
+    "news20": ("scikit-learn sag", "scikit-learn saga", "scikit-learn newton-cg", "scikit-learn lbfgs"),
+}
 
 
 def objective(loss: str, C: float, penalty: str = "l2") -> Callable[[Any, Any, Any], float]:
@@ -43,17 +54,19 @@ def liblinear(C: float) -> Peer:
     return Peer("LIBLINEAR", fit, objective("crammer_singer", C), prepare=prepare)
 
 
-def logistic_regression(C: float, solver: str, intelex: bool = False) -> Peer:
-    def fit(X: Any, y: Any, tolerance: float) -> Any:
-        if intelex:
-            from sklearnex.linear_model import LogisticRegression
-        else:
-            from sklearn.linear_model import LogisticRegression
-        model = LogisticRegression(C=C, solver=solver, tol=tolerance, max_iter=10_000, fit_intercept=False)
-        return model.fit(X, y).coef_, 0.0
+def logistic_regression(C: float, name: str) -> Peer:
+    library, solver = name.split()
+    module = {"scikit-learn": "sklearn", "intelex": "sklearnex"}[library] + ".linear_model"
 
-    name = f"{'intelex' if intelex else 'scikit-learn'} {solver}"
-    return Peer(name, fit, objective("multinomial", C), FINE, warm_up=True)
+    def prepare(X: Any, y: Any) -> Any:
+        importlib.import_module(module)
+        return X, y
+
+    def fit(X: Any, y: Any, tolerance: float) -> Any:
+        settings = {"C": C, "solver": solver, "tol": tolerance, "max_iter": 10_000, "fit_intercept": False}
+        return importlib.import_module(module).LogisticRegression(**settings).fit(X, y).coef_, 0.0
+
+    return Peer(name, fit, objective("multinomial", C), FINE, prepare)
 
 
 def scs(loss: str, C: float) -> Peer:
@@ -68,12 +81,8 @@ def scs(loss: str, C: float) -> Peer:
 def contests(data: Data) -> Iterator[Contest]:
     """Snap ML is absent because it fits one class against the rest, which is another problem."""
     C = 1.0
-    for name, solvers in (
-        ("letter", ("newton-cholesky", "lbfgs")),
-        ("news20", ("newton-cg", "sag", "lbfgs")),
-    ):
-        multinomial = [logistic_regression(C, solver) for solver in solvers]
-        multinomial += [logistic_regression(C, solver, intelex=True) for solver in ("lbfgs", "newton-cg")]
+    for name, rivals in MULTINOMIAL_PEERS.items():
+        multinomial = [logistic_regression(C, rival) for rival in rivals]
         for loss, peers in (("crammer_singer", [liblinear(C)]), ("multinomial", multinomial)):
             params = {"C": C, "loss": loss, "intercept": False}
             yield Contest("multi-class", name, "multiclass", params, peers, loss, cap=10)

@@ -1,7 +1,7 @@
 """Newton's equations for many classes.
 
 Row i bends the objective by  stiffnessᵢ (diag(qᵢ) − qᵢqᵢᵀ) ⊗ xᵢxᵢᵀ,  for a distribution qᵢ over the classes.
-That is the sum over pairs of classes of  stiffnessᵢ qᵢⱼ qᵢₖ (eⱼ − eₖ)(eⱼ − eₖ)ᵀ ⊗ xᵢxᵢᵀ,  where nothing cancels.
+That is the sum over pairs j < k of  stiffnessᵢ qᵢⱼ qᵢₖ (eⱼ − eₖ)(eⱼ − eₖ)ᵀ ⊗ xᵢxᵢᵀ,  where nothing cancels.
 """
 
 import functools
@@ -9,8 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 
-from formulations.arrays import Array
+from formulations.arrays import Array, Matrix
 from robustsep.passes.rows import Rows
 from robustsep.solvers.multiclass.form import Form
 from robustsep.threads import parallel_map
@@ -78,12 +79,15 @@ class Curvature:
         if self.form.rows.is_sparse or p > FEW_FEATURES:
             return np.array([self.form.rows.gram(self.weights[j] * self.q[k]) for j, k in zip(first, second)])
         left, right = _pairs(p, 0)
+        has_few_pairs = np.count_nonzero(self.q) < K * n / 4
 
         def product(rows: slice) -> Array:  # all pairs of classes by all pairs of features, at once
-            x = np.ascontiguousarray(X[rows].T)
-            return (self.weights[first, rows] * self.q[second, rows]) @ (x[left] * x[right]).T
+            x, q = np.ascontiguousarray(X[rows].T), self.q[:, rows]
+            if has_few_pairs:
+                return _pair_weights(q, self.stiffness[rows]) @ (x[left] * x[right]).T
+            return (self.weights[first, rows] * q[second]) @ (x[left] * x[right]).T
 
-        step = max(2**17 // (len(first) + len(left)), 64)
+        step = max(2**17 // (len(first) * (not has_few_pairs) + len(left)), 64)
         chunks = [slice(start, start + step) for start in range(0, n, step)]
         shares = [chunks[k::4] for k in range(4 if len(chunks) > 3 else 0)] or [chunks]
         grams = np.empty((len(first), p, p))
@@ -130,6 +134,18 @@ def conjugate_gradients(times: Operator, inverse: Operator, g: Array, is_late: C
             break
         direction = preferred + size / before * direction
     return x
+
+
+def _pair_weights(q: Array, stiffness: Array) -> Matrix:
+    """stiffnessᵢ qᵢⱼ qᵢₖ as a sparse matrix of pairs by rows, without visiting the pairs that are 0."""
+    K, n = q.shape
+    row, k = np.nonzero(q.T > 0)
+    later = np.searchsorted(row, row, side="right") - np.arange(len(row)) - 1  # partners of each entry
+    one = np.repeat(np.arange(len(row)), later)
+    other = one + 1 + np.arange(len(one)) - np.repeat(np.cumsum(later) - later, later)
+    row, j, k = row[one], k[one], k[other]
+    pair, starts = j * (2 * K - j - 3) // 2 + k - 1, np.searchsorted(row, np.arange(n + 1))
+    return sp.csc_array((stiffness[row] * q[j, row] * q[k, row], pair, starts), shape=(K * (K - 1) // 2, n))
 
 
 def _inverse(H: Array) -> Operator:

@@ -89,7 +89,8 @@ class State:
         parts = np.array_split(np.arange(len(self.y)), 4)
         upper = sum(parallel_map(lambda rows: self._visit(rows, learns=False), parts))
         upper += np.vdot(self.W, self.W) / 2
-        repair = 0.0 if self.risk.loss.is_smooth else 0.1 * abs(self._imbalance()).sum()
+        moved = abs(self._imbalance()).sum()  # the checker will cancel this much flow, at some cost
+        repair = moved**2 * self.squares.mean() / 8 + (0 if self.risk.loss.is_smooth else moved / 10)
         return max(upper - self.gaps.sum() - repair, 0.0), upper
 
     def point(self) -> Point:

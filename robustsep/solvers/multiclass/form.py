@@ -16,6 +16,8 @@ from formulations.multiclass_parts import ClassRisk
 from robustsep.certificates.certificate import relative_gap
 from robustsep.passes.rows import Rows, rows_of, with_columns
 
+MOST_UNPACKED = 2**19  # entries
+
 
 class Smoothing(NamedTuple):
     """σ sharpens the loss and τ the norm. `hold` keeps θ near its last value. The arrays go by feature."""
@@ -107,4 +109,8 @@ class Form:
         return replace(self, X=with_columns(X, None, np.ones(self.n)) if self.risk.intercept else X)
 
     def take(self, rows: Array) -> "Form":
-        return replace(self, X=self.rows.take(rows), y=self.y[rows], cost=self.cost[rows])
+        """The problem on these rows. A small, well filled block of them is quicker to work with unpacked."""
+        X = self.rows.take(rows)
+        if sp.issparse(X) and X.shape[0] * X.shape[1] <= min(10 * X.nnz, MOST_UNPACKED):
+            X = X.toarray()
+        return replace(self, X=X, y=self.y[rows], cost=self.cost[rows])

@@ -1,0 +1,137 @@
+"""The native methods: each path, awkward data, the clock, warm starts and threads."""
+
+import itertools
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import robustsep as rs
+from formulations.multiclass_parts import NUCLEAR
+from robustsep.solvers.multiclass import curvature, methods, subproblem
+from robustsep.solvers.multiclass.envelopes import onto_ball
+from robustsep.solvers.run import Run
+from tests.multiclass.samples import LOSSES, MODELS, PENALTIES, blobs, documents, solve
+
+every_model = pytest.mark.parametrize(("loss", "penalty"), MODELS)
+
+
+@every_model
+@pytest.mark.parametrize("C", [0.01, 100])
+def test_raw_wine(loss, penalty, C):
+    from sklearn.datasets import load_wine
+
+    assert (
+        solve(rs.Dataset(*load_wine(return_X_y=True)), C=C, loss=loss, penalty=penalty).certificate.gap < 1e-8
+    )
+
+
+def awkward(seed):
+    """Mixed units, offsets, idle and repeated columns, repeated rows, rare classes and uneven weights."""
+    rng = np.random.default_rng(seed)
+    n, p, K = rng.integers(12, 120), rng.integers(1, 12), rng.integers(2, 7)
+    data = blobs(n, p, K, seed, spread=rng.choice([0, 1, 5]))
+    X = data.X * 10 ** rng.uniform(-2, 2, p) + rng.choice([0, 100]) * rng.normal(size=p)
+    X = np.column_stack([X, X[:, 0], np.zeros(n), np.ones(n)])[:, : p + rng.integers(4)]
+    X = np.round(X) if rng.random() < 0.3 else X
+    y = np.where(np.arange(n) == 0, K, data.y) if rng.random() < 0.3 else data.y
+    X = sp.csr_array(X) if rng.random() < 0.3 else X
+    params = {"C": 10 ** rng.uniform(-3, 3), "intercept": rng.random() < 0.6}
+    params |= {"loss": LOSSES[seed % 2], "penalty": PENALTIES[seed // 2 % 4]}
+    return rs.Dataset(X, y, 10 ** rng.uniform(-1, 1, n)), params
+
+
+@pytest.mark.parametrize("seed", range(32))
+def test_awkward_data(seed):
+    data, params = awkward(seed)
+    solve(data, **params)
+
+
+@every_model
+def test_rows_of_zeros_and_a_huge_C(loss, penalty):
+    solve(rs.Dataset(np.zeros((7, 2)), np.arange(7) % 3), loss=loss, penalty=penalty)
+    solve(blobs(spread=9), C=1e10, loss=loss, penalty=penalty)
+
+
+@every_model
+def test_more_features_than_rows(loss, penalty):
+    solution = solve(blobs(n=15, p=400), loss=loss, penalty=penalty)
+    assert penalty != "l1" or np.count_nonzero(solution.w) < 45
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("intercept", [True, False])
+def test_descent_takes_wide_sparse_data_whatever_the_threads(loss, intercept):
+    one, two = (solve(documents(), loss=loss, intercept=intercept, threads=count) for count in (1, 2))
+    assert one.method == "dual coordinate descent" and len(one.history) > 2
+    assert np.array_equal(one.w, two.w) and np.array_equal(one.alpha, two.alpha)
+    again = solve(documents(), loss=loss, intercept=intercept, start=one, tol=1e-4)
+    assert len(again.history) < len(one.history)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_stalled_descent_hands_over(loss, monkeypatch):
+    monkeypatch.setattr(methods, "_affordable_passes", lambda problem: 1)
+    monkeypatch.setattr(methods, "LEAST_PASSES", 0)
+    solution = solve(documents(n=1300, p=700), loss=loss, tol=1e-4, C=0.1)
+    assert solution.method == "augmented Lagrangian" and sum(step.checked for step in solution.history) > 1
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_newton_on_tall_data_whatever_the_threads(loss):
+    one, two = (solve(blobs(n=6000, p=9, K=9), loss=loss, threads=count) for count in (1, 2))
+    assert one.method == "augmented Lagrangian" and np.array_equal(one.w, two.w)
+
+
+@every_model
+@pytest.mark.parametrize("most_in_block", [0, 100])
+def test_conjugate_gradients_with_each_preconditioner(loss, penalty, most_in_block, monkeypatch):
+    direct = solve(blobs(), loss=loss, penalty=penalty)
+    monkeypatch.setattr(curvature, "MOST_FACTORISED", 0)
+    monkeypatch.setattr(curvature, "MOST_IN_BLOCK", most_in_block)
+    assert solve(blobs(), loss=loss, penalty=penalty).objective == pytest.approx(direct.objective, rel=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (5, 3), (4, 4)])
+def test_the_derivative_of_the_spectral_projection(shape):
+    T, D = np.random.default_rng(0).normal(size=(2, *shape)) * 0.6
+    difference = (onto_ball(NUCLEAR, T + 1e-6 * D).Z - onto_ball(NUCLEAR, T - 1e-6 * D).Z) / 2e-6
+    assert onto_ball(NUCLEAR, T).derivative(D) == pytest.approx(difference, abs=1e-7)
+
+
+@every_model
+def test_a_warm_start_saves_steps(loss, penalty, monkeypatch):
+    steps, advance = [], subproblem.Subproblem.advance
+    monkeypatch.setattr(subproblem.Subproblem, "advance", lambda *given: steps.append(1) or advance(*given))
+    first, cold = solve(blobs(), loss=loss, penalty=penalty), len(steps)
+    solve(blobs(), loss=loss, penalty=penalty, start=first)
+    assert len(steps) - cold < cold / 2
+
+
+def test_a_start_with_other_classes_is_ignored():
+    assert solve(blobs(K=4), start=solve(blobs(K=3))).w.shape == (4, 4)
+
+
+@pytest.mark.parametrize(
+    ("data", "penalty"), [(documents(), "l2"), (documents(), "l1"), (blobs(n=5000), "nuclear")]
+)
+def test_a_time_limit_returns_bounds_that_hold(data, penalty, monkeypatch):
+    params = {"penalty": penalty, "loss": "multinomial"}
+    optimum, looks = solve(data, tol=1e-3, **params).certificate, itertools.count()
+    monkeypatch.setattr(Run, "expired", property(lambda run: next(looks) >= 2))
+    with pytest.warns(rs.AccuracyWarning, match="time limit"):
+        cut = rs.solve("multiclass", data, **params).certificate
+    assert cut.lower <= optimum.upper and optimum.lower <= cut.upper < np.inf
+
+
+def test_a_teaching_size_problem_loads_neither_numba_nor_cvxpy():
+    script = """if True:
+        import sys, numpy as np, scipy.sparse as sp, robustsep as rs
+        X, y = np.random.default_rng(0).normal(size=(90, 4)), np.arange(90) % 3
+        for X, penalty in ((X, "l2"), (sp.csr_array(X), "nuclear")):
+            assert rs.solve("multiclass", rs.Dataset(X, y), penalty=penalty).status == "optimal"
+        assert not {"numba", "cvxpy"} & set(sys.modules)
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
