@@ -50,7 +50,8 @@ class KernelEnsemble:
         sums = np.zeros((X.shape[0], len(self.b)))
         if not self.coefficients.nnz:
             return sums
-        own, partners, values = X.__getitem__, self.vectors.__getitem__, self.kernel.__call__
+        values: Any = self.kernel
+        own, partners = X.__getitem__, self.vectors.__getitem__
         if self.kernel.is_formula and self.kernel.coef0 >= 0:  # another library's may be negative
             tiles = Products(self.kernel, X, self.vectors)
             if not tiles.is_remote.any():
@@ -74,12 +75,12 @@ Ensemble = LinearModel | KernelEnsemble
 
 
 def joined(models: Sequence[Any], rows: Sequence[Array], p: int, groups: Array | None = None) -> Ensemble:
-    """One model from those fitted on these rows of data with p columns. `groups` orders the support vectors."""
+    """One model from those fitted on these rows of data with p columns. `groups` orders the vectors."""
     b, first = np.hstack([model.b for model in models]), models[0]
     if not isinstance(first, KernelModel) or first.plane is not None:
         return LinearModel(np.vstack([model.w for model in models]), b)
     used = [own[model.support] for own, model in zip(rows, models)]
-    support, coefficients = gathered(used, [model.dual_coef for model in models], groups)
+    support, coefficients = gathered([(own, model.dual_coef) for own, model in zip(used, models)], groups)
     vectors: Matrix = np.empty((0, p))
     if first.kernel != "precomputed":
         stack = sp.vstack if sp.issparse(first.support_vectors) else np.vstack
@@ -110,8 +111,9 @@ def simplified(model: KernelEnsemble) -> Ensemble:
     return LinearModel(dense(model.coefficients.T @ model.vectors), model.b)
 
 
-def gathered(rows: Sequence[Array], values: Sequence[Array], groups: Array | None) -> tuple[Array, Matrix]:
+def gathered(outputs: Sequence[tuple[Array, Array]], groups: Array | None) -> tuple[Array, Matrix]:
     """From each output's rows and their values to all those rows, and a sparse matrix of rows by outputs."""
+    rows, values = zip(*outputs)
     support, places = np.unique(np.concatenate(rows), return_inverse=True)
     starts = np.cumsum([0, *map(len, rows)])
     matrix = sp.csc_array((np.concatenate(values), places, starts), (len(support), len(rows))).tocsr()

@@ -1,7 +1,7 @@
 """Many classes from two-class problems: one against the rest ("ovr"), or one against one ("ovo").
 
-With two classes there is one problem, in which the greater label is positive. In one against one the first class
-of a pair is positive and a tied vote goes to the first class, as in LIBSVM.
+With two classes there is one problem, in which the greater label is positive. In one against one the first
+class of a pair is positive and a tied vote goes to the first class, as in LIBSVM.
 """
 
 import itertools
@@ -123,6 +123,7 @@ def combined(parts: Mapping[str, Certificate]) -> Certificate:
         ),
         exact=all(c.exact for c in certificates),
         backward_error=max((c.backward_error for c in certificates if c.backward_error), default=None),
+        direction=next((c.direction for c in certificates if c.direction is not None), None),
         parts=parts,
     )
 

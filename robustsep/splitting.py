@@ -30,10 +30,10 @@ def rows_of_params(
     """The parameters for these rows out of n."""
     taken = dict(params)
     for name in per_row:
-        if np.ndim(value := params.get(name)) == 2 and (length := len(value)) > 1:  # type: ignore[arg-type]
-            if length != n:
-                raise InputError(f"{name} has {length} rows, but the data has {n}.")
-            taken[name] = np.asarray(value)[rows]
+        if params.get(name) is not None and (bars := as_numbers(params[name], name)).ndim == 2:
+            if len(bars) not in (1, n):
+                raise InputError(f"{name} has {len(bars)} rows, but the data has {n}.")
+            taken[name] = bars[rows] if len(bars) > 1 else bars
     return taken
 
 

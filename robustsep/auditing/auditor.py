@@ -12,6 +12,7 @@ from robustsep.auditing.claims import Claim
 from robustsep.auditing.judging import verdict_on
 from robustsep.auditing.recognising import claim_of
 from robustsep.auditing.report import Audit
+from robustsep.auditing.unpenalised import judge_unpenalised
 from robustsep.certificates.certificate import Status
 from robustsep.ensembles import Ensemble, joined
 from robustsep.schemes import class_scores, combined, winners
@@ -38,16 +39,24 @@ def audit(
 ) -> Audit:
     """How far a fitted model is from the optimum of its own objective. The model is judged as given.
 
-    X (or a Dataset), y and `sample_weight` are what it was fitted on. `params` are those that the model does not
-    hold, such as the C of an imported one. `time_limit` is for each problem that has to be solved.
+    X (or a Dataset), y and `sample_weight` are what it was fitted on. `params` are those that the model
+    does not hold, such as the C of an imported one. `time_limit` is for each problem that has to be solved.
     """
     tol, claim = valid_tol(tol), claim_of(model, X, y, sample_weight, params)
-    reference = {"tol": max(min(tol / 10, REFERENCE_TOL), LEAST_TOL), "time_limit": time_limit}
+    reference: dict[str, Any] = {
+        "tol": max(min(tol / 10, REFERENCE_TOL), LEAST_TOL),
+        "time_limit": time_limit,
+    }
     verdicts, optima, rows = {}, [], []
     for output, part in enumerate(claim.parts):
         own = rows_of_params(claim.params, lookup(claim.formulation).per_row, part.rows, claim.data.n)
-        optimum = solve(claim.formulation, part.data, exact=exact, **reference, **own)
-        verdicts[part.name] = verdict_on(claim.formulation, claim.model, output, part, optimum, tol, exact)
+        if claim.formulation == "multiclass" and own.get("penalty", "l2") is None:
+            with using_threads():
+                verdict, optimum = judge_unpenalised(part.data, claim.model, own["intercept"], tol, reference)
+        else:
+            optimum = solve(claim.formulation, part.data, exact=exact, **reference, **own)
+            verdict = verdict_on(claim.formulation, claim.model, output, part, optimum, tol, exact)
+        verdicts[part.name] = verdict
         optima.append(replace(optimum, data=None))
         rows.append(part.rows)
     verdict = combined(verdicts)
@@ -59,10 +68,11 @@ def audit(
     ]
     if not notes:
         found |= _differences(claim, joined([optimum.model for optimum in optima], rows, claim.data.p), tol)
+    found["notes"] = (*verdict.notes, *claim.notes, *dict.fromkeys(notes))
     return Audit(
-        **found | {"notes": (*verdict.notes, *claim.notes, *dict.fromkeys(notes))},
+        **found,
         model=type(model).__name__,
-        optimum=math.fsum(optimum.objective for optimum in optima),
+        optimum=min(math.fsum(optimum.objective for optimum in optima), verdict.upper),
         rows=int(np.count_nonzero(claim.data.sample_weight)),
     )
 

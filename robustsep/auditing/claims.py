@@ -20,7 +20,7 @@ SIGMOID = "The sigmoid kernel is not positive semidefinite, so the model has no 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """`data.y` holds places in `classes`, if there are classes. Each output of `model` answers one of `parts`."""
+    """`data.y` holds places in `classes`, if there are any. Each output of `model` answers a part."""
 
     formulation: Any
     params: dict[str, Any]
@@ -65,9 +65,9 @@ def linear_claim(
     factors: Array | None = None,
     bias: float | None = None,
 ) -> Claim:
-    """A model with a row of weights for each output, trained as LIBLINEAR trains: jointly, or against the rest.
+    """Planes that were trained as LIBLINEAR trains them: jointly, or each class against the rest.
 
-    With a `bias`, the intercept is the weight of one more feature of that value, and is penalised like the rest.
+    With a `bias`, the intercept is the weight of one more feature of that value, and so is penalised.
     Against the rest, a class's weight in `factors` counts only in that class's own problem.
     """
     w, b, notes = plane.w, np.broadcast_to(plane.b, len(plane.w)), []

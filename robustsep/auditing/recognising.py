@@ -1,5 +1,6 @@
 """From a fitted object and its training data to what it claims."""
 
+from dataclasses import replace
 from typing import Any
 
 from formulations.dataset import Dataset
@@ -15,6 +16,9 @@ from robustsep.splitting import is_precomputed
 
 
 def claim_of(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
+    if "assume_psd" in given:  # it says how to check the kernel, whoever fitted the model
+        claim = claim_of(model, X, y, sample_weight, {k: v for k, v in given.items() if k != "assume_psd"})
+        return replace(claim, params=claim.params | {"assume_psd": given["assume_psd"]})
     if isinstance(model, Solution):
         return _solution_claim(model, _dataset(X, y, sample_weight), given)
     if isinstance(model, ImportedModel):

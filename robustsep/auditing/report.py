@@ -34,8 +34,7 @@ class Audit(Combined):
         return super().to_dict() | {name: getattr(self, name) for name in names} | {"parts": parts}
 
     def headline(self) -> str:
-        verdict = "ok" if self.ok else "NOT ok"
-        return f"Audit of {self.model} as {self.formulation}: {verdict} (bounds {'' if self.proved else 'not '}proved)"
+        return super().headline().replace("Certificate for", f"Audit of {self.model} as", 1)
 
     def lines(self) -> list[tuple[str, str]]:
         lines = [("model", f"{self.objective:.12g}"), ("optimum", f"{self.optimum:.12g}")]

@@ -39,7 +39,7 @@ class Estimator(BaseEstimator):
     def problem(
         self, data: Dataset, **given: Any
     ) -> tuple[Formulation, dict[str, Any], Dataset, Array | None]:
-        """What `fit` solves: the formulation, its parameters, the data as coded and weighted, and the classes."""
+        """What `fit` solves: the formulation, its parameters, the coded and weighted data, the classes."""
         return lookup(self._formulation()), self._params(data, **given), *self._encoded(data)
 
     @property
@@ -76,7 +76,7 @@ class Estimator(BaseEstimator):
         return {name: value for name, value in self.get_params(deep=False).items() if name in names} | given
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, **given: Any) -> Self:
-        vars(self).pop("model_", None)  # a fit that fails must not leave the last one's model with new labels
+        self.__dict__.pop("model_", None)  # a fit that fails must not leave the last model behind
         formulation, params, data, classes = self.problem(self._dataset(X, y, sample_weight), **given)
         solutions, rows, multipliers = {}, [], []
         for part in parts_of(data, classes, self._scheme(), is_precomputed(params)):
@@ -89,7 +89,7 @@ class Estimator(BaseEstimator):
         self.solutions_: list[Solution] = list(solutions.values())
         self.certificate_ = combined({name: solution.certificate for name, solution in solutions.items()})
         codes = None if classes is None else data.y
-        self.support_, self._multipliers = gathered(*zip(*multipliers), codes)  # type: ignore[call-arg]
+        self.support_, self._multipliers = gathered(multipliers, codes)
         if classes is not None:
             self.classes_, self.scheme_ = classes, self._scheme()
             self.n_support_ = np.bincount(data.y[self.support_], minlength=len(classes))
@@ -99,7 +99,7 @@ class Estimator(BaseEstimator):
         return self
 
     def _solve(self, formulation: Formulation, part: Part, params: dict[str, Any]) -> Solution:
-        options = {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
+        options: dict[str, Any] = {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
         solution = solve(formulation, part.data, **options, **params)
         where = f"{formulation.name} {part.name}".strip()
         if solution.model is None:

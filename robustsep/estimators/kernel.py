@@ -85,7 +85,7 @@ class KernelRegressor(KernelEstimator, Regressor):
 
 
 class OneClassDetector(OutlierMixin, KernelEstimator):
-    """The one-class SVM. It predicts +1 inside its region and −1 outside, for at most a share `nu` of the rows.
+    """The one-class SVM. It predicts +1 inside its region, and −1 for at most a share `nu` of the rows.
 
     Its multipliers add up to 1, so its scores are those of OneClassSVM divided by nu × the number of rows.
     """
@@ -113,7 +113,7 @@ class OneClassDetector(OutlierMixin, KernelEstimator):
 
     @property
     def offset_(self) -> float:
-        """Some training rows lie on the boundary itself. They count as inside, whichever way rounding falls."""
+        """Training rows on the boundary itself count as inside, whichever way rounding falls."""
         level = -float(self.intercept_[0])
         return level - BOUNDARY_WIDTH * abs(level)
 

@@ -56,8 +56,8 @@ class PlaneClassifier(Classifier):
 class LinearClassifier(PlaneClassifier):
     """min R(w) + C Σ cᵢ loss(yᵢ f(xᵢ)), with an intercept that is not penalised. The default is the SVM.
 
-    `multi_class` is "ovr", "ovo" or "joint". Jointly, the hinge becomes "crammer_singer" and the logistic loss
-    "multinomial"; naming either of those as the `loss` does the same.
+    `multi_class` is "ovr", "ovo" or "joint". Jointly, the hinge becomes "crammer_singer" and the logistic
+    loss "multinomial"; naming either of those as the `loss` does the same.
     """
 
     _schemes = ("ovr", "ovo", "joint")
@@ -96,8 +96,8 @@ class LinearClassifier(PlaneClassifier):
 class RobustClassifier(PlaneClassifier):
     """A linear classifier that charges each row for the worst point within its error bars.
 
-    Give the constructor a `rho` that all rows share: a number, or one for each feature. Give `fit` error bars that
-    differ by row, so that cross-validation splits them with their rows. `rho_scale` multiplies either kind.
+    Give the constructor a `rho` that all rows share: a number, or one for each feature. Give `fit` error
+    bars that differ by row, so that cross-validation splits them too. `rho_scale` multiplies either kind.
     """
 
     __metadata_request__fit = dict.fromkeys(ERROR_BARS, True)
@@ -157,7 +157,8 @@ class RobustClassifier(PlaneClassifier):
         if np.ndim(bars) == 2 and len(bars) not in (1, n):
             raise InputError(
                 f"{name} has {len(bars)} rows, but X has {n}. To have error bars split with their rows, "
-                f"pass them to fit: search.fit(X, y, {name}=...), or cross_val_score(..., params={{'{name}': ...}})."
+                f"pass them to fit: search.fit(X, y, {name}=...), or "
+                f"cross_val_score(..., params={{'{name}': ...}})."
             )
         return bars
 

@@ -58,8 +58,9 @@ def export_model(
 ) -> Export:
     """Write a Solution, or one of our fitted estimators, as a model file that predicts the same.
 
-    `format` is "liblinear" or "libsvm"; by default the first if it can hold the model. `labels` numbers the classes.
-    A standardisation from `load` is folded into a plane, unless `standardized_input` says that the file's users apply it.
+    `format` is "liblinear" or "libsvm"; by default the first if it can hold the model. `labels` numbers the
+    classes. A standardisation from `load` is folded into a plane, unless `standardized_input` says that the
+    file's users will apply it.
     """
     solution, outputs, classes, scheme = _unwrapped(model)
     is_voting = scheme == "ovo" and len(outputs.b) > 1
@@ -92,7 +93,8 @@ def _unwrapped(model: Any) -> tuple[Solution, Ensemble, Array | None, str]:
         return model, alone(model._model()), model.classes, "joint"
     if not hasattr(model, "solutions_") or not hasattr(model, "model_"):
         raise InputError(
-            f"export_model takes a Solution or a fitted robustsep estimator, which this {type(model).__name__} is not."
+            "export_model takes a Solution or a fitted robustsep estimator, "
+            f"which this {type(model).__name__} is not."
         )
     return model.solutions_[0], model.model_, getattr(model, "classes_", None), getattr(model, "scheme_", "")
 
@@ -119,7 +121,7 @@ def _numbered(classes: Array | None, labels: Mapping[Any, int] | None, export: E
 
 
 def _is_label(value: Any) -> bool:
-    return isinstance(value, int | float | np.integer) and value % 1 == 0 and abs(value) <= LARGEST_LABEL
+    return isinstance(value, int | float | np.integer) and value % 1 == 0 and abs(int(value)) <= LARGEST_LABEL
 
 
 def _for_raw_data(model: Ensemble, schema: Any, standardized_input: bool, export: Export) -> Ensemble:
@@ -143,8 +145,8 @@ def _for_raw_data(model: Ensemble, schema: Any, standardized_input: bool, export
         return model
     if isinstance(model, KernelEnsemble):
         raise InputError(
-            "The model standardises its features, which cannot be folded into a kernel. Fit it on data that is "
-            "scaled already, or pass standardized_input=True and standardise new data yourself."
+            "The model standardises its features, which cannot be folded into a kernel. Fit it on "
+            "scaled data, or pass standardized_input=True and standardise new data yourself."
         )
     export.notes.append("The standardisation is folded into the weights, so the file takes raw features.")
     w = model.w / np.asarray(scale)

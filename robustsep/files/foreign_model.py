@@ -51,7 +51,7 @@ class Sigmoid:
 class ImportedModel:
     """Predicts as its own library does. `classes` are sorted, and a positive score means the greater label.
 
-    `model` and `labels` keep the file's order, which settles ties. With two classes its positive label is last.
+    `model` and `labels` keep the file's order, which settles ties. Of two labels the positive one is last.
     """
 
     format: str
@@ -100,12 +100,12 @@ class ImportedModel:
         return scores if self.task is Task.REGRESSION else np.where(scores > 0, 1, -1)
 
     def aligned(self, X: Any) -> tuple[Ensemble, Matrix]:
-        """The model and the rows at one width. Sparse files end at their last non-zero column, so theirs may differ."""
+        """The model and the rows at one width. A sparse file's ends at its last non-zero column."""
         base = getattr(X.schema, "zero_based", None) if isinstance(X, Dataset) else None
         if base is not None and base != self.zero_based and not self._is_precomputed():
             first = int(self.zero_based)
             raise InputError(
-                f"The model counts features from {1 - first}, but the data was read as counting from {first}. "
+                f"The model counts features from {1 - first}, but the data was read from {first}. "
                 "Give zero_based to load or to import_model."
             )
         X, model = X.X if isinstance(X, Dataset) else as_matrix(X), self.model

@@ -1,4 +1,4 @@
-"""Read a model file of LIBLINEAR or LIBSVM: lines of `key values`, then `w` and the weights or `SV` and the vectors."""
+"""Read LIBLINEAR's and LIBSVM's models: lines of `key values`, then `w` and weights or `SV` and vectors."""
 
 import os
 import re
@@ -48,7 +48,7 @@ def import_model(
 ) -> ImportedModel:
     """Read a LIBLINEAR or LIBSVM model file.
 
-    A file knows only the columns up to the last that its model uses; `n_features` gives the data's true width.
+    A file knows only the columns up to the last that its model uses; `n_features` gives the true width.
     `zero_based` says that a LIBSVM model's data counted from 0, where no support vector shows it.
     """
     if not isinstance(path, str | os.PathLike):

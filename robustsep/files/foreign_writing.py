@@ -54,7 +54,7 @@ def libsvm_lines(kind: str, model: Ensemble, labels: Array | None, zero_based: b
 
 
 def _vector_classes(coefficients: Any, count: int) -> Array:
-    """A vector belongs to the first class of a pair in which its coefficient is positive, and else to the second."""
+    """A positive coefficient puts a vector in the first class of that pair, a negative one in the second."""
     entries, codes = coefficients.tocoo(), np.zeros(coefficients.shape[0], int)
     first, second = np.triu_indices(count, 1)
     codes[entries.row] = np.where(entries.data > 0, first[entries.col], second[entries.col])

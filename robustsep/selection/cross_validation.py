@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +19,16 @@ from robustsep.selection.grid import Grid, grid_of
 from robustsep.selection.paths import Results, follow, require_dataset, verdict, without_accuracy_warnings
 from robustsep.selection.scoring import score, scoring_name
 from robustsep.solution import AccuracyWarning, NoModelError, Solution
-from robustsep.solving import solve
 from robustsep.splitting import is_precomputed, rows_of_data, rows_of_params
+from robustsep.threads import using_threads
+
+
+class Fold(NamedTuple):
+    number: int
+    rows: Array  # which rows `train` holds
+    out_of: int
+    train: Dataset
+    test: Dataset
 
 
 class Fit(NamedTuple):
@@ -34,7 +42,7 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation(Results):
-    """`scores`, `statuses`, `objectives` and `gaps` have a row for each setting and a column for each fold."""
+    """`scores`, `statuses`, `objectives` and `gaps` are tables of settings by folds."""
 
     scoring: str
     scores: Array
@@ -134,7 +142,7 @@ def cross_validate(
     """
     formulation, refit = lookup(name), flag("refit", refit)
     settings = grid_of(formulation, require_dataset(data).p, grid, params)
-    every = [settings.params(setting) for setting in settings.settings]
+    every = settings.complete
     tasks = {formulation.task_for(own) for own in every}
     if len(tasks) > 1 or len({is_precomputed(own) for own in every}) > 1:
         raise InputError(
@@ -143,14 +151,15 @@ def cross_validate(
     scoring = scoring_name(scoring, task := tasks.pop())
     task.encode(data.y if data.y is None else data.y[data.sample_weight > 0])
     folds = folds_of(data, task, cv, groups)
-    fits = _fit_folds(formulation, data, settings, every, folds, scoring, n_jobs)
-    tables = [np.array([[fit[k] for fit in row] for row in fits]) for k in range(len(Fit._fields))]
+    fits = _fit_folds(formulation, data, settings, folds, scoring, n_jobs)
+    scores, statuses, objectives, gaps = (np.array(table) for table in zip(*(zip(*row) for row in fits)))
     label = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
-    result = CrossValidation(formulation.name, settings, label, *tables)
+    result = CrossValidation(formulation.name, settings, label, scores, statuses, objectives, gaps)
     if refit and not np.isnan(result.mean_scores).all():
         with without_accuracy_warnings():
-            best = solve(formulation, data, **every[result.best_index])
-        result = CrossValidation(formulation.name, settings, label, *tables, best)
+            result = replace(
+                result, best_solution=next(follow(formulation, data, [every[result.best_index]]))
+            )
     if not result.certified:
         warnings.warn(f"{result.headline()}.", AccuracyWarning, stacklevel=2)
     return result
@@ -160,47 +169,43 @@ def _fit_folds(
     formulation: Formulation,
     data: Dataset,
     grid: Grid,
-    every: list[dict[str, Any]],
     folds: list[tuple[Array, Array]],
     scoring: Any,
-    n_jobs: int | None,
+    n_jobs: Any,
 ) -> list[list[Fit]]:
     """A row for each setting and a column for each fold. One job follows one chain on one fold."""
     if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
         raise InputError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
-    chains = grid.chains()
-    name = (
-        formulation.name if formulation in BUILT_IN else formulation
-    )  # a worker knows only the built-in names
+    chains, every = grid.chains(), grid.complete
+    # A worker in another process knows only the built-in formulations by name.
+    name = formulation.name if formulation in BUILT_IN else formulation
     shared = {"threads": 1, "progress": False} if effective_n_jobs(n_jobs) > 1 else {}
 
     def jobs() -> Iterator[Any]:
         for number, (train, test) in enumerate(folds, 1):
             columns = train if is_precomputed(every[0]) else None
-            both = rows_of_data(data, train, columns), rows_of_data(data, test, columns)
+            sides = rows_of_data(data, train, columns), rows_of_data(data, test, columns)
+            fold = Fold(number, train, data.n, *sides)
             for chain in chains:
-                own = [shared | rows_of_params(every[k], formulation.per_row, train, data.n) for k in chain]
-                yield delayed(_fit_chain)(name, number, *both, own, scoring)
+                yield delayed(_fit_chain)(name, fold, [shared | every[k] for k in chain], scoring)
 
-    with (
-        without_accuracy_warnings()
-    ):  # here too, since the filters of threads that end out of turn are mixed up
-        done = iter(Parallel(n_jobs)(jobs()))
+    # Warning filters and BLAS's limit belong to the whole process, so worker threads must find them set.
+    with without_accuracy_warnings(), using_threads():
+        done = Parallel(n_jobs, prefer="threads")(jobs())
     fits: list[list[Fit]] = [[] for _ in every]
-    for chain in chains * len(folds):
-        for k, fit in zip(chain, next(done)):
+    for chain, results in zip(chains * len(folds), done):
+        for k, fit in zip(chain, results):
             fits[k].append(fit)
     return fits
 
 
-def _fit_chain(
-    name: Any, number: int, train: Dataset, test: Dataset, chain: list[dict[str, Any]], scoring: Any
-) -> list[Fit]:
+def _fit_chain(name: Any, fold: Fold, chain: list[dict[str, Any]], scoring: Any) -> list[Fit]:
+    own = (rows_of_params(params, lookup(name).per_row, fold.rows, fold.out_of) for params in chain)
     try:
         with without_accuracy_warnings():
             return [
-                Fit(score(scoring, s, test), str(s.status), s.objective, s.certificate.gap)
-                for s in follow(name, train, chain)
+                Fit(score(scoring, s, fold.test), str(s.status), s.objective, s.certificate.gap)
+                for s in follow(name, fold.train, own)
             ]
     except InputError as error:
-        raise InputError(f"In fold {number}: {error}") from None
+        raise InputError(f"In fold {fold.number}: {error}") from None

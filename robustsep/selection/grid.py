@@ -10,7 +10,6 @@ import numpy as np
 
 from formulations.errors import InputError, unknown
 from formulations.record import Formulation
-from robustsep.splitting import scaled_bars
 
 SOLVE_OPTIONS = ("solver", "tol", "time_limit", "exact", "threads", "progress", "solver_options")
 MOST_SETTINGS = 100_000
@@ -22,20 +21,18 @@ class Grid:
 
     axes: dict[str, list[Any]]
     fixed: dict[str, Any]
-    per_row: tuple[str, ...]
 
     @property
     def settings(self) -> list[dict[str, Any]]:
         return [dict(zip(self.axes, values)) for values in itertools.product(*self.axes.values())]
 
-    def params(self, setting: Mapping[str, Any]) -> dict[str, Any]:
-        """What `solve` takes."""
-        params = self.fixed | dict(setting)
-        scale = params.pop("rho_scale", 1)
-        return scaled_bars(params, self.per_row, scale)
+    @property
+    def complete(self) -> list[dict[str, Any]]:
+        """Each setting with the fixed parameters."""
+        return [self.fixed | setting for setting in self.settings]
 
     def chains(self) -> list[list[int]]:
-        """Runs of settings that differ in one number alone, in rising order. That number is C where C varies."""
+        """Runs of settings that differ in one number alone, in rising order. If C varies, that is C."""
         places = np.arange(len(self.settings)).reshape([len(values) for values in self.axes.values()])
         names = [
             name
@@ -57,7 +54,7 @@ class Grid:
 def grid_of(
     formulation: Formulation, p: int, grid: Mapping[str, Any] | None, params: Mapping[str, Any]
 ) -> Grid:
-    """The axes are those of `grid`, and every parameter that was given a list where `solve` takes one value."""
+    """The axes are those of `grid`, and each parameter that is a list where `solve` takes one value."""
     if not isinstance(grid := {} if grid is None else grid, Mapping):
         raise InputError('grid must be a dict of lists, such as {"C": [0.1, 1, 10]}.')
     known = [*formulation.defaults, *SOLVE_OPTIONS, *["rho_scale"] * bool(formulation.per_row)]
@@ -82,7 +79,6 @@ def grid_of(
             for name, values in axes.items()
         },
         {name: value for name, value in params.items() if name not in axes},
-        formulation.per_row,
     )
 
 
@@ -91,10 +87,7 @@ def _is_axis(formulation: Formulation, p: int, name: str, value: Any) -> bool:
         return False
     if name not in formulation.per_row:
         return True
-    if (
-        not all(isinstance(entry, numbers.Real) for entry in itertools.islice(value, 1))
-        or np.ndim(value) != 1
-    ):
+    if getattr(value, "ndim", 1) > 1 or not all(isinstance(entry, numbers.Real) for entry in value):
         return False
     if len(value) == p > 1 and isinstance(value, list | tuple | range):
         raise InputError(

@@ -17,6 +17,7 @@ from robustsep.certificates.certificate import Status, as_html, as_text
 from robustsep.selection.grid import Grid, grid_of
 from robustsep.solution import AccuracyWarning, Solution
 from robustsep.solving import solve
+from robustsep.splitting import scaled_bars
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,18 +111,16 @@ class Path(Results):
 def path(
     name: str | Formulation, data: Dataset, grid: Mapping[str, Any] | None = None, **params: Any
 ) -> Path:
-    """Solve for every value of the parameters that are given as lists, such as C=[0.1, 1, 10], or in `grid`."""
+    """Solve for every value of the parameters that are given as lists, such as C=[0.1, 1], or in `grid`."""
     formulation = lookup(name)
     settings = grid_of(formulation, require_dataset(data).p, grid, params)
     if not settings.axes:
         raise InputError('A path needs values to try, such as C=[0.1, 1, 10] or grid={"rho": [0, 0.1]}.')
     solutions: dict[int, Solution] = {}
-    every = settings.settings
+    every = settings.complete
     for chain in settings.chains():
         with without_accuracy_warnings():
-            solutions.update(
-                zip(chain, follow(formulation, data, (settings.params(every[k]) for k in chain)))
-            )
+            solutions.update(zip(chain, follow(formulation, data, (every[k] for k in chain))))
     result = Path(formulation.name, settings, [solutions[k] for k in range(len(solutions))])
     if not result.certified:
         warnings.warn(f"{result.headline()}.", AccuracyWarning, stacklevel=2)
@@ -131,7 +130,9 @@ def path(
 def follow(name: str | Formulation, data: Dataset, chain: Iterable[Mapping[str, Any]]) -> Iterator[Solution]:
     start = None
     for params in chain:
-        solution = solve(name, data, start=start, **params)
+        own = scaled_bars(params, lookup(name).per_row, params.get("rho_scale", 1))
+        own.pop("rho_scale", None)
+        solution = solve(name, data, start=start, **own)
         start = solution if solution.status is Status.OPTIMAL else None
         yield solution
 

@@ -1,4 +1,4 @@
-"""A tightly converged model passes only if the audit states its objective rightly, and both find one optimum."""
+"""A tightly converged model passes only if the audit states its objective rightly and the optima agree."""
 
 import json
 import warnings
@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from sklearn.base import clone
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
@@ -190,6 +190,12 @@ def test_no_model_is_optimal_where_there_is_no_minimiser():
     assert not audit.ok and audit.changed is None and "no_minimizer" in repr(audit)
 
 
+def test_a_kernel_that_is_only_assumed_semidefinite_gives_no_proof():
+    X, y, _ = sample(2)
+    model = SVC(kernel=rbf_kernel).fit(X, y)
+    assert rs.audit(model, X, y).proved and not rs.audit(model, X, y, assume_psd=True).proved
+
+
 def test_refusals():
     X, y, _ = sample(2)
     named = pd.DataFrame(X, columns=list("abcd"))
@@ -211,3 +217,15 @@ def test_refusals():
             rs.audit(*arguments)
     with pytest.raises(rs.InputError, match="parameter for the audit"):
         rs.audit(SVC().fit(X, y), X, y, C=2)
+
+
+def test_a_multinomial_model_without_a_penalty_where_a_class_stands_apart():
+    X, y = load_iris(return_X_y=True)
+    infimum = rs.solve("erm", rs.Dataset(X[50:], y[50:]), loss="logistic", penalty=None).objective
+    model = LogisticRegression(C=np.inf, solver="newton-cg", tol=1e-2).fit(X, y)
+    audit = rs.audit(model, X, y)
+    assert infimum * (1 - 1e-4) < audit.lower <= infimum and audit.proved and not audit.ok
+    assert audit.upper == pytest.approx(-np.log(model.predict_proba(X)[np.arange(150), y]).sum())
+    X, y = [[0], [1], [2]], [0, 1, 2]
+    audit = rs.audit(model.fit(X, y), X, y)
+    assert audit.lower == audit.optimum == 0 and not audit.ok and "no_minimizer" in repr(audit)

@@ -221,3 +221,9 @@ def test_a_fit_without_a_model_leaves_none_behind():
         model.fit([[0], [1], [2]], ["a", "b", "a"])
     with pytest.raises(sklearn.exceptions.NotFittedError):
         model.predict([[0]])
+
+
+def test_a_class_that_stands_apart_has_no_minimiser_without_a_penalty():
+    with pytest.warns(rs.AccuracyWarning, match="0 against the rest has no minimiser"):
+        model = LinearClassifier(loss="logistic", penalty=None).fit(*IRIS)
+    assert model.certificate_.status == "no_minimizer" and model.score(*IRIS) > 0.9

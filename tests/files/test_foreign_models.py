@@ -1,5 +1,6 @@
 """Model files, against LIBLINEAR's and LIBSVM's own trainers and predictors."""
 
+import ctypes
 import os
 import random
 
@@ -12,6 +13,7 @@ from libsvm import svmutil as libsvm
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 import robustsep as rs
 from robustsep.estimators import (
@@ -32,6 +34,12 @@ TWO, REVERSED, MANY = (7, 3), (3, 7), (5, -2, 9, 0)
 NEW = np.vstack([np.random.default_rng(9).normal(size=(150, 4)), np.zeros(4)])  # the last can be a tie
 
 
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    with threadpool_limits(1, "openmp"):  # LIBSVM's threads spin for each row when the cores are busy
+        yield
+
+
 def sample(labels):
     """Labels first appear in the order given. None makes a regression."""
     generator = np.random.default_rng(4)
@@ -48,6 +56,7 @@ def rows(X, numbered=False):
 
 def train(library, X, y, options, path):
     fit, save, *_ = LIBRARIES[library]
+    ctypes.CDLL(None).srand(1)  # both libraries shuffle with C's generator
     save(str(path), fit(y.tolist(), rows(X, "-t 4" in options), f"{options} -q"))
     return path
 
@@ -64,15 +73,18 @@ def trained_case(library, options, labels, **params):
 
 TRAINED = [
     *(
-        trained_case("liblinear", f"-s {solver} -c 0.5 {bias}", labels, C=0.5)
+        trained_case("liblinear", f"-s {solver} -c 0.2 {bias}", labels, C=0.2)
         for solver in range(8)
-        for bias, labels in [("", REVERSED), ("-B 2", TWO), ("-B 1", MANY)]
+        for bias, labels in [("", REVERSED), ("-B 0.5", TWO), ("-B 1", MANY)]
     ),
     trained_case("liblinear", "-s 2 -B 1 -R", TWO, C=1, free_intercept=True),
     trained_case("liblinear", "-s 3 -w7 3", TWO, C=1, class_weight={7: 3}),
     trained_case("liblinear", "-s 2 -w9 3", MANY, C=1, class_weight={9: 3}),
     trained_case("liblinear", "-s 4 -w9 3", MANY, C=1, class_weight={9: 3}),
-    *(trained_case("liblinear", f"-s {s} -p 0.3 -B 1", None, C=1, epsilon=0.3) for s in (11, 12, 13)),
+    *(
+        trained_case("liblinear", f"-s {s} -p 0.3 -B 1 -c 0.1", None, C=0.1, epsilon=0.3)
+        for s in (11, 12, 13)
+    ),
     trained_case("liblinear", "-s 21 -n 0.6", None, nu=0.6),
     *(
         trained_case("libsvm", f"{kernel} -c 2 -w{labels[0]} 2", labels, C=2, class_weight={labels[0]: 2})

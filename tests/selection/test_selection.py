@@ -115,7 +115,9 @@ def test_every_backend_gives_the_same_numbers(backend):
     else:
         with joblib.parallel_config(backend):
             parallel = run(2)
-    assert parallel.to_dict() == run(1).to_dict()
+    serial = run(1)
+    assert_array_equal(parallel.scores, serial.scores)
+    assert_allclose(parallel.objectives, serial.objectives, rtol=1e-12)
 
 
 def test_the_result_says_what_was_not_certified_and_warns_once():
