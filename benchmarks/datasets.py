@@ -31,7 +31,7 @@ TABLES = {
 class Data:
     """`data("magic04")` is (X, y). Two classes are ±1, more are 0, 1, 2, ...
 
-    Tables are standardised unless the name starts with "raw ". "imdb" and "news20" are tf-idf.
+    Tables are standardised unless the name starts with "raw ". "imdb" and "news20" are tf-idf, and cpu_act's target is centred.
     """
 
     def __init__(self, folder: str | Path) -> None:
@@ -61,7 +61,7 @@ class Data:
         table = pd.read_csv(self.folder / file, header=None if file.endswith(".data") else 0)
         y = table.pop(table.columns[label]).to_numpy()
         X = np.ascontiguousarray(table.to_numpy(float))
-        return (X - X.mean(0)) / X.std(0) if standardise else X, y if name == "cpu_act" else encoded(y)
+        return (X - X.mean(0)) / X.std(0) if standardise else X, y - y.mean() if name == "cpu_act" else encoded(y)
 
 
 def encoded(y: Any) -> Any:

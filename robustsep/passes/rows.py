@@ -4,13 +4,14 @@ Each pass visits blocks of rows that fit in cache, on all cores. Data held elsew
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from formulations.arrays import Array, Matrix
+from formulations.remote import RemoteMatrix
 from robustsep.passes.factor import Factor
 from robustsep.threads import parallel_map
 
@@ -20,11 +21,17 @@ BLOCK_ROWS = 2**13
 ENTRIES_PER_TASK = 2**18
 MOST_TASKS = 8
 
+# Until a large block has been freed once, glibc returns every temporary vector to the system and faults it in again,
+# which doubles the time of a mid-sized solve. This block is never touched, so it costs no memory.
+np.empty(4_000_000)
+
 
 class Rows:
     """A dense or CSR matrix of floats, in memory."""
 
     unit = 2.0**-53  # the precision to which solvers can work
+    is_local = can_be_whole = True
+    most_sampled = most_worked = 2**62  # rows that may be taken for a first guess, and for a working set
 
     def __init__(self, X: Matrix) -> None:
         self.X = X
@@ -53,6 +60,9 @@ class Rows:
 
     def gram(self, d: Array) -> Array:
         """Xᵀ diag(d) X, dense, for d ≥ 0. Rows with d = 0 cost next to nothing."""
+        if len(self.cuts) > 2 and 0 < np.count_nonzero(d) < min(self.n / 4, 32 * BLOCK_ENTRIES / self.p):
+            curved = np.flatnonzero(d)  # together they fill few blocks, each of which costs p² to add up
+            return self.in_memory(self.take(curved)).gram(d[curved])
         return self.sum(_gram, d, work=self.p / 16)
 
     def gram_dot(self, d: Array, u: Array) -> Array:
@@ -70,6 +80,14 @@ class Rows:
         """These columns, in memory."""
         return self.X[:, columns] if self.is_sparse else self.X.take(columns, axis=1)
 
+    def whole(self) -> "Rows":
+        """All the rows, in memory."""
+        return self
+
+    def pieces(self, size: int) -> Iterator[Matrix]:
+        """All the rows in order, in memory, at most `size` at a time."""
+        return (self.X[start : start + size] for start in range(0, self.n, size))
+
     @classmethod
     def in_memory(cls, X: Matrix) -> "Rows":
         """The passes over a matrix that was made from these rows."""
@@ -84,6 +102,11 @@ class Rows:
     def factorise(H: Array) -> Any:
         """What solves H x = g for a Gram matrix H, in the same kind of number. None if H is not finite."""
         return Factor.from_gram(H)
+
+    @property
+    def longest_row(self) -> int:
+        """The most entries that any row stores."""
+        return int(np.diff(self.X.indptr).max()) if self.is_sparse else self.p
 
     @property
     def longest_sum(self) -> int:
@@ -144,6 +167,10 @@ class Rows:
 
 def rows_of(X: Matrix) -> Rows:
     """The passes over X, wherever it is held."""
+    if isinstance(X, RemoteMatrix):
+        from robustsep.passes.dask_rows import DaskRows
+
+        return DaskRows(X)
     if sp.issparse(X) and X.nnz > TEACHING_SIZE:
         from robustsep.passes.sparse_rows import SparseRows
 
@@ -153,6 +180,10 @@ def rows_of(X: Matrix) -> Rows:
 
 def with_columns(X: Matrix, sign: Array | None, *columns: Array) -> Matrix:
     """The matrix (sign ∘ X, columns...), in the layout of X."""
+    if isinstance(X, RemoteMatrix):
+        n, added = X.shape[0], sum(column.size // len(column) for column in columns)
+        sizes = {"width": X.width + added, "nnz": X.nnz + n * added, "longest_row": X.longest_row + added}
+        return X.mapped(with_columns, np.ones(n) if sign is None else sign, *columns, **sizes)
     if not sp.issparse(X):
         return np.column_stack([X if sign is None else X * sign[:, None], *columns])
     if sign is not None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from formulations.arrays import Array, Matrix
 from robustsep.passes import sparse_loops as loops
@@ -51,6 +52,10 @@ class SparseRows(Rows):
 
     def gram_diagonal(self, d: Array) -> Array:
         return _added(self._each(loops.tdot, (d,), self.p, True))
+
+    @classmethod
+    def in_memory(cls, X: Matrix) -> Rows:
+        return cls(X) if sp.issparse(X) else Rows(X)  # the loops are loaded, so small parts use them too
 
     @property
     def longest_sum(self) -> int:

@@ -14,6 +14,7 @@ from formulations.errors import InputError, require_memory
 from formulations.kernel_structure import KernelRisk
 from formulations.modelling import cp
 from formulations.record import Problem
+from formulations.remote import needs_memory
 from formulations.structures import Hull, Margin
 from robustsep.certificates.point import Point
 from robustsep.solvers.cleaning import cleaned
@@ -35,6 +36,8 @@ BYTES_PER_ENTRY = 400  # the peak while CVXPY compiles and a solver factorises
 
 def build(problem: Problem, side: str = "primal") -> Any:
     """The CVXPY problem, unless it could not fit in memory."""
+    if problem.data.is_remote:
+        raise needs_memory("A CVXPY problem")
     require_memory(bytes_needed(problem), "This problem in CVXPY", 'solver="auto" needs far less.')
     return problem.build(side)
 
@@ -134,7 +137,8 @@ def fallback(name: str) -> Solver:
     """For "auto": only what fits in memory, and with none of the options meant for a native method."""
 
     def accepts(problem: Problem) -> bool:
-        return bytes_needed(problem) < 4 * 2**30 and not isinstance(problem.structure, KernelRisk)
+        is_plain = not problem.data.is_remote and not isinstance(problem.structure, KernelRisk)
+        return is_plain and bytes_needed(problem) < 2 * 2**30
 
     return Solver(name, accepts, lambda problem, run: propose(name, problem, replace(run, options={})), name)
 

@@ -116,12 +116,14 @@ def few_rows(form: Form, alpha: Array) -> Array | None:
     from scipy.optimize import nnls
 
     support = np.flatnonzero(alpha > 0)
-    if not 0 < len(support) * form.rows.p <= MOST_THINNED:
+    if not 0 < len(support) <= MOST_THINNED / min(form.rows.p, len(support) + 1):
         return None
-    X, sign = (
-        np.asarray(dense(form.rows.take(support)), dtype=float),
-        np.asarray(form.sign[support], dtype=float),
-    )
+    X = form.rows.take(support)
+    if form.rows.is_sparse:
+        X = X[:, np.union1d(X.indices, [0])]
+    if X.shape[0] * X.shape[1] > MOST_THINNED:
+        return None
+    X, sign = np.asarray(dense(X), dtype=float), np.asarray(form.sign[support], dtype=float)
     X = X - X.mean(axis=0) * form.intercept
     Z = with_columns(
         X / np.maximum(abs(X).max(axis=0), 1e-300), sign, sign * form.intercept, np.ones(len(sign))

@@ -17,8 +17,10 @@ BIAS_SHARE = 0.03  # of a row's mean squared norm
 LEEWAY = 2.0  # in typical residuals
 
 
-def dual_descent(form: Form, run: Run, start: Iterate | None, most_passes: float) -> Iterate:
-    """Gives up after `most_passes` passes' worth of rows, so that another method can take over."""
+def dual_descent(
+    form: Form, run: Run, start: Iterate | None, most_passes: float, is_impatient: bool = False
+) -> Iterate:
+    """Gives up after `most_passes` passes' worth of rows, or at once if impatient and progress is slow."""
     rows, loss, n = form.rows, form.loss, form.rows.n
     arrays, numbers = (
         arrays_of(rows.X),
@@ -46,6 +48,9 @@ def dual_descent(form: Form, run: Run, start: Iterate | None, most_passes: float
         if epochs < 6 or epochs % 8 == 0:
             lower = dual_value(form, state[:, ALPHA] * form.cost, w)
         run.report(lower, lower + gaps)
+        has_hardly_begun = is_impatient and epochs == 3 and gaps > lower
+        if has_hardly_begun and not run.expired:
+            return Iterate(w, b, state[:, ALPHA] * form.cost)
         is_over = passes > most_passes or run.expired
         # The gaps were met during the epoch, so the gap at its end is lower by about half an epoch's progress.
         expected, last_gaps = gaps * min(1, gaps / last_gaps) ** 0.5 if 0 < last_gaps < np.inf else gaps, gaps

@@ -15,7 +15,7 @@ def minimise_along(w: float, pull: float, curvature: float, l1: float) -> tuple[
 
 
 @compiled
-def sweep_gram(H: Array, pull: Array, w: Array, l1: float, sweeps: int) -> float:
+def sweep_gram(H: Array, pull: Array, w: Array, l1: float, sweeps: int, enough: float) -> float:
     """Sweeps that update w and the negative gradient `pull` in place. Returns the last one's worst violation."""
     worst = 0.0
     for _ in range(sweeps):
@@ -26,6 +26,8 @@ def sweep_gram(H: Array, pull: Array, w: Array, l1: float, sweeps: int) -> float
             if change != 0:
                 for k in range(len(w)):
                     pull[k] -= change * H[j, k]
+        if worst <= enough:
+            break
     return worst
 
 

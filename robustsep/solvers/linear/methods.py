@@ -1,6 +1,7 @@
 """Which native method takes which linear problem. The choice rests on structure and size alone."""
 
 import functools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -11,12 +12,12 @@ from formulations.penalties import L2
 from formulations.record import Problem
 from formulations.uncertainty import Box, Ellipsoid, with_radii
 from robustsep.certificates.point import Point
-from robustsep.passes.rows import TEACHING_SIZE, rows_of
-from robustsep.solvers.linear.answers import points_from, units_of
+from robustsep.passes.rows import TEACHING_SIZE
+from robustsep.solvers.linear.answers import few_rows, points_from, units_of
 from robustsep.solvers.linear.form import Form, Iterate, Method, form_of, is_linear
 from robustsep.solvers.linear.interior_point import interior_point
 from robustsep.solvers.linear.newton import newton
-from robustsep.solvers.linear.newton_steps import ByCoordinates, Step, by_conjugate_gradients, by_factorising
+from robustsep.solvers.linear.newton_steps import ByConjugateGradients, ByCoordinates, ByFactorising, Step
 from robustsep.solvers.linear.row_generation import by_row_generation
 from robustsep.solvers.linear.wide import by_column_generation, favours_zeros, in_row_space, is_rotatable
 from robustsep.solvers.run import Run, Solver
@@ -57,15 +58,50 @@ def _is_large_risk(form: Form) -> bool:
 def _suits_dual_descent(form: Form) -> bool:
     """It needs many epochs on correlated features, where few enough of them let Newton's method factorise."""
     is_wide = form.rows.p > (MOST_SPARSE_FACTORISED if form.loss.is_smooth else 0)
-    return _is_large_risk(form) and form.rows.is_sparse and form.penalty == L2 and is_wide
+    return (
+        _is_large_risk(form) and form.rows.is_sparse and form.penalty == L2 and is_wide and form.rows.is_local
+    )
 
 
 def _dual_descent(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     from robustsep.solvers.linear.dual_descent import dual_descent
 
-    patience = 30 if form.rows.p <= MOST_SPARSE_FACTORISED else 40 if form.loss.is_smooth else 1000
-    x = dual_descent(form, replace(run, tol=0.9 * run.tol), _start(run), patience)
-    return points_from(problem, form, x, run.tol)
+    # Newton's method takes over: soon where it can factorise, late where it has only conjugate gradients.
+    can_factorise = form.rows.p <= MOST_SPARSE_FACTORISED
+    patience = 20 if can_factorise else 40 if form.loss.is_smooth else 1000
+    x = dual_descent(form, replace(run, tol=0.9 * run.tol), _start(run), patience, can_factorise)
+    if x.gap < math.inf:
+        yield from points_from(problem, form, x, run.tol)
+
+
+def _suits_stiffening(form: Form) -> bool:
+    return (
+        form.is_hard and form.penalty == L2 and form.rows.is_sparse and min(form.rows.n, form.rows.p) > 1000
+    )
+
+
+def _stiffening(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    """The soft margin is the hard margin once no multiplier reaches C. If some always do, their rows overlap."""
+    from robustsep.solvers.linear.dual_descent import dual_descent
+
+    ones = np.ones(form.rows.n)
+    C, x = 10 / (form.rows.gram_diagonal(ones).sum() / len(ones) or 1), None
+    for _ in range(4):
+        soft = replace(form, target=ones, cost=C * ones, hulls=0)
+        x = dual_descent(soft, run.inner(1e-2), x, 100)
+        is_apart = (soft.residuals(x) < 1).all()
+        if is_apart and x.alpha.max() < C / 2:
+            x = dual_descent(soft, run.inner(run.tol / 4), x, 1000)
+            break
+        if not is_apart and (few := few_rows(form, x.alpha * (x.alpha > 0.99 * C))) is not None:
+            yield Point(alpha=few)
+        if run.expired:
+            break
+        C *= 10
+    assert x is not None
+    yield from points_from(
+        problem, form, Iterate(x.w, x.b, x.alpha * form.hulls / x.alpha.sum(), 1.0, 0.0), run.tol
+    )
 
 
 def _suits_newton(form: Form) -> bool:
@@ -77,9 +113,7 @@ def _suits_newton(form: Form) -> bool:
 
 
 def _newton(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
-    def method(form: Form, run: Run, start: Iterate | None) -> Iterate:
-        return newton(_step_for(form), form, run, start)
-
+    method = functools.partial(newton, _step_for)
     if form.penalty.l1 and not form.rows.is_sparse and form.rows.p > MOST_DENSE_FACTORISED:
         solve = functools.partial(by_column_generation, method)
     else:
@@ -95,12 +129,12 @@ def _step_for(form: Form) -> Step:
     if rows.is_sparse and rows.p > MOST_SPARSE_FACTORISED and form.penalty.l1:
         return ByCoordinates()
     most = MOST_SPARSE_FACTORISED if rows.is_sparse else MOST_DENSE_FACTORISED
-    return by_factorising if rows.p <= most or form.penalty != L2 else by_conjugate_gradients
+    return ByFactorising() if rows.p <= most or form.penalty != L2 else ByConjugateGradients()
 
 
 def _in_unit_scale(distance: float, form: Form, run: Run, start: Iterate | None) -> Iterate:
     """A hull problem looks the same at any scale, so give the method data of size 1."""
-    if not form.hulls:
+    if not form.hulls or not form.rows.is_local:
         return interior_point(form, run, distance=distance)
     X = form.rows.X
     spread = (
@@ -109,7 +143,9 @@ def _in_unit_scale(distance: float, form: Form, run: Run, start: Iterate | None)
     scale = 2.0 ** np.frexp(spread)[1]
     growth = scale if form.penalty.l2 else 1.0  # w is the difference of the closest pair, or has length 1
     units = run.units and (lambda lower, upper: run.units(lower * scale * growth, upper * scale * growth))
-    x = interior_point(replace(form, rows=rows_of(X / scale)), replace(run, units=units), distance=distance)
+    x = interior_point(
+        replace(form, rows=form.rows.in_memory(X / scale)), replace(run, units=units), distance=distance
+    )
     return replace(x, w=x.w * growth, b=x.b * scale * growth, level=x.level * scale * growth)
 
 
@@ -150,6 +186,7 @@ def _solver(method: str, suits: Callable[[Form], bool], propose: Callable[..., I
 
 SOLVERS = (
     _solver("dual coordinate descent", _suits_dual_descent, _dual_descent),
+    _solver("dual coordinate descent", _suits_stiffening, _stiffening),
     _solver("Newton", _suits_newton, _newton),
     _solver("interior point", _suits_interior_point, _interior_point),
     _solver("interior point in many digits", _suits_precise, _precise),

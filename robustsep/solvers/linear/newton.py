@@ -5,6 +5,7 @@ stationarity and balance outright, so the gap closes as fast as the primal conve
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -18,32 +19,31 @@ from robustsep.solvers.linear.smoothing import Smoothed
 from robustsep.solvers.run import Run
 
 MOST_STEPS = 400
-STIFFENING = 3.0
+STIFFENING = 2.0
+CENTRED = 0.05  # the multipliers move once the inner problem's error is this share of their step
 
 
-def newton(step: Step, form: Form, run: Run, start: Iterate | None) -> Iterate:
+def newton(step_for: Callable[[Form], Step], form: Form, run: Run, start: Iterate | None) -> Iterate:
     rows, sign, loss, penalty = form.rows, form.sign, form.loss, form.penalty
-    x = start or _first_guess(step, form, run)
+    step, x = step_for(form), start or _first_guess(step_for, form, run)
     r = form.residuals(x) if x.w.any() else form.target - sign * x.b
-    smoothed = Smoothed(loss, form.cost)
-    if not loss.is_smooth:
-        spread = float(np.mean(abs(r))) if loss.is_regression else 1.0
-        centre = np.zeros(rows.n) if x.alpha is None and start is None else _centre(form, x, r)
-        smoothed = smoothed.centred_at(centre, (3.0 if start else 0.5) / (spread or 1.0))
+    smoothed = _first_smoothing(form, x, r)
     upper, lower, best = form.value(x, r), 0.0, np.zeros(rows.n)
     alpha, d = smoothed.derivatives(r)
     least, most, stalls = loss.lo * form.cost, loss.hi * form.cost, 0
     for _ in range(MOST_STEPS):
         gap = (upper - lower) / upper if upper else 0.0
-        dw, db, v = _direction(step, form, x, alpha, d, smoothed.stiffness, gap)
+        d = step.curvature(d)
+        dw, db, v = _direction(step, form, x, alpha, d, smoothed.stiffness, gap, run.tol)
         dr = -sign * (rows.dot(dw) + db)
         predicted = alpha + d * dr
         decrement = float(v @ dw + (alpha @ sign) * db - penalty.l2 * x.w @ dw)
         decrement -= penalty.l1 * (abs(x.w + dw).sum() - abs(x.w).sum())
-        length, alpha, d = _line_search(form, smoothed, x.w, dw, r, dr, decrement)
+        longest = 1.0 if penalty.l1 and decrement < 0.01 * upper else np.inf  # past 1, a step loses its zeros
+        length, alpha, d = _line_search(form, smoothed, x.w, dw, r, dr, decrement, longest)
         x, r = Iterate(x.w + length * dw, x.b + length * db, None), r + length * dr
         upper = form.value(x, r)
-        is_centred = not loss.is_smooth and decrement <= 0.3 * smoothed.distance_from_centre(alpha)
+        is_centred = not loss.is_smooth and decrement <= CENTRED * smoothed.distance_from_centre(alpha)
         rows_gap = 0.0
         if decrement < 30 * math.sqrt(run.tol) * upper:
             candidate = np.minimum(np.maximum(predicted, least), most)
@@ -66,41 +66,48 @@ def newton(step: Step, form: Form, run: Run, start: Iterate | None) -> Iterate:
     )
 
 
-def _first_guess(step: Step, form: Form, run: Run) -> Iterate:
+def _first_guess(step_for: Callable[[Form], Step], form: Form, run: Run) -> Iterate:
     """A tall problem's answer is close to that of a sample."""
     n, p = form.rows.n, form.rows.p
     if form.loss.is_smooth and (size := max(n // 12, 25 * p, 1500)) <= n // 4:
-        return replace(newton(step, sampled(form, size)[0], run.inner(0.02), None), alpha=None)
+        return replace(newton(step_for, sampled(form, size)[0], run.inner(0.02), None), alpha=None)
     centre = np.average(form.target, weights=form.cost) if form.intercept and form.loss.is_regression else 0.0
     return Iterate(np.zeros(p), float(centre), None)
 
 
-def _centre(form: Form, x: Iterate, r: Array) -> Array:
-    return form.cost * form.loss.slope(r) if x.alpha is None else x.alpha
+def _first_smoothing(form: Form, x: Iterate, r: Array) -> Smoothed:
+    """Without multipliers to start from, round off the kink over about half of the rows."""
+    loss, smoothed = form.loss, Smoothed(form.loss, form.cost)
+    if loss.is_smooth:
+        return smoothed
+    spread = float(np.median(abs(r[:: len(r) // 1000 + 1]))) or float(abs(r).max()) or 1.0
+    if x.alpha is not None:
+        return smoothed.centred_at(x.alpha, 2 / spread)
+    return smoothed.centred_at(form.cost * (loss.lo + loss.hi) / 2, 0.4 * (loss.hi - loss.lo) / spread)
 
 
 def _direction(
-    step: Step, form: Form, x: Iterate, alpha: Array, d: Array, stiffness: float, gap: float
+    step: Step, form: Form, x: Iterate, alpha: Array, d: Array, stiffness: float, gap: float, tol: float
 ) -> tuple[Array, float, Array]:
     """dw, db, and v = Σ αᵢsᵢxᵢ."""
     pulls, accuracy = alpha * form.sign, min(0.2, max(0.03, gap**0.25))
     if not form.intercept:
         v = form.rows.tdot(pulls)
-        return step(Model(form.rows, form.penalty, x.w, v, d, 0 * v, np.inf), accuracy), 0.0, v
+        return step(Model(form.rows, form.penalty, x.w, v, d, 0 * v, np.inf, tol), accuracy), 0.0, v
     v, moment = form.rows.tdot(np.stack([pulls, d]).T).T
     # Where no row is curved, nothing else would limit the step in b.
     mass = d.sum() or form.cost.mean() * min(stiffness, 1e3)
     pull = pulls.sum()
-    dw = step(Model(form.rows, form.penalty, x.w, v - moment * (pull / mass), d, moment, mass), accuracy)
+    dw = step(Model(form.rows, form.penalty, x.w, v - moment * (pull / mass), d, moment, mass, tol), accuracy)
     return dw, float(pull - moment @ dw) / mass, v
 
 
 def _line_search(
-    form: Form, smoothed: Smoothed, w: Array, dw: Array, r: Array, dr: Array, decrement: float
+    form: Form, smoothed: Smoothed, w: Array, dw: Array, r: Array, dr: Array, decrement: float, longest: float
 ) -> tuple[float, Array, Array]:
     """Newton's method on the slope along the step, within a bracket. Also α and d at the end of it."""
     l1, l2 = form.penalty.l1, form.penalty.l2
-    low, high, length = 0.0, 1.0 if l1 else np.inf, 1.0  # going past 1 would lose an L1 step's zeros
+    low, high, length = 0.0, longest, 1.0
     for attempt in range(30):
         alpha, d = smoothed.derivatives(r + length * dr)
         moved = w + length * dw
@@ -114,5 +121,6 @@ def _line_search(
         low, high = (low, length) if slope > 0 else (length, high)
         curvature = l2 * dw @ dw + (d * dr) @ dr
         guess = length - slope / curvature if curvature else np.inf
-        length = guess if low < guess < min(high, 8 * length) else min((low + high) / 2, 8 * length)
+        middle = min(math.sqrt(low * high) if low else high / 8, 8 * length)
+        length = guess if low < guess < min(high, 8 * length) and attempt % 4 < 3 else middle
     return length, alpha, d

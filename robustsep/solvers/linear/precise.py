@@ -74,7 +74,7 @@ class Inverse:
 def propose_precisely(problem: Problem, form: Form, run: Run, start: Iterate | None) -> Iterator[Point]:
     with precision(BITS):
         numbers = {name: _midpoints(getattr(form, name)) for name in ("sign", "target", "cost")}
-        precise = replace(form, rows=PreciseRows(_midpoints(dense(form.rows.X))), **numbers)
+        precise = replace(form, rows=PreciseRows(_midpoints(dense(form.rows.whole().X))), **numbers)
         size = 4 * form.rows.p + 30
         if start is not None:
             start = replace(start, w=_midpoints(start.w), alpha=None)

@@ -43,7 +43,8 @@ class Stack:
     @property
     def is_cheap_to_write_out(self) -> bool:
         last = self.side or self.data
-        return self.data.X.dtype == float and (self.data.n + last.p) * last.p**2 <= MOST_QR_WORK
+        is_plain = self.data.is_local and self.data.X.dtype == float
+        return is_plain and (self.data.n + last.p) * last.p**2 <= MOST_QR_WORK
 
     def written_out(self) -> Array:
         top = dense(self.data.X)
@@ -111,7 +112,7 @@ class Layout:
         x0, a0 = self._start(data, cost)
         side, side_t, side_a = self._side_rows(a0, x0)
         uncapped = np.full(len(side_t), np.inf)
-        rows = type(form.rows).in_memory
+        rows = form.rows.in_memory
         return Program(
             Stack(rows(data), None if side is None else rows(side)),
             np.concatenate([t, number(side_t)]),

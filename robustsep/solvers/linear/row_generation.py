@@ -22,7 +22,7 @@ COARSE_TOL = 3e-3
 def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | None, size: int = 0) -> Iterate:
     """`method` solves each smaller problem. A start replaces the first guess, which comes from a sample."""
     n, size = form.rows.n, size or working_size(form)
-    if form.loss.is_smooth or 2.5 * size > n:
+    if form.loss.is_smooth or 2.5 * size > n or size > form.rows.most_worked:
         return method(form, run, start)
     if start is None:
         sample, chosen = sampled(form, size)
@@ -76,7 +76,7 @@ def working_size(form: Form) -> int:
 
 def sampled(form: Form, size: int) -> tuple[Form, Array]:
     """A seeded sample that keeps each class's total cost and gives a rare class more than its share of rows."""
-    rng, n = np.random.default_rng(0), form.rows.n
+    rng, n, size = np.random.default_rng(0), form.rows.n, min(size, form.rows.most_sampled)
     classes = [rows for side in (form.sign > 0, form.sign < 0) if len(rows := np.flatnonzero(side))]
     counts = [min(len(rows), max(size * len(rows) // n, size // 4)) for rows in classes]
     chosen = np.sort(
