@@ -1,4 +1,4 @@
-"""Count right, wrong and failed answers on problems whose optima are known: robustsep beside four plain solvers.
+"""Count right, wrong and failed answers where the optimum is known: robustsep beside four plain solvers.
 
     python -m benchmarks.correctness                 # the stored hard cases
     python -m benchmarks.correctness --generated 20  # the problems of 20 generated data sets as well

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array, Matrix, as_numbers, column_names
+from formulations.arrays import Array, Matrix, as_numbers
 from formulations.dataset import Dataset
 from formulations.errors import InputError, listing, require_memory
 from formulations.uncertainty import Uncertainty, uncertainty_named, with_radii
@@ -22,7 +22,7 @@ SHOWN_RADII = (0.0, 0.5, 1.0, 2.0)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Robustness:
-    """One entry for each row. A `radius` of 3 means that it takes three times the error bars to flip the row."""
+    """One entry for each row. A `radius` of 3 means that three times the error bars flip the row."""
 
     radius: Array
     predicted: Array
@@ -128,10 +128,10 @@ def robustness(
 ) -> Robustness:
     """The multiple of its error bars at which each row's prediction flips, for a fitted linear classifier.
 
-    `model` is a Solution, or an estimator with `coef_`, `intercept_` and `classes_`. `X` may be a Dataset, whose
-    labels and weights are then used. With no error bars rho is 1, so the radius is in the units of X.
+    `model` is a Solution, or an estimator with `coef_`, `intercept_` and `classes_`. `X` may be a Dataset,
+    whose labels and weights are then used. With no error bars rho is 1, so radii are in the units of X.
     """
-    data = X if isinstance(X, Dataset) else Dataset(X, feature_names=column_names(X))
+    data = X if isinstance(X, Dataset) else Dataset(X)
     data = data if y is None else data.with_target(y)
     W, b, classes = _planes_of(model, data)
     if rho is None and rho_below is None and rho_above is None:
@@ -193,7 +193,7 @@ def _correct(y: Array, classes: Array, winner: Array) -> Array:
 
 
 def _planes_of(model: Any, data: Dataset) -> tuple[Array, Array, Array]:
-    """A row of weights and an intercept for each score, with the columns in the data's order, and the classes."""
+    """Each score's weights, in the order of the data's columns, and its intercept. And the classes."""
     W, b, classes, names = _of_solution(model) if isinstance(model, Solution) else _of_estimator(model)
     W = np.atleast_2d(as_numbers(dense(W), "The model's weights"))
     if names is not None and data.feature_names is not None and tuple(names) != data.feature_names:
@@ -212,7 +212,7 @@ def _planes_of(model: Any, data: Dataset) -> tuple[Array, Array, Array]:
 def _of_solution(solution: Solution) -> tuple[Matrix, Any, Any, Any]:
     if solution.classes is None:
         raise InputError(f"robustness is for classifiers, and this {solution.formulation} has no classes.")
-    if solution.model is not None and not isinstance(solution.model, LinearModel):
+    if solution.params.get("kernel", "linear") != "linear":
         raise InputError(f"robustness is for linear models, and {solution.formulation} uses a kernel.")
     return solution.w, solution.b, solution.classes, solution.feature_names
 

@@ -67,7 +67,7 @@ def cancels(Z: Matrix, weights: Weights) -> bool:
 
 
 def encloses_cancelling(Z: Matrix, alpha: Array) -> bool:
-    """Whether floats show that Z has full rank and that positive weights near α cancel, which proves `none`."""
+    """Whether floats show that Z has full rank and positive weights near α cancel: a proof of `none`."""
     with np.errstate(all="ignore"):
         lo, hi = alpha / 2, np.full(len(alpha), np.inf)
         return bool((lo > 0).all()) and _project(Rows(Z), np.zeros(Z.shape[1]), alpha, lo, hi)[1] is not None

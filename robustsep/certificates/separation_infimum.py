@@ -15,7 +15,7 @@ from formulations.record import Problem
 from formulations.structures import Risk
 from robustsep.certificates.certificate import Certificate
 from robustsep.certificates.checker import check
-from robustsep.certificates.point import Point
+from robustsep.certificates.point import Point, floats
 
 
 def may_lack_minimizer(problem: Problem) -> bool:
@@ -25,8 +25,9 @@ def may_lack_minimizer(problem: Problem) -> bool:
 
 def check_infimum(problem: Problem, direction: Point, point: Point, tol: float, exact: bool) -> Certificate:
     """Judge the direction, and bound the infimum by `point`, whose α is for the rows on the plane."""
-    name, signs = problem.formulation.name, signs_along(problem, direction)
-    if not (may_lack_minimizer(problem) and signs.min() >= 0 and signs.max() > 0):
+    name, is_finite = problem.formulation.name, np.isfinite(floats(np.append(direction.w, direction.b))).all()
+    signs = signs_along(problem, direction) if is_finite and may_lack_minimizer(problem) else np.zeros(1)
+    if not (signs.min() >= 0 and signs.max() > 0):
         faults = ("the loss does not fall for ever along the direction",)
         return Certificate(name, 0.0, math.inf, math.inf, tol, True, faults=faults, direction=direction)
     if signs.all():

@@ -1,7 +1,7 @@
 """Exact checks for error bars: bounds on the largest multiple of the sets that a plane can separate.
 
-A plane separates any multiple below the least of marginᵢ / reachᵢ(w). And no plane separates a multiple within
-which some rows can be moved to make a point in both hulls.
+A plane separates any multiple below the least of marginᵢ / reachᵢ(w). And no plane separates a multiple
+within which some rows can be moved to make a point in both hulls.
 """
 
 import math
@@ -73,7 +73,7 @@ def sides(sets: Sets, plane: Array, multiple: float = 1.0) -> Array:
 
 
 def separated_multiple(sets: Sets, plane: Array) -> float:
-    """The plane strictly separates every smaller multiple of the sets. It is 0 if it does not separate the rows."""
+    """The plane strictly separates every smaller multiple of the sets. 0 if it fails on the rows alone."""
     margin, w = margins(sets.Z, plane), floats(plane)[: sets.p]
     if not margin.min() > 0:
         return 0.0
@@ -116,7 +116,7 @@ def meeting(sets: Sets, weights: Weights, guide: Array) -> Meeting | None:
 def pinned_features(sets: Sets, rows: Array) -> Array:
     """Where w must be 0, if the whole sets around these rows are to lie on the plane."""
     own, ones = sets.take(rows), np.ones(sets.p)
-    return own.falls(ones).any(axis=0) & own.falls(-ones).any(axis=0)
+    return np.asarray(own.falls(ones).any(axis=0) & own.falls(-ones).any(axis=0))
 
 
 def _exactly(sets: Sets, plane: Array) -> tuple[Array, Array]:

@@ -120,8 +120,8 @@ def fingerprint(data: Dataset, task: Task) -> dict[str, Any]:
     """The data's shape, and hashes of its non-zero entries, its encoded target and its weights."""
     rows, streams = rows_of(data.X), [hashlib.sha256() for _ in range(2)]
     step = max(1, HASHED_ENTRIES * data.n // max(rows.entries, 1))
-    for start in range(0, data.n, step):
-        block = rows.take(np.arange(start, min(start + step, data.n)))
+    start = 0
+    for block in rows.pieces(step):
         if sp.issparse(block):
             places = np.repeat(np.arange(block.shape[0]) * data.p, np.diff(block.indptr)) + block.indices
             places, values = places[block.data != 0], block.data[block.data != 0]
@@ -130,6 +130,7 @@ def fingerprint(data: Dataset, task: Task) -> dict[str, Any]:
             values = block.ravel()[places]
         streams[0].update((places + start * data.p).astype("<i8", copy=False))
         streams[1].update(values.astype("<f8", copy=False))
+        start += block.shape[0]
     y = task.encode(None if data.y is None else data.y[data.sample_weight > 0])[0]
     return {
         "shape": [data.n, data.p],

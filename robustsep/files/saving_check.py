@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.catalogue import BUILT_IN, lookup, names
+from formulations.catalogue import lookup, names
 from formulations.dataset import Dataset
 from formulations.errors import InputError, flag, listing, number
 from formulations.record import Problem
@@ -31,8 +31,8 @@ AGREEMENT = 1e-6  # of numbers that are computed again, perhaps on another machi
 def check(solution: Any, data: Dataset, *, exact: bool = False) -> Certificate:
     """Compute the certificate of a Solution, or of the file at a path, afresh from the data.
 
-    It is not `ok` if the data is not what was solved, if the model that predicts is not the point that the bounds
-    are for, or if the solution claims more than they show. `exact` computes the bounds in rationals.
+    It is not `ok` if the data is not what was solved, if the model that predicts is not the point that the
+    bounds are for, or if the solution claims more than they show. `exact` computes them in rationals.
     """
     if not isinstance(data, Dataset):
         raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
@@ -50,9 +50,9 @@ def check(solution: Any, data: Dataset, *, exact: bool = False) -> Certificate:
 
 def _checked(saved: dict[str, Any], data: Dataset, exact: bool) -> Certificate:
     name, claimed = saved["formulation"], saved["certificate"]
-    if name not in names() or (lookup(name) not in BUILT_IN and lookup(name).structure is None):
+    if name not in names() or lookup(name).structure is None:
         raise InputError(
-            f"{name!r} is a user's formulation with no registered structure, so its bounds came from a solver "
+            f"{name!r} is a user's formulation with no registered structure. Its bounds came from a solver "
             "and cannot be checked without one. The saved model still predicts, and certify can judge it."
         )
     tol = number("The saved tol", claimed.tol, above=0, most=0.5)
@@ -118,17 +118,12 @@ def _false_claims(saved: dict[str, Any], problem: Problem, found: Certificate) -
         return
     if not _same(saved["alpha"], problem.to_given_rows(alpha), max(found.tol, 1e-3)):
         yield "the saved multipliers are not those that the bounds are for"
-    elif is_overlap and not _same(saved["witness"], _common(problem, saved["alpha"]), AGREEMENT):
+        return
+    alpha = problem.from_given_rows(saved["alpha"])
+    if is_overlap and not _same(saved["witness"], common_point(problem, alpha), AGREEMENT):
         yield "the saved witness is not the point that the multipliers name"
-    elif saved["points"] is not None:
-        if not _same(
-            saved["points"], hull_points(problem, problem.from_given_rows(saved["alpha"])), AGREEMENT
-        ):
-            yield "the saved closest points are not those that the multipliers name"
-
-
-def _common(problem: Problem, alpha: Any) -> Any:
-    return common_point(problem, problem.from_given_rows(alpha))
+    if saved["points"] is not None and not _same(saved["points"], hull_points(problem, alpha), AGREEMENT):
+        yield "the saved closest points are not those that the multipliers name"
 
 
 def _same(one: Any, other: Any, share: float = 0.0) -> bool:

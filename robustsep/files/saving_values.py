@@ -1,4 +1,4 @@
-"""Values as JSON and a list of arrays, and back. Reading builds only the kinds of value that are listed here."""
+"""Values as JSON and a list of arrays, and back. Reading builds only the kinds that are listed here."""
 
 import dataclasses
 import datetime
@@ -41,7 +41,7 @@ def encoded(value: Any, arrays: list[Array], name: str) -> Any:
         return [encoded(item, arrays, name) for item in values]
 
     kind = type(value)
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic) and not isinstance(value, float):
         return {"scalar": encoded(np.asarray(value), arrays, name)}
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": str(value)}

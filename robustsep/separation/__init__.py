@@ -1,1 +1,1 @@
-"""Can the classes be separated? These modules search for witnesses, and `certificates.separation` checks them."""
+"""The search for witnesses of separation. `certificates.separation` checks them."""

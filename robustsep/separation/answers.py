@@ -25,7 +25,7 @@ MEANINGS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Witness:
-    """A plane, weights on rows, or both. `exact` holds the numbers that were checked, and the rest are floats."""
+    """A plane, weights on rows, or both. `exact` is what was checked; the rest are floats."""
 
     exact: Point  # its alpha has an entry for each of `rows`
     n: int
@@ -94,7 +94,7 @@ class Witness:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Separability:
-    """A verdict with its witness. With error bars, lower ≤ the largest multiple of them that separates ≤ upper."""
+    """A verdict with its witness. lower ≤ the largest multiple of any error bars that separates ≤ upper."""
 
     verdict: Verdict
     witness: Witness | None

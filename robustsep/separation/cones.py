@@ -1,7 +1,7 @@
 """The one step of the search, in floats: project onto the cone of the rows.
 
-For a target t, let d = t + Σ vᵢzᵢ be shortest over v ≥ 0. Then Z d ≥ 0. So either d = 0, and the weights cancel t,
-or d is a plane with no negative margin and tᵀd > 0 (Farkas). Non-negative least squares finds it on few rows.
+For a target t, let d = t + Σ vᵢzᵢ be shortest over v ≥ 0. Then Z d ≥ 0. So either d = 0, and the weights
+cancel t, or d is a plane with no negative margin and tᵀd > 0 (Farkas). Non-negative least squares finds it.
 """
 
 import copy
@@ -14,9 +14,9 @@ from scipy.optimize import nnls
 
 from formulations.arrays import Array, Matrix
 from robustsep.certificates.exact_algebra import basis
-from robustsep.certificates.separation import in_blocks, whole_product
 from robustsep.certificates.rationals import rationals
 from robustsep.certificates.rounding import UNIT
+from robustsep.certificates.separation import in_blocks, whole_product
 from robustsep.passes.rows import Rows, dense, with_columns
 from robustsep.solvers.run import Run
 
@@ -78,7 +78,7 @@ class Frame:
         return part
 
     def sharpened(self, rows: Array, run: Run) -> "Frame | None":
-        """With an extra column for each direction in which these rows are flat, computed exactly and magnified.
+        """With an exact, magnified column added for each direction in which these rows are flat.
 
         That opens a thin gap, and shows the rounding by which a column differs from a sum of others.
         """
@@ -139,7 +139,7 @@ def project(unit: Matrix, target: Array, run: Run, start: Array | None = None) -
 
 
 def widest_plane(unit: Matrix, run: Run) -> Array | None:
-    """The plane of greatest least margin, if that is positive: it is the hull's nearest point to the origin."""
+    """The plane of greatest least margin, if that is positive, from the hull's nearest point to 0."""
     n, p = unit.shape
     found = project(with_columns(unit, None, np.ones(n)), np.r_[np.zeros(p), -1.0], run)
     if found.plane is None or not len(found.rows):

@@ -67,14 +67,18 @@ def decide_sets(
     if least > 0:
         return replace(found, plane=bounds.plane), bounds
     if met is None or met.squared_multiple > 1 or met.squared_multiple == 1 and least < 0:
-        note = "The time limit was reached." if run.expired else "The sets are too close to touching to tell."
+        note = (
+            "The time limit was reached."
+            if run.expired
+            else "The bounds on the multiple lie on both sides of 1."
+        )
         return Finding(found.Z, Verdict.UNDECIDED, note=note), bounds
     found = Finding(found.Z, Verdict.WEAK, bounds.plane, met.weights)
     return found if least == 0 else _weak_or_none(data, sets, found, met.weights.rows, run), bounds
 
 
 def _weak_or_none(data: Dataset, sets: Sets, found: Finding, rows: Array, run: Run) -> Finding:
-    """Any plane with no set on its wrong side holds the whole sets of these rows, which rules features out."""
+    """A plane with no set on its wrong side holds these rows' whole sets, which rules features out."""
     left, intercept = np.flatnonzero(~pinned_features(sets, rows)), sets.Z.shape[1] > sets.p
     if len(left) == sets.p:
         note = "The sets cannot be strictly separated. Whether they can be weakly is not known."

@@ -41,7 +41,9 @@ def infimum_answer(problem: Problem, solver: str, run: Run, exact: bool) -> tupl
     point, winner = Point(), SEARCH
     if len(on_plane := np.flatnonzero(signs_along(problem, direction) == 0)):
         found, winner = best_answer(on_rows(problem, on_plane), solver, replace(run, start=None), exact)
-        point = found.point if found.upper < np.inf else Point(np.zeros(problem.data.p), 0.0, found.point.alpha)
+        point = (
+            found.point if found.upper < np.inf else Point(np.zeros(problem.data.p), 0.0, found.point.alpha)
+        )
     return check_infimum(problem, direction, point, run.tol, exact), winner
 
 

@@ -1,23 +1,25 @@
-"""Planes and weights that bound the largest multiple t of the sets:  max over planes of  min marginᵢ / reachᵢ."""
+"""Planes and weights that bound the sets' largest multiple:  max over planes of  min marginᵢ / reachᵢ."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from flint import fmpq
 
-from formulations.arrays import Array
+from formulations.arrays import Array, Matrix
 from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from formulations.modelling import cp
 from formulations.uncertainty import Box, with_radii
 from robustsep.certificates.exact_algebra import corrected
 from robustsep.certificates.point import floats
-from robustsep.certificates.rationals import rationals
-from robustsep.certificates.separation import Weights
-from robustsep.certificates.separation_sets import Sets
+from robustsep.certificates.rationals import exact_dot, rationals
+from robustsep.certificates.separation import Weights, margins
+from robustsep.certificates.separation_sets import Sets, separated_multiple
 from robustsep.passes.rows import Rows, dense
 from robustsep.separation.cones import Frame, keep_time
 from robustsep.separation.planes import in_floats_if_exact
@@ -26,22 +28,28 @@ from robustsep.solvers.dispatch import best_answer
 from robustsep.solvers.run import Run
 
 MOST_ROUNDS = 40
-MOST_CONIC_ENTRIES = 5_000_000
+ONE_THREAD = {"direct_solve_method": "qdldl"}  # the threaded factorisation can stall on a busy machine
+MOST_ENTRIES, MOST_CONE_ENTRIES = 500_000, 50_000  # of the rows that one round hands to a general solver
+MOST_WHITENED = 300  # features
 
 Proposal = tuple[Array | None, Array | None]  # a plane, and a weight for each row
 
 
 def proposals(data: Dataset, sets: Sets, strict: Array, run: Run) -> Iterator[Proposal]:
     """`strict` is a plane that separates the rows themselves."""
-    rho, *others = sets.shape.radii
-    if not others and len(rho) == 1 and rho.min() > 1e-100 * max(rho.max(), 1):
-        yield _for_equal_sets(data, sets, run)
-    if min(data.n, _pool_size(sets)) * data.p <= MOST_CONIC_ENTRIES:
-        yield from _by_ratios(sets, floats(strict), run)
+    typical = sum(rho.mean(axis=0) for rho in sets.shape.radii)
+    if typical.min() > 1e-100 * max(typical.max(), 1):
+        plane, alpha = _for_equal_sets(data, sets, typical, run)
+        yield plane, alpha
+        if plane is not None and separated_multiple(sets, plane) > separated_multiple(sets, strict):
+            strict = plane
+    has_cone_per_row = not isinstance(sets.shape, Box) and 1 not in sets.shape.rho.shape
+    if min(data.n, _pool_size(sets)) * data.p <= (MOST_CONE_ENTRIES if has_cone_per_row else MOST_ENTRIES):
+        yield from _by_ratios(sets, strict, run)
 
 
 def exact_weights(sets: Sets, alpha: Array) -> Iterator[Weights]:
-    """The weights without a solver's dust, and made to cancel exactly where no error bar can make up for it."""
+    """The weights without a solver's dust, made to cancel exactly in the columns that cannot move."""
     sizes, count = floats(alpha), 0
     for share in (1e-5, 1e-9):
         rows = np.flatnonzero(sizes > share * sizes.max())
@@ -58,7 +66,7 @@ def exact_weights(sets: Sets, alpha: Array) -> Iterator[Weights]:
 
 
 def simplest(plane: Array, weights: Weights, n: int) -> Proposal:
-    """Sets that touch exactly can be shown to only by exact numbers. On tidy data these are short fractions."""
+    """Only exact numbers can show that sets just touch. On tidy data these are short fractions."""
 
     def shortened(values: Array) -> Array:
         values = floats(values)
@@ -70,9 +78,9 @@ def simplest(plane: Array, weights: Weights, n: int) -> Proposal:
     return in_floats_if_exact(shortened(plane)), alpha
 
 
-def _for_equal_sets(data: Dataset, sets: Sets, run: Run) -> Proposal:
-    """In units of their radii, sets that are all alike are the lecture's spheres or boxes."""
-    rho, intercept = sets.shape.radii[0][0], sets.Z.shape[1] > sets.p
+def _for_equal_sets(data: Dataset, sets: Sets, rho: Array, run: Run) -> Proposal:
+    """In units of `rho`, equal sets are the lecture's spheres or boxes. For other sets this is a start."""
+    intercept = sets.Z.shape[1] > sets.p
     scale = np.broadcast_to(rho.min() / rho, data.p)
     scaled = Dataset(data.X @ sp.diags_array(scale) if data.is_sparse else data.X * scale, data.y)
     problem = lookup("box" if isinstance(sets.shape, Box) else "sphere").pose(
@@ -85,44 +93,82 @@ def _for_equal_sets(data: Dataset, sets: Sets, run: Run) -> Proposal:
     return np.append(w, [point.b] * intercept), point.alpha
 
 
-def _by_ratios(sets: Sets, strict: Array, run: Run) -> Iterator[Proposal]:
-    """Dinkelbach's method, on the rows of least ratio. Each round widens the room that is left at the last t."""
-    rows, plane, pool, stalls = Rows(sets.Z), strict, np.arange(0), 0
-    t, reach = 0.0, sets.shape.reach(strict[: sets.p], sets.y)
-    ratios = rows.dot(strict) / reach
-    for _ in range(MOST_ROUNDS):
+def _by_ratios(sets: Sets, best: Array, run: Run) -> Iterator[Proposal]:
+    """Dinkelbach's method on the rows of least ratio: find the plane with most room at t, and raise t."""
+    t, plane, pool = separated_multiple(sets, best), best, np.arange(0)
+    for _ in range(MOST_ROUNDS if t else 0):
         keep_time(run)
-        pool = np.union1d(pool, np.argsort(ratios)[: _pool_size(sets)])
-        earlier, t = t, max(float(ratios[pool].min()), 0.0)
-        stalls += abs(t - earlier) <= 1e-10 * t
-        if stalls > 1 or not math.isfinite(t) or not (solved := _most_room(sets.take(pool), plane, t, run)):
+        ratios = margins(sets.Z, plane) / sets.shape.reach(floats(plane)[: sets.p], sets.y)
+        lowest = np.argsort(np.where(np.isnan(ratios), -np.inf, ratios))[: _pool_size(sets)]
+        is_complete = np.isin(lowest[ratios[lowest] < t], pool).all()
+        reached = separated_multiple(sets, plane)
+        if len(pool) and is_complete and reached <= t * (1 + 1e-9) or reached == math.inf:
             return
-        better, alpha = solved
-        # Rows with no error bar end up on the plane itself, so keep a trace of one that has them off it.
-        nudged = better + strict * (1e-9 * rows.dot(better)[pool].mean() / rows.dot(strict)[pool].mean())
-        yield better, np.bincount(pool, alpha, rows.n)
-        yield np.where(abs(better) * abs(sets.Z[pool]).sum(axis=0) > 1e-7 * len(pool), better, 0.0), None
-        if not rows.dot(better).min() > 1e-9:
-            yield nudged, None
-        plane = nudged
-        ratios = np.nan_to_num(
-            rows.dot(plane) / sets.shape.reach(plane[: sets.p], sets.y), nan=0, posinf=np.inf
-        )
+        t, best, pool = max(t, reached), plane if reached > t else best, np.union1d(pool, lowest)
+        if not (solved := _most_room(sets.take(pool), best, t, run)):
+            return
+        plane, alpha = solved
+        if separated_multiple(sets, floats(plane)) >= separated_multiple(sets, plane) * (1 - 1e-9):
+            plane = floats(plane)
+        yield plane, np.bincount(pool, alpha, len(sets.y))
+        effect = abs(floats(plane)) * abs(sets.Z[pool]).sum(axis=0)
+        if (
+            is_dust := effect < 1e-8 * effect.max()
+        ).any():  # with true zeros, some sets may not matter at all
+            yield np.where(is_dust, 0 * plane, plane), None
 
 
 def _most_room(sets: Sets, plane: Array, t: float, run: Run) -> tuple[Array, Array] | None:
-    """max s  s.t.  marginᵢ − t reachᵢ ≥ s × the last plane's reachᵢ, with a mean margin of 1. And the multipliers."""
-    frame = Frame(dense(sets.Z), intercept=sets.Z.shape[1] > sets.p)
-    Z, scale = frame.unit / frame.row_scale[:, None], frame.scale[: sets.p]
-    last = sets.shape.reach(plane[: sets.p], sets.y)
-    last = last / (last.mean() or 1) + 1e-6
-    shape = with_radii(sets.shape, lambda rho: t * rho * scale)
-    d, s = cp.Variable(Z.shape[1]), cp.Variable()
-    room = Z @ d - shape.expression(d[: sets.p], sets.y) >= s * last
-    conic.run_solver(cp.Problem(cp.Maximize(s), [room, Z.mean(axis=0) @ d == 1]), "clarabel", run)
-    if d.value is None or room.dual_value is None or not np.isfinite(np.r_[d.value, room.dual_value]).all():
+    """max s  s.t.  marginᵢ − t reachᵢ ≥ s × the reach of `plane`, at a fixed mean margin. Also its duals.
+
+    Each row is divided by its margin under `plane`, and the unknowns are a multiple of that plane and a step.
+    """
+    frame, rounded = Frame(dense(sets.Z), intercept=sets.Z.shape[1] > sets.p), floats(plane)
+    margin, reach = floats(exact_dot(Rows(sets.Z), plane)), t * sets.shape.reach(rounded[: sets.p], sets.y)
+    size = np.maximum(margin, reach.mean())
+    unit = frame.unit / (frame.row_scale * size)[:, None]
+    steps = _steps(unit, sets, frame, rounded, t / size)
+    e, s = cp.Variable(steps.shape[1] + 1), cp.Variable()
+    new_margin = margin / size * e[0] + (unit @ steps) @ e[1:]
+    w_size = np.maximum(abs(rounded), frame.scale * abs(steps).sum(axis=1))[: sets.p] + 1e-300
+    w = cp.Variable(sets.p)  # in units of w_size
+    step = (sp.diags_array(frame.scale[: sets.p] / w_size) @ steps[: sets.p]) @ e[1:]
+    new_reach = _reach(sets, w, w_size * t / reach.mean(), reach.mean() / size)
+    room = new_margin - new_reach >= s * (reach / size) + 1e-8 * (reach == 0)
+    ties = [cp.sum(new_margin) == len(size), w == rounded[: sets.p] / w_size * e[0] + step]
+    conic.run_solver(cp.Problem(cp.Maximize(s), [room, *ties]), "clarabel", replace(run, options=ONE_THREAD))
+    if e.value is None or room.dual_value is None or not np.isfinite(np.r_[e.value, room.dual_value]).all():
         return None
-    return floats(frame.plane(d.value)), np.maximum(room.dual_value, 0)
+    better = rationals(plane) * rationals(e.value[0]) + frame.plane(steps @ e.value[1:])
+    return better, np.maximum(room.dual_value, 0) / size
+
+
+def _steps(unit: Array, sets: Sets, frame: Frame, plane: Array, growth: Array) -> Matrix:
+    """Directions other than the plane's own, each of which changes margins or reaches by about 1."""
+    width, radii = unit.shape[1], np.zeros(unit.shape[1])
+    radii[: sets.p] = (sets.shape.radii[0] * growth[:, None] + sets.shape.radii[-1] * growth[:, None]).max(
+        axis=0
+    )
+    effects = np.linalg.norm(unit, axis=0), radii * frame.scale
+    lengths = np.hypot(*effects)
+    own = (abs(plane / frame.scale) * lengths)[: sets.p].argmax()
+    others = np.flatnonzero((np.arange(width) != own) & (lengths > 0))
+    steps = sp.csr_array((1 / lengths[others], (others, np.arange(len(others)))), (width, len(others)))
+    if not 0 < len(others) <= MOST_WHITENED:
+        return steps
+    _, sizes, directions = np.linalg.svd(np.vstack([unit, np.diag(effects[1])]) @ steps, full_matrices=False)
+    return steps @ (directions[sizes > 1e-14].T / sizes[sizes > 1e-14])
+
+
+def _reach(sets: Sets, w: Any, feature_scale: Array, row_scale: Array) -> Any:
+    """Each row's reach in CVXPY. A radius that is the same for every feature stays outside the one norm."""
+    shape = sets.shape
+    if all(rho.shape[1] == 1 for rho in shape.radii):
+        largest = feature_scale.max()
+        shape, w = with_radii(shape, lambda rho: rho * largest), cp.multiply(feature_scale / largest, w)
+    else:
+        shape = with_radii(shape, lambda rho: rho * feature_scale)
+    return cp.multiply(row_scale, shape.expression(w, sets.y))
 
 
 def _pool_size(sets: Sets) -> int:

@@ -1,5 +1,6 @@
 """Propose witnesses, cheapest first, until the checker takes a pair."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -65,15 +66,14 @@ def overlaps_plainly(data: Dataset, intercept: bool, run: Run) -> bool:
     """
     if not data.p + 2 <= min(data.n, MOST_RANK):
         return False
-    Z = signed_rows(data.take(sample_of(data.X)), intercept)
-    try:
-        with np.errstate(all="ignore"):
+    sample = sample_of(data.X)
+    for rows in [sample, np.arange(data.n)][: 1 + (len(sample) < data.n <= 5 * len(sample))]:
+        Z = signed_rows(data.take(rows), intercept)
+        with contextlib.suppress(OutOfTime), np.errstate(all="ignore"):
             frame = Frame(Z, intercept)
-            if not (found := _cancelling(frame, np.arange(Z.shape[0]), run)):
-                return False
-    except OutOfTime:
-        return False
-    return encloses_cancelling(Z, found.values * frame.row_scale)
+            if found := _cancelling(frame, np.arange(len(rows)), run):
+                return encloses_cancelling(Z, found.values * frame.row_scale)
+    return False
 
 
 def sample_of(Z: Matrix) -> Array:
@@ -136,10 +136,10 @@ def _search(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
             yield None, replace(weights, rows=sample[weights.rows])
     frame = frame if len(sample) == Z.shape[0] else Frame(Z, intercept)
     for attempts_left in (2, 1, 0):
-        if (widest := widest_plane(frame.unit, run)) is not None and np.isfinite(widest).all():
-            if (plane := frame.plane(widest)).any():
-                yield floats(plane / abs(plane).max()), None
-                yield in_floats_if_exact(plane), None
+        widest = widest_plane(frame.unit, run)
+        if widest is not None and np.isfinite(widest).all() and (plane := frame.plane(widest)).any():
+            yield floats(plane / abs(plane).max()), None
+            yield in_floats_if_exact(plane), None
         rows, weights = _by_stages(frame, intercept, run)
         if weights is not None:
             yield _plane_beside(Z, rows, weights, run), weights
@@ -166,7 +166,7 @@ def _solvers_planes(data: Dataset, intercept: bool, run: Run) -> Iterator[Propos
 
 
 def _by_stages(whole: Frame, intercept: bool, run: Run) -> tuple[Array, Weights | None]:
-    """Set aside the rows off each plane found. The last rows left, and weights on them if they truly overlap."""
+    """Set aside the rows off each plane found. The last rows left, with weights if they overlap."""
     rows = last = np.arange(whole.Z.shape[0])
     while len(rows := _without_one_sided(whole.Z, rows)):
         frame, last = whole.take(rows) if whole.extra.size else Frame(whole.Z[rows], intercept), rows

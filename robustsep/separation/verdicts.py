@@ -28,10 +28,10 @@ def separability(
     rho_above: Any = None,
     time_limit: float | None = None,
 ) -> Separability:
-    """Whether a plane separates the two classes: strict, weak or none, with a witness that is checked exactly.
+    """Whether a plane separates two classes: strict, weak or none, with a witness that is checked exactly.
 
-    With error bars the question is asked of the set around each row (a box, unless `uncertainty` says otherwise),
-    and the answer also bounds the largest multiple of them that can be separated.
+    With error bars the question is asked of the set around each row (by default a box), and
+    the answer also bounds the largest multiple of them that can be separated.
     After `time_limit` seconds the verdict is undecided.
     """
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)

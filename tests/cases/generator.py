@@ -1,9 +1,9 @@
 """Seeded hard problems whose answers are known by construction, for the floats as stored.
 
-The rows are points u of an integer lattice, and row i lies at the level aᵀuᵢ for an integer normal a with a₀ = 1.
-Positives have levels of at least `gap`, and negatives of at most −`gap`. A wide simplex of positives at `gap` faces
-one negative at −`gap`, over its centroid. Tilting the plane would narrow the band, so aᵀu = 0 is the best plane
-in every norm. Offsets and units are then applied without rounding.
+The rows are points u of an integer lattice, and row i lies at the level aᵀuᵢ for an integer normal a with
+a₀ = 1. Positives have levels of at least `gap`, and negatives of at most −`gap`. A wide simplex of
+positives at `gap` faces one negative at −`gap`, over its centroid. Tilting the plane would narrow the band,
+so aᵀu = 0 is the best plane in every norm. Offsets and units are then applied without rounding.
 
     kind      the construction                                       verdict
     apart     as above                                               strict

@@ -18,7 +18,9 @@ from robustsep.solvers.run import History, Run
 from tests.cases.generator import generate, stored_cases
 
 XOR = rs.Dataset([[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1])
-fractions = np.frompyfunc(lambda v: Fraction(v) if isinstance(v, float) else Fraction(int(v.p), int(v.q)), 1, 1)
+fractions = np.frompyfunc(
+    lambda v: Fraction(v) if isinstance(v, float) else Fraction(int(v.p), int(v.q)), 1, 1
+)
 
 
 def signed(X, y, intercept=True):
@@ -43,7 +45,9 @@ def off_plane_by_lp(Z):
     """max Σ uᵢ  s.t.  Z d ≥ u,  0 ≤ u ≤ 1."""
     n, p = Z.shape
     bounds = [(None, None)] * p + [(0, 1)] * n
-    return np.flatnonzero(linprog(np.r_[np.zeros(p), -np.ones(n)], np.c_[-Z, np.eye(n)], np.zeros(n), bounds=bounds).x[p:] > 0.5)
+    return np.flatnonzero(
+        linprog(np.r_[np.zeros(p), -np.ones(n)], np.c_[-Z, np.eye(n)], np.zeros(n), bounds=bounds).x[p:] > 0.5
+    )
 
 
 @pytest.mark.parametrize("seed", range(60))
