@@ -71,14 +71,24 @@ class _SerialBlas:
     def hold(self) -> None:
         with self.lock:
             if not self.holders:
-                self.limit = _blas_controller().limit(limits=1)
+                self.original = _set_blas_threads([1] * len(_blas_libraries()))
             self.holders += 1
 
     def release(self) -> None:
         with self.lock:
             self.holders -= 1
             if not self.holders:
-                self.limit.restore_original_limits()
+                _set_blas_threads(self.original)
+
+
+def _set_blas_threads(counts: list[int]) -> list[int]:
+    """Returns what they were. threadpoolctl heeds only the first thread to set OpenBLAS, until that lets go."""
+    before = [library.num_threads for library in _blas_libraries()]
+    for library, count in zip(_blas_libraries(), counts):
+        library.set_num_threads(count)
+        if hasattr(library, "clear_controlling_thread"):
+            library.clear_controlling_thread()
+    return before
 
 
 def _pop(waiting: list[int]) -> int | None:
@@ -89,11 +99,11 @@ def _pop(waiting: list[int]) -> int | None:
 
 
 @functools.cache
-def _blas_controller() -> Any:
+def _blas_libraries() -> list[Any]:
     import scipy.linalg  # noqa: F401  (SciPy brings a second BLAS, which must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @functools.cache

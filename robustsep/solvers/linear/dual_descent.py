@@ -6,6 +6,7 @@ A free intercept is the multiplier of Σ αᵢsᵢ = 0, in an augmented Lagrangi
 
 import numpy as np
 
+from formulations.arrays import Array
 from formulations.losses import Logistic
 from robustsep.passes.sparse_loops import arrays_of
 from robustsep.solvers.linear.dual_loops import ALPHA, epoch, shuffle
@@ -35,8 +36,8 @@ def dual_descent(
     bias_size = form.intercept * (
         BIAS_SHARE * (sample @ sample) / max(len(sample), 1) * rows.entries / n or 1.0
     )
-    order, leeway, goal = np.arange(n), np.inf, max(run.tol, 3e-3 * (not loss.is_smooth))
-    passes, epochs, lower, last_gaps = 0.0, 0, 0.0, np.inf
+    order, leeway, goal = np.arange(n), np.inf, max(0.8 * run.tol, 3e-3 * (not loss.is_smooth))
+    passes, measured_at, epochs, lower, last_gaps = 0.0, 0.0, 0, 0.0, np.inf
     while True:
         epochs, passes = epochs + 1, passes + len(order) / n + 0.002
         shuffle(order, epochs)
@@ -54,19 +55,34 @@ def dual_descent(
         is_over = passes > most_passes or run.expired
         # The gaps were met during the epoch, so the gap at its end is lower by about half an epoch's progress.
         expected, last_gaps = gaps * min(1, gaps / last_gaps) ** 0.5 if 0 < last_gaps < np.inf else gaps, gaps
-        if expected > 0.8 * goal * lower and not is_over:
+        if expected > goal * lower and passes < 2 * measured_at + 10 and not is_over:
             continue
         x = Iterate(w.copy(), b, rebalanced(form, state[:, ALPHA] * form.cost))
         r = form.residuals(x)
-        upper, passes = form.value(x, r), passes + 0.5
+        (stretch, upper), passes = _best_stretch(form, x, r), passes + 0.5
         lower = dual_value(form, x.alpha, None if form.intercept else w)
         gap = (upper - lower) / upper if upper else 0.0
         if gap <= run.tol or is_over:
-            return Iterate(x.w, b, x.alpha, gap=gap)
-        goal, last_gaps = (
-            max(min(goal, run.tol) * (0.5 if goal <= run.tol else 1), min(gap, goal) / 30),
-            np.inf,
+            return Iterate(stretch * x.w, stretch * b, x.alpha, gap=gap)
+        # Rows that were set aside may be to blame, so aim no lower than the present estimate suggests is needed.
+        goal = (
+            min(max(0.7 * run.tol / gap, 1 / 30) * max(expected / lower, min(gap, 10 * goal) / 10), goal)
+            if lower > 0
+            else goal
         )
+        measured_at, last_gaps = passes, np.inf
         a, size = state[:, ALPHA], abs(r) if loss.is_regression else r
         is_settled = (a == 0) & (size < loss.eps - leeway) | (abs(a) == loss.hi) & (a * r > loss.eps + leeway)
         order = np.arange(n) if isinstance(loss, Logistic) else np.flatnonzero(~is_settled)
+
+
+def _best_stretch(form: Form, x: Iterate, r: Array) -> tuple[float, float]:
+    """At a large C, margins just short of 1 cost more than stretching the plane does. The factor, and the value."""
+    best, short = (form.value(x, r), 1.0), r[(r > 0) & (x.alpha < form.cost)]
+    if form.loss.name == "hinge" and len(short):
+        penalty = form.penalty.terms(x.w).sum()
+        for stretch in 1 + np.quantile(short, [0.5, 0.9, 0.99, 1]):
+            best = min(
+                best, (stretch**2 * penalty + form.cost @ form.loss.value(1 - stretch * (1 - r)), stretch)
+            )
+    return best[1], best[0]

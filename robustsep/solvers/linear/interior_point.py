@@ -63,7 +63,7 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None, distance:
             if (settled := settle(state, unit)) is not None or tol < run.tol / 500:
                 return layout.iterate(gap, *settled or (state.x, state.a))
             tol = min(tol, gap) / 30
-        state.advance(min(0.01, max(gap, unit**0.25)))
+        state.advance(min(0.01, max(gap, state.infeasibility, 1e-4)))
     state.value_and_error()
     settled = settle(state, unit) if state.linearise() else None
     return layout.iterate(gap, *settled or (state.x, state.a))
