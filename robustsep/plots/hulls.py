@@ -46,6 +46,8 @@ def draw_hulls(subject: Subject, ax: Axes) -> Axes:
     if view.normal is not None and subject.name != "slack_lp":
         cap = [f"weights ≤ {mu:.2g}"] if mu < 1 and subject.name != "reduced_hull" else []
         return scene.finish(subject.heading(_draw_pair(scene, ends, total), *cap))
+    if not subject.solution.certificate.ok:  # a solver's weights alone do not show that the hulls meet
+        return scene.finish(subject.heading("nothing is proved"))
     _draw_common_point(scene, ends[0])
     what = "the hulls share a point" if subject.solution.model is None else "the reduced hulls touch"
     return scene.finish(subject.heading(what if is_pair else "the hull holds the origin"))

@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 from formulations.arrays import Array
 from formulations.uncertainty import Uncertainty, uncertainty_named, with_radii
 from robustsep.plots import geometry
-from robustsep.plots.scene import Scene
+from robustsep.plots.scene import MOST_MARKED, Scene
 from robustsep.plots.subject import MARGINS, Subject
 from robustsep.plots.views import means_view, plane_view
 
-MOST_SETS, NEAREST_SETS = 150, 50  # with more rows than the first, only those nearest the plane get their set
+NEAREST_SETS = 50  # of many rows, only so many nearest the plane get their set
+MOST_FIRM = 25
 PLURAL = {"box": "boxes", "sphere": "spheres", "ellipsoid": "ellipsoids"}
 
 
@@ -59,7 +60,7 @@ def slack_segments(scene: Scene) -> tuple[Array, Array, Array]:
     if (sets := subject.error_bars) is not None:
         slack = slack + sets.reach(subject.solution.w, subject.signs)
     rows = np.flatnonzero((slack > 1e-6) & (subject.codes >= 0))
-    if len(rows) > MOST_SETS:  # a thicket of lines would hide the rows
+    if len(rows) > MOST_MARKED:  # a thicket of lines would hide the rows
         rows = rows[:0]
     starts = starts[rows]
     if sets is not None:
@@ -79,15 +80,23 @@ def _draw_sets(scene: Scene, also: Array | None) -> None:
         scene.fit(*extra)
         return
     rows, normal = np.flatnonzero(subject.codes >= 0), np.ones(2) if view.normal is None else view.normal
-    if len(rows) > MOST_SETS:
+    if len(rows) > MOST_MARKED:
         rows = rows[np.argsort(abs(view.points[rows] @ normal + view.offset))[:NEAREST_SETS]]
-        label += f" (nearest {NEAREST_SETS})"
+        label += f" ({NEAREST_SETS} of them)"
     assert view.basis is not None
     shadows: Any = geometry.set_outlines(_of_rows(sets, rows), view.basis, normal)
+    if (
+        view.is_projection
+        and np.ptp(shadows[0][:, 1]) > 1.5 * np.ptp(scene.box, axis=0).max()
+        and subject.name == "box"
+    ):
+        scene.fit(*extra)  # in very many features a box's shadow dwarfs the rows
+        return
     outlines = [view.points[row] + shadows[k % len(shadows)] for k, row in enumerate(rows)]
     scene.fit(*extra, *([] if scene.options.zoom else outlines))
     fill = min(0.12, 2.4 / len(rows))  # heaped sets must not bury the rows; those that bind stay firm
-    binds = np.zeros(len(rows)) if subject.alpha is None else subject.alpha[rows]
+    binds = np.zeros(len(rows), bool) if subject.alpha is None else subject.alpha[rows] > 0
+    binds &= binds.sum() <= MOST_FIRM
     scene.shapes(outlines, subject.codes[rows], "sets", label, fill, np.where(binds, 0.9, 0.1 + 3 * fill))
 
 

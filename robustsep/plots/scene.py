@@ -17,7 +17,7 @@ from robustsep.plots.subject import Subject
 from robustsep.plots.views import View
 
 CROWD = 2000  # points; beyond it they are small, translucent and rasterised
-MOST_MARKED = 250  # rings, slacks or sets; more would hide the data
+MOST_MARKED = 150  # rings, slacks or sets; more would hide the data
 MOST_NAMED = 12  # classes in a legend
 MOST_STRETCH = 12  # of one axis's spread over the other's, for a picture to scale
 
@@ -66,14 +66,17 @@ class Scene:
 
     def points(self) -> None:
         is_crowd = len(self.codes) > CROWD
-        style: dict[str, Any] = {"s": self.dot_area, "rasterized": is_crowd, "zorder": 4}
-        style |= {"linewidths": 0, "alpha": 0.5} if is_crowd else {"linewidths": 0.5, "edgecolors": "white"}
+        style: dict[str, Any] = {"s": self.dot_area, "linewidths": 0.5, "edgecolors": "white", "zorder": 4}
+        if is_crowd:  # paler and beneath the geometry, which it would bury
+            style |= {"linewidths": 0, "alpha": 0.6, "zorder": 1.5, "rasterized": True}
+        tint = 0.35 * (len(self.codes) > 5 * CROWD)
         turns = 8 if is_crowd and len(self.names) <= MOST_NAMED else 1  # so that no class buries another
         classes = [self.view.points[self.codes == k] for k in range(len(self.names))]
         for turn in range(turns):
             for k, members in enumerate(classes):
                 x, y = members[turn::turns].T
-                self.ax.scatter(x, y, facecolors=colour(k), marker=marker(k), gid=f"class {k}", **style)
+                face = tint + (1 - tint) * to_rgba_array(colour(k))
+                self.ax.scatter(x, y, facecolors=face, marker=marker(k), gid=f"class {k}", **style)
         if len(self.names) <= MOST_NAMED:
             self.entries[:0] = [(key(marker(k), color=colour(k)), name) for k, name in enumerate(self.names)]
 
@@ -86,7 +89,7 @@ class Scene:
         if len(rows) > MOST_MARKED:
             self.entries.append((key(""), f"{len(rows):,} support vectors"))
             return
-        crowding = max((48 / self.dot_area) ** 2, len(rows) / 12, 1)
+        crowding = max(min((48 / self.dot_area) ** 2, 4), len(rows) / 12, 1)
         areas = 2.4 * self.dot_area + 260 / crowding * sizes[rows] / sizes.max()
         style: dict[str, Any] = {
             "facecolors": "none",
@@ -170,5 +173,5 @@ class Scene:
         if callable(self.options.legend):
             self.options.legend(self.entries)
         elif self.options.legend and self.entries:
-            add_legend(ax, self.entries)
+            add_legend(ax, self.entries, 5 if max(len(label) for _, label in self.entries) < 8 else 3)
         return ax

@@ -107,7 +107,7 @@ def problem_name(solution: Solution, *varied: str) -> str:
         plain(params[name]) for name in ("loss", "penalty", "kernel") if isinstance(params.get(name), str)
     ]
     sizes = [
-        f"{name} = {params[name]:.3g}"
+        f"{name} = {params[name]:.4g}"
         for name in ("C", "mu", "nu")
         if isinstance(params.get(name), int | float)
     ]

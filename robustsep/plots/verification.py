@@ -29,13 +29,14 @@ def plot_verification(report: Report, figure: Figure | None = None) -> Figure:
     laws += sorted(duals, key=lambda identity: (identity.holds, -_spread(identity)))[:1]
     strip = 0.8 + 0.3 * len(laws)
     figure = new_figure(window=False) if figure is None else figure
+    has_bounds = len(panels) == 1 and bool(panels[0][1].history)
     figure.set_size_inches(max(len(panels), 2) * PANEL, PANEL + 0.35 + strip * bool(laws))
     parts: Any = figure.subfigures(2, height_ratios=[PANEL, strip]) if laws else [figure]
-    axes = parts[0].subplots(1, max(len(panels), 2))
+    axes = parts[0].subplots(1, len(panels) + has_bounds, squeeze=False)[0]
     for ax, (side, solution, zoom) in zip(axes, panels):
         plot_solution(solution, ax, zoom=zoom)
         ax.set_title(side + ax.get_title(), fontsize=TITLE)
-    if len(panels) == 1:
+    if has_bounds:
         plot_bounds(panels[0][1], axes[1])
     if laws:
         _draw_identities(laws, len(duals), parts[1].subplots())

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import matplotlib
 import numpy as np
@@ -41,8 +42,18 @@ def test_every_formulation_shows_every_row(rows):
 
 def test_no_minimizer_shows_the_direction():
     solution = rs.solve("erm", rs.load("separable"), loss="logistic", penalty=None)
-    ends = line(solution.plot(new_axes()), "witness")
-    assert ends @ solution.witness.w + solution.witness.b == pytest.approx([0, 0], abs=1e-9)
+    report = rs.verify(solution.data, "erm", **solution.params)
+    for ax in (solution.plot(new_axes()), rs.plots.plot_verification(report).axes[0]):
+        assert line(ax, "witness") @ solution.witness.w + solution.witness.b == pytest.approx(
+            [0, 0], abs=1e-9
+        )
+
+
+def test_a_false_claim_of_infeasibility_gets_no_witness():
+    solution = rs.solve("hard_margin", rs.load("separable"))
+    unproved = replace(solution.certificate, upper=np.inf)
+    ax = replace(solution, model=None, certificate=unproved, status=unproved.status).plot(new_axes())
+    assert not layers(ax, "witness") and "nothing is proved" in ax.get_title()
 
 
 def test_labels_and_names_stay_text(tmp_path):
@@ -145,9 +156,11 @@ def test_guaranteed_accuracy_and_bounds():
     assert solution.certificate.lower in line(ax, "checked")[:, 1]
 
 
-@pytest.mark.parametrize(("rows", "proof"), [("breast_cancer", "pair"), ("xor", "witness")])
-def test_verification_shows_the_dual_and_any_failure(rows, proof):
-    report = rs.verify(rs.load(rows))
+@pytest.mark.parametrize(("gap", "proof"), [(0.01, "pair"), (-1, "witness")])
+def test_verification_shows_the_dual_and_any_failure(gap, proof):
+    X = np.random.default_rng(0).normal(size=(80, 3))
+    y = np.sign(X[:, 0])
+    report = rs.verify(rs.Dataset(X + np.outer(y, [gap, 0, 0]), y))
     figure = rs.plots.plot_verification(report)
     assert figure.get_suptitle().endswith(": verified") and layers(figure.axes[2], proof)
     report.identities.append(Identity("1 = 2", (1, 1), (2, 2)))

@@ -86,11 +86,11 @@ def test_real_mouse_events(served):
     board, (address, port) = served
     state, errors = board.state, []
     with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=CHROMIUM) as chromium:
-        page = chromium.new_page(viewport={"width": 1300, "height": 850})
+        page = chromium.new_page(viewport={"width": 1024, "height": 768})
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(f"http://{address}:{port}/")
         visitor, mouse, n = Visitor(page, board), page.mouse, len(state.y)
-        assert visitor.sees("optimal")
+        assert visitor.sees("optimal") and visitor.picture().shape[1] == 1024
 
         mouse.click(*visitor.at((3, -1)))
         assert visitor.sees("optimal", lambda: len(state.y) == n + 1)

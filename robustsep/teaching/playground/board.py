@@ -49,6 +49,7 @@ class Playground:
         connect("motion_notify_event", self._on_motion_notify)
         connect("button_release_event", self._on_button_release)
         connect("figure_leave_event", self._on_button_release)  # a release out there would go unseen
+        connect("resize_event", lambda event: figure.scale_to_window(SIZE))
         self._dim_unused()
 
     @property

@@ -17,12 +17,16 @@ from formulations.errors import InputError
 LOOPBACK = "127.0.0.1"
 PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>robustsep playground</title><link rel="icon" href="data:,">
-<style>body { margin: 0 } #board { width: fit-content; margin: auto }
-.ui-dialog-titlebar, .mpl-toolbar { display: none }</style>
+<style>body { margin: 0; overflow: hidden } #board { width: fit-content; margin: auto }
+.ui-dialog-titlebar, .mpl-toolbar { display: none }
+#sheet { width: round(down, min(100vw, 159vh), 1px) !important;
+  height: round(down, min(62.8vw, 100vh), 1px) !important; border: 0 !important; resize: none !important }</style>
 <script src="mpl.js"></script></head>
 <body><div id="board"></div><script>
 const socket = new WebSocket(`ws://${location.host}/ws`);
 window.figure = new mpl.figure(1, socket, null, document.getElementById("board"));
+// matplotlib only notices a change of size once the socket is open
+socket.addEventListener("open", () => { figure.canvas_div.id = "sheet"; });
 socket.onclose = () => document.body.prepend("The playground has stopped. Start it again, and reload.");
 </script></body></html>"""
 

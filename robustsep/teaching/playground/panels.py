@@ -48,7 +48,8 @@ class Panels:
 
     def _show_primal(self, state: State, solution: Solution) -> None:
         if solution.model is None:
-            self._show_points(state, self.primal, "Primal: infeasible\nno plane separates these points")
+            why = "no plane separates these points" if solution.certificate.ok else "no plane was found"
+            self._show_points(state, self.primal, f"Primal: {solution.status}\n{why}")
         else:
             self._draw(plot_solution, solution, self.primal, "Primal", limits=LIMITS, equal=True)
 

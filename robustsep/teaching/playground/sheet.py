@@ -25,13 +25,21 @@ class Sheet(Figure):
             artist.set_animated(True)
         self.live += artists
 
+    def scale_to_window(self, inches: tuple[float, float]) -> None:
+        """Change the resolution in place of the size, so that text grows and shrinks with the window."""
+        pixels = self.bbox.size.round()
+        dpi = (pixels / inches).min()
+        if dpi > 10:  # a window starts its life as a speck
+            self._set_dpi(dpi, forward=False)  # type: ignore[attr-defined]  # set_dpi would resize the window
+            self.set_size_inches((pixels + 1e-6) / dpi, forward=False)
+
     def forget(self) -> None:
         """Something that is not live has changed."""
         self._still.clear()
 
     def draw(self, renderer: Any) -> None:
         self.prepare()
-        size = tuple(self.bbox.size)
+        size = (*self.bbox.size, self.dpi)
         is_screen = hasattr(renderer, "copy_from_bbox") and not self.canvas.is_saving()
         if is_screen and size in self._still:
             renderer.restore_region(self._still[size])
