@@ -4,11 +4,14 @@ import contextlib
 import sys
 import traceback
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
+from typing import Any
 
 from formulations.errors import InputError
 from robustsep.cli import terminal
 from robustsep.cli.parser import parse
+from robustsep.threads import using_threads
 
 CERTIFIED, UNCERTIFIED, BAD_INPUT, OWN_FAULT, INTERRUPTED = 0, 1, 2, 70, 130
 
@@ -39,6 +42,11 @@ def _run(argv: list[str]) -> int:
     except SystemExit:  # argparse has written the help or the version
         terminal.show("")
         return CERTIFIED
+    with using_threads(args.threads) if "threads" in args else contextlib.nullcontext():
+        return _answer(command, args)
+
+
+def _answer(command: Any, args: Namespace) -> int:
     as_json = getattr(args, "json", False)
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):  # some solvers print
         answer = command.run(args)

@@ -20,6 +20,10 @@ def add_plot_option(parser: ArgumentParser, what: str) -> None:
     )
 
 
+def add_save_option(parser: ArgumentParser, about: str) -> None:
+    parser.add_argument("--save", metavar="MODEL", type=os.path.expanduser, help=about)
+
+
 def require_writable(args: Namespace) -> None:
     taken = {getattr(args, name): "an input" for name in INPUTS if os.path.exists(getattr(args, name, ""))}
     for path in (path for name in OUTPUTS if (path := getattr(args, name, None)) is not None):

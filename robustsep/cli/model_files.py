@@ -14,6 +14,7 @@ from robustsep.files.schema import Feature, Schema
 
 SAVED = "a file from `robustsep solve --save`"
 ANY_MODEL = f"{SAVED}, or a LIBLINEAR or LIBSVM model"
+FOREIGN_STARTS = (b"solver_type", b"svm_type")
 
 
 def add_model_argument(parser: ArgumentParser, about: str, shown: str = "MODEL") -> None:
@@ -21,14 +22,10 @@ def add_model_argument(parser: ArgumentParser, about: str, shown: str = "MODEL")
 
 
 def read_model(args: Namespace, foreign: bool = True) -> Any:
-    try:
-        with open(args.model, "rb") as file:
-            start = file.read(11)
-    except OSError as error:
-        raise InputError(f"The model {args.model} cannot be read: {error.strerror}.") from None
+    start = _start_of(args.model)
     if start.startswith(b"PK"):
         return rs.load_solution(args.model)
-    if not start.startswith((b"solver_type", b"svm_type")):
+    if not start.startswith(FOREIGN_STARTS):
         raise InputError(f"{args.model} is not {ANY_MODEL if foreign else SAVED}. The model comes first.")
     if not foreign:
         raise InputError(f"{args.model} is a LIBLINEAR or LIBSVM model. Only predict and audit take those.")
@@ -65,3 +62,17 @@ def require_model(model: Any) -> None:
         )
     if getattr(model, "status", None) is rs.Status.INACCURATE:
         tell(f"The model was saved as inaccurate, with a gap of {model.certificate.gap:.1e}.", "warning")
+
+
+def require_no_other_content(path: str) -> None:
+    """Other commands take MODEL DATA, so a slip could name the data as the file to export to."""
+    if os.path.isfile(path) and (start := _start_of(path)) and not start.startswith(FOREIGN_STARTS):
+        raise InputError(f"{path} exists and is no LIBLINEAR or LIBSVM model. Remove it, or name a new file.")
+
+
+def _start_of(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(16)
+    except OSError as error:
+        raise InputError(f"The model {path} cannot be read: {error.strerror}.") from None

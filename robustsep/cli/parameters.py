@@ -43,7 +43,8 @@ def add_solver_options(parser: ArgumentParser, *only: str) -> None:
 
 
 def solver_options(args: Namespace) -> dict[str, Any]:
-    return {name: value for name, value in vars(args).items() if name in SOLVER_OPTIONS}
+    """Those that were given, but for --threads, which holds for the whole command."""
+    return {name: value for name, value in vars(args).items() if name in SOLVER_OPTIONS and name != "threads"}
 
 
 def add_parameters(parser: ArgumentParser, *only: str, defaults: bool = True) -> Any:

@@ -43,7 +43,7 @@ class Parser(argparse.ArgumentParser):
 
     def refuse(self, word: str) -> NoReturn:
         if not word.startswith("-"):
-            self.error(f"{word!r} is one word too many. Join several values with commas")
+            self.error(f"{word!r} is one word too many: a list takes commas, and an output file an option")
         options = {option.lstrip("-").lower(): option for option in self._option_string_actions}
         nearest = difflib.get_close_matches(word.split("=")[0].lstrip("-").lower(), options, n=1)
         self.error(f"there is no option {word}" + "".join(f" (did you mean {options[n]}?)" for n in nearest))

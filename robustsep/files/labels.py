@@ -8,7 +8,7 @@ import numpy as np
 from formulations.arrays import Array
 from formulations.errors import InputError, unknown
 from robustsep.files.cells import EXACT_INTEGERS, Column, to_number
-from robustsep.files.request import Request, counted, quoted, several
+from robustsep.files.request import Request, counted, option, quoted, several
 from robustsep.files.table import as_text, spelling_key
 
 
@@ -58,10 +58,11 @@ def pick_classes(
         raise InputError(f"No row has one of the classes {quoted(classes) or 'given'}.")
     if keep.all():
         return classes, None
-    report = request.note if wanted is not None else request.warn
-    report(
-        f"Kept the classes {quoted(classes)}, and left out {counted(int((~keep).sum()), 'row')} of others."
-    )
+    done = f"Kept the classes {quoted(classes)}, and left out {counted(int((~keep).sum()), 'row')} of others."
+    if wanted is None:
+        request.warn(f"{done} To predict those too, use {option('label', False)}.")
+    else:
+        request.note(done)
     return classes, np.flatnonzero(keep)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import robustsep as rs
+from robustsep.threads import thread_count
 
 PROGRAM = [sys.executable, "-m", "robustsep"]
 
@@ -96,6 +97,13 @@ def test_no_command_overwrites_its_input(cli, line):
     cli("check m square.csv")
 
 
+def test_export_replaces_an_earlier_export_but_not_the_data(cli):
+    cli("solve sphere square.csv --save m")
+    assert "exists" in cli("export m square.csv", status=2).err
+    cli("check m square.csv")
+    assert cli("export m theirs") == cli("export m theirs")
+
+
 def test_the_answer_outlives_a_file_that_fails(cli, monkeypatch):
     def fail(*given):
         raise OSError("the disk is full")
@@ -121,6 +129,15 @@ def test_ctrl_c_and_our_own_faults_have_statuses_of_their_own(cli, monkeypatch):
     assert not Path("m").exists()
     monkeypatch.setattr(rs, "solve", lambda *given: 1 / 0)
     assert "Please report" in cli("solve sphere square.csv", status=70).err
+
+
+def test_threads_hold_for_reading_too(cli, monkeypatch):
+    load, counts = rs.load, []
+    monkeypatch.setattr(
+        rs, "load", lambda *given, **more: counts.append(thread_count()) or load(*given, **more)
+    )
+    cli("verify sphere square.csv --threads 7")
+    assert counts == [7]
 
 
 def test_a_files_text_cannot_command_the_terminal(cli):

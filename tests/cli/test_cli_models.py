@@ -71,6 +71,13 @@ def test_metrics_agree_with_scikit_learn(cli):
         assert found["metrics"][name] == pytest.approx(metric(y, found["predictions"], sample_weight=weights))
 
 
+def test_rows_of_other_classes_are_left_out_aloud(cli):
+    cli("solve soft_margin blobs --classes 0,1 --save m")
+    some, every = cli("predict m blobs --json"), cli("predict m blobs --no-label --json")
+    assert "left out 20 rows" in some.err and "--no-label" in some.err
+    assert (len(some.json["predictions"]), len(every.json["predictions"])) == (40, 60)
+
+
 def test_labels_that_the_model_does_not_know(cli):
     cli("solve hard_margin square.csv --save m")
     Path("new.csv").write_text("x,z,kind\n0,0,left\n4,0,unsure\n")

@@ -26,7 +26,6 @@ from robustsep.cli.parameters import (
     value_of,
 )
 from robustsep.cli.wording import data_line
-from robustsep.threads import using_threads
 
 USAGE = "MODEL DATA"
 
@@ -58,8 +57,7 @@ def run(args: Namespace) -> Answer:
     model, params, options = read_model(args), parameters(args), solver_options(args)
     require_model(model)
     data = read_training_data(args, model)
-    with using_threads(options.pop("threads", None)):
-        audit = replace(rs.audit(model, data, **options, **params), model=args.model)
+    audit = replace(rs.audit(model, data, **options, **params), model=args.model)
     conditions = {condition.name for condition in audit.conditions}
     lines = [data_line(data), *(line for line in audit.lines() if line[0] not in conditions)]
     return Answer(as_text(audit.headline(), lines), audit.to_dict(), audit.ok)

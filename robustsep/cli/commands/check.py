@@ -9,7 +9,6 @@ from robustsep.cli.data_options import add_data_options
 from robustsep.cli.model_files import SAVED, add_model_argument, read_model, read_training_data
 from robustsep.cli.parameters import add_solver_options, solver_options
 from robustsep.cli.wording import certificate_lines, data_line
-from robustsep.threads import using_threads
 
 USAGE = "SOLUTION DATA"
 
@@ -24,8 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> Answer:
     solution, options = read_model(args, foreign=False), solver_options(args)
     data = read_training_data(args, solution)
-    with using_threads(options.pop("threads", None)):
-        found = rs.check(solution, data, **options)
+    found = rs.check(solution, data, **options)
     text = as_text(found.headline(), [data_line(data), *certificate_lines(found, data)])
     fields = {"ok": found.ok, "status": found.status, "objective": found.objective}
     return Answer(text, fields | {"certificate": found.to_dict()}, found.ok)

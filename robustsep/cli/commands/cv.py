@@ -1,6 +1,5 @@
 """Score every combination of the parameters that are given as lists, such as --C 0.1,1,10."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import Any
@@ -9,35 +8,26 @@ import robustsep as rs
 from formulations.catalogue import lookup
 from formulations.errors import InputError, number
 from formulations.tasks import Task
-from robustsep.cli.answers import Answer, add_json_option
-from robustsep.cli.data_options import add_data_options, read_data
-from robustsep.cli.destinations import add_plot_option, picture, require_writable, writer
-from robustsep.cli.error_options import SIZES, add_error_options, error_parameters, require_use_of_errors
-from robustsep.cli.parameters import add_parameters, add_solver_options, dashed, parameters, solver_options
+from robustsep.cli.answers import Answer
+from robustsep.cli.data_options import read_data
+from robustsep.cli.destinations import add_plot_option, add_save_option, picture, require_writable, writer
+from robustsep.cli.error_options import SIZES, error_parameters, require_use_of_errors
+from robustsep.cli.parameters import dashed, parameters, solver_options
+from robustsep.cli.problem_options import add_problem_options
 
 USAGE = "NAME DATA"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", help="a formulation from `robustsep list`")
     parser.add_argument("--folds", metavar="K", type=int, default=5, help="stratified by class (default: 5)")
     parser.add_argument("--shuffle", action="store_true", help="mix the rows first, the same way every time")
     parser.add_argument("--scoring", metavar="NAME", help="a scikit-learn scorer (default: accuracy, or r2)")
     parser.add_argument(
         "--jobs", metavar="N", type=int, help="processes to share the folds; -1 for all cores"
     )
-    parser.add_argument(
-        "--save",
-        metavar="MODEL",
-        type=os.path.expanduser,
-        help="solve the best setting on all rows, and keep it",
-    )
+    add_save_option(parser, "solve the best setting on all rows, and keep it")
     add_plot_option(parser, "the scores")
-    add_json_option(parser)
-    add_parameters(parser)
-    add_error_options(parser)
-    add_solver_options(parser)
-    add_data_options(parser)
+    add_problem_options(parser)
 
 
 def run(args: Namespace) -> Answer:

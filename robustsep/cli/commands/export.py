@@ -6,7 +6,13 @@ from argparse import ArgumentParser, Namespace
 import robustsep as rs
 from robustsep.cli.answers import Answer, add_json_option
 from robustsep.cli.destinations import require_writable
-from robustsep.cli.model_files import SAVED, add_model_argument, read_model, require_model
+from robustsep.cli.model_files import (
+    SAVED,
+    add_model_argument,
+    read_model,
+    require_model,
+    require_no_other_content,
+)
 from robustsep.cli.terminal import tell
 
 USAGE = "MODEL FILE"
@@ -28,6 +34,7 @@ def run(args: Namespace) -> Answer:
     solution = read_model(args, foreign=False)
     require_model(solution)
     require_writable(args)
+    require_no_other_content(args.output)
     done = rs.export_model(
         solution, args.output, args.format, standardized_input=args.standardized_input, warn=False
     )

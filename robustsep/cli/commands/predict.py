@@ -15,12 +15,11 @@ from robustsep.cli.data_options import add_data_options, data_fields
 from robustsep.cli.destinations import require_writable, writer
 from robustsep.cli.error_options import add_error_options, error_parameters, given_error_options
 from robustsep.cli.model_files import ANY_MODEL, add_model_argument, read_model, read_new_data, require_model
-from robustsep.cli.parameters import add_solver_options, solver_options
+from robustsep.cli.parameters import add_solver_options
 from robustsep.cli.predictions import columns_of, flips_text, metrics_text, preview_text
 from robustsep.cli.terminal import show, tell
 from robustsep.files.predictions import as_csv, write_predictions
 from robustsep.predicting import flips_of, predictions_of
-from robustsep.threads import using_threads
 
 USAGE = "MODEL DATA"
 OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".npz", ".npy", ".json", ".tsv", ".gz", ".bz2", ".xz", ".zip")
@@ -53,10 +52,7 @@ def run(args: Namespace) -> Answer:
     require_writable(args)
     require_model(model := read_model(args))
     data = read_new_data(args, model)
-    if data.schema.classes and data.y is not None and args.classes is None:
-        tell("Only rows of the model's classes are predicted. For all rows, use --no-label.")
-    with using_threads(solver_options(args).get("threads")):
-        found, flips = predictions_of(model, data), _flips(args, model, data)
+    found, flips = predictions_of(model, data), _flips(args, model, data)
     columns = columns_of(found, flips, model, data)
     sections = [metrics_text(found, data), flips and flips_text(flips, data)]
     if is_piped:

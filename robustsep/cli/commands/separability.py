@@ -11,7 +11,6 @@ from robustsep.cli.data_options import add_data_options, data_fields, read_data
 from robustsep.cli.error_options import add_error_options, error_parameters
 from robustsep.cli.parameters import add_parameters, add_solver_options, parameters, solver_options
 from robustsep.cli.wording import data_line, translated, witness_in_file_terms
-from robustsep.threads import using_threads
 
 USAGE = "DATA"
 
@@ -26,8 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> Answer:
     data, options = read_data(args), solver_options(args)
-    with using_threads(options.pop("threads", None)):
-        found = rs.separability(data, **parameters(args), **error_parameters(args, data), **options)
+    found = rs.separability(data, **parameters(args), **error_parameters(args, data), **options)
     lines = replace(found, witness=witness_in_file_terms(found.witness, data)).lines()
     text = as_text(found.headline(), [data_line(data), *translated(lines, data)])
     return Answer(text, found.to_dict() | data_fields(data), found.proved)

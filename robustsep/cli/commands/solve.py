@@ -1,34 +1,24 @@
 """Solve a formulation, and check the answer against the data."""
 
-import os
 from argparse import ArgumentParser, Namespace
 
 import robustsep as rs
 from formulations.catalogue import lookup
-from robustsep.cli.answers import Answer, add_json_option
-from robustsep.cli.data_options import add_data_options, data_fields, read_data
-from robustsep.cli.destinations import add_plot_option, picture, require_writable, writer
-from robustsep.cli.error_options import add_error_options, error_parameters, require_use_of_errors
-from robustsep.cli.parameters import add_parameters, add_solver_options, parameters, solver_options
+from robustsep.cli.answers import Answer
+from robustsep.cli.data_options import data_fields, read_data
+from robustsep.cli.destinations import add_plot_option, add_save_option, picture, require_writable, writer
+from robustsep.cli.error_options import error_parameters, require_use_of_errors
+from robustsep.cli.parameters import parameters, solver_options
+from robustsep.cli.problem_options import add_problem_options
 from robustsep.cli.solutions import solution_fields, solution_text
 
 USAGE = "NAME DATA"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", help="a formulation from `robustsep list`")
-    parser.add_argument(
-        "--save",
-        metavar="MODEL",
-        type=os.path.expanduser,
-        help="keep the solution, for predict, check and export",
-    )
+    add_save_option(parser, "keep the solution, for predict, check and export")
     add_plot_option(parser, "the answer")
-    add_json_option(parser)
-    add_parameters(parser)
-    add_error_options(parser)
-    add_solver_options(parser)
-    add_data_options(parser)
+    add_problem_options(parser)
 
 
 def run(args: Namespace) -> Answer:

@@ -6,30 +6,24 @@ from argparse import ArgumentParser, Namespace
 import robustsep as rs
 from formulations.catalogue import lookup
 from formulations.errors import InputError
-from robustsep.cli.answers import Answer, add_json_option
-from robustsep.cli.data_options import add_data_options, data_fields, read_data
+from robustsep.cli.answers import Answer
+from robustsep.cli.data_options import data_fields, read_data
 from robustsep.cli.destinations import add_plot_option, picture, require_writable
 from robustsep.cli.error_options import (
-    add_error_options,
     error_parameters,
     given_error_options,
     require_use_of_errors,
 )
-from robustsep.cli.parameters import add_parameters, add_solver_options, dashed, parameters, solver_options
+from robustsep.cli.parameters import dashed, parameters, solver_options
+from robustsep.cli.problem_options import add_problem_options
 from robustsep.cli.wording import in_file_terms
-from robustsep.threads import using_threads
 
 USAGE = "[NAME] DATA"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", nargs="?", help="a formulation from `robustsep list`")
     add_plot_option(parser, "what was found")
-    add_json_option(parser)
-    add_parameters(parser)
-    add_error_options(parser)
-    add_solver_options(parser)
-    add_data_options(parser)
+    add_problem_options(parser, needs_name=False)
 
 
 def run(args: Namespace) -> Answer:
@@ -42,7 +36,6 @@ def run(args: Namespace) -> Answer:
     require_writable(args)
     data = read_data(args)
     params |= {} if formulation is None else error_parameters(args, data, formulation)
-    with using_threads(options.pop("threads", None)):
-        report = rs.verify(data, formulation, **options, **params)
+    report = rs.verify(data, formulation, **options, **params)
     plot = picture(args.plot, lambda: rs.plots.plot_verification(report))
     return Answer(in_file_terms(repr(report), data), report.to_dict() | data_fields(data), report.ok, plot)
