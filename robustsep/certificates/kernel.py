@@ -95,11 +95,7 @@ def evaluate(shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats,
         and (gap := relative_gap(evidence.lower, evidence.upper)) > tol
     ):
         hoped = _evaluate(shape, data, point, Floats(arithmetic.rows, caution=0), tol)
-        if (
-            relative_gap(hoped.lower, hoped.upper) < gap - tol / 4
-            and gap < math.inf
-            and sums_of(shape).extend()
-        ):
+        if relative_gap(hoped.lower, hoped.upper) < 0.8 * gap and gap < math.inf and sums_of(shape).extend():
             return _evaluate(shape, data, point, arithmetic, tol)
     return evidence
 
@@ -189,12 +185,12 @@ def _square_at_most(
     With a = β + d it is βᵀKβ + 2dᵀKβ + dᵀKd, and the last term is at most (Σ |dᵢ| ‖φ(xᵢ)‖)².
     """
     lengths = shape.gram.lengths * 1.001
-    if known is None or not total(abs(floats(a - known.beta)) * lengths) ** 2 <= negligible < math.inf:
+    if known is None or not np.square(abs(floats(a - known.beta)) @ lengths) <= negligible < math.inf:
         known = _expand(shape, a, arithmetic)
     d, f = floats(a - known.beta), floats(known.f)
     doubt = (0 if arithmetic.is_exact else arithmetic.caution * DRIFT) * abs(floats(a)) + SLACK * abs(d)
     cross = up(total(d * f) + up(total(doubt * abs(f) + (abs(d) + doubt) * known.error)))
-    last = up(total((abs(d) + doubt) * lengths)) ** 2
+    last = np.square(up(total((abs(d) + doubt) * lengths)))
     return up(up(known.square + known.square_error) + up(2 * cross + up(last)))
 
 
@@ -202,4 +198,4 @@ def _with_true_caps(shape: KernelRisk, data: Dataset, a: Array, square: float) -
     """The caps of one class were rounded, so a little of its mass may have to move to a row with room."""
     lengths = shape.gram.lengths
     length = lengths[shape.limits(data)[1] - a > 4 * DRIFT].min(initial=lengths.max())
-    return up((math.sqrt(max(square, 0)) + 2 * DRIFT * length) ** 2)
+    return up(np.square(math.sqrt(max(square, 0)) + 2 * DRIFT * length))

@@ -27,7 +27,10 @@ BLOCK = 1024  # rows
 FIRST_AIM = 1e-5  # the gap at which single precision's errors begin to show
 STEPS_PER_ROUND = 2000  # what the rest of a round costs at least, in steps of the inner method
 PROBE = 500  # rows
-P = dict(inner=0.1, shrink=0.7, most=20, pool=0.05, top=0.25, log=0)
+BLOCK_SHARE = 0.1  # a block is solved until its steepest slope is this share of the steepest of all
+MOST_STEPS = 20  # ... or for this many steps for each of its rows
+REST_SHARE = 0.7  # a row is set aside if moving would lose this share of the steepest slope
+POOL_SHARE = 0.05  # a row may be drawn at random if it gains this share of the most that any does
 
 
 def propose_by_blocks(problem: Problem, run: Run, cache_bytes: float) -> Iterator[Point]:
@@ -39,16 +42,11 @@ def propose_by_blocks(problem: Problem, run: Run, cache_bytes: float) -> Iterato
     beta, aim = first_coefficients(problem, run), max(0.7 * run.tol, FIRST_AIM)
     best, setbacks = math.inf, 0
     while True:
-        import time
-
-        t = time.process_time()
         e = dual.goal - sums(beta)[0]
         b = dual.best_intercept(e)
         lower, upper = dual.bounds(beta, e, b)
         run.report(lower, upper)
         gap = relative_gap(lower, upper)
-        if P["log"] and beta.any():
-            print(f"  fresh gap {gap:.1e} sv {np.count_nonzero(beta)} {time.process_time() - t:.3f}")
         setbacks, best = setbacks + (gap >= 0.7 * best), min(best, gap)
         is_last = setbacks > 3 or run.expired
         if gap <= run.tol or is_last:
@@ -58,12 +56,7 @@ def propose_by_blocks(problem: Problem, run: Run, cache_bytes: float) -> Iterato
             ):  # then it is the check's allowance for rounding that is too wide
                 return
         ascent = Ascent(dual, beta, e, b, lower, RowCache(single, np.arange(n), store))
-        t = time.process_time()
         setbacks += 0 if ascent.climb(min(aim, gap / 3), gram, run) else 4
-        if P["log"]:
-            print(
-                f"  rounds {ascent.cache.clock} active {len(ascent.e)} {time.process_time() - t:.3f} setbacks {setbacks}"
-            )
         aim = 0.7 * run.tol
 
 
@@ -75,7 +68,7 @@ class Ascent:
         self.beta, self.e, self.b, self.value = beta.copy(), e, b, value
         self.recent = np.arange(0)  # free rows of the last block, which stay for the next
         self.random = np.random.default_rng(0)
-        self.steps, self.patience = 0, 0
+        self.steps, self.patience = 0, 0.0
 
     def climb(self, aim: float, gram: Gram, run: Run) -> bool:
         """Go on until the active rows' gap is within `aim`. False if another method would get there sooner."""
@@ -88,13 +81,13 @@ class Ascent:
             if gap < best / 2 * abs(self.value):
                 best, self.steps, self.patience = gap / abs(self.value), 0, 0
             if self.steps > max(10**6, 50 * len(self.whole), self.patience):
-                self.patience = self.steps_worth_a_factor(gram)
+                self.patience = self.steps_worth_a_factor(gram) / max(1, math.log2(min(best, 1) / aim))
                 if self.steps > self.patience:
                     return False
             self.shrink(width)
             chosen = self.choose()
             share = (
-                P["inner"]
+                BLOCK_SHARE
                 if len(chosen) < len(self.e)
                 else np.clip(aim * abs(self.value) / gap / 2, 0.01, 0.3)
             )
@@ -119,7 +112,7 @@ class Ascent:
         return gap or math.inf * (not self.value), steepest.sum() if dual.intercept else 2 * steepest.max()
 
     def shrink(self, width: float) -> None:
-        is_kept = np.maximum(self.rising, self.falling) > -P["shrink"] * width
+        is_kept = np.maximum(self.rising, self.falling) > -REST_SHARE * width
         is_kept[[self.rising.argmax(), self.falling.argmax()]] = True
         if len(is_kept) > BLOCK and np.count_nonzero(is_kept) < 0.75 * len(is_kept):
             keep = np.flatnonzero(is_kept)
@@ -139,10 +132,10 @@ class Ascent:
 
     def promising(self, gain: Array, count: int) -> Array:
         """The rows that gain most tend to be alike, so that moving a few mends them all. Mix in others that gain."""
-        pool = np.flatnonzero(gain > P["pool"] * gain.max())
+        pool = np.flatnonzero(gain > POOL_SHARE * gain.max())
         if len(pool) <= count:
             return _greatest(gain, np.flatnonzero(gain > -np.inf), count)
-        top = max(1, int(count * P["top"]))
+        top = count // 4
         return np.r_[_greatest(gain, pool, top), self.random.choice(pool, count - top, False, shuffle=False)]
 
     def advance(self, chosen: Array, width: float, share: float) -> bool:
@@ -156,7 +149,7 @@ class Ascent:
         move = loops.move_pairs if block.intercept else loops.move_singly
         K = self.cache.block(chosen)
         self.steps += STEPS_PER_ROUND + move(
-            K, new, r, *limits, share * width / unit, P["most"] * len(chosen)
+            K, new, r, *limits, share * width / unit, MOST_STEPS * len(chosen)
         )
         new *= beta_unit
         if not (is_moved := new != old).any():

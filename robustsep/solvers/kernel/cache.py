@@ -30,8 +30,10 @@ class SingleTiles:
             self.tiles = Differences(tiles.kernel, tiles.X, tiles.Z)
             return
         is_single = farthest <= MOST_REACH and np.quantile(tiles.reach, 0.9) * tiles.is_rbf <= USUAL_REACH
+        is_single = is_single and 1e-30 < self.scale < 1e30
         unit = math.log2(math.e) if tiles.is_rbf else self.scale ** (-1 / tiles.kernel.degree)
-        rows = (tiles.left * math.sqrt(unit)).astype(np.float32 if is_single else float, copy=False)
+        rows = tiles.left.astype(np.float32 if is_single else float)
+        rows *= math.sqrt(unit)
         self.tiles = copy.copy(tiles)
         self.tiles.left = self.tiles.right = rows
         self.tiles.is_compiled = tiles.is_sparse

@@ -6,6 +6,7 @@ it can take. With g = ±(e − b) − eps it follows   g + z − s = 0,   x ∘ 
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,13 +15,14 @@ from formulations.record import Problem
 from robustsep.certificates.certificate import relative_gap
 from robustsep.certificates.kernel import sums_of
 from robustsep.certificates.point import Point
+from robustsep.certificates.rounding import UNIT
 from robustsep.passes.rows import Rows
 from robustsep.solvers.kernel.dual import Dual, dual_of, first_coefficients, mended, point_from
 from robustsep.solvers.kernel.factored import common_points_among
 from robustsep.solvers.run import Run
 
 LEAST_BLOCK = 800  # rows
-MOST_ITERATIONS = 100
+MOST_ITERATIONS, MOST_SETBACKS = 100, 4
 
 Newton = Callable[[Array, float], tuple[Array, float]]
 
@@ -28,40 +30,45 @@ Newton = Callable[[Array, float], tuple[Array, float]]
 def propose_by_dense_blocks(problem: Problem, run: Run, most_rows: int) -> Iterator[Point]:
     """Solve for the free rows and those nearest to moving, with the rest fixed, again and again."""
     shape, dual, beta = problem.structure, dual_of(problem), first_coefficients(problem, run)
-    sums, best_lower, best_gap, setbacks = sums_of(shape), -math.inf, math.inf, 0
+    sums, random = sums_of(shape), np.random.default_rng(0)
     if not shape.mass and dual.bounds(beta, dual.goal - sums(beta)[0], 0.0)[0] < 0:
         beta = 0 * beta
+    best_lower, best_gap, setbacks, least, free = -math.inf, math.inf, 0, LEAST_BLOCK, 0
     while True:
-        e = dual.goal - sums(beta)[0]
-        b = dual.best_intercept(e)
-        lower, upper = dual.bounds(beta, e, b)
+        f, error = sums(beta)
+        e = dual.goal - f
+        lower, upper = dual.bounds(beta, e, b := dual.best_intercept(e))
         run.report(lower, upper)
         gap = relative_gap(lower, upper)
-        setbacks += lower - best_lower <= 1e-2 * run.tol * abs(lower) and gap >= best_gap / 2
-        if gap <= run.tol or gap < best_gap and setbacks or run.expired or setbacks > 4:
+        setbacks += not (lower - best_lower > 1e-2 * run.tol * abs(lower) or gap < best_gap / 2)
+        is_last = run.expired or setbacks > MOST_SETBACKS
+        if gap <= run.tol or gap < best_gap and setbacks or is_last:
             yield point_from(problem, beta, run.tol)
-        if run.expired or setbacks > 4:
+        if is_last:
             return
+        least = least if gap < best_gap / 2 else int(1.15 * least)  # slow progress calls for larger blocks
         best_lower, best_gap = max(best_lower, lower), min(best_gap, gap)
         if dual.intercept and (is_free := dual.is_free(beta)).any():
             b = float(np.median((e - dual.eps * np.sign(beta))[is_free]))
-        rows = _block(dual, beta, e - b, most_rows)
+        rows = _block(dual, beta, e - b, min(most_rows, max(least, 2 * free)), random)
         if shape.is_hard and upper == math.inf and beta.any():
             yield from common_points_among(problem, rows, run)
-        state = State(dual.take(rows), shape.gram.block(rows, rows), beta[rows], e[rows] - b)
+        # At a huge C, a tube narrower by a rounding error is cheaper than rows that may be just outside it.
+        narrowing = min(8 * error.max(), dual.eps, run.tol / 10 * abs(lower) / (abs(beta).sum() or 1))
+        block = replace(dual.take(rows), eps=dual.eps - narrowing)
+        state = State(block, shape.gram.block(rows, rows), beta[rows], e[rows] - b)
         beta[rows] = state.solved(1e-4 * min(run.tol, 1e-6), abs(lower), run)
-        beta = mended(dual, beta)
+        free = int(np.count_nonzero(block.is_free(beta[rows])))
 
 
-def _block(dual: Dual, beta: Array, r: Array, most_rows: int) -> Array:
+def _block(dual: Dual, beta: Array, r: Array, size: int, random: np.random.Generator) -> Array:
     """Free rows, for up to two thirds of the block, then those that gain most or lose least by moving."""
     rising = np.where(beta < dual.hi, r - np.where(beta < 0, -dual.eps, dual.eps), -np.inf)
     falling = np.where(beta > dual.lo, np.where(beta > 0, dual.eps, -dual.eps) - r, -np.inf)
-    gain, is_free = np.maximum(rising, falling), dual.is_free(beta)
-    # Rows that gain come in random order, since those that gain most tend to be alike.
-    order = np.argsort(np.where(gain > 0, -gain * np.random.default_rng(0).random(len(r)) ** 4, -gain))
-    free = order[is_free[order]][: 2 * most_rows // 3]
-    size = min(most_rows, max(LEAST_BLOCK, 3 * len(free) // 2))
+    gain = np.maximum(rising, falling)
+    # Rows that gain are shuffled, since those that gain most tend to be alike.
+    order = np.argsort(np.where(gain > 0, -gain * random.random(len(r)) ** 4, -gain))
+    free = order[dual.is_free(beta)[order]][: 2 * size // 3]
     return np.sort(np.r_[free, order[~np.isin(order, free)]][:size])
 
 
@@ -84,6 +91,7 @@ class State:
 
     def __init__(self, dual: Dual, K: Array, first: Array, r: Array) -> None:
         self.dual, self.K, self.first, self.r, self.b = dual, K, first, r, 0.0
+        self.lengths = np.sqrt(abs(K.diagonal()))
         cap = np.r_[dual.hi, -dual.lo]
         pieces = np.flatnonzero(cap)
         self.owner, self.sign = pieces % len(K), np.where(pieces < len(K), 1.0, -1.0)
@@ -102,6 +110,10 @@ class State:
     def residuals(self, beta: Array) -> Array:
         return self.r - self.K @ (beta - self.first) - self.b
 
+    def gain(self, beta: Array) -> float:
+        change = beta - self.first
+        return change @ (self.r - self.K @ change / 2) - self.dual.eps * (abs(beta) - abs(self.first)).sum()
+
     def solved(self, tol: float, size: float, run: Run) -> Array:
         """The best β, to a share `tol` of the whole objective, whose size is about `size`."""
         for count in range(MOST_ITERATIONS):
@@ -115,8 +127,8 @@ class State:
                 return self.first
             dx, dz, ds, _, step = self.direction(0.0, 0.0)
             comp = self.x @ self.z + self.u @ self.s
-            gained = (beta - self.first) @ (self.r + r + self.b) / 2
-            if comp <= tol * max(size, gained) or count == MOST_ITERATIONS - 1:
+            noise = UNIT * (abs(beta) @ self.lengths) * np.linalg.norm(beta * self.lengths)
+            if comp <= max(tol * max(size, self.gain(beta)), noise) or count == MOST_ITERATIONS - 1:
                 break
             after = (self.x + step * dx) @ (self.z + step * dz) + (self.u - step * dx) @ (self.s + step * ds)
             mu, trust = min(1, after / comp) ** 2 * comp / (2 * len(dx)), min(1, 2 * step) ** 0.5
@@ -127,7 +139,11 @@ class State:
             self.x, self.u, self.b = self.x + step * dx, self.u - step * dx, self.b + step * db
             self.z, self.s = self.z + step * dz, self.s + step * ds
             run.history.tick()
-        return self.settled(dx)
+        for found in (self.settled(dx), beta.clip(self.dual.lo, self.dual.hi)):
+            found = mended(self.dual, found, self.first.sum())
+            if self.gain(found) >= max(self.gain(beta), 0) - 100 * comp:
+                return found
+        return self.first
 
     def direction(
         self, z_aim: Array | float, s_aim: Array | float
@@ -144,11 +160,16 @@ class State:
     def settled(self, dx: Array) -> Array:
         """Each piece goes to the limit that the predictor heads for, and the free rows make up for that."""
         beta = self.joined(np.where(-dx > 0.7 * self.x, 0, np.where(dx > 0.7 * self.u, self.cap, self.x)))
-        free = np.flatnonzero(self.dual.is_free(beta) & (abs(beta) < self.cap.max()))
-        H = self.K[np.ix_(free, free)] + np.diag(self.stiffness[free])
-        if len(free) and (newton := newton_for(H, self.dual.intercept)):
+        for _ in range(10):
+            free = np.flatnonzero(self.dual.is_free(beta) & (abs(beta) < self.cap.max()))
+            H, side = self.K[np.ix_(free, free)] + np.diag(self.stiffness[free]), np.sign(beta)
+            if not len(free) or not (newton := newton_for(H, self.dual.intercept)):
+                break
             for _ in range(3):
-                r = self.residuals(beta)[free] - self.dual.eps * np.sign(beta[free])
+                r = (self.residuals(beta) - self.dual.eps * side)[free]
                 change, db = newton(r, (self.first - beta).sum())
                 beta[free], self.b = beta[free] + change, self.b + db
-        return beta.clip(self.dual.lo, self.dual.hi) if np.isfinite(beta).all() else self.first
+            wanted, beta = beta, np.where(beta * side > 0, beta.clip(self.dual.lo, self.dual.hi), 0.0)
+            if (beta == wanted).all():
+                break
+        return beta

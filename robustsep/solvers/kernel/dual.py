@@ -77,15 +77,16 @@ def first_coefficients(problem: Problem, run: Run) -> Array:
     alpha = np.where(
         abs(alpha) > hi * (1 - 1e-12), np.copysign(hi, alpha), alpha
     )  # scaling to a new C rounds
-    return mended(dual_of(problem), alpha * sign)
+    return mended(dual_of(problem), alpha * sign, shape.mass)
 
 
-def mended(dual: Dual, beta: Array) -> Array:
+def mended(dual: Dual, beta: Array, total: float) -> Array:
     """β with the right sum. Free rows give way first, and as few others as possible leave their limits."""
-    if not dual.intercept or abs(excess := beta.sum() - dual.mass) <= 1e-15 * abs(beta).sum():
+    if not dual.intercept or abs(excess := beta.sum() - total) <= 1e-15 * abs(beta).sum():
         return beta
-    ends = dual.hi if dual.mass and excess < 0 else np.where(beta * excess > 0, 0, beta)
-    order = np.lexsort((np.random.default_rng(0).random(len(beta)), ~dual.is_free(beta)))
+    limit = dual.hi if excess < 0 else dual.lo
+    ends = np.where(beta * excess > 0, 0, np.where(np.isfinite(limit), limit, beta - excess))
+    order = np.lexsort((np.random.default_rng(0).random(len(beta)), beta == 0, ~dual.is_free(beta)))
     room, taken = abs(ends - beta)[order], np.zeros(len(beta))
     taken[order] = np.clip(abs(excess) - (np.cumsum(room) - room), 0, room)
     return np.where(taken == abs(ends - beta), ends, beta - np.sign(excess) * taken)

@@ -158,7 +158,9 @@ def move_singly(
         Ki, best, widest = K[i], i32(0), i32(0)
         for k in range(q):
             r[k] -= step * Ki[k]
-            slope = max(r[k] - rise[k], fall[k] - r[k])
+        for k in range(q):
+            above, below = r[k] - rise[k], fall[k] - r[k]
+            slope = above if above > below else below
             best = max(best, _key(slope * scale[k], k))
             widest = max(widest, f32(slope).view(i32))
         if 2 * i32(widest).view(f32) <= enough or best <= INDEX:

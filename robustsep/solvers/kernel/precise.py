@@ -29,7 +29,9 @@ def propose_refined(problem: Problem, run: Run) -> Iterator[Point]:
     free = np.flatnonzero(dual.is_free(start))
     if not len(free) or not (newton := newton_for(shape.gram.block(free, free), dual.intercept)):
         return
-    goal = rationals(dual.goal[free]) - rationals(dual.eps * np.sign(start[free]))
+    goal = rationals(dual.goal[free]) - rationals(
+        dual.eps * (1 - 2.0**-46) * np.sign(start[free])
+    )  # just inside
     beta, b, size = rationals(start), rationals(0.0)[()], np.inf
     for _ in range(12):
         r = floats(goal - b - exact_sums(shape.gram, beta, free)[0])
