@@ -8,9 +8,10 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from formulations.errors import MAX_FEATURES, InputError, require_memory
+from formulations.remote import RemoteMatrix, is_dask, needs_memory
 
 Array: TypeAlias = NDArray[Any]
-Matrix: TypeAlias = Any  # a float64 array in C order, or a scipy.sparse.csr_array
+Matrix: TypeAlias = Any  # a float64 array in C order, a scipy.sparse.csr_array, or a RemoteMatrix
 
 LARGEST_VALUE = 1e150  # squares must not overflow
 
@@ -28,13 +29,24 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     return tuple(names) if names and all(isinstance(name, str) for name in names) else None
 
 
-def as_matrix(X: Any, names: Sequence[str] | None = None) -> Matrix:
-    """`X` as a finite float64 matrix, dense in C order or CSR."""
+def laid_out(X: Any, names: Sequence[str] | None = None, first_row: int = 0) -> Matrix:
+    """`X` as a float64 matrix, dense in C order or CSR. Messages count its rows from `first_row`."""
     if np.ma.is_masked(X):
-        raise InputError(f"X has a masked value in row {np.argwhere(X.mask)[0][0]}.")
+        raise InputError(f"X has a masked value in row {first_row + np.argwhere(X.mask)[0][0]}.")
     if hasattr(X, "sparse") and hasattr(X, "columns"):
         X = X.sparse.to_coo() if all(kind.fill_value == 0 for kind in X.dtypes) else X.sparse.to_dense()
-    X = _as_csr(X) if sp.issparse(X) else _as_dense(X, names)
+    return _as_csr(X) if sp.issparse(X) else _as_dense(X, names, first_row)
+
+
+def as_matrix(X: Any, names: Sequence[str] | None = None, first_row: int = 0) -> Matrix:
+    """`X` laid out and found to be finite. Rows that Dask holds stay where they are."""
+    if isinstance(X, RemoteMatrix):
+        return X
+    if is_dask(X):
+        from formulations.survey import survey
+
+        return survey(X, names)[0]
+    X = laid_out(X, names, first_row)
     values = X.data if sp.issparse(X) else X.reshape(-1)
     with np.errstate(all="ignore"):
         if np.einsum("i,i", values, values) <= LARGEST_VALUE**2:
@@ -46,11 +58,13 @@ def as_matrix(X: Any, names: Sequence[str] | None = None) -> Matrix:
         row, column = np.searchsorted(X.indptr, bad[0], side="right") - 1, X.indices[bad[0]]
     else:
         row, column = divmod(bad[0], X.shape[1])
-    raise InputError(f"X has {_fault(values[bad[0]])} in {_cell(row, column, names)}.")
+    raise InputError(f"X has {_fault(values[bad[0]])} in {_cell(first_row + row, column, names)}.")
 
 
 def as_numbers(values: Any, name: str) -> Array:
     """`values` as finite float64 numbers."""
+    if is_dask(values) and values.ndim == 2 and values.shape[1] > 1:
+        raise needs_memory(f"A value of {name} for every cell")
     try:
         if np.iscomplexobj(values):
             raise TypeError("complex numbers are not supported")
@@ -64,7 +78,7 @@ def as_numbers(values: Any, name: str) -> Array:
     return array
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
+def check_shape(shape: tuple[int, ...]) -> None:
     if shape[:1] == (0,):
         raise InputError("X has no rows.")
     if len(shape) != 2:
@@ -74,13 +88,13 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         raise InputError(f"X has {shape[1]:,} columns; it needs between 1 and {MAX_FEATURES:,}.")
 
 
-def _as_dense(X: Any, names: Sequence[str] | None) -> Array:
+def _as_dense(X: Any, names: Sequence[str] | None, first_row: int) -> Array:
     try:
         array = np.asarray(X)
     except ValueError:
         row = next((i for i, values in enumerate(X) if np.shape(values) != np.shape(X[0])), 0)
         raise InputError(f"The rows of X differ in length, first at row {row}.") from None
-    _check_shape(array.shape)
+    check_shape(array.shape)
     if array.dtype.kind in "cmM":
         raise InputError(f"X must hold real numbers, not {array.dtype}.")
     if array.dtype != np.float64 or not array.flags.c_contiguous:
@@ -89,11 +103,12 @@ def _as_dense(X: Any, names: Sequence[str] | None) -> Array:
         return read_only(np.ascontiguousarray(array, dtype=float))
     except (TypeError, ValueError):
         (row, column), value = next(cell for cell in np.ndenumerate(array) if not _is_number(cell[1]))
-        raise InputError(f"X has '{value}', which is not a number, in {_cell(row, column, names)}.") from None
+        place = _cell(first_row + row, column, names)
+        raise InputError(f"X has '{value}', which is not a number, in {place}.") from None
 
 
 def _as_csr(X: Any) -> Matrix:
-    _check_shape(X.shape)
+    check_shape(X.shape)
     if X.dtype.kind == "c":
         raise InputError(f"X must hold real numbers, not {X.dtype}.")
     X = sp.csr_array(X, dtype=float)

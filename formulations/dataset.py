@@ -9,7 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from formulations.arrays import Array, Matrix, as_matrix, as_numbers, column_names, read_only
-from formulations.errors import InputError, unknown
+from formulations.errors import InputError, require_memory, unknown
+from formulations.remote import RemoteMatrix, is_dask
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -17,6 +18,7 @@ class Dataset:
     """Rows `X`, a target `y` of any type (or none), and a weight for each row. Immutable and validated.
 
     A float64 array in C order, or a CSR matrix with sorted indices, is shared with the caller and not copied.
+    The rows of a Dask array or frame stay where they are; only `y` and the weights are fetched.
     `schema` records how a file was read, so that new data can be read the same way.
     """
 
@@ -36,6 +38,10 @@ class Dataset:
         schema: Any = None,
     ) -> None:
         names = column_names(X) if feature_names is None else tuple(map(str, feature_names))
+        if is_dask(X):
+            from formulations.survey import survey
+
+            X, y, sample_weight = survey(X, names, y, sample_weight)
         X = as_matrix(X, names)
         n, p = X.shape
         if names is not None and len(names) != p:
@@ -57,7 +63,20 @@ class Dataset:
 
     @property
     def is_sparse(self) -> bool:
-        return sp.issparse(self.X)
+        return self.X.is_sparse if self.is_remote else sp.issparse(self.X)
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether Dask holds the rows."""
+        return isinstance(self.X, RemoteMatrix)
+
+    def in_memory(self) -> "Dataset":
+        """The same data, with any rows that Dask holds fetched."""
+        if not self.is_remote:
+            return self
+        require_memory(24 * self.X.nnz, "This data in memory", "Pick fewer rows with data.take.")
+        blocks = list(self.X.pieces())
+        return self._replace(X=as_matrix(sp.vstack(blocks) if self.is_sparse else np.vstack(blocks)))
 
     def take(self, rows: Any) -> "Dataset":
         """The data set of these rows, given as indices or as a mask."""
@@ -92,6 +111,7 @@ class Dataset:
 
     def __repr__(self) -> str:
         layout = f"sparse, {self.X.nnz:,} non-zeros" if self.is_sparse else "dense"
+        layout += ", held by Dask" * self.is_remote
         return f"Dataset({self.n:,} rows x {self.p:,} features, {layout}{', no target' * (self.y is None)})"
 
 

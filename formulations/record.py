@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
+from formulations.arrays import Array, as_numbers
 from formulations.dataset import Dataset
 from formulations.errors import InputError, flag, unknown
+from formulations.remote import is_dask, needs_memory
 from formulations.tasks import Task
 
 Builder = Callable[..., Any]  # (data, **parameters) -> cvxpy.Problem
@@ -52,6 +53,9 @@ class Formulation:
         if not isinstance(data, Dataset):
             raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
         given = self._complete(params)
+        if data.is_remote and "kernel" in given:
+            raise needs_memory(self.name)
+        given |= {name: as_numbers(given[name], name) for name in self.per_row if is_dask(given[name])}
         params, kept, used = dict(given), None, data
         if not data.sample_weight.all():
             kept = np.flatnonzero(data.sample_weight)

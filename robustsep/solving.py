@@ -23,6 +23,7 @@ from robustsep.certificates.separation_infimum import may_lack_minimizer
 from robustsep.models import model_from
 from robustsep.solution import AccuracyWarning, Solution
 from robustsep.solvers import conic
+from robustsep.solvers.admission import require_supported
 from robustsep.solvers.declared import solve_declared
 from robustsep.solvers.dispatch import best_answer, solver_name
 from robustsep.solvers.run import History, Run
@@ -90,6 +91,7 @@ def valid_tol(tol: float) -> float:
 
 def solve_posed(problem: Problem, solver: str, run: Run, exact: bool = False) -> Solution:
     """As `solve`, for a problem that is already validated, and without warnings."""
+    require_supported(problem, solver)
     variables: dict[str, Any] = {}
     if problem.structure is None:
         if exact or solver == "native":

@@ -44,7 +44,7 @@ def check(
     finite = _finite_parts(point)
     if not (exact := exact or finite.is_exact):
         evidence = evaluate(Floats(rows))
-        if (shortfall := _shortfall(evidence)) > tol:
+        if (shortfall := _shortfall(evidence)) > tol and rows.can_be_whole:
             exact = _shortfall(evaluate(Floats(rows, caution=0))) < shortfall - max(tol, shortfall) / 8
         elif evidence.backward_error is not None and rows.entries <= TEACHING_SIZE:
             proof = check(problem, point, tol, exact=True, as_given=as_given)
@@ -53,7 +53,7 @@ def check(
     if exact:
         from robustsep.certificates.rationals import Rationals
 
-        evidence = evaluate(Rationals(rows))
+        evidence = evaluate(Rationals(rows.whole()))
     return certificate_from(problem, finite, evidence, tol, exact=exact, as_given=as_given)
 
 

@@ -67,7 +67,7 @@ class Floats:
         """target − sign (X w + b), and its error."""
         w, b, rows = floats(w), floats(b), self.rows
         f, size = rows.dot_with_size(w)
-        terms = int(np.diff(rows.X.indptr).max()) if rows.is_sparse else rows.p
+        terms = rows.longest_row
         error = (1.01 * (terms + 6) * UNIT) * (size + (abs(b) + abs(target))) + TINY * bool(w.any())
         return target - sign * (f + b), self.caution * error
 

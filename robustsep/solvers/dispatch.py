@@ -10,6 +10,7 @@ from robustsep.certificates.certificate import Certificate
 from robustsep.certificates.checker import check
 from robustsep.certificates.point import Point
 from robustsep.solvers import conic
+from robustsep.solvers.admission import admitted
 from robustsep.solvers.kernel import methods as kernel
 from robustsep.solvers.linear import methods as linear
 from robustsep.solvers.multiclass import methods as multiclass
@@ -32,6 +33,7 @@ def solver_name(solver: str) -> str:
 
 def best_answer(problem: Problem, name: str, run: Run, exact: bool) -> tuple[Certificate, Solver]:
     """The first certificate that is ok, or else the best bounds that were found."""
+    problem = admitted(problem, name, exact)
     solvers = {"auto": (*NATIVE, *FALLBACKS), "native": NATIVE}.get(name) or (conic.named(name),)
     tried: list[tuple[Certificate, Solver]] = []
     for solver in solvers:

@@ -1,0 +1,35 @@
+"""Which problems are solved on rows that Dask holds. The rest are refused before any work is done."""
+
+from dataclasses import replace
+
+from formulations.penalties import L2
+from formulations.record import Problem
+from formulations.remote import needs_memory
+from formulations.structures import Risk
+from robustsep.passes.rows import TEACHING_SIZE, rows_of
+from robustsep.solvers.linear.form import form_of, is_linear
+from robustsep.solvers.linear.row_generation import working_size
+
+
+def require_supported(problem: Problem, solver: str) -> None:
+    if not problem.data.is_remote:
+        return
+    name, shape = problem.formulation.name, problem.structure
+    if not is_linear(problem):
+        raise needs_memory(name)
+    if isinstance(shape, Risk) and shape.penalty != L2:
+        raise needs_memory(f"{name} without the l2 penalty")
+    if solver not in ("auto", "native"):
+        raise needs_memory(f"The solver {solver}")
+
+
+def admitted(problem: Problem, solver: str, exact: bool) -> Problem:
+    """The problem, with its rows fetched if they are few and would all be in the working set anyway."""
+    require_supported(problem, solver)
+    if not problem.data.is_remote:
+        return problem
+    rows, form = rows_of(problem.data.X), form_of(problem)
+    is_short = not form.loss.is_smooth and 2.5 * working_size(form) > rows.n
+    if exact or rows.can_be_whole and (is_short or rows.entries <= TEACHING_SIZE):
+        return replace(problem, data=problem.data._replace(X=rows.whole().X))
+    return problem
