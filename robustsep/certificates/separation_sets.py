@@ -17,6 +17,8 @@ from robustsep.certificates.rounding import TINY, UNIT, Floats
 from robustsep.certificates.separation import Weights, margins
 from robustsep.passes.rows import Rows
 
+MOST_UNROUNDED = 30  # features
+
 
 class Sets(NamedTuple):
     """The sets around the rows of Z, which has labels y and p features before any intercept."""
@@ -108,7 +110,12 @@ def meeting(sets: Sets, weights: Weights, guide: Array) -> Meeting | None:
     allowance = alpha @ (radii * stretch)
     if v[allowance == 0].any():
         return None
-    z = stretch * (v / np.where(allowance == 0, 1, allowance))  # row i moves by −yᵢ radiiᵢ ∘ zᵢ
+    rates = v / np.where(allowance == 0, 1, allowance)
+    if sets.p > MOST_UNROUNDED:  # unlike denominators add slowly, and larger rates only raise the bound
+        if not np.isfinite(floats(rates) * 2).all():
+            return None
+        rates = rationals(np.nextafter(floats(rates), np.where(v > 0, np.inf, -np.inf)) * (v != 0))
+    z = stretch * rates  # row i moves by −yᵢ radiiᵢ ∘ zᵢ
     size = (z * z).max() if isinstance(sets.shape, Box) else (z * z).sum(axis=1).max()
     return Meeting(size, weights, -own.y[:, None] * floats(radii * z))
 

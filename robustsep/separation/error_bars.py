@@ -1,5 +1,6 @@
 """Separability of the sets around the rows, and the largest multiple of them that can be separated."""
 
+import contextlib
 import math
 from dataclasses import dataclass, replace
 
@@ -20,11 +21,9 @@ from robustsep.certificates.separation_sets import (
     sides,
 )
 from robustsep.separation.cones import OutOfTime
-from robustsep.separation.multiples import exact_weights, proposals, simplest
+from robustsep.separation.multiples import CLOSE_ENOUGH, exact_weights, proposals, simplest
 from robustsep.separation.search import Finding, decide, widened
 from robustsep.solvers.run import Run
-
-CLOSE_ENOUGH = 1e-7  # the relative gap between the bounds
 
 
 @dataclass
@@ -96,20 +95,14 @@ def _largest_multiple(data: Dataset, sets: Sets, plane: Array, run: Run) -> Boun
     if bounds.lower < math.inf and len(certain := np.flatnonzero(has_bars == 0)):
         alone = decide(Dataset(data.X[:, certain], data.y), intercept, run)
         bounds.improve(sets, _widened(alone.plane, certain, sets), None)
-    try:
+    with contextlib.suppress(OutOfTime):
         for better, alpha in proposals(data, sets, plane, run) if bounds.lower < math.inf else ():
             bounds.improve(sets, better, alpha)
-            if (
-                relative_gap(bounds.lower, bounds.upper) <= CLOSE_ENOUGH
-                and not bounds.lower <= 1 <= bounds.upper
-            ):
-                break
-            if bounds.lower <= 1 <= bounds.upper and bounds.upper - bounds.lower < 1e-5 and bounds.met:
+            gap, straddles = relative_gap(bounds.lower, bounds.upper), bounds.lower <= 1 <= bounds.upper
+            if straddles and gap < 1e-5 and bounds.met:
                 bounds.improve(sets, *simplest(bounds.plane, bounds.met.weights, len(sets.y)))
-            if bounds.lower == bounds.upper:
+            if gap <= CLOSE_ENOUGH and not straddles or bounds.lower == bounds.upper:
                 break
-    except OutOfTime:
-        pass
     return bounds
 
 

@@ -27,6 +27,7 @@ from robustsep.solvers import conic
 from robustsep.solvers.dispatch import best_answer
 from robustsep.solvers.run import Run
 
+CLOSE_ENOUGH = 1e-6  # the relative gap between the bounds
 MOST_ROUNDS = 40
 ONE_THREAD = {"direct_solve_method": "qdldl"}  # the threaded factorisation can stall on a busy machine
 MOST_ENTRIES, MOST_CONE_ENTRIES = 500_000, 50_000  # of the rows that one round hands to a general solver
@@ -86,7 +87,10 @@ def _for_equal_sets(data: Dataset, sets: Sets, rho: Array, run: Run) -> Proposal
     problem = lookup("box" if isinstance(sets.shape, Box) else "sphere").pose(
         scaled, {"intercept": intercept}
     )
-    point = best_answer(problem, "auto", run.inner(1e-8), exact=False)[0].point
+    is_start = len(sets.shape.radii) > 1 or len(sets.shape.radii[0]) > 1
+    point = best_answer(problem, "auto", run.inner(1e-2 if is_start else CLOSE_ENOUGH / 2), exact=False)[
+        0
+    ].point
     if point.w is None:
         return None, point.alpha
     w = point.w * (rationals(scale) if point.w.dtype == object else scale)

@@ -77,6 +77,19 @@ def test_ellipsoids_have_a_plane_below_the_multiple_and_meet_at_it(seed):
         assert witness.weights[side] @ moved[side] == pytest.approx(witness.point)
 
 
+def test_many_features_and_rows_without_error_bars():
+    X, y, rng = separable(0, n=20, p=40)
+    rho = rng.random((20, 1)) * (np.arange(20) % 5 > 0)[:, None]
+    answer = rs.separability(rs.Dataset(X, y), uncertainty="sphere", rho=rho)
+    assert 0 < answer.lower <= answer.upper <= answer.lower * (1 + 1e-5)
+
+
+def test_error_bars_by_row_on_a_thin_oblique_gap():
+    X, rho = [[0, 0], [2**30, 2**30], [2**29 + 2, 2**29], [2**30, 0]], [[1], [1], [3], [1]]
+    answer = rs.separability(rs.Dataset(X, [0, 0, 1, 1]), rho=rho)
+    assert answer.verdict == "none" and answer.lower <= 0.25 <= answer.upper <= answer.lower * (1 + 1e-4)
+
+
 def test_equal_sets_give_the_lectures_radius_even_on_a_thin_gap():
     X, y, _ = separable(0)
     for data in (rs.Dataset(X, y), rs.Dataset([[-1], [0], [1e-12], [1]], [0, 0, 1, 1])):
