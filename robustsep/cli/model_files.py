@@ -52,6 +52,10 @@ def read_new_data(args: Namespace, model: Any) -> Dataset:
             schema = Schema(
                 n_features=model.model.n_features, label="label", label_texts=tuple(texts) or None
             )
+    if schema is None and args.standardize:
+        raise InputError(
+            "--standardize would use this data's spreads, and the model needs its training data's."
+        )
     return read_data(args, schema)
 
 

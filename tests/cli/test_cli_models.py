@@ -143,3 +143,4 @@ def test_a_liblinear_model_settles_ties_its_own_way_and_takes_narrower_data(cli)
     Path("new.svm").write_text("0 1:8\n1 1:0\n1 1:-2\n")
     found = cli("predict theirs new.svm --rho 1 --json").json
     assert found["predictions"] == [0, 1, 1] and found["robustness"]["radius"] == [2, 0, 0.5]
+    assert "training data" in cli("predict theirs new.svm --standardize", status=2).err
