@@ -123,7 +123,6 @@ def combined(parts: Mapping[str, Certificate]) -> Certificate:
         ),
         exact=all(c.exact for c in certificates),
         backward_error=max((c.backward_error for c in certificates if c.backward_error), default=None),
-        direction=next((c.direction for c in certificates if c.direction is not None), None),
         parts=parts,
     )
 

@@ -1,6 +1,5 @@
 """What the estimators share: validation as scikit-learn expects it, the calls to `solve`, and prediction."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,12 +12,12 @@ from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from formulations.errors import InputError, unknown
 from formulations.record import Formulation
+from formulations.remote import RemoteMatrix, is_dask, needs_memory
 from formulations.tasks import Task
-from robustsep.certificates.certificate import Status
 from robustsep.ensembles import Ensemble, gathered, joined
 from robustsep.estimators.targets import with_class_codes
 from robustsep.schemes import Part, class_scores, combined, packed, parts_of, winners
-from robustsep.solution import AccuracyWarning, NoModelError, Solution
+from robustsep.solution import NoModelError, Solution
 from robustsep.solving import solve
 from robustsep.splitting import is_precomputed, rows_of_params
 from robustsep.threads import using_threads
@@ -101,13 +100,9 @@ class Estimator(BaseEstimator):
     def _solve(self, formulation: Formulation, part: Part, params: dict[str, Any]) -> Solution:
         options: dict[str, Any] = {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
         solution = solve(formulation, part.data, **options, **params)
-        where = f"{formulation.name} {part.name}".strip()
         if solution.model is None:
-            raise NoModelError(f"{where} is {solution.status}. {' '.join(solution.notes)}")
-        if solution.status is Status.NO_MINIMIZER:
-            warnings.warn(
-                f"{where} has no minimiser. {' '.join(solution.notes)}", AccuracyWarning, stacklevel=4
-            )
+            where = f"{formulation.name} {part.name}".strip()
+            raise NoModelError(f"{where} has no model ({solution.status}). {' '.join(solution.notes)}")
         return solution
 
     def _keep(self, data: Dataset) -> None:
@@ -123,6 +118,8 @@ class Estimator(BaseEstimator):
         return Dataset(X, y, sample_weight)
 
     def _validated(self, X: Any, **options: Any) -> Any:
+        if is_dask(X) or isinstance(X, RemoteMatrix):  # scikit-learn would gather the rows
+            raise needs_memory(f"{type(self).__name__}, unlike rs.solve,")
         try:
             return validate_data(self, X, accept_sparse="csr", dtype=np.float64, order="C", **options)
         except ValueError as error:

@@ -54,7 +54,7 @@ MANY = [
     LogisticRegression(solver="saga", l1_ratio=0.3, **TIGHT),
     LogisticRegression(solver="saga", l1_ratio=1, C=0.5, **TIGHT),
     LogisticRegression(C=np.inf, solver="newton-cg", **TIGHT),
-    SVC(kernel="linear", class_weight=WEIGHTS, tol=1e-7),
+    SVC(kernel="linear", C=0.1, class_weight=WEIGHTS, tol=1e-6),
     SVC(C=3, class_weight="balanced", tol=1e-10),
     SVC(kernel="poly", degree=2, coef0=1, gamma="auto", tol=1e-10),
     SVC(kernel=rbf_kernel, tol=1e-10),

@@ -224,6 +224,5 @@ def test_a_fit_without_a_model_leaves_none_behind():
 
 
 def test_a_class_that_stands_apart_has_no_minimiser_without_a_penalty():
-    with pytest.warns(rs.AccuracyWarning, match="0 against the rest has no minimiser"):
-        model = LinearClassifier(loss="logistic", penalty=None).fit(*IRIS)
-    assert model.certificate_.status == "no_minimizer" and model.score(*IRIS) > 0.9
+    with pytest.raises(rs.NoModelError, match="0 against the rest has no model .no_minimizer"):
+        LinearClassifier(loss="logistic", penalty=None).fit(*IRIS)

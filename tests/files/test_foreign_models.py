@@ -73,8 +73,8 @@ def trained_case(library, options, labels, **params):
 
 TRAINED = [
     *(
-        trained_case("liblinear", f"-s {solver} -c 0.2 {bias}", labels, C=0.2)
-        for solver in range(8)
+        trained_case("liblinear", f"-s {solver} -c {C} {bias}", labels, C=C)
+        for solver, C in enumerate([0.2, 0.2, 0.2, 0.02, 0.2, 0.2, 0.2, 0.2])  # -s 3 stops after 300 epochs
         for bias, labels in [("", REVERSED), ("-B 0.5", TWO), ("-B 1", MANY)]
     ),
     trained_case("liblinear", "-s 2 -B 1 -R", TWO, C=1, free_intercept=True),
@@ -102,7 +102,7 @@ def test_an_imported_model_predicts_as_its_library_and_passes_its_audit(
     library, options, labels, params, tmp_path
 ):
     X, y = sample(labels)
-    path = train(library, X, y, f"{options} -e 1e-9", tmp_path / "model")
+    path = train(library, X, y, f"{options} -e 1e-5", tmp_path / "model")
     model = rs.import_model(path)
     assert_allclose(model.predict(NEW), their_predictions(library, path, NEW)[0], atol=1e-12)
     assert rs.audit(model, X, y, tol=1e-4, **params).ok
