@@ -1,4 +1,4 @@
-"""The one-class SVM: the plane in feature space that keeps most rows furthest from the origin. (Schölkopf et al.)
+"""The one-class SVM: the plane in feature space that keeps most rows far from 0. (Schölkopf et al.)
 
 The score is f(x) = Σ αᵢ k(xᵢ, x) + b with b = −r. At most a share ν of the rows score below 0.
 """

@@ -52,7 +52,7 @@ class LinearModel:
 class KernelModel:
     """f(x) = Σ dual_coefⱼ k(support_vectorsⱼ, x) + b. `support` says which of the caller's rows those are.
 
-    A precomputed kernel needs no support vectors, since new rows come as kernel values against the training rows.
+    A precomputed kernel needs no support vectors: new rows come as kernel values against the training rows.
     """
 
     kernel: KernelChoice

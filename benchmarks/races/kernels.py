@@ -35,7 +35,7 @@ def objective(C: float, gamma: float, epsilon: float | None = None) -> Callable[
 
 
 def peer(name: str, params: dict[str, Any]) -> Peer:
-    """LIBSVM is run through scikit-learn, whose dense version of it is the faster. Both peers get dense rows."""
+    """LIBSVM is run through scikit-learn. Both peers get dense rows."""
 
     def fit(X: Any, y: Any, tolerance: float) -> Any:
         if name == "intelex":

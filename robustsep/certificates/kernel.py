@@ -83,19 +83,16 @@ def sums_of(shape: KernelRisk) -> Sums:
 
 
 def evaluate(shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
-    """Where rounding is what keeps the gap wide, try long doubles before the checker turns to exact numbers."""
+    """Where rounding keeps the gap wide, try long doubles before the checker turns to exact numbers."""
     if arithmetic.is_exact:
         return _evaluate(shape, data, point, arithmetic, tol)
     if point.w is None or data.n * np.count_nonzero(point.w) > MOST_BALLS:
         arithmetic = Floats(arithmetic.rows)  # never suggest that exact numbers would help
     evidence = _evaluate(shape, data, point, arithmetic, tol)
-    if (
-        point.w is not None
-        and arithmetic.caution
-        and (gap := relative_gap(evidence.lower, evidence.upper)) > tol
-    ):
+    gap = relative_gap(evidence.lower, evidence.upper)
+    if point.w is not None and arithmetic.caution and tol < gap < math.inf:
         hoped = _evaluate(shape, data, point, Floats(arithmetic.rows, caution=0), tol)
-        if relative_gap(hoped.lower, hoped.upper) < 0.8 * gap and gap < math.inf and sums_of(shape).extend():
+        if relative_gap(hoped.lower, hoped.upper) < 0.8 * gap and sums_of(shape).extend():
             return _evaluate(shape, data, point, arithmetic, tol)
     return evidence
 
@@ -119,9 +116,8 @@ def _evaluate(shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats
             evidence.lower, evidence.alpha = 0.0 if shape.mass else math.inf, weights
             return evidence
     gain, gain_error = arithmetic.inner(alpha, target)
-    square = _square_at_most(
-        shape, signed(alpha, sign), model, arithmetic, tol * abs(evidence.objective) / 100
-    )
+    negligible = tol * abs(evidence.objective) / 100
+    square = _square_at_most(shape, signed(alpha, sign), model, arithmetic, negligible)
     square = _with_true_caps(shape, data, a, square) if shape.mass else max(square, 0)
     lower = down(down(gain - gain_error) - up(shape.loss.eps * total(abs(a)) * (1 + DRIFT) + square / 2))
     evidence.lower = max(evidence.lower, lower - TINY)

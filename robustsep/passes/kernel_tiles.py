@@ -1,4 +1,4 @@
-"""Three ways to get a tile of kernel values between rows of X and rows of Z, each with a bound on its rounding."""
+"""Three ways to get kernel values between rows of X and of Z, each with a bound on its rounding."""
 
 import functools
 from collections.abc import Callable
@@ -184,7 +184,7 @@ def _most_terms(X: Matrix) -> int:
 
 def _laid_out(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
     """Both dense, or both sparse and without their empty columns, whichever multiplies faster."""
-    both = (X,) if X is Z else (X, Z)
+    both: tuple[Matrix, ...] = (X,) if X is Z else (X, Z)
     cells = sum(M.shape[0] * M.shape[1] for M in both)
     is_large = X.shape[0] * Z.shape[0] * Z.shape[1] > 100 * MOST_UNCOMPILED
     may_be_sparse = is_large or cells > MOST_SPREAD // 4 and any(map(sp.issparse, both))

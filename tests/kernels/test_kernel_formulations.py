@@ -232,4 +232,7 @@ def test_the_accuracies_in_the_libsvm_guide(is_scaled, C, gamma, right):
     if is_scaled:
         X, new = (2 * (rows - X.min(axis=0)) / np.ptp(X, axis=0) - 1 for rows in (X, new))
     solution = rs.solve("kernel_svm", rs.Dataset(X, train.y), C=C, gamma=gamma)
-    assert (solution.predict(new) == test.y).sum() == right  # of 4,000
+    # In the second case one row scores 0.0002. LIBSVM gets it right only because it stops early.
+    is_right, is_close = solution.predict(new) == test.y, abs(solution.decision_function(new)) < 5e-4
+    assert is_close.sum() <= 1
+    assert (is_right & ~is_close).sum() <= right <= (is_right | is_close).sum()  # of 4,000

@@ -1,9 +1,9 @@
 """Block ascent on the dual (Joachims, 1999; Wen et al., 2018), for large problems.
 
-Each round takes rows that gain much by moving, solves for them with the rest fixed, and brings the errors up to
-date by matrix products. Rows that rest at a limit, far from the margin, are set aside. All this is in single
-precision. Then the errors of all rows are computed afresh in double precision, and if the gap is still too wide
-the ascent goes on from those.
+Each round takes rows that gain much by moving, solves for them with the rest fixed, and brings the errors up
+to date by matrix products. Rows that rest at a limit, far from the margin, are set aside. All this is in
+single precision. Then the errors of all rows are computed afresh in double precision, and if the gap is still
+too wide the ascent goes on from those.
 """
 
 import math
@@ -36,9 +36,7 @@ POOL_SHARE = 0.05  # a row may be drawn at random if it gains this share of the 
 def propose_by_blocks(problem: Problem, run: Run, cache_bytes: float) -> Iterator[Point]:
     dual, gram, sums, n = dual_of(problem), problem.structure.gram, sums_of(problem.structure), problem.data.n
     single = SingleTiles(sums.tiles if not sums.is_extended else training_tiles(gram), gram.diagonal)
-    store = np.empty(
-        int(min(cache_bytes / 4, n * n)), np.float32
-    )  # pages that are never written cost nothing
+    store = np.empty(int(min(cache_bytes / 4, n * n)), np.float32)  # unwritten pages cost nothing
     beta, aim = first_coefficients(problem, run), max(0.7 * run.tol, FIRST_AIM)
     best, setbacks = math.inf, 0
     while True:
@@ -51,9 +49,7 @@ def propose_by_blocks(problem: Problem, run: Run, cache_bytes: float) -> Iterato
         is_last = setbacks > 3 or run.expired
         if gap <= run.tol or is_last:
             yield point_from(problem, beta, run.tol)
-            if (
-                is_last or gap <= run.tol / 100
-            ):  # then it is the check's allowance for rounding that is too wide
+            if is_last or gap <= run.tol / 100:  # then only the allowance for rounding is too wide
                 return
         ascent = Ascent(dual, beta, e, b, lower, RowCache(single, np.arange(n), store))
         setbacks += 0 if ascent.climb(min(aim, gap / 3), gram, run) else 4
@@ -71,7 +67,7 @@ class Ascent:
         self.steps, self.patience = 0, 0.0
 
     def climb(self, aim: float, gram: Gram, run: Run) -> bool:
-        """Go on until the active rows' gap is within `aim`. False if another method would get there sooner."""
+        """Go on until the active rows' gap is within `aim`. False if another method would be sooner."""
         best = math.inf
         while not run.expired:
             gap, width = self.survey()
@@ -81,22 +77,19 @@ class Ascent:
             if gap < best / 2 * abs(self.value):
                 best, self.steps, self.patience = gap / abs(self.value), 0, 0
             if self.steps > max(10**6, 50 * len(self.whole), self.patience):
-                self.patience = self.steps_worth_a_factor(gram) / max(1, math.log2(min(best, 1) / aim))
+                self.patience = self.steps_worth_handing_over(gram) / max(1, math.log2(min(best, 1) / aim))
                 if self.steps > self.patience:
                     return False
             self.shrink(width)
             chosen = self.choose()
-            share = (
-                BLOCK_SHARE
-                if len(chosen) < len(self.e)
-                else np.clip(aim * abs(self.value) / gap / 2, 0.01, 0.3)
-            )
+            needed = np.clip(aim * abs(self.value) / gap / 2, 0.01, 0.3)
+            share = BLOCK_SHARE if len(chosen) < len(self.e) else needed
             if not self.advance(chosen, width, share):
                 return False
         return True
 
-    def steps_worth_a_factor(self, gram: Gram) -> int:
-        """About what the interior-point method would cost. No more rows stay free than they span dimensions."""
+    def steps_worth_handing_over(self, gram: Gram) -> int:
+        """About what dense blocks would cost. No more rows stay free than they span dimensions."""
         free = self.cache.active[self.dual.is_free(self.beta)]
         probe = free[:: len(free) // PROBE + 1]
         rank = gram.features(probe).shape[1] if len(probe) else 0
@@ -108,8 +101,10 @@ class Ascent:
         gains = self.rising, self.falling = np.empty((2, len(self.e)))
         short, idle = loops.survey(self.beta, self.e, dual.lo, dual.hi, dual.eps, self.b, *gains)
         steepest = gains.max(axis=1)
-        gap = abs(idle) + 2 * steepest.max() * abs(self.value) if dual.is_hard else short + idle
-        return gap or math.inf * (not self.value), steepest.sum() if dual.intercept else 2 * steepest.max()
+        width = steepest.sum() if dual.intercept else 2 * steepest.max()
+        if not dual.is_hard:
+            return short + idle, width
+        return abs(idle) + 2 * steepest.max() * self.value if self.value > 0 else math.inf, width
 
     def shrink(self, width: float) -> None:
         is_kept = np.maximum(self.rising, self.falling) > -REST_SHARE * width
@@ -126,12 +121,11 @@ class Ascent:
             return np.arange(len(self.e))
         self.rising[self.recent] = self.falling[self.recent] = -np.inf
         count = (BLOCK - len(self.recent)) // 2
-        return np.unique(
-            np.r_[self.recent, self.promising(self.rising, count), self.promising(self.falling, count)]
-        )
+        new = [self.promising(gain, count) for gain in (self.rising, self.falling)]
+        return np.unique(np.concatenate([self.recent, *new]))
 
     def promising(self, gain: Array, count: int) -> Array:
-        """The rows that gain most tend to be alike, so that moving a few mends them all. Mix in others that gain."""
+        """The rows that gain most tend to be alike, and moving a few mends them all. So mix in others."""
         pool = np.flatnonzero(gain > POOL_SHARE * gain.max())
         if len(pool) <= count:
             return _greatest(gain, np.flatnonzero(gain > -np.inf), count)
@@ -147,10 +141,8 @@ class Ascent:
         new, r = old / beta_unit, ((self.e[chosen] - self.b) / unit).astype(np.float32)
         limits = block.lo / beta_unit, block.hi / beta_unit, block.eps / unit
         move = loops.move_pairs if block.intercept else loops.move_singly
-        K = self.cache.block(chosen)
-        self.steps += STEPS_PER_ROUND + move(
-            K, new, r, *limits, share * width / unit, MOST_STEPS * len(chosen)
-        )
+        enough, most = share * width / unit, MOST_STEPS * len(chosen)
+        self.steps += STEPS_PER_ROUND + move(self.cache.block(chosen), new, r, *limits, enough, most)
         new *= beta_unit
         if not (is_moved := new != old).any():
             return False
@@ -160,14 +152,17 @@ class Ascent:
         self.value -= block.eps * (abs(new) - abs(old)).sum()
         self.e -= change
         self.beta[chosen] = self.whole[self.cache.active[chosen]] = new
-        free = chosen[block.is_free(new)]
+        self.follow(chosen[block.is_free(new)])
+        return True
+
+    def follow(self, free: Array) -> None:
+        """The block's free rows stay for the next, newcomers first. They also show where b is."""
         self.recent = free[np.argsort(np.isin(free, self.recent), kind="stable")[: BLOCK // 2]]
-        if block.intercept and len(free):
-            self.b = float(np.mean(self.e[free] - block.eps * np.sign(self.beta[free])))
-        elif block.intercept:
+        if self.dual.intercept and len(free):
+            self.b = float(np.mean(self.e[free] - self.dual.eps * np.sign(self.beta[free])))
+        elif self.dual.intercept:
             self.survey()
             self.b += np.nan_to_num((self.rising.max() - self.falling.max()) / 2, posinf=0, neginf=0)
-        return True
 
 
 def _greatest(gain: Array, pool: Array, count: int) -> Array:

@@ -112,7 +112,7 @@ class RowCache:
         return total * (size * self.single.scale)
 
     def _add_fresh(self, moved: Array, steps: Array, total: Array) -> None:
-        """Most rows go to a limit and stay there, so only those that move again and again are worth keeping."""
+        """Most rows go to a limit and stay. Unless rows are dear, keep only those that move often."""
         order = np.argsort(-self.moves[moved], kind="stable")
         moved, steps = moved[order], steps[order]
         targets = self._claim(moved if self.single.cost > DEAR else moved[self.moves[moved] > 3])

@@ -1,12 +1,13 @@
-"""Blocks again, but each solved outright, in double precision. The work does not grow with C, as ascent's does.
+"""Blocks again, but each solved outright, in double precision. Unlike ascent, this does not slow with C.
 
-On a block, Mehrotra's method runs on the dual itself. β is split into pieces 0 ≤ x ≤ cap, one for each sign that
-it can take. With g = ±(e − b) − eps it follows   g + z − s = 0,   x ∘ z = (cap − x) ∘ s = μ → 0.
+On a block, Mehrotra's method runs on the dual itself. β is split into pieces 0 ≤ x ≤ cap, one for each sign
+that it can take. With g = ±(e − b) − eps it follows   g + z − s = 0,   x ∘ z = (cap − x) ∘ s = μ → 0.
 """
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def _block(dual: Dual, beta: Array, r: Array, size: int, random: np.random.Gener
 
 
 def newton_for(H: Array, intercept: bool) -> Newton | None:
-    """A function that solves  H dβ + db = r,  Σ dβᵢ = shortfall.  Without an intercept, db = 0 and any sum will do."""
+    """A function that solves  H dβ + db = r,  with Σ dβᵢ = shortfall or, without an intercept, db = 0."""
     if (solve := Rows.factorise(H)) is None:
         return None
     along = solve(np.ones(len(H)))
@@ -95,10 +96,8 @@ class State:
         cap = np.r_[dual.hi, -dual.lo]
         pieces = np.flatnonzero(cap)
         self.owner, self.sign = pieces % len(K), np.where(pieces < len(K), 1.0, -1.0)
-        far = 1e4 * max(
-            abs(first).max(), abs(r).max() / (K.diagonal().max() or 1)
-        )  # as good as no cap, for now
-        self.cap = np.minimum(cap[pieces], far)
+        usual = max(abs(first).max(), abs(r).max() / (K.diagonal().max() or 1))
+        self.cap = np.minimum(cap[pieces], 1e4 * usual)  # a later round can go further
         self.x, self.u = self.cap / 2, self.cap / 2
         g = self.sign * self.residuals(self.joined(self.x))[self.owner] - dual.eps
         pad = abs(g).mean() or 1.0
@@ -130,14 +129,7 @@ class State:
             noise = UNIT * (abs(beta) @ self.lengths) * np.linalg.norm(beta * self.lengths)
             if comp <= max(tol * max(size, self.gain(beta)), noise) or count == MOST_ITERATIONS - 1:
                 break
-            after = (self.x + step * dx) @ (self.z + step * dz) + (self.u - step * dx) @ (self.s + step * ds)
-            mu, trust = min(1, after / comp) ** 2 * comp / (2 * len(dx)), min(1, 2 * step) ** 0.5
-            dx, dz, ds, db, step = self.direction(
-                (mu - trust * dx * dz) / self.x, (mu + trust * dx * ds) / self.u
-            )
-            step *= 0.99
-            self.x, self.u, self.b = self.x + step * dx, self.u - step * dx, self.b + step * db
-            self.z, self.s = self.z + step * dz, self.s + step * ds
+            self.correct(dx, dz, ds, step, comp)
             run.history.tick()
         for found in (self.settled(dx), beta.clip(self.dual.lo, self.dual.hi)):
             found = mended(self.dual, found, self.first.sum())
@@ -145,9 +137,16 @@ class State:
                 return found
         return self.first
 
-    def direction(
-        self, z_aim: Array | float, s_aim: Array | float
-    ) -> tuple[Array, Array, Array, float, float]:
+    def correct(self, dx: Array, dz: Array, ds: Array, step: float, comp: float) -> None:
+        """Take the corrector that follows this predictor. A short predictor is trusted less."""
+        after = (self.x + step * dx) @ (self.z + step * dz) + (self.u - step * dx) @ (self.s + step * ds)
+        mu, dx = min(1, after / comp) ** 2 * comp / (2 * len(dx)), min(1, 2 * step) ** 0.5 * dx
+        dx, dz, ds, db, step = self.direction((mu - dx * dz) / self.x, (mu + dx * ds) / self.u)
+        step *= 0.99
+        self.x, self.u, self.b = self.x + step * dx, self.u - step * dx, self.b + step * db
+        self.z, self.s = self.z + step * dz, self.s + step * ds
+
+    def direction(self, z_aim: Any, s_aim: Any) -> tuple[Array, Array, Array, float, float]:
         """The step towards x ∘ z = x ∘ z_aim and u ∘ s = u ∘ s_aim, and how much of it stays inside."""
         assert self.newton is not None
         alone = (self.g + z_aim - s_aim) / self.D  # the step if the errors stayed as they are

@@ -72,8 +72,8 @@ def first_coefficients(problem: Problem, run: Run) -> Array:
     """A feasible β, from the start's multipliers if there are any."""
     shape, data = problem.structure, problem.data
     sign, (lo, hi) = shape.sign_and_target(data)[0], shape.limits(data)
-    has_start = run.start is not None and run.start.alpha is not None
-    alpha = np.clip(floats(run.start.alpha), lo, hi) if has_start else np.zeros(data.n)
+    given = None if run.start is None else run.start.alpha
+    alpha = np.zeros(data.n) if given is None else np.clip(floats(given), lo, hi)
     alpha = np.where(
         abs(alpha) > hi * (1 - 1e-12), np.copysign(hi, alpha), alpha
     )  # scaling to a new C rounds

@@ -24,25 +24,21 @@ from robustsep.solvers.run import Run
 
 
 def form_on(problem: Problem, phi: Rows, rows: Array) -> Form:
-    """One class is the distance from the origin to a reduced hull, and a hard margin that between two hulls."""
-    shape = problem.structure
-    sign, target, cost = (
-        v[rows] for v in (*shape.sign_and_target(problem.data), shape.limits(problem.data)[1])
-    )
+    """One class is the distance from 0 to a reduced hull, and a hard margin that between two hulls."""
+    shape, data = problem.structure, problem.data
+    sign, target, cost = (values[rows] for values in (*shape.sign_and_target(data), shape.limits(data)[1]))
     if not (shape.mass or shape.is_hard):
         return Form(phi, sign, target, cost, shape.loss, L2, shape.intercept)
-    return Form(
-        phi, sign, 0 * target, cost.clip(max=2), HINGE, L2, shape.is_balanced, hulls=1 + shape.is_balanced
-    )
+    hulls = 1 + shape.is_balanced
+    return Form(phi, sign, 0 * target, cost.clip(max=2), HINGE, L2, shape.is_balanced, hulls=hulls)
 
 
 def propose_whole(problem: Problem, run: Run) -> Iterator[Point]:
     shape = problem.structure
     form, scale = _scaled_form(problem, np.arange(problem.data.n))
     for tol in (min(run.tol / 10, 1e-9), 1e-13):
-        x = by_row_generation(
-            interior_point, form, run.inner(tol) if form.hulls else replace(run, tol=tol), None
-        )
+        tighter = run.inner(tol) if form.hulls else replace(run, tol=tol)
+        x = by_row_generation(interior_point, form, tighter, None)
         beta = x.alpha * form.sign
         distance = np.linalg.norm(form.rows.tdot(beta))
         if shape.mass and distance < 1e-6:  # the features may cancel, and then w = 0 is optimal

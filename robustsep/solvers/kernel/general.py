@@ -15,7 +15,7 @@ from robustsep.passes.rows import dense
 def points_from(problem: Problem, point: Point, tidy_alphas: list[Array]) -> Iterator[Point]:
     """The solver's w and b, with w written as Σ βᵢφ(xᵢ).
 
-    Its multipliers nearly do that. But they are often the less accurate, so the free rows make up the difference.
+    Its multipliers nearly do that. They are often the less accurate, so free rows make up the difference.
     """
     shape, data = problem.structure, problem.data
     phi, sign, cap = shape.gram.features(), shape.sign_and_target(data)[0], shape.limits(data)[1]

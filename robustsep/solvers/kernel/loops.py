@@ -1,12 +1,15 @@
 """The compiled loops of the block method. They hold kernel values in single precision, and have no branches,
 so that the compiler turns them into vector instructions."""
 
+from typing import Any
+
 import numpy as np
 
 from formulations.arrays import Array
 from robustsep.jit import compiled
 
-f32, i32 = np.float32, np.int32
+f32: Any = np.float32
+i32: Any = np.int32
 INDEX = 4095  # a block has at most this many rows
 FLAT = f32(1e-6)  # the least curvature that single precision can tell from 0, as a share of the diagonal
 
@@ -56,7 +59,7 @@ def gather(table: Array, rows: Array, columns: Array, out: Array, places: Array)
 
 @compiled
 def _limits(beta: float, lo: float, hi: float, eps: float) -> tuple[float, float]:
-    """Raising β pays where e − b exceeds the first number, and lowering it where e − b is below the second."""
+    """Raising β pays where e − b is above the first number; lowering it, where it is below the second."""
     rise = np.inf if beta >= hi else eps if beta >= 0 else -eps
     return rise, -np.inf if beta <= lo else -eps if beta <= 0 else eps
 
@@ -80,13 +83,8 @@ def survey(
 
 @compiled
 def _key(value: float, index: int) -> int:
-    """Positive floats sort as their bits do. With the index in the last bits, a maximum finds both at once."""
+    """Positive floats sort as their bits do. With the index in the last bits, one maximum finds both."""
     return i32((f32(value).view(i32) & i32(~INDEX)) | i32(index))
-
-
-@compiled
-def _unpacked(key: int) -> tuple[float, int]:
-    return i32(key & ~INDEX).view(f32), key & INDEX
 
 
 @compiled
@@ -101,7 +99,7 @@ def move_pairs(
 ) -> int:
     """Sequential minimal optimisation with second-order choice (Fan, Chen and Lin, 2005), on one block.
 
-    Each step raises one β and lowers another as much. r = e − b is kept up to date. Returns the number of steps.
+    Each step raises one β and lowers another as much. r is e − b. Returns the number of steps.
     """
     q = len(beta)
     rise, fall, diagonal = np.empty(q, f32), np.empty(q, f32), np.empty(q, f32)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from flint import arb
@@ -24,7 +25,7 @@ MOST_RANK = 130
 
 
 def propose_refined(problem: Problem, run: Run) -> Iterator[Point]:
-    """If floats found which rows are free, Newton's method with exact errors puts those rows on the margin."""
+    """If floats found which rows are free, Newton's method with exact errors puts them on the margin."""
     shape, dual, start = problem.structure, dual_of(problem), first_coefficients(problem, run)
     free = np.flatnonzero(dual.is_free(start))
     if not len(free) or not (newton := newton_for(shape.gram.block(free, free), dual.intercept)):
@@ -51,7 +52,9 @@ def propose_precisely(problem: Problem, run: Run) -> Iterator[Point]:
         if (phi := _factor(problem, run)) is None:
             return
         form = form_on(problem, Rows(phi), rows)
-        numbers = {name: PreciseRows.number(getattr(form, name)) for name in ("sign", "target", "cost")}
+        numbers: dict[str, Any] = {
+            name: PreciseRows.number(getattr(form, name)) for name in ("sign", "target", "cost")
+        }
         x = interior_point(replace(form, rows=PreciseRows(phi), **numbers), run.inner(TOL))
         if not all(arb(value).is_finite() for value in (*x.alpha, x.b, x.level)):
             return
