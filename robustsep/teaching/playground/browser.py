@@ -20,7 +20,8 @@ PAGE = """<!DOCTYPE html>
 <style>body { margin: 0; overflow: hidden } #board { width: fit-content; margin: auto }
 .ui-dialog-titlebar, .mpl-toolbar { display: none }
 #sheet { width: round(down, min(100vw, 159vh), 1px) !important;
-  height: round(down, min(62.8vw, 100vh), 1px) !important; border: 0 !important; resize: none !important }</style>
+  height: round(down, min(62.8vw, 100vh), 1px) !important; border: 0 !important;
+  resize: none !important }</style>
 <script src="mpl.js"></script></head>
 <body><div id="board"></div><script>
 const socket = new WebSocket(`ws://${location.host}/ws`);

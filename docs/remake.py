@@ -1,0 +1,76 @@
+"""Remake the gallery's pictures and the notebooks' outputs:  python docs/remake.py [gallery] [notebooks]"""
+
+import base64
+import io
+import sys
+from pathlib import Path
+
+import nbformat
+import numpy as np
+from matplotlib.figure import Figure
+from nbclient import NotebookClient
+from PIL import Image
+from scipy.spatial import KDTree
+
+import robustsep as rs
+from robustsep.teaching.demos import DEMOS, run_demo
+from robustsep.teaching.playground import new_playground
+
+ROOT = Path(__file__).parent.parent
+IMAGES = ROOT / "docs" / "images"
+
+
+def compact(png: bytes) -> bytes:
+    """A palette makes these figures a third of the size. It keeps their flat colours exactly."""
+    image, buffer = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
+    commonest = [colour for _, colour in sorted(image.getcolors(2**24), reverse=True)[:96]]
+    spread = image.quantize(160, Image.Quantize.MAXCOVERAGE).getpalette()
+    palette = np.vstack([commonest, np.reshape(spread, (-1, 3))]).astype(np.uint8)
+    nearest = KDTree(palette).query(np.asarray(image))[1]
+    small = Image.fromarray(nearest.astype(np.uint8))
+    small.putpalette(palette.tobytes())
+    small.save(buffer, "png", optimize=True)
+    return buffer.getvalue()
+
+
+def write(name: str, figure: Figure, dpi: float = 75) -> None:
+    path = IMAGES / f"{name}.png"
+    rs.plots.save(figure, path, dpi)
+    path.write_bytes(compact(path.read_bytes()))
+
+
+def gallery() -> None:
+    for name, demo in DEMOS.items():
+        write(name, demo.figure(), 110 if name == "duality" else 75)
+    run_demo("spheres", IMAGES / "spheres.gif")
+    write("verification", rs.plots.plot_verification(rs.verify(rs.load("breast_cancer"))))
+    write("playground", new_playground("outlier", "soft margin").figure, 80)
+
+
+def is_progress(output: nbformat.NotebookNode) -> bool:
+    """A slow machine leaves frames of the progress line, which a repository page would print in full."""
+    return output.get("name") == "stderr" and all(
+        frame[:1] == "\r" for frame in output.text.split("\n") if frame
+    )
+
+
+def notebooks() -> None:
+    for path in sorted((ROOT / "notebooks").glob("*.ipynb")):
+        notebook = nbformat.read(path, 4)
+        NotebookClient(notebook, timeout=300, record_timing=False).execute()
+        notebook.metadata.language_info = {"name": "python"}
+        for cell in notebook.cells:
+            outputs = cell.get("outputs", [])
+            outputs[:] = [output for output in outputs if not is_progress(output)]
+            for data in (output.get("data", {}) for output in outputs):
+                if "image/png" in data:
+                    data["image/png"] = base64.b64encode(
+                        compact(base64.b64decode(data["image/png"]))
+                    ).decode()
+        nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    jobs = {"gallery": gallery, "notebooks": notebooks}
+    for job in sys.argv[1:] or jobs:
+        jobs[job]()
