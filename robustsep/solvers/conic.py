@@ -2,8 +2,8 @@
 
 import math
 import threading
-import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from typing import Any
 
@@ -27,10 +27,14 @@ SETTINGS: dict[str, tuple[Callable[[float], dict[str, Any]], str | None]] = {
     "ecos": (lambda e: {"reltol": e, "abstol": e / 1e3, "feastol": e, "max_iters": 300}, None),
     "scs": (lambda e: {"eps_rel": e, "eps_abs": e, "max_iters": 200_000}, "time_limit_secs"),
     "highs": (
-        lambda e: {f"{side}_feasibility_tolerance": max(e, 1e-10) for side in ("primal", "dual")},
+        lambda e: (
+            {f"{side}_feasibility_tolerance": max(e, 1e-10) for side in ("primal", "dual")}
+            | {"qp_iteration_limit": 100_000}
+        ),  # its active-set method can cycle
         "time_limit",
     ),
 }
+INTERRUPTED = {"scs": ("status_val", -5), "ecos": ("exitFlag", -4)}  # these catch Ctrl-C themselves
 BYTES_PER_ENTRY = 400  # the peak while CVXPY compiles and a solver factorises
 
 
@@ -62,22 +66,29 @@ def run_solver(built: Any, name: str, run: Run) -> str:
         options[clock] = max(run.seconds_left, 1e-3)
     if name.upper() not in _installed():
         raise InputError(f"The solver {name} is not installed. Install it with: pip install {name}")
+    options |= run.options
+    is_verbose = options.pop("verbose", False)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the checker judges accuracy
-            _interruptibly(lambda: built.solve(solver=name.upper(), **options | dict(run.options)), run)
+        data, chain, inverse = built.get_problem_data(name.upper(), solver_opts=options)
     except cp.error.DCPError as error:
         raise InputError(f"The formulation is not convex by CVXPY's rules. {error}") from None
     except cp.error.SolverError:
-        if not can_take(built, name):
-            able = ", ".join(other for other in SETTINGS if can_take(built, other)) or "None of the others"
-            raise InputError(f"{name} cannot take this problem, since it lacks a cone. {able} can.") from None
+        able = ", ".join(other for other in SETTINGS if can_take(built, other)) or "None of the others"
+        raise InputError(f"{name} cannot take this problem, since it lacks a cone. {able} can.") from None
+    try:
+        raw = _interruptibly(lambda: chain.solve_via_data(built, data, False, is_verbose, options), run)
+        if name in INTERRUPTED and raw["info"][INTERRUPTED[name][0]] == INTERRUPTED[name][1]:
+            raise KeyboardInterrupt
+        solution = chain.invert(raw, inverse)
+    except cp.error.SolverError:
         return "failure"
     except (TypeError, ValueError) as error:
         if not run.options:
             raise
         raise InputError(f"{name} refused solver_options: {error}") from None
-    return built.status
+    if solution.status in (*cp.settings.SOLUTION_PRESENT, *cp.settings.INF_OR_UNB):
+        built.unpack(solution)
+    return solution.status
 
 
 def can_take(built: Any, name: str) -> bool:
@@ -115,7 +126,9 @@ def propose(name: str, problem: Problem, run: Run, side: str = "primal") -> Iter
         "infeasible" if side == "primal" else "unbounded"
     ):
         # Rays can be false or missing, so ask the same solver for a point in both hulls.
-        hulls = lookup("convex_hull").pose(problem.data, {"intercept": problem.structure.intercept})
+        hulls = lookup("convex_hull").pose(
+            problem.data, {"intercept": problem.structure.intercept, "norm": math.inf}
+        )
         yield from (Point(alpha=point.alpha) for point in propose(name, hulls, run))
         return
     if (
@@ -147,20 +160,18 @@ def _installed() -> list[str]:
     return cp.reductions.solvers.defines.INSTALLED_SOLVERS
 
 
-def _interruptibly(work: Callable[[], Any], run: Run) -> None:
+def _interruptibly(work: Callable[[], Any], run: Run) -> Any:
     """Compiled solvers do not hear Ctrl-C, so wait for them from outside."""
-    errors: list[BaseException] = []
+    outcome: Future[Any] = Future()
 
     def guarded() -> None:
         try:
-            work()
+            outcome.set_result(work())
         except BaseException as error:
-            errors.append(error)
+            outcome.set_exception(error)
 
-    thread = threading.Thread(target=guarded, daemon=True)
-    thread.start()
-    while thread.is_alive():
-        thread.join(0.1)
+    threading.Thread(target=guarded, daemon=True).start()  # a pool's threads would hold up the exit
+    while True:
         run.history.tick()
-    if errors:
-        raise errors[0]
+        if wait([outcome], timeout=0.1).done:
+            return outcome.result()

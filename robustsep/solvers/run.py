@@ -47,12 +47,15 @@ class History:
                 return
             from tqdm import tqdm
 
-            self.bar = tqdm(bar_format="{desc}", leave=False)
-        gap = relative_gap(*self.steps[-1][1:3]) if self.steps else math.inf
-        self.bar.set_description_str(
-            f"{self.name}: {time.perf_counter() - self.began:.0f} s, gap {gap:.1e}", False
-        )
+            self.bar = tqdm(
+                bar_format="{desc}", leave=False, mininterval=0.2, miniters=1, desc=self._status()
+            )
+        self.bar.set_description_str(self._status(), refresh=False)
         self.bar.update()
+
+    def _status(self) -> str:
+        gap = relative_gap(*self.steps[-1][1:3]) if self.steps else math.inf
+        return f"{self.name}: {time.perf_counter() - self.began:.0f} s, gap {gap:.1e}"
 
     def close(self) -> None:
         if self.bar is not None:

@@ -64,12 +64,9 @@ def dual_descent(
         gap = (upper - lower) / upper if upper else 0.0
         if gap <= run.tol or is_over:
             return Iterate(stretch * x.w, stretch * b, x.alpha, gap=gap)
-        # Rows that were set aside may be to blame, so aim no lower than the present estimate suggests is needed.
-        goal = (
-            min(max(0.7 * run.tol / gap, 1 / 30) * max(expected / lower, min(gap, 10 * goal) / 10), goal)
-            if lower > 0
-            else goal
-        )
+        # Stretching can make the true gap far less than the estimate; rows that were set aside, far more.
+        overestimate = max(1.0, expected / (upper - lower))
+        goal = overestimate * max(run.tol * (0.5 if gap < 2 * run.tol else 0.9), gap / 30)
         measured_at, last_gaps = passes, np.inf
         a, size = state[:, ALPHA], abs(r) if loss.is_regression else r
         is_settled = (a == 0) & (size < loss.eps - leeway) | (abs(a) == loss.hi) & (a * r > loss.eps + leeway)

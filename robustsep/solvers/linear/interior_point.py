@@ -224,8 +224,8 @@ def settle(state: State, unit: float) -> tuple[Array, Array, Array] | None:
     D, start = state.D * is_free, np.where(at_cap, program.cap, state.a * is_free)
     for kept in (state.r * ~can_settle, state.r):
         x, a, multiplier = state.x, start, state.multiplier
-        for _ in range(3):
-            rows = state.r - kept - A.dot(x - state.x) - program.kappa * (a - state.a)
+        for is_last in (False, False, True, True):  # D magnifies the rows' rounding, so end on the dual alone
+            rows = 0 * a if is_last else state.r - kept - A.dot(x - state.x) - program.kappa * (a - state.a)
             dx, da, dm = fixed.newton(D, rows, state.dual_residual(x, a, multiplier), 0 * multiplier)
             x, a, multiplier = x + dx, a + da, multiplier + dm
         r = state.r - A.dot(x - state.x) + program.kappa * state.a

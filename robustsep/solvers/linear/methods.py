@@ -91,7 +91,7 @@ def _stiffening(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
         x = dual_descent(soft, run.inner(1e-2), x, 100)
         is_apart = (soft.residuals(x) < 1).all()
         if is_apart and x.alpha.max() < C / 2:
-            x = dual_descent(soft, run.inner(run.tol / 4), x, 1000)
+            x = dual_descent(replace(soft, cost=1e9 * soft.cost), run.inner(run.tol / 2), x, 2000)
             break
         if not is_apart and (few := few_rows(form, x.alpha * (x.alpha > 0.99 * C))) is not None:
             yield Point(alpha=few)

@@ -34,7 +34,7 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
         start = replace(start, alpha=None)
     r = form.residuals(start)
     (piece, distance), least_value = _pieces(form, r), form.value(start, r)
-    is_in = _least(distance, size)
+    is_in = _nearest_of_each_class(form, distance, size) if form.is_hard else _least(distance, size)
     x = start
     while True:
         inside = np.flatnonzero(is_in)
@@ -57,7 +57,7 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
         if gap <= run.tol or not wrong or has_failed or run.expired:
             return x
         if form.is_hard:
-            is_in |= _least(new_distance, size)
+            is_in |= _nearest_of_each_class(form, new_distance, size)
         elif wrong < size:
             is_in |= is_wrong | _least(new_distance, min(2 * wrong, size))
         elif upper < least_value:  # a better plane, far from the first: sort the rows afresh around it
@@ -107,6 +107,14 @@ def _pieces(form: Form, r: Array) -> tuple[Array, Array]:
 def _least(values: Array, count: int) -> Array:
     chosen = np.zeros(len(values), bool)
     chosen[np.argpartition(values, count - 1)[:count]] = True
+    return chosen
+
+
+def _nearest_of_each_class(form: Form, distance: Array, count: int) -> Array:
+    """Hard margins have no mean rows, and with one class left out nothing would hold the plane."""
+    chosen = np.zeros(len(distance), bool)
+    for rows in (np.flatnonzero(form.sign > 0), np.flatnonzero(form.sign < 0)):
+        chosen[rows] = _least(distance[rows], min(len(rows), count // 2))
     return chosen
 
 
