@@ -49,7 +49,7 @@ def contest(row: str, dataset: str, label: str, name: str, params: dict[str, Any
             solver, fit, lambda X, y, value: value, TOLERANCES if solver != "HIGHS" else (0,), _with_cvxpy
         )
 
-    return Contest(row, dataset, name, params, [peer(solver) for solver in OPTIONS], label, cap=20)
+    return Contest(row, dataset, name, params, [peer(solver) for solver in OPTIONS], label, cap=10)
 
 
 def _with_cvxpy(X: Any, y: Any) -> tuple[Any, Any]:

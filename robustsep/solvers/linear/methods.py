@@ -69,7 +69,7 @@ def _dual_descent(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     # Newton's method takes over: soon where it can factorise, late where it has only conjugate gradients.
     can_factorise = form.rows.p <= MOST_SPARSE_FACTORISED
     patience = 20 if can_factorise else 40 if form.loss.is_smooth else 1000
-    x = dual_descent(form, replace(run, tol=0.9 * run.tol), _start(run), patience, can_factorise)
+    x = dual_descent(form, replace(run, tol=0.98 * run.tol), _start(run), patience, can_factorise)
     if x.gap < math.inf:
         yield from points_from(problem, form, x, run.tol)
 
@@ -119,7 +119,7 @@ def _newton(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     else:
         solve = functools.partial(by_row_generation, method)
     x = _start(run)
-    for tol in (0.9 * run.tol, run.tol / 100):
+    for tol in (0.98 * run.tol, run.tol / 100):
         x = solve(form, replace(run, tol=tol), x)
         yield from points_from(problem, form, x, run.tol)
 
