@@ -28,7 +28,7 @@ class Facts(NamedTuple):
 
 def survey(X: Any, names: Sequence[str] | None, *per_row: Any) -> tuple[Any, ...]:
     """X as a RemoteMatrix, then each of `per_row` in memory."""
-    check_shape((1, *X.shape[1:]) if hasattr(X, "chunks") else (1, len(X.columns)) if X.ndim == 2 else (1,))
+    check_shape(shape := _shape(X))
     if hasattr(X, "chunks") and all(hasattr(v, "chunks") or not is_dask(v) for v in per_row):
         X, *per_row = _optimised_together(X, *per_row)
     parts = _grid(X)
@@ -44,12 +44,17 @@ def survey(X: Any, names: Sequence[str] | None, *per_row: Any) -> tuple[Any, ...
     matrix = RemoteMatrix(
         [dask.delayed(_block)(facts[k].checksum, is_sparse, *parts[k]) for k in used],
         np.r_[starts[used], starts[-1]],
-        int(X.shape[1] if hasattr(X, "chunks") else len(X.columns)),
+        int(shape[1]),
         is_sparse,
         sum(block.entries for block in facts),
         max(block.longest_row for block in facts),
     )
     return matrix, *(v if got is None else _joined(got) for v, got in zip(per_row, fetched))
+
+
+def _shape(values: Any) -> tuple[Any, ...]:
+    """A frame's length takes a pass to find, so it is NaN, as an array's is when unknown."""
+    return values.shape if hasattr(values, "chunks") else (np.nan, *values.shape[1:])
 
 
 def _optimised_together(*values: Any) -> list[Any]:
@@ -68,8 +73,7 @@ def _grid(values: Any) -> Array:
 
 
 def _vector_parts(values: Any) -> list[Any]:
-    width = values.shape[1:] if hasattr(values, "chunks") else (len(getattr(values, "columns", "y")),)
-    if not values.ndim or width not in ((), (1,)):
+    if not values.ndim or _shape(values)[1:] not in ((), (1,)):
         raise InputError("y and sample_weight must each have one entry for each row, not a table of them.")
     return list(_grid(values)[:, 0])
 

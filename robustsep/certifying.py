@@ -17,6 +17,7 @@ from robustsep.certificates.certificate import Certificate
 from robustsep.certificates.checker import check
 from robustsep.certificates.point import Point
 from robustsep.certificates.separation_infimum import may_lack_minimizer
+from robustsep.solvers.admission import require_supported
 from robustsep.solvers.declared import solve_declared
 from robustsep.solvers.dispatch import best_answer
 from robustsep.solvers.run import History, Run
@@ -37,6 +38,7 @@ def certify(
 ) -> Certificate:
     """Bounds from a plane and multipliers, exactly as given. Without `alpha`, one is found by solving."""
     problem, tol, exact = lookup(name).pose(data, params), valid_tol(tol), flag("exact", exact)
+    require_supported(problem, "auto")
     if w is None and alpha is None:
         raise InputError("certify needs w, alpha or both.")
     run = Run(max(tol / 10, LEAST_TOL), History(problem.formulation.name, progress=False))

@@ -10,6 +10,7 @@ from typing import Any
 
 from formulations.errors import InputError
 from robustsep.cli import terminal
+from robustsep.cli.cluster import connection
 from robustsep.cli.parser import parse
 from robustsep.threads import using_threads
 
@@ -43,7 +44,8 @@ def _run(argv: list[str]) -> int:
         terminal.show("")
         return CERTIFIED
     with using_threads(args.threads) if "threads" in args else contextlib.nullcontext():
-        return _answer(command, args)
+        with connection(args):
+            return _answer(command, args)
 
 
 def _answer(command: Any, args: Namespace) -> int:

@@ -48,7 +48,7 @@ OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def add_data_options(parser: ArgumentParser) -> None:
-    kinds = "CSV, TSV, xlsx, Parquet, npz or LIBSVM text, compressed or not, or a built-in name"
+    kinds = "CSV, TSV, xlsx, Parquet, npz or LIBSVM text, compressed or not, a Parquet folder, or a built-in name"
     parser.add_argument("data", metavar="DATA", type=os.path.expanduser, help=kinds)
     group = parser.add_argument_group("reading DATA")
     for name, (about, settings) in OPTIONS.items():
@@ -57,6 +57,7 @@ def add_data_options(parser: ArgumentParser) -> None:
             group.add_argument(
                 "--no-label", dest=name, action="store_const", const=False, help="there is none"
             )
+    group.add_argument("--scheduler", metavar="ADDRESS", help="the Dask cluster that is to read a folder")
 
 
 def given_options(args: Namespace) -> dict[str, Any]:

@@ -40,12 +40,16 @@ def read_parquet(content: Content, request: Request) -> Table:
         n, p = file.metadata.num_rows, file.metadata.num_columns
         require_memory(24 * n * p, f"A table of {n:,} rows and {p:,} columns")
         arrow = file.read()
-        # pandas stores its index last, where the label is looked for.
-        index = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
-        order = sorted(range(arrow.num_columns), key=lambda j: arrow.column_names[j] not in index)
-        columns = [_arrow_cells(arrow.column(j)) for j in order]
+        order = index_first(arrow.schema)
+        columns = [arrow_cells(arrow.column(j)) for j in order]
     names = column_names([arrow.column_names[j] for j in order])
     return Table(dict(zip(names, columns)), np.arange(1, n + 1))
+
+
+def index_first(schema: Any) -> list[int]:
+    """The order in which to take the columns. pandas stores its index last, where the label is looked for."""
+    names, index = schema.names, (schema.pandas_metadata or {}).get("index_columns", [])
+    return sorted(range(len(names)), key=lambda j: names[j] not in index)
 
 
 def read_numpy(content: Content, request: Request) -> Table | SparseRows:
@@ -124,7 +128,7 @@ def _numpy_cells(values: Array) -> Any:
         return values.astype(str).tolist()
 
 
-def _arrow_cells(column: Any) -> Any:
+def arrow_cells(column: Any) -> Any:
     import pyarrow as pa
 
     if pa.types.is_floating(column.type) or (pa.types.is_integer(column.type) and not column.null_count):

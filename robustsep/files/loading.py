@@ -60,6 +60,8 @@ def load(
 ) -> Dataset:
     """Read CSV, TSV, xlsx, Parquet, npz or LIBSVM text, compressed or not, or a built-in set such as "iris".
 
+    A folder of Parquet files is read as one table, whose features stay on disk and are streamed by Dask.
+
     label:        a column's name or its number from 1; False for none. The default is the last column.
     classes:      the classes to keep.
     features, drop, categorical:  the columns to use, to leave out, and to one-hot code whatever they hold:
@@ -89,7 +91,13 @@ def load(
     request = Request(source, options, schema)
     builtin = _builtin_name(source)
     try:
-        data = _dataset(read_builtin(builtin, request) if builtin else _read_file(source, request), request)
+        if not builtin and os.path.isdir(path := os.path.expanduser(source)):
+            from robustsep.files.folders import folder_dataset
+
+            data = folder_dataset(path, request)
+        else:
+            found = read_builtin(builtin, request) if builtin else _read_file(source, request)
+            data = _dataset(found, request)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     if warn and request.changes:

@@ -63,7 +63,7 @@ def table_dataset(table: Table, request: Request) -> Dataset:
         _settle_new_features(data, roles, request)
     _settle_error_columns(data, roles, request)
     settle_gaps(data, roles, request)
-    weights = _weights(data, roles.weight)
+    weights = row_weights(data, roles.weight)
     schema = known or _learn(data, roles, weights, label_texts, request)
     X = encode(schema.features, data.columns, len(data.rows), request)
     bars = bars_from_columns(schema.features, roles.errors, data.columns, X, data.rows, table.unit)
@@ -230,7 +230,7 @@ def _settle_error_columns(data: Selection, roles: Roles, request: Request) -> No
         )
 
 
-def _weights(data: Selection, name: str | None) -> Array:
+def row_weights(data: Selection, name: str | None) -> Array:
     if name is None:
         return np.ones(len(data.rows))
     data.require_numbers(name, training=False)
