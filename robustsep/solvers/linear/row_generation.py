@@ -58,6 +58,7 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
             return x
         if form.is_hard:
             is_in |= _nearest_of_each_class(form, new_distance, size)
+            is_in |= _least(np.where(is_wrong, new_distance, np.inf), min(wrong, size // 4))  # so it always grows
         elif wrong < size:
             is_in |= is_wrong | _least(new_distance, min(2 * wrong, size))
         elif upper < least_value:  # a better plane, far from the first: sort the rows afresh around it
