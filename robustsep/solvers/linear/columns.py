@@ -1,4 +1,4 @@
-"""The columns of a CSR matrix that coordinate descent has needed so far, copied out in single precision.
+"""The columns of a CSR matrix that coordinate descent has needed so far, copied out at four bytes an entry.
 
 They only shape Newton's step. The gradient always comes from X itself, so the answer keeps its full precision.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from formulations.arrays import Array
 from robustsep.passes.rows import Rows
 from robustsep.passes.sparse_loops import arrays_of
-from robustsep.solvers.linear.lasso_loops import count_entries, scatter_columns, sweep_columns
+from robustsep.solvers.linear.lasso_loops import scatter_columns, survey_columns, sweep_columns
 from robustsep.threads import parallel_map
 
 MOST_SWEEPS = 100
@@ -19,14 +19,16 @@ KEPT_FEATURES = 4.0  # the constant direction keeps the weight of about this man
 
 class Columns:
     def __init__(self, rows: Rows) -> None:
-        self.indptr, self.indices, self.data = arrays_of(rows.X)
-        self.halves = [(0, rows.n // 2), (rows.n // 2, rows.n)]
-        self.counts = parallel_map(
-            lambda half: count_entries(self.indices[self.indptr[half[0]] : self.indptr[half[1]]], rows.p),
-            self.halves,
+        indptr, self.indices, self.data = arrays_of(rows.X)
+        self.block_rows = min(-(-rows.n // 2), 2**16)  # a row's number within its block fits 16 bits
+        self.blocks = [
+            indptr[first : first + self.block_rows + 1] for first in range(0, rows.n, self.block_rows)
+        ]
+        self.survey = parallel_map(
+            lambda block: survey_columns(block, self.indices, self.data, rows.p), self.blocks
         )
-        self.is_stored = np.zeros(rows.p, bool)
-        self.batches: list[tuple[Array, Array, Array, Array]] = []  # columns, their starts, rows, values
+        self.counts = np.zeros(rows.p)  # of stored entries
+        self.batches: list[tuple[Array, ...]] = []  # columns, their starts, rows, values, and units
         self.rng = np.random.default_rng(0)
 
     def descend(self, model: Any, wanted: Array, accuracy: float) -> Array:
@@ -36,10 +38,10 @@ class Columns:
         direction out. Without one, most of it is taken out all the same, and fed back between sweeps (ADMM).
         """
         w, d, l1, l2 = model.w, model.d, model.penalty.l1, model.penalty.l2
-        self._store(wanted[~self.is_stored[wanted]])
+        self._store(wanted[self.counts[wanted] == 0], model.v, l1)
         moment, mass, kept = model.moment, model.mass, 0.0
         if mass == np.inf:
-            per_row = (self.counts[0][wanted].sum() + self.counts[1][wanted].sum()) / len(d)
+            per_row = self.counts[wanted].sum() / len(d)
             moment, mass, kept = model.rows.tdot(d), d.sum() or 1.0, min(1.0, KEPT_FEATURES / max(per_row, 1))
         is_wanted = np.zeros(len(w), bool)
         is_wanted[wanted] = True
@@ -47,8 +49,8 @@ class Columns:
         for j, *arrays in self.batches:
             features = [w[j], model.v[j], -np.ones(len(j)), moment[j], moment[j] * (1 - kept) / mass]
             work.append((np.flatnonzero(is_wanted[j]), arrays, np.column_stack(features)))
-        state, shift = np.zeros((len(d), 2), np.float32), 0.0
-        state[:, 0] = d
+        state, shift = np.zeros((len(self.blocks), self.block_rows, 2), np.float32), 0.0
+        state.reshape(-1, 2)[: len(d), 0] = d
         pull = model.v - l2 * w
         first = np.where(w == 0, np.maximum(abs(pull) - l1, 0), pull - l1 * np.sign(w))[wanted]
         for _ in range(MOST_SWEEPS):
@@ -66,20 +68,24 @@ class Columns:
             w[columns] = features[:, 0]
         return w
 
-    def _store(self, columns: Array) -> None:
+    def _store(self, columns: Array, v: Array, l1: float) -> None:
         if not len(columns):
             return
-        is_new = np.zeros(len(self.is_stored), bool)
-        is_new[columns] = self.is_stored[columns] = True
-        starts = np.r_[0, np.cumsum(self.counts[0][columns] + self.counts[1][columns])].astype(np.uint64)
-        rows, values = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
+        # Each batch costs a pass over X, so take along the columns that are likely to be wanted next.
+        pull = np.where(self.counts == 0, abs(v), 0)
+        likely = np.flatnonzero(pull > 0.7 * l1)
+        columns = np.union1d(columns, likely[np.argsort(-pull[likely])[: 2 * len(columns) + 1000]])
+        places = np.full(len(self.counts), -1, np.int32)
+        places[columns] = np.arange(len(columns))
+        counts, largest = np.array([found[columns] for found in self.survey], dtype=float).T
+        self.counts[columns] = np.maximum(counts.sum(axis=1), 1)
+        starts = np.r_[0, np.cumsum(counts)].astype(np.uint64)
+        units = np.maximum(largest.max(axis=1), 1e-300) / (2**15 - 1)
+        rows, values = np.empty(starts[-1], np.uint16), np.empty(starts[-1], np.int16)
 
-        def copy(half: int) -> None:
-            (first, last), ends = self.halves[half], np.zeros(len(is_new), np.uint64)
-            ends[columns] = starts[:-1] + (half * self.counts[0][columns]).astype(np.uint64)
-            scatter_columns(
-                self.indptr[first : last + 1], self.indices, self.data, first, is_new, ends, rows, values
-            )
+        def copy(k: int) -> None:
+            ends = starts[k : -1 : len(self.blocks)].copy()
+            scatter_columns(self.blocks[k], self.indices, self.data, places, units, ends, rows, values)
 
-        parallel_map(copy, (0, 1))
-        self.batches.append((columns, starts, rows, values))
+        parallel_map(copy, range(len(self.blocks)))
+        self.batches.append((columns, starts, rows, values, units))

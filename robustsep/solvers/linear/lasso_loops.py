@@ -37,43 +37,54 @@ def sweep_columns(
     starts: Array,
     rows: Array,
     values: Array,
+    units: Array,
     state: Array,
     features: Array,
     l1: float,
     l2: float,
     shift: float,
 ) -> tuple[float, float]:
-    """One sweep over stored columns.
+    """One sweep over stored columns. Returns the squared violations, and the new `shift`, which is meanᵀdw.
 
-    A row of `state` is (dᵢ, dᵢ xᵢᵀdw). A row of `features` is (w, the model's pull at dw = 0 less the penalty's share
-    of it, curvature, Xᵀd, mean). `shift` is meanᵀdw. Returns the squared violations and the new shift.
+    `state[block, row]` is (dᵢ, dᵢ xᵢᵀdw). A row of `features` is (w, v, curvature or −1 if not yet known, Xᵀd, mean).
     """
-    violations = 0.0
+    violations, blocks = 0.0, len(state)
     for j in order:
-        feature, bend = features[j], np.float32(0)
+        feature, cuts = features[j], starts[j * blocks : (j + 1) * blocks + 1]
         if feature[2] < 0:
-            for t in range(starts[j], starts[j + 1]):
-                bend += state[rows[t], 0] * values[t] * values[t]
-            feature[2], bend = max(bend - feature[3] * feature[4], 1e-6 * bend) + l2, np.float32(0)
-        for t in range(starts[j], starts[j + 1]):
-            bend += state[rows[t], 1] * values[t]
-        pull = feature[1] - l2 * feature[0] - bend + feature[3] * shift
+            squares = 0.0
+            for block in range(blocks):
+                part = state[block]
+                for t in range(cuts[block], cuts[block + 1]):
+                    squares += part[rows[t], 0] * np.float32(values[t]) * np.float32(values[t])
+            squares *= units[j] * units[j]
+            feature[2] = max(squares - feature[3] * feature[4], 1e-4 * squares) + l2
+        bend = np.float32(0)
+        for block in range(blocks):
+            part = state[block]
+            for t in range(cuts[block], cuts[block + 1]):
+                bend += part[rows[t], 1] * np.float32(values[t])
+        pull = feature[1] - l2 * feature[0] - bend * units[j] + feature[3] * shift
         best, violation = minimise_along(feature[0], pull, feature[2], l1)
         change, feature[0] = best - feature[0], best
         violations += violation * violation
         if change != 0:
-            shift += change * feature[4]
-            for t in range(starts[j], starts[j + 1]):
-                state[rows[t], 1] += np.float32(change) * values[t] * state[rows[t], 0]
+            shift, step = shift + change * feature[4], np.float32(change * units[j])
+            for block in range(blocks):
+                part = state[block]
+                for t in range(cuts[block], cuts[block + 1]):
+                    part[rows[t], 1] += step * np.float32(values[t]) * part[rows[t], 0]
     return violations, shift
 
 
 @compiled
-def count_entries(indices: Array, p: int) -> Array:
-    counts = np.zeros(p, np.int64)
-    for j in indices:
-        counts[j] += 1
-    return counts
+def survey_columns(indptr: Array, indices: Array, data: Array, p: int) -> Array:
+    """The number of entries and the largest one in each column of a block of rows."""
+    found = np.zeros((p, 2), np.float32)
+    for t in range(indptr[0], indptr[-1]):
+        found[indices[t], 0] += np.float32(1)
+        found[indices[t], 1] = max(found[indices[t], 1], np.float32(abs(data[t])))
+    return found
 
 
 @compiled
@@ -81,16 +92,16 @@ def scatter_columns(
     indptr: Array,
     indices: Array,
     data: Array,
-    first: int,
-    is_new: Array,
+    places: Array,
+    units: Array,
     ends: Array,
     rows: Array,
     values: Array,
 ) -> None:
-    """Copy the entries of the new columns to where `ends` points, moving it on."""
+    """Copy the entries of those columns to where `ends` points, moving it on."""
     for i in range(len(indptr) - 1):
         for t in range(indptr[i], indptr[i + 1]):
-            j = indices[t]
-            if is_new[j]:
-                rows[ends[j]], values[ends[j]] = first + i, data[t]
-                ends[j] += 1
+            place = places[indices[t]]
+            if place >= 0:
+                rows[ends[place]], values[ends[place]] = i, round(data[t] / units[place])
+                ends[place] += 1
