@@ -43,6 +43,7 @@ class RemoteMatrix:
     is_sparse: bool
     nnz: int  # after rows or columns were picked, an estimate
     longest_row: int  # no row has more stored entries
+    source: Any  # the caller's array or frame; a cluster forgets persisted blocks once nothing refers to it
     visits: list[float] = field(default_factory=lambda: [1.0])  # shared with the matrices made from this one
 
     ndim, dtype = 2, np.dtype(float)

@@ -28,7 +28,7 @@ class Facts(NamedTuple):
 
 def survey(X: Any, names: Sequence[str] | None, *per_row: Any) -> tuple[Any, ...]:
     """X as a RemoteMatrix, then each of `per_row` in memory."""
-    check_shape(shape := _shape(X))
+    check_shape(shape := _shape(source := X))
     if hasattr(X, "chunks") and all(hasattr(v, "chunks") or not is_dask(v) for v in per_row):
         X, *per_row = _optimised_together(X, *per_row)
     parts = _grid(X)
@@ -48,6 +48,7 @@ def survey(X: Any, names: Sequence[str] | None, *per_row: Any) -> tuple[Any, ...
         is_sparse,
         sum(block.entries for block in facts),
         max(block.longest_row for block in facts),
+        source,
     )
     return matrix, *(v if got is None else _joined(got) for v, got in zip(per_row, fetched))
 

@@ -102,14 +102,18 @@ class Folder:
         import dask.array as da
 
         is_number = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
-        if others := [name for name in columns if not any(f(self.schema.field(name).type) for f in is_number)]:
+        if others := [
+            name for name in columns if not any(f(self.schema.field(name).type) for f in is_number)
+        ]:
             raise InputError(
                 f"In a folder, features must be stored as numbers, and {quoted(others)} are not. "
                 f"Code them as numbers, or leave them out with {option('drop')}."
             )
         reads = [functools.partial(_numbers, part, self.schema, columns) for part, _ in self.blocks]
         shapes = [(rows, len(columns)) for _, rows in self.blocks]
-        return da.concatenate([da.from_delayed(dask.delayed(f)(), shape, float) for f, shape in zip(reads, shapes)])
+        return da.concatenate(
+            [da.from_delayed(dask.delayed(f)(), shape, float) for f, shape in zip(reads, shapes)]
+        )
 
 
 def _roles(folder: Folder, request: Request) -> tuple[Table, Roles]:

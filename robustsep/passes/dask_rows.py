@@ -3,6 +3,7 @@
 Vectors with an entry for each row stay with the caller, and each task carries its own share of them.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -18,6 +19,17 @@ from robustsep.threads import thread_count, using_threads
 
 SAMPLE_BYTES, WORKING_SET_BYTES, MOST_BYTES = 2**27, 2**30, 2**32
 MOST_FETCHED_WHOLE = 2**22  # entries, which is less than one block of the usual size
+SMALL_PIECE, LEAST_PIECE_ROWS = 15_000, 125
+
+
+class Block(Rows):
+    """One block, on its worker. Dask has malloc return every temporary over 128 KiB, so ours are smaller."""
+
+    @functools.cached_property
+    def cuts(self) -> list[int]:
+        if self.is_sparse or (height := SMALL_PIECE // self.p) < LEAST_PIECE_ROWS:
+            return super().cuts
+        return [*range(0, self.n, height), self.n]
 
 
 class DaskRows(Rows):
@@ -35,12 +47,15 @@ class DaskRows(Rows):
         self, function: Callable[..., Array], per_row: tuple[Array, ...], join: Any, work: float
     ) -> Array:
         def local(block: Matrix, *shares: Array) -> Array:
-            return Rows(block).map(function, shares, join, work)
+            return Block(block).map(function, shares, join, work)
 
         return join(self._each(local, self.X.shares(per_row), 8 * self.p))
 
     def gram(self, d: Array) -> Array:
-        return sum(self._each(lambda block, d: rows_of(block).gram(d), self.X.shares([d]), 8 * self.p**2))
+        def local(block: Matrix, d: Array) -> Array:
+            return (rows_of if sp.issparse(block) else Block)(block).gram(d)  # SciPy's sparse product is slow
+
+        return sum(self._each(local, self.X.shares([d]), 8 * self.p**2))
 
     def take(self, rows: Array) -> Matrix:
         size, what = len(rows) * self.row_bytes, f"Working on {len(rows):,} of the rows together"
@@ -75,7 +90,7 @@ class DaskRows(Rows):
         """The longest within a block, and then one addition for each block."""
         heights = np.unique(np.diff(self.X.cuts)).tolist()
         if not self.is_sparse:  # a dense block is cut up by its shape alone
-            heights = [Rows(np.broadcast_to(0.0, (height, self.p))).longest_sum for height in heights]
+            heights = [Block(np.broadcast_to(0.0, (height, self.p))).longest_sum for height in heights]
         return max(heights) + len(self.X.blocks)
 
     def _each(self, function: Callable[..., Any], shares: Any, result_bytes: float = 0) -> Iterator[Any]:

@@ -12,6 +12,7 @@ from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from formulations.errors import number, unknown
 from formulations.record import Formulation
+from formulations.remote import needs_memory
 from formulations.structures import Hull
 from robustsep.certificates.certificate import Status
 from robustsep.certificates.checker import check
@@ -42,6 +43,8 @@ def verify(
 
     `C` and `intercept` may be given. With a formulation's `name` and parameters, its primal is compared with its dual.
     """
+    if getattr(data, "is_remote", False):
+        raise needs_memory("verify")
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
     verifier = _Verifier(
         Report(data), solver_name(solver), valid_tol(tol), time.perf_counter() + seconds, exact
