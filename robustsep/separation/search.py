@@ -154,15 +154,17 @@ def _solvers_planes(data: Dataset, intercept: bool, run: Run) -> Iterator[Propos
     """With many features the data is most often separable, and the native solvers know how to be quick."""
     from robustsep.solvers.dispatch import NATIVE
 
-    for name, params in (("feasibility", {}), ("erm", {"loss": "squared_hinge", "C": 100.0})):
+    rough = [("erm", {"loss": "squared_hinge", "C": C}, 0.1) for C in (1.0, 1e3)]  # for the widest data
+    for name, params, tol in [("feasibility", {}, 1e-3), *rough]:
         problem = lookup(name).pose(data, {"intercept": intercept, **params})
         if solver := next((solver for solver in NATIVE if solver.accepts(problem)), None):
-            point = next(solver.propose(problem, run.inner(1e-3)), None)
-            keep_time(run)
+            point = next(solver.propose(problem, run.inner(tol)), None)
             if point is not None and point.w is not None:
                 plane = floats(np.r_[point.w, [point.b] * intercept])
                 yield plane if np.isfinite(plane).all() else None, None
-            return
+            keep_time(run)
+            if name == "feasibility":
+                return
 
 
 def _by_stages(whole: Frame, intercept: bool, run: Run) -> tuple[Array, Weights | None]:
