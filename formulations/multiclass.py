@@ -68,7 +68,7 @@ def structure(
         raise unknown("multiclass loss", loss, CLASS_LOSSES)
     if penalty is None or penalty == "none":
         raise InputError(
-            "multiclass needs a penalty: without one, any class that a plane sets apart can leave the problem "
+            "multiclass needs a penalty: without one, a class that a plane sets apart can leave the problem "
             'with no minimiser or with many. For next to none, use penalty="l2" with a large C.'
         )
     if penalty not in PENALTIES:

@@ -50,8 +50,12 @@ class Curvature:
     def solve(self, g: Array, is_late: Callable[[], bool]) -> Array:
         """H⁻¹g: directly where that is cheap, else by preconditioned conjugate gradients."""
         most = max(ROWS_PER_UNKNOWN * g.size, 4e7 / g.size**2)
-        if g.size > MOST_FACTORISED:
-            inverse = self._by_class() if g.shape[1] <= MOST_IN_BLOCK else self._by_entry()
+        p, rows, is_smooth = g.shape[1], self.form.rows, self.form.risk.loss.is_smooth
+        # The multinomial loss is kind to conjugate gradients, so on sparse data factors are worth less.
+        is_cheap = is_smooth and rows.is_sparse
+        if g.size > MOST_FACTORISED / (3 if is_cheap else 1):
+            has_blocks = p <= MOST_IN_BLOCK and not (is_cheap and p**3 > 30 * rows.entries)
+            inverse = self._apart_from_shift(self._by_class() if has_blocks else self._by_entry())
         elif self.form.n <= 1.5 * most:
             return self._factorised()(g)
         else:
@@ -105,6 +109,18 @@ class Curvature:
         rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))
         sample = self.form.take(rows), self.q[:, rows], self.stiffness[rows] / chance[rows]
         return Curvature(*sample, self.diagonal, self.coupling)
+
+    def _apart_from_shift(self, inverse: Operator) -> Operator:
+        """The loss is blind to what all classes have in common, so that part is solved by itself."""
+        if np.ptp(self.diagonal, axis=0).any():  # the lasso treats the classes unequally
+            return inverse
+        own_bend = (self.diagonal + self.coupling_diagonal).mean(axis=0)
+
+        def apart(g: Array) -> Array:
+            x = inverse(g - (shift := g.mean(axis=0)))
+            return x + (shift / own_bend - x.mean(axis=0))
+
+        return apart
 
     def _by_class(self) -> Operator:
         solves = []

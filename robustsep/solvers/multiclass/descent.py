@@ -21,6 +21,8 @@ from robustsep.threads import parallel_map
 
 ENTRIES_PER_CALL = 2**26  # times classes; the clock and Ctrl-C are heard between calls
 PATIENCE = 1000  # passes over the data in which the gap must halve
+FEW = (48, 400)  # one row in so many gets extra turns, if those hold this share of the gap:
+MUCH = 0.3
 
 
 def coordinate_descent(problem: Problem, run: Run, most_passes: float) -> Iterator[Point]:
@@ -30,11 +32,14 @@ def coordinate_descent(problem: Problem, run: Run, most_passes: float) -> Iterat
     passes, halved_gap, give_up = 0.0, np.inf, min(PATIENCE, most_passes)
     while True:
         state.extrapolate(min(age / (age + 10), 0.95))
-        before, seen = seen, state.learn(random.permutation(active), run)
+        order = state.order(active, random)
+        state.learn(order, run)
+        before, seen = seen, state.gaps[active].sum()
         age = age + 1 if seen < before else 0.7 * age  # momentum builds up for as long as it helps
-        passes += len(active) / n + 0.02
+        passes += state.lengths[order].sum() / state.lengths.sum() + 0.02
         # Set aside the rows that are further from moving than the moving ones are from their optimum.
         margin = 2 * abs(seen) / (state.cost[active] @ (state.slack[active] == 0) or 1)
+        state.slack[order[: -len(active)]] = 0  # these may have moved before their last turn
         active = active[state.slack[active] <= margin]
         if seen > goal and passes < give_up and not run.expired:
             continue
@@ -48,7 +53,7 @@ def coordinate_descent(problem: Problem, run: Run, most_passes: float) -> Iterat
             if is_over or (tol := tol / 4) < 1e-14:
                 return
         # An epoch sees each row at its worst, so it overstates the gap by a steady factor.
-        active = np.flatnonzero(state.slack <= margin)
+        active = np.union1d(active, np.flatnonzero(state.slack <= margin))
         goal = max(gap / 10, 0.85 * tol * lower) * np.clip(seen / gap, 1, 8)
 
 
@@ -58,7 +63,9 @@ class State:
         X, K = sp.csr_array(data.X), self.risk.classes
         self.X, self.y, self.cost = arrays_of(X), np.array(data.y), self.risk.C * data.sample_weight
         self.squares, self.slack, self.gaps = loops.row_squares(self.X), np.zeros(data.n), np.zeros(data.n)
-        self.eta = 0.03 * float(np.median(self.squares) or self.squares.mean() or 1) * self.risk.intercept
+        self.lately, self.lengths = np.zeros(data.n), np.diff(X.indptr) + 30  # a visit has a cost of its own
+        # η must be small beside a row's own curvature, and large beside the inverse of a whole class's.
+        self.eta = float(0.03 * np.median(self.squares) + 10 * K / self.cost.sum()) * self.risk.intercept
         self.alpha, self.W, self.b = np.zeros((data.n, K)), np.zeros((data.p, K)), np.zeros(K)
         self.rows_per_call = max(ENTRIES_PER_CALL * data.n // (K * (X.nnz + data.n)), 1)
         if start is not None and start.alpha is not None:
@@ -74,15 +81,26 @@ class State:
         for now, before in zip((self.alpha, self.W), self.before):
             loops.extrapolate(now.reshape(-1), before, share)
 
-    def learn(self, order: Array, run: Run) -> float:
-        """One epoch. Returns the gap that the rows showed on the way."""
+    def order(self, active: Array, random: np.random.Generator) -> Array:
+        """Every active row once. Before that, a few that hold much of the gap, as near twins with different
+        labels do, get an epoch's worth of turns among themselves."""
+        self.lately = np.maximum(self.gaps, self.lately / 2)  # twins show their gap by turns
+        gaps, parts = self.lately[active], []
+        for few in filter(None, len(active) // np.array(FEW)):
+            worst = active[np.argpartition(-gaps, few)[:few]]
+            if self.lately[worst].sum() > MUCH * gaps.sum() > 0:
+                turns = self.lengths[active].sum() // self.lengths[worst].sum()
+                parts.append(random.permuted(np.tile(worst, (turns, 1)), axis=1).ravel())
+        return np.concatenate([*parts, random.permutation(active)])
+
+    def learn(self, order: Array, run: Run) -> None:
+        """One epoch. It leaves in `gaps` what each row showed on the way."""
         self.b += self.eta * self._imbalance()
         for first in range(0, len(order), self.rows_per_call):
             self._visit(order[first : first + self.rows_per_call], learns=True)
             run.history.tick()
             if run.expired:
                 break
-        return self.gaps[order].sum()
 
     def bounds(self) -> tuple[float, float]:
         """Estimates of the lower and the upper bound, from every row."""

@@ -91,7 +91,7 @@ def _scores(columns: Array, values: Array, W: Array, b: Array, f: Array) -> None
 
 @compiled
 def _crammer_singer_step(f: Array, own: int, old: Array, bend: float, p: Array) -> tuple[float, float, float]:
-    """p becomes the projection of old + (f + 1 − e_y) / bend onto the simplex. Returns loss, gap and slack."""
+    """Project old + (f + 1 − e_y) / bend onto the simplex, into p. Returns loss, gap and slack."""
     f[own] -= 1
     best, second, top, mean = -np.inf, -np.inf, 0, 0.0
     for k in range(len(f)):
@@ -141,8 +141,10 @@ def _multinomial_step(
         for k in range(K):
             step = (f[k] - surplus / weight - u[k] - bend * (p[k] - old[k])) / (1 + bend * p[k])
             step = max(min(step, -u[k]), -200 - u[k])
-            u[k], largest = u[k] + step, max(largest, abs(step))
-            p[k] = p[k] * (1 + step * (1 + step / 2 * (1 + step / 3))) if abs(step) < 0.03 else np.exp(u[k])
+            u[k] += step
+            is_slight = abs(step) * (1 + bend) < 0.03  # then a short series will do for exp
+            p[k] = p[k] * (1 + step * (1 + step / 2 * (1 + step / 3))) if is_slight else np.exp(u[k])
+            largest = max(largest, abs(step) * (1 + bend * p[k]))
         if largest < 0.1:
             break
     return loss, gap

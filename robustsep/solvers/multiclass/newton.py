@@ -52,23 +52,25 @@ def augmented_lagrangian(form: Form, run: Run, start: Iterate | None) -> Iterate
 
 def _minimise(inner: Subproblem, run: Run, is_final: bool = False) -> int:
     """Newton steps, until one gains little or, if final, until the gradient vanishes. Returns how many."""
-    before, moved, steps = np.inf, np.inf, 0
-    while steps < MOST_STEPS and not run.expired:
+    least, moved, steps, stalls = np.inf, np.inf, 0, 0
+    while steps < MOST_STEPS and stalls < 4 and not run.expired:
         g, size = inner.gradient(), inner.size()
         if (residual := inner.residual(g)) <= run.tol * size / 4:
             break
         D = -inner.curvature().solve(g, lambda: run.expired)
+        D[:, inner.form.p :] -= D[:, inner.form.p :].mean(axis=0)  # shifting b would only add rounding
         if not 0 < (gain := -np.vdot(g, D)) < np.inf:
             break
-        steps, is_whole = steps + 1, inner.advance(D, -gain) == 1
+        inner.advance(D, -gain)
+        steps += 1
         run.history.tick()
         if is_final:
-            if is_whole and gain <= 1e-14 * size and residual > 0.9 * before:  # what is left is rounding
-                break
-            before = residual
-        elif gain <= run.tol * size / 100:
-            break
-        elif gain <= 3 * SLIGHT * moved and gain <= SLIGHT * (moved := inner.distance_moved()):
+            stalls += gain <= 1e-14 * size and residual > 0.9 * least  # what is left is rounding
+            least = min(least, residual)
+            continue
+        if gain <= 3 * SLIGHT * moved:  # otherwise not worth measuring again
+            moved = inner.distance_moved()
+        if gain <= max(SLIGHT * moved, run.tol * size / 100):
             break
     return steps
 
@@ -80,7 +82,8 @@ def _sharpened(smoothing: Smoothing, gaps: Gaps, tol: float, steps: int) -> Smoo
     return Smoothing(
         sigma * (growth if gaps.loss > enough else 1),
         tau * (1.5 * growth if gaps.norm > enough else 1),
-        hold / (30 if sum(gaps) < tol else 2 * growth if gaps.hold > enough else 1),
+        hold
+        / (30 if sum(gaps) < tol and gaps.hold > 1e-9 * tol else 2 * growth if gaps.hold > enough else 1),
     )
 
 

@@ -27,9 +27,9 @@ class Subproblem:
         self.p_before, self.Z_before = p, Z
         self.W = np.s_[..., : form.p]
         self.U = form.scores(theta)
+        self.U[form.own] -= not self.is_smooth
+        self.U -= self.U.max(axis=0)
         if not self.is_smooth:
-            self.U[form.own] -= 1
-            self.U -= self.U.max(axis=0)
             self.U *= sigma
             self.U += p
         self.p = self.project(self.U)
@@ -93,8 +93,8 @@ class Subproblem:
             moved += self.penalty.l1 * ((self.ball.Z - self.Z_before) ** 2 / self.tau).sum()
         return moved
 
-    def advance(self, D: Array, slope: float) -> float:
-        """Move along D, where the function starts with `slope`, to near its least value. Returns the step."""
+    def advance(self, D: Array, slope: float) -> None:
+        """Move along D, where the function starts with `slope`, to near its least value."""
         form, dW, (l1, l2) = self.form, D[self.W], (self.penalty.l1, self.penalty.l2)
         dU = form.scores(self.sigma * D)
         rows = None if self.is_smooth else self._rows_that_may_change(dU)
@@ -120,7 +120,6 @@ class Subproblem:
         else:
             self.p[:, rows], self.V = found, self.V + part.pull((p - found) * part.cost)
             self.top[rows], self.is_tied[rows] = _leaders(found)
-        return t
 
     def _rows_that_may_change(self, dU: Array) -> Array:
         """A row that one class has to itself at both ends of the step stays so all the way."""

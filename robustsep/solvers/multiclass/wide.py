@@ -25,7 +25,7 @@ def in_row_space(form: Form, run: Run, start: Iterate | None) -> Iterate:
 
 
 def by_column_generation(form: Form, run: Run, start: Iterate | None) -> Iterate:
-    """Solve on a few features, and add those that the multipliers pull on harder than the lasso holds back."""
+    """Solve on a few features, and add those that α pulls on harder than the lasso holds back."""
     x, l1, tol = start or Iterate(np.zeros(form.shape)), form.risk.penalty.l1, max(run.tol, 0.03)
     shares = np.bincount(form.y, form.cost)[:, None] / form.cost.sum()
     pull = _pull(form, form.multipliers(shares) if x.alpha is None else x.alpha)
