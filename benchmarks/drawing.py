@@ -14,14 +14,15 @@ from robustsep.teaching.playground import Playground, new_playground
 from robustsep.teaching.playground.state import PROBLEMS
 
 
-def milliseconds(work: Callable[[], Any], repeats: int) -> float:
-    """The median, after one run to warm up."""
+def timed(work: Callable[[], Any], repeats: int) -> str:
+    """Median milliseconds on the clock and, in brackets, of CPU, after one run to warm up."""
     times = []
     for _ in range(repeats + 1):
-        began = time.perf_counter()
+        clock, cpu = time.perf_counter(), time.process_time()
         work()
-        times.append(time.perf_counter() - began)
-    return 1000 * statistics.median(times[1:])
+        times.append((time.perf_counter() - clock, time.process_time() - cpu))
+    clock, cpu = (1000 * statistics.median(column) for column in zip(*times[1:]))
+    return f"{clock:.0f} ({cpu:.0f}) ms".rjust(18)
 
 
 def drag(board: Playground, encode: bool) -> None:
@@ -42,12 +43,12 @@ def plot(solution: rs.Solution) -> None:
 def main() -> None:
     board = new_playground()
     FigureManagerWebAgg(FigureCanvasWebAggCore(board.figure), 1)
-    print(f"{'playground, 100 points':44}{'redraw':>10}{'with PNG':>12}")
+    print(f"{'playground, 100 points; clock (CPU)':44}{'redraw':>18}{'with PNG':>18}")
     for problem, choice in PROBLEMS.items():
         board.choose("Problem", problem)
         board.state.load("overlapping" if choice.sliders or problem == "slack LP" else "separable", 100)
-        redraw, frame = (milliseconds(partial(drag, board, encode), 15) for encode in (False, True))
-        print(f"  {problem:42}{redraw:7.0f} ms{frame:9.0f} ms")
+        redraw, frame = (timed(partial(drag, board, encode), 9) for encode in (False, True))
+        print(f"  {problem:42}{redraw}{frame}")
     print("100,000 points, from solution to PNG")
     for name, rows in (
         ("sphere", "separable"),
@@ -57,7 +58,7 @@ def main() -> None:
         ("svr", "line"),
     ):
         solution = rs.solve(name, rs.load(rows, n=100_000))
-        print(f"  {name:42}{milliseconds(partial(plot, solution), 3):7.0f} ms")
+        print(f"  {name:42}{timed(partial(plot, solution), 3)}")
 
 
 if __name__ == "__main__":

@@ -166,7 +166,7 @@ class Scene:
             self.entries.append((key(""), f"{outside:,} rows out of frame"))
         ax = annotate(self.ax, title if self.options.title is None else self.options.title, xlabel, ylabel)
         ax.set(xlim=self.frame[:, 0], ylim=self.frame[:, 1], aspect="equal" if self.equal else "auto")
-        if not 0.1 < np.ptp(self.frame[:, 0]) < 1e4:  # long numbers need more room
+        if not 1 < np.ptp(self.frame[:, 0]) < 1e4:  # long numbers need more room
             ax.locator_params(axis="x", nbins=4)
         if not ylabel:
             ax.set_yticks([])

@@ -39,6 +39,7 @@ def plot_weights(solution: Solution, ax: Axes | None = None, *, most: int = 20) 
         w = W[0, shown]
         ax.barh(range(len(w)), w, color=[colour(int(weight > 0)) for weight in w], gid="weights")
         ax.axvline(0, color=INK, linewidth=1)
+        ax.locator_params(axis="x", nbins=5)
         annotate(ax, title, "weight" + selection, "")
     else:
         size = abs(W).max() or 1
