@@ -5,41 +5,59 @@ import numpy as np
 from formulations.arrays import Array, Matrix
 from robustsep.jit import compiled
 
+LEAST_FILL = 1 / 32  # of a column that is worth laying out densely
+
 
 class Spread:
-    """A few sparse rows, laid out densely by column for the columns that they use.
+    """A few sparse rows, held by column.
 
-    Each non-zero of another row then adds one contiguous line, which suits vector instructions.
+    A well-filled column is a dense line, which another row's non-zero adds with vector instructions.
     """
 
     def __init__(self, rows: Matrix) -> None:
-        self.line_of = np.zeros(rows.shape[1], np.int32)  # line 0 stands for every column that is not used
-        self.line_of[rows.indices] = 1
-        used = np.flatnonzero(self.line_of)
-        self.line_of[used] = np.arange(1, len(used) + 1)
-        self.lines = np.zeros((len(used) + 1, rows.shape[0]), rows.dtype)
-        owners = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
-        self.lines[self.line_of[rows.indices], owners] = rows.data
+        columns = rows.tocsc()
+        counts = np.diff(columns.indptr)
+        is_filled = counts > LEAST_FILL * rows.shape[0]
+        self.columns = columns.data, columns.indices.astype(np.uint32), columns.indptr.astype(np.uint32)
+        self.line_of = np.where(is_filled, np.cumsum(is_filled) - 1, -1).astype(np.int32)
+        lines = np.zeros((np.count_nonzero(is_filled) + 1, rows.shape[0]), rows.dtype)
+        lines[np.repeat(self.line_of, counts), columns.indices] = columns.data  # the last takes all the rest
+        self.lines = lines[:-1]
 
     def times(self, others: Matrix) -> Array:
         """rows @ others.T"""
-        out = np.empty((others.shape[0], self.lines.shape[1]), self.lines.dtype)
-        _add_lines(others.data, others.indices, others.indptr, self.line_of, self.lines, out)
+        out = np.empty((len(others.indptr) - 1, self.lines.shape[1]), self.lines.dtype)
+        _multiply(others.data, others.indices, others.indptr, *self.columns, self.line_of, self.lines, out)
         return out.T
 
 
 @compiled
-def _add_lines(data: Array, indices: Array, indptr: Array, line_of: Array, lines: Array, out: Array) -> None:
-    which, weight = np.empty(len(lines) + 4, np.int32), np.empty(len(lines) + 4, lines.dtype)
+def _multiply(
+    data: Array,
+    indices: Array,
+    ends: Array,
+    column_data: Array,
+    column_rows: Array,
+    column_ends: Array,
+    line_of: Array,
+    lines: Array,
+    out: Array,
+) -> None:
+    which, weight = np.empty(len(lines) + 3, np.uint32), np.empty(len(lines) + 3, lines.dtype)
     for i in range(len(out)):
-        count = 0
-        for entry in range(indptr[i], indptr[i + 1]):
-            which[count], weight[count] = line_of[indices[entry]], data[entry]
-            count += which[count] > 0
-        for j in range(count, count + 3):
-            which[j], weight[j] = 0, 0
         for k in range(out.shape[1]):
             out[i, k] = 0
+        count = 0
+        for entry in range(ends[i], ends[i + 1]):
+            column, value = indices[entry], data[entry]
+            if line_of[column] >= 0:
+                which[count], weight[count] = line_of[column], value
+                count += 1
+                continue
+            for other in range(column_ends[column], column_ends[column + 1]):
+                out[i, column_rows[other]] += value * column_data[other]
+        for j in range(count, count + 3):  # lines are added four at a time
+            which[j], weight[j] = 0, 0
         for j in range(0, count, 4):
             a, b, c, d = which[j], which[j + 1], which[j + 2], which[j + 3]
             wa, wb, wc, wd = weight[j], weight[j + 1], weight[j + 2], weight[j + 3]

@@ -15,7 +15,7 @@ EXP_ERROR = 8  # in units of rounding; NumPy tests its exp to within 2
 MOST_EXPANDED = 1e5  # terms × γ‖x‖², beyond which ‖x‖² − 2xᵀz + ‖z‖² loses too many digits
 MOST_SPARSE = 0.2  # the share of non-zeros up to which sparse products are the faster
 MOST_UNCOMPILED = 3e7  # multiplications; less work than this does not repay loading a compiler
-MOST_SPREAD = 2**22  # entries
+ALWAYS_DENSE = 2**20  # entries
 
 
 class Tiles:
@@ -89,10 +89,7 @@ class Products(Tiles):
         self.right, self.z_reach = (self.left, self.reach) if X is Z else self._extended(right, centre)
         self.terms = max(_most_terms(self.left), _most_terms(self.right))
         self.slip = 1.01 * (3 * self.terms + 24) * self.unit
-        self.width = 512 if self.terms > 200 and not self.is_sparse else 256
-        while self.is_sparse and self.width * min(left.shape[1], self.width * self.mean_terms) > MOST_SPREAD:
-            self.width //= 2
-        self.width = max(self.width, 1)
+        self.width = 512 if self.terms > 200 else 256
 
     @property
     def mean_terms(self) -> float:
@@ -187,13 +184,13 @@ def _laid_out(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
     both: tuple[Matrix, ...] = (X,) if X is Z else (X, Z)
     cells = sum(M.shape[0] * M.shape[1] for M in both)
     is_large = X.shape[0] * Z.shape[0] * Z.shape[1] > 100 * MOST_UNCOMPILED
-    may_be_sparse = is_large or cells > MOST_SPREAD // 4 and any(map(sp.issparse, both))
+    may_be_sparse = is_large or cells > ALWAYS_DENSE and any(map(sp.issparse, both))
     if (
         may_be_sparse
         and sum(M.nnz if sp.issparse(M) else np.count_nonzero(M) for M in both) <= MOST_SPARSE * cells
     ):
         both = tuple(map(sp.csr_array, both))
-        used = np.unique(np.concatenate([[0], *(M.indices for M in both)]))
+        used = np.flatnonzero(np.bincount(np.concatenate([[0], *(M.indices for M in both)])))
         both = tuple(M[:, used] for M in both)
     else:
         both = tuple(map(dense, both))

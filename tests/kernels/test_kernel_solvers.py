@@ -49,7 +49,7 @@ def test_each_method_agrees_with_the_whole_factor(name, params, method, request,
     assert rs.certify(name, data, alpha=solution.alpha, b=solution.b, **params).ok
 
 
-@pytest.mark.parametrize("data", [sample(n=300, p=300), sample(n=300, p=40), sparse_sample(300, 5000, 200)])
+@pytest.mark.parametrize("data", [sample(n=300, p=300), sample(n=300, p=40), sparse_sample(300, 4000, 40)])
 def test_neither_threads_nor_a_small_cache_change_the_answer(data, small_blocks):
     one, two = (rs.solve("kernel_svm", data, C=10, threads=count) for count in (1, 2))
     assert one.method == "block ascent" and np.array_equal(one.alpha, two.alpha) and one.b == two.b
@@ -80,7 +80,7 @@ def test_a_warm_start_begins_near_the_answer(name, change, small_blocks):
 
 
 def test_ascent_hands_over_at_a_large_C():
-    solution = rs.solve("kernel_svm", sample(n=600, p=1, noise=1), C=1e6)
+    solution = rs.solve("kernel_svm", sample(n=510, p=1, noise=1), C=1e6)
     assert (solution.status, solution.method) == ("optimal", "interior point on blocks")
 
 

@@ -89,8 +89,7 @@ class RowCache:
             else:
                 K[rows] = self.single.values(self.tiles.own(self.active[chosen[rows]]), partners)
 
-        height = min(128, self.tiles.width)
-        parallel_map(fill, [rows[span] for rows in (fresh, held) for span in spans(len(rows), height)])
+        parallel_map(fill, [rows[span] for rows in (fresh, held) for span in spans(len(rows), 256)])
         return K
 
     def product(self, moved: Array, steps: Array) -> Array:
