@@ -20,6 +20,7 @@ BLOCK_ENTRIES = 2**17
 BLOCK_ROWS = 2**13
 ENTRIES_PER_TASK = 2**18
 MOST_TASKS = 8
+THIN = 12  # features; up to here BLAS's general product beats its symmetric one
 
 # Until a large block has been freed once, glibc returns every temporary vector to the system and faults it in again,
 # which doubles the time of a mid-sized solve. This block is never touched, so it costs no memory.
@@ -214,6 +215,8 @@ def _tdot(X: Matrix, a: Array) -> Array:
 def _gram(X: Matrix, d: Array) -> Array:
     if sp.issparse(X):
         return (X.T @ X.multiply(d[:, None])).toarray()
+    if X.shape[1] <= THIN:
+        return np.multiply(X.T, d, order="C") @ X
     if np.count_nonzero(d) < 0.7 * len(d):
         curved = np.flatnonzero(d)
         X, d = X.take(curved, axis=0), d[curved]
