@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
@@ -27,7 +28,7 @@ class Sheet(Figure):
 
     def scale_to_window(self, inches: tuple[float, float]) -> None:
         """Change the resolution in place of the size, so that text grows and shrinks with the window."""
-        pixels = self.bbox.size.round()
+        pixels = np.round(self.bbox.size)
         dpi = (pixels / inches).min()
         if dpi > 10:  # a window starts its life as a speck
             self._set_dpi(dpi, forward=False)  # type: ignore[attr-defined]  # set_dpi would resize the window
