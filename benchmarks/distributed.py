@@ -1,4 +1,4 @@
-"""Data larger than memory, and the logistic loss against dask-ml, on a cluster of two workers on this machine.
+"""Data larger than memory, and the logistic loss against dask-ml, on a local cluster of two workers.
 
 python -m benchmarks.distributed [--rows N] [--race-rows N] [--features P] [--memory 1.5GB]
 """
@@ -25,10 +25,8 @@ TOL, MOST_PASSES, TARGET_RATIO = 1e-4, 30, 2.0
 BLOCK_ROWS = 100_000
 PROBLEMS = {"hinge": ("soft_margin", {}), "logistic": ("erm", {"loss": "logistic"})}
 # dask-ml's solvers stop by different rules, so each is given the fewest iterations that reach TOL.
-PEER_SOLVERS, ITERATIONS = (
-    ("lbfgs", "newton", "admm"),
-    (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 60, 100),
-)
+PEER_SOLVERS = ("newton", "lbfgs", "admm")
+ITERATIONS = (2, 3, 4, 5, 6, 7, 8, 10, 13, 16, 20, 25, 32, 40, 60, 100)
 
 
 def generated(rows: int, features: int) -> tuple[Any, Any]:
@@ -40,7 +38,7 @@ def generated(rows: int, features: int) -> tuple[Any, Any]:
 
 
 def _block(seed: int, rows: int, features: int) -> tuple[Any, Any]:
-    """Features that share a common factor, and labels from a logistic model. The worker counts what it makes."""
+    """Features with a common factor, and labels from a logistic model. The worker counts what it makes."""
     truth, rng = np.random.default_rng(0).normal(size=features), np.random.default_rng(seed)
     X = rng.random((rows, features))
     X += rng.random((rows, 1)) - 1
@@ -55,7 +53,8 @@ def rows_made(client: Client) -> int:
 
 @contextmanager
 def cluster(memory: str) -> Iterator[Client]:
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
+    options: dict[str, Any] = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its health page takes any free port
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=memory, **options) as local,
         Client(local) as client,
@@ -65,7 +64,7 @@ def cluster(memory: str) -> Iterator[Client]:
 
 @contextmanager
 def peak_memory(client: Client) -> Iterator[list[int]]:
-    """The largest resident size seen of this process, which is client and scheduler, and then of each worker."""
+    """The largest resident size seen of this process (client and scheduler), then of each worker."""
     processes = [psutil.Process(), *map(psutil.Process, client.run(lambda: psutil.Process().pid).values())]
     peaks, done = [0] * len(processes), threading.Event()
 
@@ -83,9 +82,8 @@ def peak_memory(client: Client) -> Iterator[list[int]]:
 
 
 def larger_than_memory(client: Client, rows: int, features: int, losses: list[str]) -> bool:
-    print(
-        f"{rows:,} x {features} ({8 * rows * features / 1e9:.1f} GB) to {TOL:g}, in at most {MOST_PASSES} passes"
-    )
+    size = f"{rows:,} x {features} ({8 * rows * features / 1e9:.1f} GB)"
+    print(f"{size} to {TOL:g}, in at most {MOST_PASSES} passes")
     is_met = True
     for loss in losses:
         name, params = PROBLEMS[loss]
@@ -95,8 +93,9 @@ def larger_than_memory(client: Client, rows: int, features: int, losses: list[st
         seconds, passes = time.perf_counter() - began, (rows_made(client) - before) / rows
         is_met &= solution.certificate.ok and passes <= MOST_PASSES
         print(
-            f"  {loss:9}{solution.status}, gap {solution.certificate.gap:.1e}, {passes:.1f} passes, {seconds:.0f} s; "
-            f"peak memory: workers {max(peaks[1:]) / 1e9:.2f} GB, client {peaks[0] / 1e9:.2f} GB",
+            f"  {loss:9}{solution.status}, gap {solution.certificate.gap:.1e}, {passes:.1f} passes, "
+            f"{seconds:.0f} s; peak memory: workers {max(peaks[1:]) / 1e9:.2f} GB, "
+            f"client {peaks[0] / 1e9:.2f} GB",
             flush=True,
         )
         del solution
@@ -118,7 +117,7 @@ def race(client: Client, rows: int, features: int) -> bool:
     for solver in PEER_SOLVERS:
         theirs, iterations = _peer(solver, X, y, optimum, best)
         best = min(best, theirs)
-        outcome = f"{iterations} iterations" if iterations else "and not there yet"
+        outcome = f"{iterations} iterations" if iterations else "or more: stopped short of the target"
         print(f"  dask-ml {solver:9}{theirs:6.2f} s, {outcome}", flush=True)
     print(
         f"  ratio to the fastest: {'at least ' * (best == cap)}{best / seconds:.1f} (target {TARGET_RATIO:g})"

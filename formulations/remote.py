@@ -47,7 +47,6 @@ class RemoteMatrix:
     visits: list[float] = field(default_factory=lambda: [1.0])  # shared with the matrices made from this one
 
     ndim, dtype = 2, np.dtype(float)
-    __array_ufunc__ = None  # NumPy's operators defer to ours
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -133,8 +132,11 @@ class RemoteMatrix:
     def __sub__(self, shift: NDArray[Any]) -> "RemoteMatrix":
         return self + -shift
 
-    def __rmatmul__(self, weights: NDArray[Any]) -> Any:
-        return sum(self.each(lambda block, a: a.T @ block, self.shares([weights.T]), 8 * self.width))
+    def __array_ufunc__(self, operation: Any, method: str, *operands: Any, **options: Any) -> Any:
+        """Of NumPy's own operations only `weights @ X` is known, and takes a pass."""
+        if operation is not np.matmul or operands[0] is self or options:
+            self._refuse()
+        return sum(self.each(lambda block, a: a.T @ block, self.shares([operands[0].T]), 8 * self.width))
 
     def _refuse(self, *args: Any, **options: Any) -> NoReturn:
         raise needs_memory("This")

@@ -1,4 +1,4 @@
-"""The first pass over a Dask array or frame. It validates and measures each block, and fetches y and the weights."""
+"""The first pass over Dask data: it validates and measures each block, and fetches y and the weights."""
 
 import functools
 import zlib
@@ -29,11 +29,10 @@ class Facts(NamedTuple):
 def survey(X: Any, names: Sequence[str] | None, *per_row: Any) -> tuple[Any, ...]:
     """X as a RemoteMatrix, then each of `per_row` in memory."""
     check_shape(shape := _shape(source := X))
-    if hasattr(X, "chunks") and all(hasattr(v, "chunks") or not is_dask(v) for v in per_row):
-        X, *per_row = _optimised_together(X, *per_row)
+    X, *vectors = _optimised(X, *per_row)
     parts = _grid(X)
     measuring = [dask.delayed(_facts)(*row) for row in parts]
-    facts, *fetched = dask.compute(measuring, *(_vector_parts(v) if is_dask(v) else None for v in per_row))
+    facts, *fetched = dask.compute(measuring, *(_vector_parts(v) if is_dask(v) else None for v in vectors))
     starts = np.cumsum([0, *(block.rows for block in facts)])
     check_shape((int(starts[-1]), 1))
     used = [k for k, block in enumerate(facts) if block.rows]
@@ -58,15 +57,19 @@ def _shape(values: Any) -> tuple[Any, ...]:
     return values.shape if hasattr(values, "chunks") else (np.nan, *values.shape[1:])
 
 
-def _optimised_together(*values: Any) -> list[Any]:
-    """Optimised apart, X and y would each repeat the work that they share."""
-    optimised = iter(dask.optimize(*filter(is_dask, values)))
+def _optimised(*values: Any) -> list[Any]:
+    """Together or not at all. Apart, X and y would each repeat a join or a shuffle, in its own order."""
+    lazy = list(filter(is_dask, values))
+    if all(hasattr(value, "chunks") for value in lazy):
+        optimised = iter(dask.optimize(*lazy))
+    else:
+        optimised = iter(lazy if len(lazy) > 1 else [lazy[0].optimize()])
     return [next(optimised) if is_dask(value) else value for value in values]
 
 
 def _grid(values: Any) -> Array:
     """The delayed chunks, with a row for each block of rows."""
-    chunks = values.to_delayed(optimize_graph=not hasattr(values, "chunks"))
+    chunks = values.to_delayed(optimize_graph=False)
     grid = np.empty(np.shape(chunks) if isinstance(chunks, np.ndarray) else len(chunks), object)
     for place, chunk in enumerate(chunks.flat if isinstance(chunks, np.ndarray) else chunks):
         grid.flat[place] = chunk
@@ -76,13 +79,14 @@ def _grid(values: Any) -> Array:
 def _vector_parts(values: Any) -> list[Any]:
     if not values.ndim or _shape(values)[1:] not in ((), (1,)):
         raise InputError("y and sample_weight must each have one entry for each row, not a table of them.")
-    return list(_grid(values)[:, 0])
+    copied = functools.partial(np.array, subok=True)  # a view would keep its whole block in memory
+    return [dask.delayed(copied)(part) for part in _grid(values)[:, 0]]
 
 
 def _joined(parts: list[Any]) -> Any:
     parts = [part for part in parts if len(part)] or parts
     is_masked = any(map(np.ma.is_masked, parts))
-    return np.ma.concatenate(parts) if is_masked else np.concatenate([np.asarray(part) for part in parts])
+    return np.ma.concatenate(parts) if is_masked else np.concatenate(parts)
 
 
 def _side_by_side(chunks: Sequence[Any]) -> Any:

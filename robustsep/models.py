@@ -9,6 +9,7 @@ from formulations.arrays import Array, Matrix
 from formulations.kernel_structure import KernelRisk
 from formulations.kernels import Kernel, KernelChoice
 from formulations.record import Problem
+from formulations.remote import RemoteMatrix
 from robustsep.certificates.point import Point
 from robustsep.passes.kernel_sums import kernel_sums
 from robustsep.passes.rows import rows_of
@@ -79,6 +80,8 @@ class KernelModel:
         return self.support_vectors.shape[1]
 
     def scores(self, X: Matrix) -> Array:
+        if isinstance(X, RemoteMatrix):
+            return np.concatenate(list(X.each(self.scores, X.shares(()))))
         if self.plane is not None:
             return rows_of(X).dot(self.plane) + self.b
         if self.kernel == "precomputed":

@@ -1,4 +1,4 @@
-"""A folder of Parquet files, read as one table. Its labels and weights are fetched; its features stay on disk."""
+"""A folder of Parquet files, as one table. Its labels and weights are fetched; its features stay on disk."""
 
 import functools
 import importlib.util

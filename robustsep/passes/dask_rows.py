@@ -60,9 +60,8 @@ class DaskRows(Rows):
     def take(self, rows: Array) -> Matrix:
         size, what = len(rows) * self.row_bytes, f"Working on {len(rows):,} of the rows together"
         if size > MOST_BYTES:
-            raise InputError(
-                f"{what} would fetch {size / 2**30:.1f} GiB from Dask, and the limit is {MOST_BYTES >> 30} GiB."
-            )
+            limit = f"the limit is {MOST_BYTES >> 30} GiB"
+            raise InputError(f"{what} would fetch {size / 2**30:.1f} GiB from Dask, and {limit}.")
         require_memory(3 * size, what)
         order = None if (np.diff(rows) >= 0).all() else np.argsort(rows)
         places = self.X.places(np.asarray(rows if order is None else rows[order]))

@@ -10,7 +10,8 @@ def cluster():
     from distributed import LocalCluster
 
     where = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **where) as started:
+    any_port = {"dashboard_address": "127.0.0.1:0"}  # the scheduler serves its health there, dashboard or not
+    with LocalCluster(n_workers=2, threads_per_worker=1, scheduler_kwargs=any_port, **where) as started:
         yield started
 
 

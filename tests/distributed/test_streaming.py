@@ -105,6 +105,28 @@ def test_frames_predict_save_and_check(tall, tmp_path):
     assert not rs.certify("erm", data, w=1.1 * solution.w, b=solution.b, loss="logistic").ok
 
 
+def test_rows_and_labels_come_from_one_reading_of_a_frame():
+    table, reads = pd.DataFrame({"a": np.arange(40.0), "key": np.arange(40) % 7}), []
+    frame = dd.from_pandas(table, npartitions=4).shuffle("key", shuffle_method="tasks")
+    frame = frame.map_partitions(
+        lambda part: reads.append(1) or part.assign(b=-part.a), meta=table.assign(b=0.0)
+    )
+    reads.clear()
+    data = rs.Dataset(frame[["a"]], frame.b, frame.key)
+    assert len(reads) == 4
+    assert np.array_equal(data.in_memory().X[:, 0], -data.y) and np.array_equal(
+        -data.y % 7, data.sample_weight
+    )
+
+
+def test_a_kernel_model_predicts_rows_that_dask_holds(tall):
+    X, y, _ = tall
+    solution = rs.solve("kernel_svm", rs.Dataset(X[:60], y[:60]))
+    assert np.allclose(
+        solution.decision_function(da.from_array(X[:99], 40)), solution.decision_function(X[:99])
+    )
+
+
 def test_exact_arithmetic_on_small_data(tall):
     data = rs.Dataset(da.from_array(tall[0][:50], 20), tall[1][:50])
     solution = rs.solve("soft_margin", data, exact=True)
@@ -158,6 +180,7 @@ REFUSED = {
     "verify": rs.verify,
     "separability": rs.separability,
     "estimator": lambda data: rs.estimators.LinearClassifier().fit(da.ones((data.n, 2)), data.y),
+    "ufunc": lambda data: np.sqrt(data.X),
     "array": lambda data: np.asarray(data.X),
 }
 

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import robustsep as rs
 from formulations.catalogue import lookup
+from formulations.remote import needs_memory
 from robustsep.cli.answers import Answer
 from robustsep.cli.data_options import data_fields, read_data
 from robustsep.cli.destinations import add_plot_option, add_save_option, picture, require_writable, writer
@@ -26,6 +27,8 @@ def run(args: Namespace) -> Answer:
     params = parameters(args, formulation)
     require_use_of_errors(args, formulation)
     require_writable(args)
+    if args.plot and os.path.isdir(args.data):
+        raise needs_memory("--plot")
     data = read_data(args)
     params |= error_parameters(args, data, formulation)
     solution = rs.solve(formulation, data, **solver_options(args), **params)
