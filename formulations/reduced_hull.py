@@ -5,12 +5,14 @@ Capping each hull weight at μcᵢ shrinks a hull towards its class's mean, so t
 
 from __future__ import annotations
 
+import math
+
 from formulations.convex_hull import DUAL_NORM, hull_norm, members
 from formulations.dataset import Dataset
 from formulations.errors import InputError, number
 from formulations.modelling import cp
 from formulations.record import Formulation
-from formulations.structures import Hull
+from formulations.structures import Hull, caps_at_most
 
 
 def primal(data: Dataset, *, mu: float | None = None, norm: float = 2, intercept: bool = True) -> cp.Problem:
@@ -49,7 +51,11 @@ def weight_cap(data: Dataset, mu: float | None) -> float:
         raise InputError(
             f"mu must be at least 1 / (the lighter class's total weight) = {least:.17g}, not {mu:g}."
         )
-    return max(mu, least * (1 + 1e-12))  # the float 1/3 is below a third, and would leave three rows no hull
+    if mu < least * (1 + 1e-9):  # the float 1/3 is below a third, and would leave three rows no hull
+        for c in (data.sample_weight[data.y > 0], data.sample_weight[data.y < 0]):
+            while math.fsum([-1, *caps_at_most(mu, c).tolist()]) < 0:
+                mu = max(math.nextafter(mu, math.inf), 1 / math.fsum(c.tolist()))
+    return mu
 
 
 def structure(data: Dataset, mu: float | None, norm: float, intercept: bool) -> Hull:

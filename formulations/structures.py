@@ -1,7 +1,11 @@
 """The shapes that linear problems take. A formulation declares one; the checker and the solvers read it."""
 
+import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from formulations.arrays import Array
 from formulations.errors import number
 from formulations.losses import Loss
 from formulations.penalties import Penalty
@@ -38,3 +42,10 @@ class Hull:
     norm: float
     mu: float
     intercept: bool
+
+
+def caps_at_most(mu: float, c: Array) -> Array:
+    """mu cᵢ, rounded down. A product with a power of two is exact."""
+    if mu == math.inf or math.frexp(mu)[0] == 0.5:
+        return mu * c
+    return np.where(np.frexp(c)[0] == 0.5, mu * c, np.nextafter(mu * c, 0))

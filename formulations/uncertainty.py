@@ -118,6 +118,7 @@ def uncertainty_named(
         return Box(_radii(rho_below, "rho_below", shape), _radii(rho_above, "rho_above", shape))
     if rho is None:
         raise InputError("rho, the size of the error bars, is needed.")
+    rho = as_numbers(rho, "rho")
     if name == "sphere" and np.shape(rho) not in ((), (1,), (1, 1), (shape[0], 1)):
         raise InputError(
             f"A sphere's rho is a number or has shape ({shape[0]}, 1), not {np.shape(rho)}. "

@@ -17,6 +17,7 @@ from robustsep.certificates.certificate import Certificate
 from robustsep.certificates.checker import check
 from robustsep.certificates.point import Point
 from robustsep.certificates.separation_infimum import may_lack_minimizer
+from robustsep.solvers import conic
 from robustsep.solvers.admission import require_supported
 from robustsep.solvers.declared import solve_declared
 from robustsep.solvers.dispatch import best_answer
@@ -44,8 +45,7 @@ def certify(
     run = Run(max(tol / 10, LEAST_TOL), History(problem.formulation.name, progress=False))
     with using_threads():
         if problem.structure is None:
-            fixed = {name: value for name, value in (("w", w), ("b", b)) if value is not None}
-            return solve_declared(problem, "auto", replace(run, tol=tol), fixed)[0]
+            return solve_declared(problem, "auto", replace(run, tol=tol), _held(problem, w, b))[0]
         point = given_point(problem, w, b, alpha)
         if may_lack_minimizer(problem):
             from robustsep.separation.infimum import faults_of_any_point
@@ -81,6 +81,18 @@ def given_point(problem: Problem, w: Any, b: Any, alpha: Any) -> Point:
     return Point(w, b, alpha)
 
 
+def _held(problem: Problem, w: Any, b: Any) -> dict[str, Any]:
+    """The plane to hold fixed in a user's primal. A part that was left free would be optimised, and not judged."""
+    shapes = {variable.name(): variable.shape for variable in conic.build(problem).variables()}
+    name, needed = problem.formulation.name, ["w", "b"] if "b" in shapes else ["w"]
+    if "w" not in shapes:
+        raise InputError(f"{name} has no variable named w, so there is no plane to judge.")
+    given = {"w": w, "b": b}
+    if any(given[part] is None for part in needed) or "b" not in shapes and np.any(b):
+        raise InputError(f"A plane of {name} is given as {' and '.join(needed)}.")
+    return {part: _shaped(given[part], part, shapes[part]) for part in needed}
+
+
 def _kernel_weights(problem: Problem, w: Any, b: Any, alpha: Any) -> Any:
     """A kernel model is given by its multipliers, from which its w follows."""
     is_linear = not isinstance(problem.structure, KernelRisk)
@@ -96,4 +108,4 @@ def _shaped(values: Any, name: str, shape: tuple[int, ...]) -> Any:
     array = as_numbers(values, name)
     if array.squeeze().shape != tuple(size for size in shape if size != 1):
         raise InputError(f"{name} must have shape {shape}, not {array.shape}.")
-    return array.reshape(shape)
+    return array.reshape(shape).copy()  # the certificate keeps it

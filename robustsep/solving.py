@@ -11,7 +11,7 @@ import numpy as np
 
 from formulations.catalogue import lookup
 from formulations.dataset import Dataset
-from formulations.errors import InputError, flag, number
+from formulations.errors import InputError, flag, number, unknown
 from formulations.kernel_structure import KernelRisk
 from formulations.record import Formulation, Problem
 from formulations.structures import Hull, Margin, Risk
@@ -61,7 +61,9 @@ def solve(
     formulation, solver = lookup(name), solver_name(solver)
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
     history = History(formulation.name, progress)
-    run = Run(valid_tol(tol), history, time.perf_counter() + seconds, options=solver_options or {})
+    run = Run(
+        valid_tol(tol), history, time.perf_counter() + seconds, options=_options(solver, solver_options)
+    )
     try:
         with using_threads(threads):
             problem = formulation.pose(data, params)
@@ -87,6 +89,17 @@ def solve(
 
 def valid_tol(tol: float) -> float:
     return number("tol", tol, least=LEAST_TOL, most=0.5)
+
+
+def _options(solver: str, options: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    """A named solver judges its own options. The native methods have one, the kernel cache."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise InputError(f"solver_options must be a dict, not {type(options).__name__}.")
+    for name in options.keys() - {"cache_mb"} if solver in ("auto", "native") else ():
+        raise InputError(f"{unknown('solver option', name, ['cache_mb'])} Any other needs a named solver.")
+    return options
 
 
 def solve_posed(problem: Problem, solver: str, run: Run, exact: bool = False) -> Solution:
@@ -117,7 +130,7 @@ def solution_from(problem: Problem, certificate: Certificate, solver: str, metho
     model = None if is_overlap else model_from(problem, point)
     return Solution(
         problem.formulation.name,
-        problem.given_params,
+        {name: _own(value) for name, value in problem.given_params.items()},
         problem.task,
         certificate.status,
         certificate,
@@ -137,6 +150,11 @@ def solution_from(problem: Problem, certificate: Certificate, solver: str, metho
         schema=problem.data.schema,
         data=problem.given_data,
     )
+
+
+def _own(value: Any) -> Any:
+    """Error bars that the caller changes later must not change what the answer says it solved."""
+    return value.copy() if isinstance(value, np.ndarray) else value
 
 
 def _start(problem: Problem, earlier: Solution | None) -> Point | None:
@@ -196,6 +214,8 @@ def _notes(
     if not certificate.ok:
         if run.expired:
             return ("The time limit was reached.",)
+        if problem.structure is None and (problem.formulation.dual is None or certificate.faults):
+            return ()  # the certificate says what was not checked, and no other solver would change that
         return (f'{solver} did not reach tol. Try solver="auto", a looser tol, or standardised features.',)
     if certificate.direction is not None:
         return ()

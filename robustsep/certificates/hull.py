@@ -11,7 +11,7 @@ import numpy as np
 from formulations.arrays import Array
 from formulations.convex_hull import DUAL_NORM, members
 from formulations.dataset import Dataset
-from formulations.structures import Hull
+from formulations.structures import Hull, caps_at_most
 from robustsep.certificates.equalities import restore
 from robustsep.certificates.point import (
     COMPLEMENTARITY,
@@ -48,9 +48,7 @@ def evaluate(hull: Hull, data: Dataset, point: Point, arithmetic: Floats, tol: f
     evidence.conditions.append(
         outside if outside.violation >= unequal else Condition(PRIMAL_FEASIBILITY, unequal)
     )
-    cap = (
-        np.nextafter(cap, 0) if (data.sample_weight != 1).any() and hull.mu < np.inf else cap
-    )  # mu c was rounded
+    cap = caps_at_most(hull.mu, data.sample_weight)
     alpha = clipped(arithmetic, point.alpha, 0.0, cap)
     for rows in hulls:
         alpha[rows] = summing_to_one(arithmetic, alpha[rows], cap[rows])
@@ -90,4 +88,4 @@ def summing_to_one(arithmetic: Floats, alpha: Array, cap: Array) -> Any:
     room = arithmetic.number(np.minimum(cap, 1)) - alpha
     support_room = room * (alpha > 0).astype(int)
     room = support_room if arithmetic.total(support_room) >= 1 - weight else room
-    return alpha + room * ((1 - weight) / arithmetic.total(room))
+    return alpha + room * ((1 - weight) / (arithmetic.total(room) or 1))

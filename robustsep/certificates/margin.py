@@ -45,8 +45,8 @@ def evaluate(margin: Margin, data: Dataset, point: Point, arithmetic: Floats, to
         if common := restore(arithmetic, weights, y, sums, 0.0, np.inf, insist=True):
             return Evidence(lower=np.inf, alpha=floats(common.alpha))
     alpha = balanced(arithmetic, alpha, y) if margin.intercept else alpha
-    a = evidence.alpha = floats(alpha)
-    if not margin.power or not a.any():
+    a = evidence.alpha = floats(alpha) * bool(margin.power)  # with no objective, no constraint has a price
+    if not a.any():
         return evidence
     v, v_error = arithmetic.correlations(signed(alpha, y))
     gain, pull = down(total(a) * (1 - DRIFT)), up(norm_of(abs(v) + v_error, DUAL_NORM[margin.norm]))

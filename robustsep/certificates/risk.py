@@ -32,7 +32,7 @@ def evaluate(risk: Risk, data: Dataset, point: Point, arithmetic: Floats, tol: f
         penalty, losses = total(risk.penalty.terms(w)), cost * loss.value(r)
         evidence.objective = penalty + (mean_case := total(losses))
         if isinstance(loss, Logistic) and (widest := error.max()) < 1e-12:  # its slope is below its value
-            worst_case = mean_case * (1 + 2 * widest) + TINY * cost.sum()
+            worst_case = mean_case * (1 + 2 * widest) + TINY * (1 + cost.sum())
         else:
             worst_case = loss_at_most(loss, r, error, cost)
         evidence.upper = up(penalty + worst_case + TINY * bool(risk.penalty and w.any()))
@@ -76,7 +76,7 @@ def evaluate(risk: Risk, data: Dataset, point: Point, arithmetic: Floats, tol: f
 def loss_at_most(loss: Loss, r: Array, error: Array, cost: Array) -> float:
     """The total loss with every residual at the bad end of its error bound."""
     worst = (abs(r) if loss.is_regression else r) + error
-    underflow = TINY * cost.sum() * bool(isinstance(loss, Logistic) or (worst > loss.eps).any())
+    underflow = TINY * (1 + cost.sum()) * bool(isinstance(loss, Logistic) or (worst > loss.eps).any())
     return total(cost * loss.value(worst)) + underflow
 
 
@@ -96,7 +96,8 @@ def _is_perfect_fit(
         return evidence.upper == 0
     if not loss.is_regression:  # margins of at least 1 − tol become margins of 1 by scaling
         return bool((r + error).max() <= min(tol, 0.5))
-    if arithmetic.is_exact or not (loss.excess(r) <= 8 * error).all():
+    # Huge weights that cancel make any residual look like rounding, so it must be slight beside y too.
+    if arithmetic.is_exact or not (loss.excess(r) <= np.minimum(8 * error, 1e-9 * abs(data.y).max())).all():
         return False
     evidence.backward_error = 9.1 * (data.p + 6) * UNIT
     return True

@@ -24,28 +24,26 @@ def cleaned(problem: Problem, point: Point, tol: float) -> Iterator[Point]:
     if point.alpha is None:
         return
     if isinstance(problem.structure, KernelRisk) and point.w is not None:
-        yield from general.points_from(
-            problem, point, [_without_dust(point.alpha, s) for s in (*NEGLIGIBLE, 0)]
-        )
+        yield from general.points_from(problem, point, [dustless(point.alpha, s) for s in (*NEGLIGIBLE, 0)])
         return
     for share in NEGLIGIBLE:
         if isinstance(problem.structure, ClassRisk):
             yield without_dust(problem, point, share)
             continue
         if not is_linear(problem) or point.w is None:
-            yield replace(point, alpha=_without_dust(point.alpha, share))
+            yield replace(point, alpha=dustless(point.alpha, share))
             continue
         form = form_of(problem)
         x = Iterate(point.w, point.b, point.alpha)
         if favours_zeros(form):
             effect = abs(x.w) * form.rows.tdot_with_size(form.cost, form.cost)[1]
-            x = replace(x, w=x.w * (_without_dust(effect, share) != 0))
+            x = replace(x, w=x.w * (dustless(effect, share) != 0))
         if form.loss.name != "logistic":
-            x = replace(x, alpha=_without_dust(x.alpha, share))
+            x = replace(x, alpha=dustless(x.alpha, share))
         if isinstance(problem.structure, Risk):
             x = tidied(form, x, tol)
         yield Point(x.w, x.b, x.alpha)
 
 
-def _without_dust(values: Array, share: float) -> Array:
+def dustless(values: Array, share: float) -> Array:
     return np.where(abs(values) > share * abs(values).max(), values, 0.0)

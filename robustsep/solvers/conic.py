@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from formulations.catalogue import lookup
+from formulations.convex_hull import DUAL_NORM
 from formulations.errors import InputError, require_memory
 from formulations.kernel_structure import KernelRisk
 from formulations.modelling import cp
@@ -43,7 +44,9 @@ def build(problem: Problem, side: str = "primal") -> Any:
     if problem.data.is_remote:
         raise needs_memory("A CVXPY problem")
     require_memory(bytes_needed(problem), "This problem in CVXPY", 'solver="auto" needs far less.')
-    return problem.build(side)
+    if not isinstance(built := problem.build(side), cp.Problem):
+        raise InputError(f"The {side} must return a cvxpy.Problem, not {type(built).__name__}.")
+    return built
 
 
 def bytes_needed(problem: Problem) -> float:
@@ -109,13 +112,10 @@ def read_point(problem: Problem, built: Any) -> Point:
     w, b, alpha = (
         None if values.get(k) is None else np.array(values[k], dtype=float) for k in ("w", "b", "alpha")
     )
-    if (
-        isinstance(problem.structure, Hull)
-        and problem.structure.intercept
-        and w is not None
-        and alpha is not None
-    ):
-        b = -alpha @ (problem.data.X @ w) / 2  # through the pair's midpoint
+    if isinstance(problem.structure, Hull) and w is not None and alpha is not None:
+        w = w / (np.linalg.norm(w, DUAL_NORM[problem.structure.norm]) or 1)
+        if problem.structure.intercept:
+            b = -alpha @ (problem.data.X @ w) / 2  # through the pair's midpoint
     return Point(w, 0.0 if b is None else b[()], alpha)
 
 

@@ -1,13 +1,16 @@
 """Solve a user's formulation: its primal and its dual, separately, with a general solver."""
 
-from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from formulations.record import Problem
 from robustsep.certificates import declared
-from robustsep.certificates.certificate import Certificate
+from robustsep.certificates.certificate import Certificate, relative_gap
 from robustsep.certificates.checker import certificate_from
+from robustsep.certificates.point import Evidence
 from robustsep.solvers import conic
+from robustsep.solvers.cleaning import dustless
 from robustsep.solvers.run import Run
 
 
@@ -25,13 +28,33 @@ def solve_declared(
         )
         if dual is not None:
             conic.run_solver(dual, name, run)
-        evidence, point = declared.evaluate(primal, dual, run.tol), conic.read_point(problem, primal)
+        evidence, point = _evidence(primal, dual, run.tol, fixed or {}), conic.read_point(problem, primal)
         if not claim.startswith("optimal"):
             evidence.assumptions += (f"{name} reported {claim}, which was not checked.",)
-        has_row_multipliers = point.alpha is not None and point.alpha.shape == (problem.data.n,)
-        evidence = replace(evidence, alpha=point.alpha if has_row_multipliers else None)
+        alpha = (
+            point.alpha if point.alpha is not None or dual is None else conic.read_point(problem, dual).alpha
+        )
+        if alpha is not None and alpha.shape == (problem.data.n,):
+            evidence.alpha = dustless(alpha, 1e-7)
         certificate = certificate_from(problem, point, evidence, run.tol)
         answers.append((certificate, {v.name(): v.value for v in primal.variables()}, name))
         if certificate.ok or dual is None and not certificate.faults or run.expired:
             break
     return min(answers, key=lambda answer: (len(answer[0].faults), answer[0].gap))
+
+
+def _evidence(primal: Any, dual: Any | None, tol: float, fixed: dict[str, Any]) -> Evidence:
+    """An optimum of 0 has no relative gap, so it takes points whose dust is true zeros. Keep those if they show it."""
+    evidence = declared.evaluate(primal, dual, tol)
+    if dual is None or relative_gap(evidence.lower, evidence.upper) <= tol:
+        return evidence
+    free = [v for v in primal.variables() if v.name() not in fixed] + dual.variables()
+    found = [(variable, variable.value) for variable in free if variable.value is not None]
+    for variable, value in found:
+        variable.save_value(np.where(abs(value) > 1e-9, value, 0.0))
+    clean = declared.evaluate(primal, dual, 0.0)
+    if clean.lower == clean.upper == 0:
+        return clean
+    for variable, value in found:
+        variable.save_value(value)
+    return evidence

@@ -86,6 +86,8 @@ def form_of(problem: Problem) -> Form:
         cost = shape.C * data.sample_weight
         return Form(rows, sign, target, cost, shape.loss, shape.penalty, shape.intercept, shape.uncertainty)
     cap = np.minimum(shape.mu * data.sample_weight, 2.0) if isinstance(shape, Hull) else np.full(data.n, 2.0)
+    if cap.min() < 1:  # with mu on its limit the weights have no room, and an interior point needs some
+        cap = cap * max(1, (1 + 1e-12) / min(cap @ (data.y > 0), cap @ (data.y < 0)))
     penalty = L2 if shape.norm == 2 else L1
     return Form(
         rows, data.y, np.zeros(data.n), cap, HINGE, penalty, shape.intercept, hulls=1 + shape.intercept
