@@ -61,7 +61,7 @@ class Nuclear(Penalty):
     """‖W‖*, the lasso on the singular values of W. Its conjugate is the constraint ‖V‖₂ ≤ 1."""
 
     def terms(self, w: Array) -> Array:
-        return super().terms(np.linalg.svd(w, compute_uv=False))
+        return super().terms(np.linalg.svd(w, compute_uv=False) if np.isfinite(w).all() else w)
 
     def expression(self, w: Any) -> Any:
         return self.l1 * cp.normNuc(w)

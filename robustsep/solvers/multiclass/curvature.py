@@ -64,10 +64,10 @@ class Curvature:
 
     def _factorised(self) -> Operator:
         K, p = self.form.shape
-        H, (first, second) = np.zeros((K, p, K, p)), _pairs(K, 1)
-        H[first, :, second] = H[second, :, first] = -self._pair_grams()
-        H[np.arange(K), :, np.arange(K)] = -H.sum(axis=2)
-        H = H.reshape(K * p, K * p)
+        blocks, (first, second) = np.zeros((K, p, K, p)), _pairs(K, 1)
+        blocks[first, :, second] = blocks[second, :, first] = -self._pair_grams()
+        blocks[np.arange(K), :, np.arange(K)] = -blocks.sum(axis=2)
+        H = blocks.reshape(K * p, K * p)
         H.flat[:: K * p + 1] += self.diagonal.ravel()
         if self.coupling:
             H += self.coupling(np.eye(K * p).reshape(-1, K, p)).reshape(H.shape)

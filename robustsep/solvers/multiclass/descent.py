@@ -20,7 +20,7 @@ from robustsep.solvers.run import Run
 from robustsep.threads import parallel_map
 
 ENTRIES_PER_CALL = 2**26  # times classes; the clock and Ctrl-C are heard between calls
-PATIENCE = 1000  # passes over the data in which the gap must halve
+PATIENCE = 1000  # passes over the data in which the gap must halve, or the lower bound rise by a fifth
 FEW = (48, 400)  # one row in so many gets extra turns, if those hold this share of the gap:
 MUCH = 0.3
 
@@ -29,7 +29,7 @@ def coordinate_descent(problem: Problem, run: Run, most_passes: float) -> Iterat
     state, random = State(problem, run.start), np.random.default_rng(0)
     n, tol = problem.data.n, run.tol
     active, seen, goal, age = np.arange(n), np.inf, np.inf, 0.0
-    passes, halved_gap, give_up = 0.0, np.inf, min(PATIENCE, most_passes)
+    passes, due, mark, give_up = 0.0, 0.0, (0.0, np.inf), min(PATIENCE, most_passes)
     while True:
         state.extrapolate(min(age / (age + 10), 0.95))
         order = state.order(active, random)
@@ -41,12 +41,13 @@ def coordinate_descent(problem: Problem, run: Run, most_passes: float) -> Iterat
         margin = 2 * abs(seen) / (state.cost[active] @ (state.slack[active] == 0) or 1)
         state.slack[order[: -len(active)]] = 0  # these may have moved before their last turn
         active = active[state.slack[active] <= margin]
-        if seen > goal and passes < give_up and not run.expired:
+        if seen > goal and passes < due and not run.expired:
             continue
         lower, upper = state.bounds()
         run.report(lower, upper)
-        if (gap := upper - lower) < halved_gap / 2:
-            halved_gap, give_up = gap, min(passes + PATIENCE, most_passes)
+        if (gap := upper - lower) < mark[1] / 2 or lower > 1.2 * mark[0]:
+            mark, give_up = (lower, gap), min(passes + PATIENCE, most_passes)
+        due = min(passes + 50, give_up)  # rows that were set aside get another look by then
         is_over = passes >= give_up or run.expired or not np.isfinite(gap)
         if gap <= 0.95 * tol * upper or is_over:
             yield state.point()

@@ -50,7 +50,7 @@ class OntoSpectralBall:
     is_diagonal = False
 
     def __init__(self, T: Array) -> None:
-        self.U, s, self.Vt = np.linalg.svd(T, full_matrices=False)
+        self.U, s, self.Vt = np.linalg.svd(np.nan_to_num(T, posinf=0, neginf=0), full_matrices=False)
         g = np.minimum(s, 1)
         self.Z, self.excess = (self.U * g) @ self.Vt, (self.U * (s - g)) @ self.Vt
         self.kept = 1 / np.maximum(s, 1)
@@ -78,4 +78,6 @@ def onto_ball(penalty: Penalty, T: Array) -> Projection:
 
 
 def dual_norm(penalty: Penalty, V: Array) -> float:
-    return float(np.linalg.norm(V, 2) if isinstance(penalty, Nuclear) else abs(V).max())
+    return float(
+        np.linalg.norm(V, 2) if isinstance(penalty, Nuclear) and np.isfinite(V).all() else abs(V).max()
+    )

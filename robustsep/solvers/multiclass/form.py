@@ -6,7 +6,7 @@ and multipliers have a row for each class too, because NumPy is much faster on l
 
 import functools
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -32,7 +32,7 @@ class Iterate:
     """θ and α, with the method's own estimates of the bounds that they give."""
 
     theta: Array
-    alpha: Array | None = None
+    alpha: Any = None
     smoothing: Smoothing | None = None
     lower: float = 0.0
     upper: float = np.inf

@@ -6,6 +6,7 @@ weights and singular values are exactly 0. The multinomial loss with the L2 pena
 there this is Newton's method.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ from robustsep.solvers.run import Run
 
 MOST_ROUNDS, MOST_STEPS, MOST_STALLS = 100, 200, 6
 SLIGHT = 0.02  # a step that gains this share of the multipliers' move ends a round
-ROUGH = 0.01  # at this tolerance and above, an answer only serves as a start
+ROUGH = 0.01  # an inner solve at this tolerance or above only serves as a start
 LEAST_SAMPLED = 4000  # rows
 
 
@@ -42,9 +43,13 @@ def augmented_lagrangian(form: Form, run: Run, start: Iterate | None) -> Iterate
         run.report(x.lower, x.upper)
         if best is None or (x.gap, x.upper) < (best.gap, best.upper):
             best, stalls = x, 0
-        stalls += sum(gaps) < max(run.tol, 1e-9)
+        stalls += sum(gaps) < max(run.tol, 1e-9) or steps == MOST_STEPS and x is not best and best.gap < 0.5
         if x.gap <= run.tol or stalls > MOST_STALLS or run.expired or not np.isfinite(sum(gaps)):
             break
+        if not inner.is_smooth and 0 < (share := 1e3 * x.upper / form.cost.min()) < 1e-3:
+            # No α can exceed twice the objective. So lower costs pose the same problem, and p keeps digits.
+            x = replace(x, smoothing=smoothing._replace(sigma=smoothing.sigma / share))
+            return augmented_lagrangian(replace(form, cost=share * form.cost), run, x)
         theta, p, Z = inner.theta, inner.p, inner.ball.Z if inner.ball else Z
         smoothing = _sharpened(smoothing, gaps, run.tol, steps)
     return best or x
@@ -59,7 +64,7 @@ def _minimise(inner: Subproblem, run: Run, is_final: bool = False) -> int:
             break
         D = -inner.curvature().solve(g, lambda: run.expired)
         D[:, inner.form.p :] -= D[:, inner.form.p :].mean(axis=0)  # shifting b would only add rounding
-        if not 0 < (gain := -np.vdot(g, D)) < np.inf:
+        if not 0 < (gain := -float(np.vdot(g, D))) < np.inf:
             break
         inner.advance(D, -gain)
         steps += 1
@@ -116,7 +121,7 @@ def _first_point(form: Form, start: Iterate | None) -> tuple[Array, Array, Array
 
 def _from_sample(form: Form, run: Run) -> Iterate | None:
     """A rough answer from a quarter of each class, which spares the full data the many short first steps."""
-    if form.n < max(LEAST_SAMPLED, 8 * np.prod(form.shape)):
+    if form.n < max(LEAST_SAMPLED, 8 * math.prod(form.shape)):
         return None
     order, counts = np.argsort(form.y, kind="stable"), np.bincount(form.y)
     rank = np.arange(form.n) - np.repeat(np.cumsum(counts) - counts, counts)

@@ -91,7 +91,7 @@ class Subproblem:
             moved += np.einsum("ki,ki->i", change, change) @ self.form.cost / self.sigma
         if self.ball:
             moved += self.penalty.l1 * ((self.ball.Z - self.Z_before) ** 2 / self.tau).sum()
-        return moved
+        return float(moved)
 
     def advance(self, D: Array, slope: float) -> None:
         """Move along D, where the function starts with `slope`, to near its least value."""

@@ -40,11 +40,11 @@ def by_column_generation(form: Form, run: Run, start: Iterate | None) -> Iterate
         pull = _pull(form, x.alpha)
         run.report(x.lower / max(pull.max() / l1, 1), x.upper)
         pull[columns] = -np.inf
-        wanting = np.count_nonzero(pull > l1 * (1 + run.tol / 4))
+        wanting = int((pull > l1 * (1 + run.tol / 4)).sum())
         if run.expired or not wanting and tol == run.tol:
             return x
         if wanting < 0.05 * len(columns):  # the last solves are costly, so bring in the near misses too
-            tol, wanting = run.tol, max(wanting, np.count_nonzero(pull > 0.9 * l1))
+            tol, wanting = run.tol, max(wanting, int((pull > 0.9 * l1).sum()))
         columns = np.union1d(columns, _greatest(pull, min(wanting, len(columns))))
 
 
