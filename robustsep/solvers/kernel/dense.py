@@ -33,7 +33,8 @@ def propose_by_dense_blocks(problem: Problem, run: Run, most_rows: int) -> Itera
     shape, dual, beta = problem.structure, dual_of(problem), first_coefficients(problem, run)
     sums, random = sums_of(shape), np.random.default_rng(0)
     if not shape.mass and dual.bounds(beta, dual.goal - sums(beta)[0], 0.0)[0] < 0:
-        beta = 0 * beta
+        beta = 0 * beta  # rounding wrecked the start, and may wreck what follows
+        yield point_from(problem, beta, run.tol)
     best_lower, best_gap, setbacks, least, free = -math.inf, math.inf, 0, LEAST_BLOCK, 0
     while True:
         f, error = sums(beta)
