@@ -4,9 +4,10 @@ It is no array, and whatever treats it as one is refused. So no code can gather 
 """
 
 import functools
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,11 +34,21 @@ def is_dask(value: Any) -> bool:
     return hasattr(type(value), "__dask_graph__") and hasattr(type(value), "to_delayed")
 
 
+class Recipe(NamedTuple):
+    """`make(*chunks)`, where the chunks are Dask's. However many steps it has, it is one task."""
+
+    make: Callable[..., Any]
+    chunks: Sequence[Any]
+
+    def then(self, function: Callable[..., Any], share: Sequence[Any]) -> "Recipe":
+        return Recipe(functools.partial(_visit, self.make, function, share), self.chunks)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class RemoteMatrix:
-    """Block k is a delayed matrix, dense or CSR, of the rows from cuts[k] to cuts[k + 1]. None is empty."""
+    """Block k makes a matrix, dense or CSR, of the rows from cuts[k] to cuts[k + 1]. No block is empty."""
 
-    blocks: Sequence[Any]
+    blocks: Sequence[Recipe]
     cuts: NDArray[Any]
     width: int
     is_sparse: bool
@@ -76,7 +87,8 @@ class RemoteMatrix:
         if count < len(waiting):
             count = max(count, 2 * _parallel_tasks(threads))
         for first in range(0, len(waiting), count):
-            tasks = [_applied(function, self.blocks[k], shares[k]) for k in waiting[first : first + count]]
+            recipes = (self.blocks[k].then(function, shares[k]) for k in waiting[first : first + count])
+            tasks = [dask.delayed(make, traverse=False)(*chunks) for make, chunks in recipes]
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
                 results = dask.compute(*tasks, num_workers=threads)
             yield from results
@@ -93,7 +105,7 @@ class RemoteMatrix:
 
     def mapped(self, function: Callable[..., Any], *per_row: Any, **facts: Any) -> "RemoteMatrix":
         """The matrix of the blocks `function(block, *its shares)`, and any facts that this changes. Lazy."""
-        blocks = [_applied(function, self.blocks[k], share) for k, share in self.shares(per_row).items()]
+        blocks = [self.blocks[k].then(function, share) for k, share in self.shares(per_row).items()]
         return replace(self, blocks=blocks, **facts)
 
     def pieces(self) -> Iterator[Any]:
@@ -119,7 +131,7 @@ class RemoteMatrix:
         if (np.diff(rows) < 0).any():
             raise InputError("Rows that Dask holds cannot be reordered. Give them in ascending order.")
         places = self.places(rows)
-        blocks = [_applied(lambda block, rows: block[rows], self.blocks[k], places[k]) for k in places]
+        blocks = [self.blocks[k].then(operator.getitem, places[k]) for k in places]
         cuts = np.cumsum([0, *(len(share[0]) for share in places.values())])
         return replace(self, blocks=blocks, cuts=cuts, nnz=self.nnz * len(rows) // self.shape[0])
 
@@ -147,15 +159,9 @@ class RemoteMatrix:
         return f"RemoteMatrix({self.shape[0]:,} x {self.width:,}, in {len(self.blocks):,} blocks)"
 
 
-def _applied(function: Callable[..., Any], block: Any, share: Sequence[Any]) -> Any:
-    import dask
-
-    return dask.delayed(functools.partial(_visit, function, share), traverse=False)(block)
-
-
-def _visit(function: Callable[..., Any], share: Sequence[Any], block: Any) -> Any:
+def _visit(make: Callable[..., Any], function: Callable[..., Any], share: Sequence[Any], *chunks: Any) -> Any:
     with np.errstate(all="ignore"):  # as in the solvers and the checker, which judge what comes back
-        return function(block, *share)
+        return function(make(*chunks), *share)
 
 
 def _parallel_tasks(threads: int | None) -> int:

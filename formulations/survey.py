@@ -1,6 +1,7 @@
 """The first pass over Dask data: it validates and measures each block, and fetches y and the weights."""
 
 import functools
+import weakref
 import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,9 +12,12 @@ import scipy.sparse as sp
 
 from formulations.arrays import Array, Matrix, as_matrix, check_shape, laid_out
 from formulations.errors import InputError
-from formulations.remote import RemoteMatrix, is_dask
+from formulations.remote import Recipe, RemoteMatrix, is_dask
 
 LANES = 1021  # a prime, so that rows which change places change the checksum
+
+# By checksum, the blocks that this process has verified and still holds, as it does persisted ones.
+_verified: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 class Facts(NamedTuple):
@@ -41,7 +45,7 @@ def survey(X: Any, names: Sequence[str] | None, *per_row: Any) -> tuple[Any, ...
             dask.delayed(_raise_fault)(names, int(starts[k]), *parts[k]).compute()
     is_sparse = any(facts[k].is_sparse for k in used)
     matrix = RemoteMatrix(
-        [dask.delayed(_block)(facts[k].checksum, is_sparse, *parts[k]) for k in used],
+        [Recipe(functools.partial(_block, facts[k].checksum, is_sparse), tuple(parts[k])) for k in used],
         np.r_[starts[used], starts[-1]],
         int(shape[1]),
         is_sparse,
@@ -112,14 +116,15 @@ def _raise_fault(names: Sequence[str] | None, first_row: int, *chunks: Any) -> N
     as_matrix(_side_by_side(chunks), names, first_row)
 
 
-def _block(checksum: int, is_sparse: bool, *chunks: Any) -> Matrix:
+def _block(checksum: Any, is_sparse: bool, *chunks: Any) -> Matrix:
     """A certificate is put together from several passes, so each must see the rows that were validated."""
-    X = laid_out(_side_by_side(chunks))
-    if _checksum(X) != checksum:
+    X = laid_out(given := _side_by_side(chunks))
+    if _verified.get(checksum) is not given and _checksum(X) != checksum:
         raise InputError(
             "X has changed since it was first read. Its files may have been rewritten, or it is computed "
             "with unseeded random numbers or a shuffle. Write it to Parquet once, and read it from there."
         )
+    _verified[checksum] = given
     return sp.csr_array(X) if is_sparse else X
 
 

@@ -150,7 +150,8 @@ def _features(names: Sequence[str], X: Any, weights: Array, request: Request) ->
 
 def _blocks(file: Any, width: int) -> Iterator[tuple[Any, int]]:
     """Runs of a file's row groups, each with its number of rows."""
-    groups, rows = [], 0
+    groups: list[int] = []
+    rows = 0
     for k, group in enumerate(every := file.row_groups, 1):
         groups, rows = [*groups, group.id], rows + group.num_rows
         if rows and (rows * width >= BLOCK_CELLS or k == len(every)):

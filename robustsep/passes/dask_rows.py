@@ -55,7 +55,7 @@ class DaskRows(Rows):
         def local(block: Matrix, d: Array) -> Array:
             return (rows_of if sp.issparse(block) else Block)(block).gram(d)  # SciPy's sparse product is slow
 
-        return sum(self._each(local, self.X.shares([d]), 8 * self.p**2))
+        return functools.reduce(np.add, self._each(local, self.X.shares([d]), 8 * self.p**2))
 
     def take(self, rows: Array) -> Matrix:
         size, what = len(rows) * self.row_bytes, f"Working on {len(rows):,} of the rows together"
