@@ -72,10 +72,19 @@ def test_descent_takes_wide_sparse_data_whatever_the_threads(loss, intercept):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
+def test_descent_is_not_held_up_by_equal_rows_with_different_labels(loss):
+    data = documents()
+    rows = np.r_[np.arange(data.n), :20]
+    twins = rs.Dataset(data.X[rows] * 100, np.r_[data.y, (data.y[:20] + 1) % 5])
+    solution = solve(twins, loss=loss, C=100, tol=1e-4)
+    assert solution.method == "dual coordinate descent" and len(solution.history) < 30
+
+
+@pytest.mark.parametrize("loss", LOSSES)
 def test_stalled_descent_hands_over(loss, monkeypatch):
     monkeypatch.setattr(methods, "_affordable_passes", lambda problem: 1)
     monkeypatch.setattr(methods, "LEAST_PASSES", 0)
-    solution = solve(documents(n=1300, p=700), loss=loss, tol=1e-4, C=0.1)
+    solution = solve(documents(n=2200, p=60, K=3), loss=loss, tol=1e-4, C=0.1)
     assert solution.method == "augmented Lagrangian" and sum(step.checked for step in solution.history) > 1
 
 

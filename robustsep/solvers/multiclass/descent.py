@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array
+from formulations.arrays import Array, Matrix
 from formulations.record import Problem
 from robustsep.certificates.multiclass_repairs import repaired, row_sums
 from robustsep.certificates.point import Point
@@ -74,8 +74,23 @@ class State:
             self.alpha[np.arange(data.n), self.y] = -row_sums(self.alpha)
             self.W += rows_of(X).tdot(self.alpha)
             self.b += start.b * self.risk.intercept
+        else:
+            self._settle_twins(X)
         has_momentum = not self.risk.loss.is_smooth and data.p < X.nnz  # else it costs more than an epoch
         self.before = [np.zeros(part.size) for part in (self.alpha, self.W) if has_momentum]
+
+    def _settle_twins(self, X: Matrix) -> None:
+        """Equal rows with different labels trade as much weight as they can, which leaves W alone. Steps on
+        one row at a time would take about C‖x‖² turns to get there."""
+        keys = rows_of(X).dot(np.random.default_rng(0).normal(size=X.shape[1]))
+        order = np.argsort(keys, kind="stable")
+        found = np.flatnonzero((np.diff(keys[order]) == 0) & (np.diff(self.y[order]) != 0))
+        found = found[np.diff(found, prepend=-2) > 1]  # no row is in two pairs
+        twins = order[found], order[found + 1]
+        traded = np.minimum(*(self.cost[rows] for rows in twins)) * (0.5 if self.risk.loss.is_smooth else 1)
+        traded *= (X[twins[0]] != X[twins[1]]).sum(axis=1) == 0
+        for rows, others in (twins, twins[::-1]):
+            self.alpha[rows, self.y[rows]], self.alpha[rows, self.y[others]] = traded, -traded
 
     def extrapolate(self, share: float) -> None:
         """Momentum. It may leave α infeasible, but only in rows that the next epoch visits and repairs."""
