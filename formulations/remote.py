@@ -66,7 +66,7 @@ class RemoteMatrix:
     @property
     def passes(self) -> float:
         """How many times the data has been read, the first reading included."""
-        return sum(self.visits)
+        return round(sum(self.visits), 2)
 
     def each(
         self,

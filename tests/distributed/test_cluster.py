@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 
 import numpy as np
 import pandas as pd
@@ -78,6 +79,16 @@ def test_the_command_line_runs_on_the_scheduler_given(cluster, tall, tmp_path, c
             )
     assert main(["solve", "soft_margin", "moons", *scheduler]) == 2
     assert "needs a folder" in capsys.readouterr().err
+
+
+def test_a_scheduler_that_does_not_answer_is_bad_input(tmp_path, capsys):
+    import dask
+
+    with socket.socket() as silent, dask.config.set({"distributed.comm.timeouts.connect": "200ms"}):
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert main(["solve", "soft_margin", str(tmp_path), "--scheduler", address]) == 2
+    assert f"No Dask scheduler answers at {address}" in capsys.readouterr().err
 
 
 def test_the_right_answer_after_a_worker_is_killed_in_mid_pass(client, tall, tmp_path, monkeypatch):
