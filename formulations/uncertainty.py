@@ -69,7 +69,8 @@ class Ellipsoid:
         return (self.rho,)
 
     def reach(self, w: Array, y: Array) -> Array:
-        return np.broadcast_to(np.sqrt(_times(self.rho**2, w * w)), y.shape)
+        size = abs(w).max() or 1.0  # w's own squares may overflow or underflow
+        return np.broadcast_to(size * np.sqrt(_times(self.rho**2, (w / size) ** 2)), y.shape)
 
     def worst_move(self, w: Array, y: Array) -> Array:
         reach = self.reach(w, y)
@@ -104,6 +105,11 @@ def with_radii(sets: Uncertainty, change: Any) -> Uncertainty:
     """Sets of the same kind, with the function `change` applied to their radii."""
     radii = [change(rho) for rho in sets.radii]
     return Box(radii[0], radii[-1]) if isinstance(sets, Box) else Ellipsoid(radii[0])
+
+
+def of_rows(sets: Uncertainty, rows: Array) -> Uncertainty:
+    """The sets around these rows."""
+    return with_radii(sets, lambda rho: rho[rows] if len(rho) > 1 else rho)
 
 
 def uncertainty_named(

@@ -10,7 +10,7 @@ import numpy as np
 from formulations.arrays import Array, Matrix, as_numbers
 from formulations.dataset import Dataset
 from formulations.errors import InputError, listing, require_memory
-from formulations.uncertainty import Uncertainty, uncertainty_named, with_radii
+from formulations.uncertainty import Uncertainty, of_rows, uncertainty_named
 from robustsep.certificates.certificate import as_html, as_text
 from robustsep.models import LinearModel
 from robustsep.passes.rows import dense, rows_of
@@ -52,7 +52,7 @@ class Robustness:
         points = dense(rows_of(self.data.X).take(rows))
         for (winner, rival), places in _groups(self.winner[rows], self.rival[rows]):
             w, _ = _normal(self.W, winner, rival)
-            points[places] += _of_rows(self.sets, rows[places]).worst_move(w, np.ones(len(places)))
+            points[places] += of_rows(self.sets, rows[places]).worst_move(w, np.ones(len(places)))
         return points
 
     @property
@@ -152,7 +152,7 @@ def _radii(W: Array, scores: Array, winner: Array, sets: Uncertainty) -> tuple[A
     n = len(winner)
     radius, least_left, rival = np.full(n, np.inf), np.full(n, np.inf), np.zeros(n, int)
     for (k,), rows in _groups(winner):
-        own = _of_rows(sets, rows)
+        own = of_rows(sets, rows)
         for j in (j for j in range(len(W)) if j != k):
             w, size = _normal(W, k, j)
             lead, reach = scores[rows, k] - scores[rows, j], size * own.reach(w, np.ones(len(rows)))
@@ -176,10 +176,6 @@ def _groups(*keys: Array) -> Iterator[tuple[tuple[int, ...], Array]]:
     starts = np.flatnonzero(np.diff(np.array(keys)[:, order]).any(axis=0)) + 1
     for places in np.split(order, starts) if len(order) else ():
         yield tuple(int(key[places[0]]) for key in keys), places
-
-
-def _of_rows(sets: Uncertainty, rows: Array) -> Uncertainty:
-    return with_radii(sets, lambda rho: rho[rows] if len(rho) > 1 else rho)
 
 
 def _correct(y: Array, classes: Array, winner: Array) -> Array:

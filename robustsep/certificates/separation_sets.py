@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from formulations.arrays import Array, Matrix
-from formulations.uncertainty import Box, Uncertainty, with_radii
+from formulations.uncertainty import Box, Uncertainty, of_rows, with_radii
 from robustsep.certificates.point import floats
 from robustsep.certificates.rationals import exact_dot, exact_tdot, rationals
 from robustsep.certificates.rounding import TINY, UNIT, Floats
@@ -29,7 +29,7 @@ class Sets(NamedTuple):
     shape: Uncertainty
 
     def take(self, rows: Array) -> "Sets":
-        shape = with_radii(self.shape, lambda rho: rho[rows] if len(rho) > 1 else rho)
+        shape = of_rows(self.shape, rows)
         return Sets(self.Z[rows], self.y[rows], self.p, shape)
 
     def falls(self, side: Array) -> Array:

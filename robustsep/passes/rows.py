@@ -213,8 +213,9 @@ def _tdot(X: Matrix, a: Array) -> Array:
 
 
 def _gram(X: Matrix, d: Array) -> Array:
-    if sp.issparse(X):
+    if sp.issparse(X) and X.shape[0] * X.shape[1] > 10 * X.nnz:
         return (X.T @ X.multiply(d[:, None])).toarray()
+    X = dense(X)  # one well-filled block, which BLAS multiplies far faster
     if X.shape[1] <= THIN:
         return np.multiply(X.T, d, order="C") @ X
     if np.count_nonzero(d) < 0.7 * len(d):

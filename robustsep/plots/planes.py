@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from formulations.arrays import Array
-from formulations.uncertainty import Uncertainty, uncertainty_named, with_radii
+from formulations.uncertainty import Uncertainty, of_rows, uncertainty_named
 from robustsep.plots import geometry
 from robustsep.plots.scene import MOST_MARKED, Scene
 from robustsep.plots.subject import MARGINS, Subject
@@ -64,9 +64,7 @@ def slack_segments(scene: Scene) -> tuple[Array, Array, Array]:
         rows = rows[:0]
     starts = starts[rows]
     if sets is not None:
-        starts = (
-            starts + _of_rows(sets, rows).worst_move(subject.solution.w, subject.signs[rows]) @ view.basis
-        )
+        starts = starts + of_rows(sets, rows).worst_move(subject.solution.w, subject.signs[rows]) @ view.basis
     length = np.hypot(*view.normal)
     return rows, starts + np.outer(subject.signs[rows] * slack[rows] / length, view.normal / length), starts
 
@@ -84,7 +82,7 @@ def _draw_sets(scene: Scene, also: Array | None) -> None:
         rows = rows[np.argsort(abs(view.points[rows] @ normal + view.offset))[:NEAREST_SETS]]
         label += f" ({NEAREST_SETS} of them)"
     assert view.basis is not None
-    shadows: Any = geometry.set_outlines(_of_rows(sets, rows), view.basis, normal)
+    shadows: Any = geometry.set_outlines(of_rows(sets, rows), view.basis, normal)
     if (
         view.is_projection
         and np.ptp(shadows[0][:, 1]) > 1.5 * np.ptp(scene.box, axis=0).max()
@@ -108,10 +106,6 @@ def _sets(subject: Subject) -> tuple[Uncertainty | None, str]:
         radius = subject.solution.radius
     kind = "box" if subject.name == "box" else "sphere"
     return uncertainty_named(kind, subject.data.X.shape, radius) if radius else None, PLURAL[kind]
-
-
-def _of_rows(sets: Uncertainty, rows: Array) -> Uncertainty:
-    return with_radii(sets, lambda rho: rho[rows] if len(rho) > 1 else rho)
 
 
 def _facts(subject: Subject) -> list[str]:

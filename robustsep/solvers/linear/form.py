@@ -12,7 +12,7 @@ from formulations.losses import HINGE, Loss
 from formulations.penalties import L1, L2, Penalty
 from formulations.record import Problem
 from formulations.structures import Hull, Margin, Risk
-from formulations.uncertainty import Uncertainty, with_radii
+from formulations.uncertainty import Uncertainty, of_rows
 from robustsep.passes.rows import Rows, rows_of
 from robustsep.solvers.run import Run
 
@@ -63,7 +63,7 @@ class Form:
 
     def take(self, rows: Array) -> "Form":
         """The problem on these rows alone."""
-        sets = self.sets and with_radii(self.sets, lambda rho: rho[rows] if len(rho) > 1 else rho)
+        sets = self.sets and of_rows(self.sets, rows)
         chosen = type(self.rows).in_memory(self.rows.take(rows))
         return replace(
             self, rows=chosen, sign=self.sign[rows], target=self.target[rows], cost=self.cost[rows], sets=sets

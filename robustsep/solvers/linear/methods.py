@@ -14,12 +14,20 @@ from formulations.uncertainty import Box, Ellipsoid, with_radii
 from robustsep.certificates.point import Point
 from robustsep.passes.rows import TEACHING_SIZE
 from robustsep.solvers.linear.answers import few_rows, points_from, units_of
+from robustsep.solvers.linear.by_rows import can_solve_by_rows
 from robustsep.solvers.linear.form import Form, Iterate, Method, form_of, is_linear
 from robustsep.solvers.linear.interior_point import interior_point
 from robustsep.solvers.linear.newton import newton
 from robustsep.solvers.linear.newton_steps import ByConjugateGradients, ByCoordinates, ByFactorising, Step
 from robustsep.solvers.linear.row_generation import by_row_generation
-from robustsep.solvers.linear.wide import by_column_generation, favours_zeros, in_row_space, is_rotatable
+from robustsep.solvers.linear.through_soft_margin import through_soft_margin, way_back
+from robustsep.solvers.linear.wide import (
+    by_column_generation,
+    favours_zeros,
+    in_row_space,
+    is_rotatable,
+    on_independent_columns,
+)
 from robustsep.solvers.run import Run, Solver
 
 MOST_UNKNOWNS = 5000  # of a dense system
@@ -41,11 +49,14 @@ def _interior_point(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     # Small problems are cheap to finish to rounding level; large ones need only their inactive rows told apart.
     first = min(run.tol / 10, 1e-9 if form.rows.entries <= TEACHING_SIZE else 1e-5)
     for tol, distance in ((first, 1.0), (first * 1e-3, 1e6)):
-        method: Method = functools.partial(by_row_generation, functools.partial(_in_unit_scale, distance))
+        method: Method = functools.partial(_in_unit_scale, distance)
+        if not form.penalty and form.sets is None and distance == 1:
+            method = functools.partial(on_independent_columns, method)
+        method = functools.partial(by_row_generation, method)
         if p > n and is_rotatable(form):
             method = functools.partial(in_row_space, method)
         elif p > min(max(2 * n, 100), 500) and favours_zeros(form):
-            method = functools.partial(by_column_generation, method)
+            method = functools.partial(by_column_generation, method, by_rows=True)
         start = None if form.hulls else _start(run)
         x = method(_with_room(form, min(run.tol / 100, 10 * tol)), replace(run, tol=tol), start)
         yield from points_from(problem, form, x, run.tol)
@@ -104,11 +115,24 @@ def _stiffening(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     )
 
 
+def _suits_soft_margins(form: Form) -> bool:
+    rows = form.rows
+    return rows.is_sparse and rows.is_local and min(rows.n, rows.p) > 1000 and way_back(form) is not None
+
+
+def _soft_margins(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    for x in through_soft_margin(form, run):
+        yield from points_from(problem, form, x, run.tol)
+
+
 def _suits_newton(form: Form) -> bool:
     if form.rows.n <= min(form.rows.p, 300) and is_rotatable(form):
         return False  # tiny in its row space
     if form.loss.is_smooth:
-        return _is_large_risk(form) and (bool(form.penalty) or form.rows.p <= MOST_UNKNOWNS)
+        is_plain_ridge = form.penalty == L2 and form.sets is None  # needs nothing compiled, so suits any size
+        return is_plain_ridge or _is_large_risk(form) and (bool(form.penalty) or form.rows.p <= MOST_UNKNOWNS)
+    if not form.rows.is_sparse and form.rows.p > 2 * form.rows.n and can_solve_by_rows(form):
+        return False  # the interior point's system is the smaller
     return _is_large_risk(form) and bool(form.penalty.l2)
 
 
@@ -119,7 +143,8 @@ def _newton(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     else:
         solve = functools.partial(by_row_generation, method)
     x = _start(run)
-    for tol in (0.98 * run.tol, run.tol / 100):
+    is_small = form.rows.entries <= TEACHING_SIZE  # then one more step reaches rounding level
+    for tol in (1e-14,) if is_small else (0.98 * run.tol, run.tol / 100):
         x = solve(form, replace(run, tol=tol), x)
         yield from points_from(problem, form, x, run.tol)
 
@@ -187,6 +212,7 @@ def _solver(method: str, suits: Callable[[Form], bool], propose: Callable[..., I
 SOLVERS = (
     _solver("dual coordinate descent", _suits_dual_descent, _dual_descent),
     _solver("dual coordinate descent", _suits_stiffening, _stiffening),
+    _solver("dual coordinate descent", _suits_soft_margins, _soft_margins),
     _solver("Newton", _suits_newton, _newton),
     _solver("interior point", _suits_interior_point, _interior_point),
     _solver("interior point in many digits", _suits_precise, _precise),
