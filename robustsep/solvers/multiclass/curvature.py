@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from formulations.arrays import Array, Matrix
-from robustsep.passes.rows import Rows
+from robustsep.passes.rows import Rows, dense
 from robustsep.solvers.multiclass.form import Form
 from robustsep.threads import parallel_map
 
@@ -80,13 +80,13 @@ class Curvature:
         first, second = _pairs(K, 1)
         if not n:
             return np.zeros((len(first), p, p))
-        if self.form.rows.is_sparse or p > FEW_FEATURES:
+        if p > FEW_FEATURES:
             return np.array([self.form.rows.gram(self.weights[j] * self.q[k]) for j, k in zip(first, second)])
         left, right = _pairs(p, 0)
         has_few_pairs = np.count_nonzero(self.q) < K * n / 4
 
         def product(rows: slice) -> Array:  # all pairs of classes by all pairs of features, at once
-            x, q = np.ascontiguousarray(X[rows].T), self.q[:, rows]
+            x, q = np.ascontiguousarray(dense(X[rows]).T), self.q[:, rows]
             if has_few_pairs:
                 return _pair_weights(q, self.stiffness[rows]) @ (x[left] * x[right]).T
             return (self.weights[first, rows] * q[second]) @ (x[left] * x[right]).T
