@@ -101,4 +101,6 @@ def test_solve_predict_and_check_at_the_command_line(table, capsys):
         run(f"solve soft_margin whole.parquet {options}")["objective"]
     )
     assert run("check model parts")["ok"]
+    assert main(["solve", "soft_margin", "parts", "--plot", "a.png"]) == 2
+    assert "--plot needs all the rows" in capsys.readouterr().err
     assert run("predict model parts")["predictions"] == run("predict model whole.parquet")["predictions"]

@@ -1,5 +1,6 @@
 """Solve a formulation, and check the answer against the data."""
 
+import os
 from argparse import ArgumentParser, Namespace
 
 import robustsep as rs
