@@ -11,6 +11,7 @@ import numpy as np
 
 from formulations.catalogue import lookup
 from formulations.convex_hull import DUAL_NORM
+from formulations.dataset import Dataset
 from formulations.errors import InputError, require_memory
 from formulations.kernel_structure import KernelRisk
 from formulations.modelling import cp
@@ -36,6 +37,7 @@ SETTINGS: dict[str, tuple[Callable[[float], dict[str, Any]], str | None]] = {
     ),
 }
 INTERRUPTED = {"scs": ("status_val", -5), "ecos": ("exitFlag", -4)}  # these catch Ctrl-C themselves
+MOST_COUPLED = 5000  # unknowns; one factorisation of more takes minutes, and no clock is read meanwhile
 BYTES_PER_ENTRY = 400  # the peak while CVXPY compiles and a solver factorises
 
 
@@ -55,6 +57,14 @@ def bytes_needed(problem: Problem) -> float:
         return BYTES_PER_ENTRY * data.n**2
     copies = len(problem.classes) if problem.classes is not None and len(problem.classes) > 2 else 1
     return BYTES_PER_ENTRY * copies * (data.X.nnz if data.is_sparse else data.n * data.p)
+
+
+def unknowns_coupled(data: Dataset) -> float:
+    """About the size of the dense system that is left once either the rows or the features are eliminated."""
+    if not data.is_sparse:
+        return min(data.n, data.p)
+    lengths = np.diff(data.X.indptr), np.unique(data.X.indices, return_counts=True)[1]
+    return min(data.n, data.p, *(float(np.linalg.norm(length)) for length in lengths))
 
 
 def run_solver(built: Any, name: str, run: Run) -> str:
@@ -151,7 +161,9 @@ def fallback(name: str) -> Solver:
 
     def accepts(problem: Problem) -> bool:
         is_plain = not problem.data.is_remote and not isinstance(problem.structure, KernelRisk)
-        return is_plain and bytes_needed(problem) < 2 * 2**30
+        return (
+            is_plain and bytes_needed(problem) < 2 * 2**30 and unknowns_coupled(problem.data) <= MOST_COUPLED
+        )
 
     return Solver(name, accepts, lambda problem, run: propose(name, problem, replace(run, options={})), name)
 

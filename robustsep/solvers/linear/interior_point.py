@@ -14,6 +14,7 @@ import numpy as np
 from formulations.arrays import Array
 from robustsep.passes.factor import Factor
 from robustsep.solvers.linear import lorentz
+from robustsep.solvers.linear.by_rows import RowSystem, is_cheaper_by_rows
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.program import Layout, Program
 from robustsep.solvers.run import Run
@@ -38,7 +39,8 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None, distance:
     while each factor of 100 too many costs one iteration.
     """
     layout = Layout(form)
-    state = State(layout.program(), distance)
+    program = layout.program()
+    state = WideState(program, distance, layout.p) if is_cheaper_by_rows(form) else State(program, distance)
     unit = form.rows.unit
     first_comp = state.complementarity() / distance
     floor = unit**1.7 * first_comp  # an optimum of 0 has no relative gap
@@ -205,6 +207,23 @@ class State:
         self.x, self.z, self.s, self.a, self.u = map(self.number, moved)
         self.multiplier = self.multiplier + dual * d.multiplier
         self.infeasibility *= 1 - dual
+
+
+class WideState(State):
+    """The same steps, from a system with one unknown for each row."""
+
+    def __init__(self, program: Program, distance: float, p: int) -> None:
+        super().__init__(program, distance)
+        self.system = RowSystem(program, p)
+
+    def factorise(self, D: Array) -> bool:
+        self.D, self.solve = D, self.system.factorised(D)
+        return self.solve is not None
+
+    def newton(self, D: Array, rows: Array, dual_error: Array, shift: Array) -> tuple[Array, Array, Array]:
+        is_moving = D > 0  # `settle` holds the other rows still
+        dx, da = self.solve.newton(rows * is_moving, dual_error)
+        return dx, da * is_moving, shift
 
 
 def settle(state: State, unit: float) -> tuple[Array, Array, Array] | None:

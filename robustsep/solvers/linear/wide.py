@@ -1,4 +1,4 @@
-"""Two ways to solve a problem with many features through a problem with few."""
+"""Ways to solve a problem with many features through a problem with few."""
 
 from dataclasses import replace
 
@@ -7,12 +7,14 @@ import scipy.linalg as sl
 
 from formulations.arrays import Array
 from formulations.uncertainty import Box, Ellipsoid, with_radii
-from robustsep.passes.rows import Rows, rows_of
+from robustsep.passes.rows import Rows, dense, rows_of
+from robustsep.solvers.linear.by_rows import can_solve_by_rows, row_count
 from robustsep.solvers.linear.form import Form, Iterate, Method
-from robustsep.solvers.linear.program import centre_of
+from robustsep.solvers.linear.program import MOST_QR_WORK, centre_of
 from robustsep.solvers.run import Run
 
 FIRST_COLUMNS = 100
+MOST_ENTRIES_AT_ONCE = 2_000_000
 MOST_COLUMNS = 2500  # a denser answer is left to a solver with sparse factorisations
 
 
@@ -39,17 +41,41 @@ def in_row_space(method: Method, form: Form, run: Run, start: Iterate | None) ->
     return replace(x, w=w, b=x.b - centre @ w)
 
 
+def on_independent_columns(method: Method, form: Form, run: Run, start: Iterate | None) -> Iterate:
+    """With no penalty, the weights of repeated or one-hot columns would drift apart, to ±1e10."""
+    rows = form.rows
+    if not rows.is_local or rows.n * rows.p**2 > MOST_QR_WORK:  # there the factor's ridge holds them
+        return method(form, run, start)
+    X = dense(rows.X)
+    X = X - centre_of(X, np.ones(rows.n)) * form.intercept
+    R, order = sl.qr(X / np.maximum(abs(X).max(axis=0), 1e-300), mode="r", pivoting=True, check_finite=False)
+    columns = np.sort(order[: max(1, np.count_nonzero(abs(R.diagonal()) > 1e-13 * abs(R[0, 0])))])
+    if len(columns) == rows.p:
+        return method(form, run, start)
+    x = method(replace(form, rows=rows_of(rows.take_columns(columns))), run, None)
+    return replace(x, w=np.bincount(columns, x.w, rows.p))
+
+
 def favours_zeros(form: Form) -> bool:
     return isinstance(form.sets, Box) or bool(form.penalty.l1) and form.sets is None
 
 
-def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | None) -> Iterate:
-    """Solve on a few features, and add those that the multipliers pull on harder than the penalty holds back."""
+def by_column_generation(
+    method: Method, form: Form, run: Run, start: Iterate | None, by_rows: bool = False
+) -> Iterate:
+    """Solve on a few features, and add those that the multipliers pull on harder than the penalty holds back.
+
+    With `by_rows`, the method has a system of the rows' size, so that features beyond that many cost it little.
+    """
+    by_rows = by_rows and can_solve_by_rows(form)
     p, x = form.rows.p, start
     pull = _pull(form, _first_alpha(form) if x is None or x.alpha is None else x.alpha)
     columns = np.union1d(_greatest(pull, FIRST_COLUMNS), [] if x is None else np.flatnonzero(x.w)).astype(int)
     tol = max(run.tol, 1e-3)
     while True:
+        if by_rows and len(columns) > row_count(form) / 2:
+            if form.rows.entries <= MOST_ENTRIES_AT_ONCE or 2 * len(columns) > p:
+                return method(form, run, None)
         sets = form.sets and with_radii(
             form.sets, lambda rho, used=columns: rho[:, used] if rho.shape[1] > 1 else rho
         )
@@ -63,7 +89,9 @@ def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | 
             pull > held * (1 + run.tol / 4) + 1e-14 * abs(x.alpha).sum() * bool(form.hulls)
         )
         run.history.tick()
-        is_too_wide = len(columns) > max(4 * FIRST_COLUMNS, min(2 * form.rows.n, MOST_COLUMNS))
+        is_too_wide = not by_rows and len(columns) > max(
+            4 * FIRST_COLUMNS, min(2 * form.rows.n, MOST_COLUMNS)
+        )
         if run.expired or not wanting and tol == run.tol or wanting and is_too_wide:
             return x
         if wanting < 0.05 * len(columns):

@@ -1,0 +1,80 @@
+"""Problems whose answer is that of a soft margin at the right C, which on wide sparse data is far cheaper to solve."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from formulations.losses import HINGE
+from formulations.penalties import L2
+from formulations.uncertainty import Ellipsoid
+from robustsep.solvers.linear.form import Form, Iterate
+from robustsep.solvers.run import Run
+
+MOST_TRIALS, MOST_PASSES = 30, 1000
+
+# From the soft margin's answer at C: the form's own iterate, and a misfit that rises with C and is 0 at the right one.
+WayBack = Callable[[Form, Iterate, float], tuple[Iterate, float]]
+
+
+def way_back(form: Form) -> WayBack | None:
+    sets = form.sets
+    if form.loss != HINGE or form.is_hard:
+        return None
+    if not form.penalty:
+        return _to_no_slack if sets is None else None
+    if form.penalty != L2:
+        return None
+    if form.hulls:
+        return _to_reduced_hulls
+    return _to_spheres if isinstance(sets, Ellipsoid) and sets.rho.size == 1 else None
+
+
+def through_soft_margin(form: Form, run: Run) -> Iterator[Iterate]:
+    """Ever better iterates, by the secant method on log C within a bracket."""
+    from robustsep.solvers.linear.dual_descent import dual_descent
+
+    back, ones = way_back(form), np.ones(form.rows.n)
+    assert back is not None
+    soft = replace(form, target=ones, penalty=L2, sets=None, hulls=0)
+    is_given = back is _to_spheres  # for small spheres, C is nearly that of the form
+    log_C = 0.0 if is_given else -math.log(form.rows.gram_diagonal(form.cost).sum() / len(ones) or 1)
+    x, last, low, high, tol = None, None, -math.inf, math.inf, 1e-3
+    for _ in range(MOST_TRIALS if form.penalty else 4):
+        x = dual_descent(replace(soft, cost=math.exp(log_C) * form.cost), run.inner(tol), x, MOST_PASSES)
+        answer, misfit = back(form, x, math.exp(log_C))
+        if abs(misfit) < math.sqrt(run.tol) or run.expired:
+            yield answer
+        if run.expired or x.gap > max(tol, run.tol) or not math.isfinite(misfit):
+            return
+        if abs(misfit) > 10 * math.sqrt(tol):  # else its sign may be the solve's error
+            low, high = (log_C, high) if misfit < 0 else (low, log_C)
+        slope = (misfit - last[1]) / (log_C - last[0]) if last and last[0] != log_C else 1.0
+        last, step = (log_C, misfit), float(np.clip(-misfit / np.clip(slope, 1e-3, 10), -2.3, 2.3))
+        log_C = log_C + step if low < log_C + step < high else (low + high) / 2
+        tol = max(min(tol, 1e-3 * misfit**2), run.tol / 1e4, 1e-13)
+
+
+def _to_spheres(form: Form, x: Iterate, C: float) -> tuple[Iterate, float]:
+    """The margin must be t = 1 + ρ‖w‖, so w is t times the soft margin's, and t + ρ Σα / ‖w / t‖ = 1 / C."""
+    assert isinstance(form.sets, Ellipsoid)
+    rho, size, alpha = form.sets.rho.item(), float(np.linalg.norm(x.w)), x.alpha / C
+    if not 0 < rho * size < 1:
+        return x, 10.0 if rho * size else math.nan
+    t = 1 / (1 - rho * size)
+    return Iterate(t * x.w, t * x.b, alpha), math.log(C * (t + rho * alpha.sum() / size))
+
+
+def _to_reduced_hulls(form: Form, x: Iterate, C: float) -> tuple[Iterate, float]:
+    """Scaled to add up to 1 in each class, the multipliers are hull weights with caps of 2C / Σα."""
+    scale = form.hulls / x.alpha.sum()
+    return Iterate(scale * x.w, scale * x.b, scale * x.alpha, scale, 0.0), math.log(C * scale)
+
+
+def _to_no_slack(form: Form, x: Iterate, C: float) -> tuple[Iterate, float]:
+    """With no penalty, any plane that separates is optimal once it is stretched."""
+    least = (1 - form.residuals(x)).min()
+    if least <= 0:
+        return x, -10.0
+    return Iterate(2 * x.w / least, 2 * x.b / least, 0 * x.alpha), 0.0

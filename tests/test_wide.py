@@ -1,0 +1,72 @@
+"""Wide problems are solved at the size of their rows, or as a soft margin, and never by a far larger system."""
+
+import math
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import robustsep as rs
+from robustsep.passes.factor import Factor
+from robustsep.solvers import conic
+
+BY_ROWS = [
+    ("box", {}),
+    ("convex_hull", {"norm": math.inf}),
+    ("reduced_hull", {"norm": math.inf, "mu": 0.05}),
+    ("erm", {"loss": "hinge", "penalty": "l1"}),
+    ("erm", {"loss": "hinge", "penalty": "l1", "intercept": False}),
+    ("erm", {"loss": "hinge", "penalty": "elastic_net"}),
+    ("erm", {"loss": "logistic", "penalty": "l1", "C": 10}),
+    ("erm", {"loss": "epsilon_insensitive", "penalty": "l1"}),
+    ("robust_soft_margin", {"rho": 0.02}),
+    ("robust_soft_margin", {"rho": np.linspace(0.01, 0.1, 300), "penalty": "l1"}),
+    ("robust_soft_margin", {"rho": np.linspace(0, 0.05, 40)[:, None], "loss": "squared_hinge"}),
+    ("robust_soft_margin", {"rho_below": 0.01, "rho_above": 0.05}),
+]
+
+
+def documents(n, p, words=12):
+    rng = np.random.default_rng(5)
+    X = sp.random_array((n, p), density=words / p, format="csr", random_state=rng)
+    return rs.Dataset(X, rng.random(n) < 0.4, rng.uniform(0.5, 2, n))
+
+
+@pytest.fixture
+def sizes(monkeypatch):
+    """The sizes of the systems that are factorised."""
+    seen, factorise = [], Factor.from_gram
+    monkeypatch.setattr(Factor, "from_gram", lambda H: seen.append(len(H)) or factorise(H))
+    return seen
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+@pytest.mark.parametrize(("name", "params"), BY_ROWS)
+def test_systems_have_the_size_of_the_rows(name, params, is_sparse, sizes):
+    data = documents(40, 300, words=60)
+    data = data if is_sparse else rs.Dataset(data.X.toarray(), data.y, data.sample_weight)
+    solution = rs.solve(name, data, solver="native", **params)
+    assert solution.status == "optimal"
+    assert max(sizes) <= 2 * data.n
+    assert 0 < np.count_nonzero(solution.w) < data.p
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("slack_lp", {}),
+        ("reduced_hull", {}),
+        ("reduced_hull", {"mu": 0.1}),
+        ("robust_soft_margin", {"uncertainty": "sphere", "rho": 0.01}),
+        ("robust_soft_margin", {"uncertainty": "sphere", "rho": 0.04, "C": 0.1, "intercept": False}),
+    ],
+)
+def test_large_sparse_problems_are_solved_as_soft_margins(name, params, sizes):
+    assert rs.solve(name, documents(1100, 3000), **params).status == "optimal"
+    assert sizes == []
+
+
+def test_general_solvers_are_not_started_on_a_system_that_fills_in():
+    with pytest.raises(rs.InputError, match="too large for the general solvers"):
+        rs.solve("robust_soft_margin", documents(6000, 6000, 100), uncertainty="ellipsoid", rho=np.ones(6000))
+    assert conic.unknowns_coupled(documents(6000, 6000, 2)) < conic.MOST_COUPLED
