@@ -66,7 +66,7 @@ class Formulation:
                 if np.ndim(params[name]) == 2 and len(params[name]) == data.n:
                     params[name] = np.asarray(params[name])[kept]
         task = self.task_for(params)
-        y, classes = task.encode(used.y)
+        y, classes = task.encoded(used.y)
         used = used if y is None else used.with_target(y)
         structure = self.structure(used, **params) if self.structure else None
         return Problem(self, used, params, structure, task, classes, data, given, kept)

@@ -14,7 +14,7 @@ class Task(StrEnum):
     REGRESSION = "regression"
     UNLABELLED = "unlabelled"
 
-    def encode(self, y: Array | None) -> tuple[Array | None, Array | None]:
+    def encoded(self, y: Array | None) -> tuple[Array | None, Array | None]:
         """The encoded target, and the classes in sort order if there are any."""
         if self is Task.UNLABELLED:
             return None, None

@@ -37,7 +37,7 @@ def predictions_of(model: Any, data: Dataset) -> Predictions:
     elif data.y is None:
         metrics = {}
     elif model.task is Task.REGRESSION:
-        metrics = _errors(Task.REGRESSION.encode(data.y)[0], predicted, data.sample_weight)
+        metrics = _errors(Task.REGRESSION.encoded(data.y)[0], predicted, data.sample_weight)
     else:
         metrics = _agreement(data.y, predicted, model.classes, data.sample_weight)
     return Predictions(predicted, scores, probabilities, metrics)

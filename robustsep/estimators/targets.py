@@ -23,7 +23,7 @@ def with_class_codes(data: Dataset, class_weight: Any) -> tuple[Dataset, Array]:
 
     A class of total weight 0 is left out, as it would be if its rows were dropped.
     """
-    codes, labels = Task.MANY_CLASSES.encode(data.y)
+    codes, labels = Task.MANY_CLASSES.encoded(data.y)
     assert codes is not None and labels is not None
     if is_fractional(labels) and len(labels) > min(max(data.n // 2, 3), MOST_FRACTIONAL_CLASSES):
         raise InputError(

@@ -131,7 +131,7 @@ def fingerprint(data: Dataset, task: Task) -> dict[str, Any]:
         streams[0].update((places + start * data.p).astype("<i8", copy=False))
         streams[1].update(values.astype("<f8", copy=False))
         start += block.shape[0]
-    y = task.encode(None if data.y is None else data.y[data.sample_weight > 0])[0]
+    y = task.encoded(None if data.y is None else data.y[data.sample_weight > 0])[0]
     return {
         "shape": [data.n, data.p],
         "X": hashlib.sha256(b"".join(stream.digest() for stream in streams)).hexdigest(),

@@ -149,7 +149,7 @@ def cross_validate(
             "The settings must all read X and y in the same way, or their scores cannot be compared."
         )
     scoring = scoring_name(scoring, task := tasks.pop())
-    task.encode(data.y if data.y is None else data.y[data.sample_weight > 0])
+    task.encoded(data.y if data.y is None else data.y[data.sample_weight > 0])
     folds = folds_of(data, task, cv, groups)
     fits = _fit_folds(formulation, data, settings, folds, scoring, n_jobs)
     scores, statuses, objectives, gaps = (np.array(table) for table in zip(*(zip(*row) for row in fits)))

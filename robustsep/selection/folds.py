@@ -20,7 +20,7 @@ def folds_of(data: Dataset, task: Task, cv: Any, groups: Any) -> list[tuple[Arra
     rows = np.flatnonzero(data.sample_weight) if is_splitter else np.arange(data.n)
     y = None if data.y is None else data.y[rows]
     if has_classes:
-        y = Task.MANY_CLASSES.encode(y)[0]  # splitters would take labels such as 0.2 for a regression target
+        y = Task.MANY_CLASSES.encoded(y)[0]  # splitters would take labels such as 0.2 for a regression target
     if groups is not None and is_splitter:
         raise InputError("groups needs a splitter that uses them, such as cv=GroupKFold(5).")
     try:
