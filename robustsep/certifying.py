@@ -82,7 +82,7 @@ def given_point(problem: Problem, w: Any, b: Any, alpha: Any) -> Point:
 
 
 def _held(problem: Problem, w: Any, b: Any) -> dict[str, Any]:
-    """The plane to hold fixed in a user's primal. A part that was left free would be optimised, and not judged."""
+    """The plane to hold fixed in a user's primal. A part left free would be optimised, not judged."""
     shapes = {variable.name(): variable.shape for variable in conic.build(problem).variables()}
     name, needed = problem.formulation.name, ["w", "b"] if "b" in shapes else ["w"]
     if "w" not in shapes:

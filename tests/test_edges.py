@@ -142,3 +142,40 @@ def test_certify_judges_all_of_a_users_plane_or_refuses(given, message):
 def test_a_builder_must_return_a_problem():
     with pytest.raises(InputError, match="must return a cvxpy.Problem"):
         rs.solve(rs.Formulation("forgetful", lambda data: None), APART)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "logistic", "squared", "epsilon_insensitive"])
+def test_dependent_columns_get_no_huge_weights_without_a_penalty(loss):
+    X, y = overlapping()
+    one_hot = np.eye(3)[np.arange(len(y)) % 3]
+    answer, expected = (
+        rs.solve("erm", rs.Dataset(columns, y), loss=loss, penalty=None)
+        for columns in (np.c_[X, X, one_hot], np.c_[X, one_hot[:, 1:]])
+    )
+    assert answer.objective == pytest.approx(expected.objective) and abs(answer.w).max() < 20
+
+
+def test_two_rows_get_a_plane_of_their_own_size():
+    assert abs(rs.solve("slack_lp", rs.Dataset([[1, 2], [3, 5]], [0, 1])).w).max() < 100
+
+
+@pytest.mark.parametrize(("scale", "C", "penalty"), [(1e-20, 1e-150, "l2"), (1e-150, 1e-20, "l1")])
+def test_a_cone_that_underflows_is_no_crash(scale, C, penalty):
+    data = line(scale * np.array([2, -1, 3, 1]), [1, 0, 1, 0], [1e-30] * 4)
+    sets = {"uncertainty": "sphere", "rho": 0.4 * scale}
+    bounds = quietly("robust_soft_margin", data, C=C, penalty=penalty, intercept=False, **sets).certificate
+    assert bounds.lower <= 4e-30 * C <= bounds.upper
+
+
+@pytest.mark.parametrize(("x", "rho"), [(2.0**-498, 1e-163), (2.0**490, 1e135)])
+def test_a_radius_whose_square_underflows_still_costs(x, rho):
+    """The plane has margins of exactly 1, so the spheres cross them."""
+    options = {"uncertainty": "sphere", "rho": rho, "penalty": "l1", "C": 1e200, "exact": True}
+    verdict = rs.certify("robust_soft_margin", line([x, -x], [1, 0]), w=[1 / x], b=0, alpha=[0, 0], **options)
+    assert verdict.upper >= 2e200 * (rho / x)
+
+
+@pytest.mark.parametrize("name", ["hard_margin", "convex_hull", "slack_lp"])
+def test_no_long_exact_solve_follows_the_time_limit(name, monkeypatch):
+    monkeypatch.setattr("robustsep.certificates.exact_algebra.corrected", lambda *_: pytest.fail("too late"))
+    assert quietly(name, rs.Dataset(*separable(n=300, p=80)), time_limit=1e-9).status == "inaccurate"

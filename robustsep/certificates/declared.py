@@ -34,7 +34,7 @@ def evaluate(primal: Any, dual: Any | None, tol: float) -> Evidence:
 
 
 def _side(built: Any, name: str) -> tuple[float, float, Condition]:
-    """The objective, twice what the violations are worth to it at the multipliers' prices, and the worst of them."""
+    """The objective, twice what the violations gain it at the multipliers' prices, and the worst one."""
     if any(variable.value is None for variable in built.variables()):
         return math.nan, 0.0, Condition(name, math.inf)
     worth, worst = 0.0, Condition(name, 0.0)

@@ -13,11 +13,12 @@ import scipy.linalg as sl
 from formulations.arrays import Array, Matrix
 from robustsep.certificates.point import floats
 from robustsep.certificates.rounding import DRIFT, UNIT, Floats
-from robustsep.passes.rows import Rows, rows_of, with_columns
+from robustsep.passes.rows import Rows, dense, rows_of, with_columns
 
 MOST_ENCLOSED = 3000  # equalities
 MOST_EXACT, MOST_EXACT_ENTRIES = 400, 5_000_000  # unless only a proof will do
 MOST_INSISTED = 2000
+ALWAYS_TRIED = 60  # equalities; more take seconds, which a point from an unfinished solve is not worth
 ALWAYS_PROVED = 200_000  # entries; smaller problems get a proof or nothing
 
 
@@ -70,7 +71,8 @@ def _restore(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, arithmetic: 
         if radius is not None:
             return Restored(a, radius)
     size = min(Z.shape)
-    if size <= MOST_INSISTED if insist else size <= MOST_EXACT and rows.entries <= MOST_EXACT_ENTRIES:
+    fits = size <= MOST_INSISTED if insist else size <= MOST_EXACT and rows.entries <= MOST_EXACT_ENTRIES
+    if fits and (size <= ALWAYS_TRIED or _is_near(rows, rhs, floats(a))):
         from robustsep.certificates.exact_algebra import corrected
 
         if (exact := corrected(Z, rhs, a, lo, hi, room_of(floats(a), lo, hi))) is not None:
@@ -78,6 +80,11 @@ def _restore(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, arithmetic: 
     if nearly is not None and not insist and arithmetic.rows.entries > ALWAYS_PROVED:
         return Restored(a, backward_error=nearly)
     return None
+
+
+def _is_near(rows: Rows, rhs: Array, a: Array) -> bool:
+    largest = np.ravel(dense(abs(rows.X).max(axis=0)))
+    return bool((abs(rows.tdot(a) - rhs) <= 1e-6 * largest * abs(a).sum()).all())
 
 
 def room_of(a: Array, lo: Array, hi: Array) -> Array:

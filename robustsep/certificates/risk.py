@@ -29,6 +29,7 @@ def evaluate(risk: Risk, data: Dataset, point: Point, arithmetic: Floats, tol: f
         if risk.uncertainty is not None:
             reach = risk.uncertainty.reach(w, sign)
             r, error = r + reach, error + (data.p + 8) * UNIT * reach + 2 * UNIT * abs(r)
+            error += 2.0**-536 * abs(w).sum()  # a radius below this has no square
         penalty, losses = total(risk.penalty.terms(w)), cost * loss.value(r)
         evidence.objective = penalty + (mean_case := total(losses))
         if isinstance(loss, Logistic) and (widest := error.max()) < 1e-12:  # its slope is below its value

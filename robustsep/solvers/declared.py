@@ -44,7 +44,7 @@ def solve_declared(
 
 
 def _evidence(primal: Any, dual: Any | None, tol: float, fixed: dict[str, Any]) -> Evidence:
-    """An optimum of 0 has no relative gap, so it takes points whose dust is true zeros. Keep those if they show it."""
+    """An optimum of 0 has no relative gap, so try the points with their dust as true zeros too."""
     evidence = declared.evaluate(primal, dual, tol)
     if dual is None or relative_gap(evidence.lower, evidence.upper) <= tol:
         return evidence

@@ -1,7 +1,5 @@
 """The Lorentz cone g₀ ≥ ‖g₁:‖₂ inside an interior-point step, with Nesterov-Todd scaling."""
 
-import math
-
 import numpy as np
 
 from formulations.arrays import Array
@@ -13,9 +11,9 @@ class Lorentz:
     def __init__(self, g: Array, z: Array) -> None:
         self.z, self.flip = z, np.r_[1.0, -np.ones(len(g) - 1)]
         g_size, z_size = _size(g), _size(z)
-        middle = (g / g_size + self.flip * z / z_size) / math.sqrt(2 + 2 * (g @ z) / (g_size * z_size))
-        self.axis = np.r_[middle[0] + 1, middle[1:]] / math.sqrt(2 * (middle[0] + 1))
-        self.stretch = math.sqrt(g_size / z_size)
+        middle = (g / g_size + self.flip * z / z_size) / np.sqrt(2 + 2 * (g @ z) / (g_size * z_size))
+        self.axis = np.r_[middle[0] + 1, middle[1:]] / np.sqrt(2 * (middle[0] + 1))
+        self.stretch = np.sqrt(g_size / z_size)
         self.scaled, self.determinant = self.forward(z), g_size * z_size  # W z = W⁻¹ g
         mirrored = self.flip * middle
         self.weight = (2 * np.outer(mirrored, mirrored) - np.diag(self.flip)) / self.stretch**2  # W⁻²
@@ -41,9 +39,10 @@ def is_inside(v: Array) -> bool:
 def closing_rate(v: Array, dv: Array) -> float:
     """1 over the longest step along dv that stays in the cone."""
     a, b, c = _size(v) ** 2, v[0] * dv[0] - v[1:] @ dv[1:], dv[0] ** 2 - dv[1:] @ dv[1:]
-    return max(0.0, (math.sqrt(max(b * b - a * c, 0)) - b) / a)
+    return max(0.0, (np.sqrt(max(b * b - a * c, 0)) - b) / a)
 
 
 def _size(v: Array) -> float:
+    """A NumPy number, so that dividing by one that has underflowed fails the step and does not raise."""
     length = np.linalg.norm(v[1:])
-    return math.sqrt((v[0] - length) * (v[0] + length))
+    return np.sqrt((v[0] - length) * (v[0] + length))
