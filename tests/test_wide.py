@@ -1,4 +1,4 @@
-"""Wide problems are solved at the size of their rows, or as a soft margin, and never by a far larger system."""
+"""Wide problems are solved at the size of their rows, or as a soft margin."""
 
 import math
 
@@ -58,6 +58,7 @@ def test_systems_have_the_size_of_the_rows(name, params, is_sparse, sizes):
         ("reduced_hull", {}),
         ("reduced_hull", {"mu": 0.1}),
         ("robust_soft_margin", {"uncertainty": "sphere", "rho": 0.01}),
+        ("robust_soft_margin", {"uncertainty": "sphere", "rho": 1.0}),  # the optimum is w = 0
         ("robust_soft_margin", {"uncertainty": "sphere", "rho": 0.04, "C": 0.1, "intercept": False}),
     ],
 )

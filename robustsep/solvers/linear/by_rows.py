@@ -1,8 +1,8 @@
 """The interior point's Newton system with one unknown for each row, for wide problems in which |w| matters.
 
-Feature j has variables wⱼ and uⱼ, and side rows uⱼ − wⱼ ≥ 0 and uⱼ + wⱼ ≥ 0. Given the steps da of the other rows'
-multipliers, those four unknowns follow from four equations of their own. That leaves the normal equations of
-linear programming in standard form, with a border for the few free variables (b, level, size).
+Feature j has variables wⱼ and uⱼ, and side rows uⱼ − wⱼ ≥ 0 and uⱼ + wⱼ ≥ 0. Given the steps da of the
+other rows' multipliers, its four unknowns follow from four equations of their own. That leaves the normal
+equations of linear programming in standard form, with a border for the few free variables (b, level, size).
 """
 
 import numpy as np
@@ -38,7 +38,7 @@ def row_count(form: Form) -> int:
 
 
 class RowSystem:
-    """The coupling rows are the data's, which use w, and any last one that limits Σ u. Both may use free variables."""
+    """The coupling rows: the data's, on w, and any last one that limits Σ u. Both may use free variables."""
 
     def __init__(self, program: Program, p: int) -> None:
         assert program.A.side is not None

@@ -21,6 +21,7 @@ from robustsep.solvers.run import Run
 
 BITS = 700
 TOL = 1e-30
+ROWS_AT_ONCE = 1000  # converted between looks at the clock
 
 _midpoints = np.frompyfunc(lambda value: arb(value).mid(), 1, 1)
 
@@ -74,7 +75,12 @@ class Inverse:
 def propose_precisely(problem: Problem, form: Form, run: Run, start: Iterate | None) -> Iterator[Point]:
     with precision(BITS):
         numbers = {name: _midpoints(getattr(form, name)) for name in ("sign", "target", "cost")}
-        precise = replace(form, rows=PreciseRows(_midpoints(dense(form.rows.whole().X))), **numbers)
+        pieces = []
+        for piece in form.rows.whole().pieces(ROWS_AT_ONCE):
+            if run.expired:
+                return
+            pieces.append(_midpoints(dense(piece)))
+        precise = replace(form, rows=PreciseRows(np.vstack(pieces)), **numbers)
         size = 4 * form.rows.p + 30
         if start is not None:
             start = replace(start, w=_midpoints(start.w), alpha=None)

@@ -1,4 +1,4 @@
-"""Problems whose answer is that of a soft margin at the right C, which on wide sparse data is far cheaper to solve."""
+"""Problems that are a soft margin at the right C, which on wide sparse data is far cheaper to solve."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ from robustsep.solvers.run import Run
 
 MOST_TRIALS, MOST_PASSES = 30, 1000
 
-# From the soft margin's answer at C: the form's own iterate, and a misfit that rises with C and is 0 at the right one.
+# From the soft margin's answer at C to the form's, with a misfit that rises with C and is 0 at the right one.
 WayBack = Callable[[Form, Iterate, float], tuple[Iterate, float]]
 
 
@@ -32,7 +32,7 @@ def way_back(form: Form) -> WayBack | None:
 
 
 def through_soft_margin(form: Form, run: Run) -> Iterator[Iterate]:
-    """Ever better iterates, by the secant method on log C within a bracket."""
+    """Iterates for the checker to try, by the secant method on log C within a bracket."""
     from robustsep.solvers.linear.dual_descent import dual_descent
 
     back, ones = way_back(form), np.ones(form.rows.n)
@@ -44,8 +44,7 @@ def through_soft_margin(form: Form, run: Run) -> Iterator[Iterate]:
     for _ in range(MOST_TRIALS if form.penalty else 4):
         x = dual_descent(replace(soft, cost=math.exp(log_C) * form.cost), run.inner(tol), x, MOST_PASSES)
         answer, misfit = back(form, x, math.exp(log_C))
-        if abs(misfit) < math.sqrt(run.tol) or run.expired:
-            yield answer
+        yield answer
         if run.expired or x.gap > max(tol, run.tol) or not math.isfinite(misfit):
             return
         if abs(misfit) > 10 * math.sqrt(tol):  # else its sign may be the solve's error
@@ -61,7 +60,7 @@ def _to_spheres(form: Form, x: Iterate, C: float) -> tuple[Iterate, float]:
     assert isinstance(form.sets, Ellipsoid)
     rho, size, alpha = form.sets.rho.item(), float(np.linalg.norm(x.w)), x.alpha / C
     if not 0 < rho * size < 1:
-        return x, 10.0 if rho * size else math.nan
+        return replace(x, alpha=alpha), 10.0 if rho * size else math.nan
     t = 1 / (1 - rho * size)
     return Iterate(t * x.w, t * x.b, alpha), math.log(C * (t + rho * alpha.sum() / size))
 
@@ -76,5 +75,5 @@ def _to_no_slack(form: Form, x: Iterate, C: float) -> tuple[Iterate, float]:
     """With no penalty, any plane that separates is optimal once it is stretched."""
     least = (1 - form.residuals(x)).min()
     if least <= 0:
-        return x, -10.0
+        return replace(x, alpha=0 * x.alpha), -10.0
     return Iterate(2 * x.w / least, 2 * x.b / least, 0 * x.alpha), 0.0

@@ -65,7 +65,7 @@ def by_column_generation(
 ) -> Iterate:
     """Solve on a few features, and add those that the multipliers pull on harder than the penalty holds back.
 
-    With `by_rows`, the method has a system of the rows' size, so that features beyond that many cost it little.
+    With `by_rows`, the method's system has the rows' size, so features beyond that many cost it little.
     """
     by_rows = by_rows and can_solve_by_rows(form)
     p, x = form.rows.p, start
@@ -73,9 +73,9 @@ def by_column_generation(
     columns = np.union1d(_greatest(pull, FIRST_COLUMNS), [] if x is None else np.flatnonzero(x.w)).astype(int)
     tol = max(run.tol, 1e-3)
     while True:
-        if by_rows and len(columns) > row_count(form) / 2:
-            if form.rows.entries <= MOST_ENTRIES_AT_ONCE or 2 * len(columns) > p:
-                return method(form, run, None)
+        can_take_all = form.rows.entries <= MOST_ENTRIES_AT_ONCE or 2 * len(columns) > p
+        if by_rows and can_take_all and len(columns) > row_count(form) / 2:
+            return method(form, run, None)
         sets = form.sets and with_radii(
             form.sets, lambda rho, used=columns: rho[:, used] if rho.shape[1] > 1 else rho
         )
