@@ -179,3 +179,18 @@ def test_a_radius_whose_square_underflows_still_costs(x, rho):
 def test_no_long_exact_solve_follows_the_time_limit(name, monkeypatch):
     monkeypatch.setattr("robustsep.certificates.exact_algebra.corrected", lambda *_: pytest.fail("too late"))
     assert quietly(name, rs.Dataset(*separable(n=300, p=80)), time_limit=1e-9).status == "inaccurate"
+
+
+@pytest.mark.parametrize("solver", ["auto", "clarabel", "scs", "highs", "ecos"])
+def test_every_solver_gives_the_middle_of_the_optimal_intercepts(solver):
+    if solver == "ecos":
+        pytest.importorskip("ecos")
+    answer = rs.solve("soft_margin", line([3, 1], [1, 0]), C=1 / 8, solver=solver)
+    assert answer.b == pytest.approx(-2 * answer.w[0], abs=1e-12)
+    assert rs.solve("svr", line([0, 0, 0, 0], [0, 1, 5, 9]), solver=solver).b == pytest.approx(3)
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e-300])
+def test_hulls_whose_squares_underflow_are_no_crash(scale):
+    bounds = quietly("convex_hull", line([3 * scale, scale, 4 * scale], [1, 0, 1])).certificate
+    assert bounds.lower <= 3 * scale - scale <= bounds.upper

@@ -60,8 +60,8 @@ def evaluate(hull: Hull, data: Dataset, point: Point, arithmetic: Floats, tol: f
     # What rounding leaves of a sum can be made good by scaling, unless there are caps: then any row may take it.
     v, v_error = arithmetic.correlations(signed(alpha, y), DRIFT * (hull.mu < np.inf))
     evidence.objective, evidence.upper = norm_of(v, hull.norm), up(norm_of(abs(v) + v_error, hull.norm))
-    if has_plane and evidence.objective > 0:
-        size, beyond = norm_of(w, DUAL_NORM[hull.norm]) * evidence.objective, margins - levels
+    if has_plane and (size := norm_of(w, DUAL_NORM[hull.norm]) * evidence.objective) > 0:
+        beyond = margins - levels
         row_gaps = np.where(beyond > 0, a, a - np.minimum(cap, 1)) * beyond
         evidence.conditions += [
             Condition(STATIONARITY, max(0.0, 1 - float(w @ v) / size), "feature"),

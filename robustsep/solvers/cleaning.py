@@ -13,7 +13,7 @@ from formulations.structures import Risk
 from robustsep.certificates.point import Point
 from robustsep.solvers.kernel import general
 from robustsep.solvers.linear.answers import tidied
-from robustsep.solvers.linear.form import Iterate, form_of, is_linear
+from robustsep.solvers.linear.form import Form, Iterate, form_of, is_linear
 from robustsep.solvers.linear.wide import favours_zeros
 from robustsep.solvers.multiclass.cleaning import without_dust
 
@@ -41,8 +41,15 @@ def cleaned(problem: Problem, point: Point, tol: float) -> Iterator[Point]:
         if form.loss.name != "logistic":
             x = replace(x, alpha=dustless(x.alpha, share))
         if isinstance(problem.structure, Risk):
-            x = tidied(form, x, tol)
+            x = tidied(form, _onto_caps(form, x, share), tol)
         yield Point(x.w, x.b, x.alpha)
+
+
+def _onto_caps(form: Form, x: Iterate, share: float) -> Iterate:
+    """A multiplier just short of its cap would seem to hold its row on the margin, and so to fix b."""
+    cap = form.loss.hi * form.cost
+    is_near = (abs(x.alpha) > cap * (1 - share)) & (not form.loss.is_smooth)
+    return replace(x, alpha=np.where(is_near, np.copysign(cap, x.alpha), x.alpha))
 
 
 def dustless(values: Array, share: float) -> Array:
