@@ -54,7 +54,7 @@ def number(
 
 def flag(name: str, value: Any) -> bool:
     """`value` as a bool. The text "false" would otherwise count as true."""
-    if isinstance(value, str) or getattr(value, "ndim", 0) or value not in (True, False):
+    if isinstance(value, str) or getattr(value, "ndim", 0) > 0 or value not in (True, False):
         raise InputError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -104,10 +105,9 @@ def _shortfall(evidence: Evidence) -> float:
 
 
 def _finite_parts(point: Point) -> Point:
-    def is_finite(part: object) -> bool:
+    def is_finite(part: Any) -> bool:
         return part is not None and (np.asarray(part).dtype == object or bool(np.isfinite(part).all()))
 
     has_plane = is_finite(point.w) and is_finite(point.b)
-    return Point(
-        *((point.w, point.b) if has_plane else ()), alpha=point.alpha if is_finite(point.alpha) else None
-    )
+    alpha = point.alpha if is_finite(point.alpha) else None
+    return Point(point.w, point.b, alpha) if has_plane else Point(alpha=alpha)

@@ -77,7 +77,7 @@ def _level(margins: Array, cap: Array) -> float:
         return float(margins.min())
     lowest = np.argpartition(margins, count - 1)[:count]
     lowest = lowest[np.argsort(margins[lowest])]
-    return float(margins[lowest[min(np.searchsorted(np.cumsum(cap[lowest]), 1.0), count - 1)]])
+    return float(margins[lowest[min(int(np.searchsorted(np.cumsum(cap[lowest]), 1.0)), count - 1)]])
 
 
 def summing_to_one(arithmetic: Floats, alpha: Array, cap: Array) -> Any:

@@ -24,7 +24,7 @@ class Point:
 
     def rounded(self) -> "Point":
         w, b, alpha = (None if part is None else floats(part) for part in (self.w, self.b, self.alpha))
-        return Point(w, float(b) if np.ndim(b) == 0 else b, alpha)
+        return Point(w, float(b) if b is not None and b.ndim == 0 else b, alpha)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,9 @@ def evaluate(risk: Risk, data: Dataset, point: Point, arithmetic: Floats, tol: f
     sign, target = loss.sign_and_target(data.y)
     w = None if point.w is None else floats(point.w)
     if w is not None:
-        r, error = arithmetic.residuals(point.w, point.b, sign, target)
+        is_one_sided = risk.uncertainty is None and not (loss.is_regression or isinstance(loss, Logistic))
+        residuals = arithmetic.leading_residuals if is_one_sided else arithmetic.residuals
+        r, error = residuals(point.w, point.b, sign, target)
         if risk.uncertainty is not None:
             reach = risk.uncertainty.reach(w, sign)
             r, error = r + reach, error + (data.p + 8) * UNIT * reach + 2 * UNIT * abs(r)
@@ -137,7 +139,7 @@ def _pull(risk: Risk, data: Dataset, alpha: Array, v: Array, v_error: Array, w: 
     direction = abs(w) + 1e-14 * abs(w).max() if w is not None and w.any() else need
     for _ in range(200):
         allowance = safe * sets.allowance(alpha, data.y, v, direction / (direction.max() or 1))
-        unmet = np.linalg.norm(np.maximum(need - allowance, 0))
+        unmet = float(np.linalg.norm(np.maximum(need - allowance, 0)))
         if unmet > least * (1 - 1e-9) and (l2 or unmet < 2 * least):
             break
         if unmet < least:

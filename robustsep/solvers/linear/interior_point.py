@@ -202,7 +202,7 @@ class State:
         primal, dual = d.primal_step, d.dual_step
         if self.program.q.any() or self.program.entropic or self.program.kappa.any():
             primal = dual = min(primal, dual)
-        moved = (self.x + primal * d.x, self.z + primal * d.z, self.s + primal * d.s)
+        moved: tuple[Array, ...] = (self.x + primal * d.x, self.z + primal * d.z, self.s + primal * d.s)
         moved += (a + dual * d.a, u - dual * self.capped * d.a)
         self.x, self.z, self.s, self.a, self.u = map(self.number, moved)
         self.multiplier = self.multiplier + dual * d.multiplier

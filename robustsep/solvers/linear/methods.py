@@ -167,7 +167,8 @@ def _in_unit_scale(distance: float, form: Form, run: Run, start: Iterate | None)
     )
     scale = 2.0 ** np.frexp(spread)[1]
     growth = scale if form.penalty.l2 else 1.0  # w is the difference of the closest pair, or has length 1
-    units = run.units and (lambda lower, upper: run.units(lower * scale * growth, upper * scale * growth))
+    outer = run.units
+    units = outer and (lambda lower, upper: outer(lower * scale * growth, upper * scale * growth))
     x = interior_point(
         replace(form, rows=form.rows.in_memory(X / scale)), replace(run, units=units), distance=distance
     )

@@ -53,12 +53,14 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
         run.report(relaxed - abs(relaxed) * min(x.gap, 1), upper)
         new_piece, new_distance = _pieces(form, r)
         is_wrong = (new_piece != piece) & ~is_in
-        wrong = np.count_nonzero(is_wrong)
+        wrong = int(np.count_nonzero(is_wrong))
         if gap <= run.tol or not wrong or has_failed or run.expired:
             return x
         if form.is_hard:
             is_in |= _nearest_of_each_class(form, new_distance, size)
-            is_in |= _least(np.where(is_wrong, new_distance, np.inf), min(wrong, size // 4))  # so it always grows
+            is_in |= _least(
+                np.where(is_wrong, new_distance, np.inf), min(wrong, size // 4)
+            )  # so it always grows
         elif wrong < size:
             is_in |= is_wrong | _least(new_distance, min(2 * wrong, size))
         elif upper < least_value:  # a better plane, far from the first: sort the rows afresh around it

@@ -96,7 +96,7 @@ def by_column_generation(
             return x
         if wanting < 0.05 * len(columns):
             tol = run.tol
-        columns = np.union1d(columns, _greatest(pull, min(wanting, len(columns))))
+        columns = np.union1d(columns, _greatest(pull, min(int(wanting), len(columns))))
 
 
 def _first_alpha(form: Form) -> Array:
