@@ -1,7 +1,7 @@
-"""Time every public feature on generated data, small and with ten times the rows: python -m benchmarks.breadth
+"""Time every public feature on generated data, small and at ten times the rows: python -m benchmarks.breadth
 
-A ratio far above 10, or memory far above the size of X, marks a gap. Each line runs in a process of its own, which
-is ended at the cap. Memory is the growth of its resident set during a large run, as Linux reports it.
+A ratio far above 10, or memory far above the size of X, marks a gap. Each line runs in a process of its own,
+which is ended at the cap. Memory is the growth of its resident set during a large run, as Linux reports it.
 """
 
 import argparse

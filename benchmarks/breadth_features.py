@@ -152,7 +152,7 @@ def _checking() -> Iterator[Feature]:
         return lambda s: partial(rs.audit, model.fit(s.X, s.y), s.X, s.y, tol=0.5)
 
     yield Feature("verify", lambda s: partial(rs.verify, s.data()), ("dense", "separable"), 0.2)
-    yield Feature("verify", lambda s: partial(rs.verify, s.data()), ("wide", "sparse"), CUBIC)
+    yield Feature("verify", lambda s: partial(rs.verify, s.data()), ("wide", "sparse"), 0.2)
     yield Feature("separability", lambda s: partial(rs.separability, s.data()), ("dense", *APART))
     yield Feature(
         "separability with error bars",

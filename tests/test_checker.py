@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 import robustsep as rs
 from robustsep.certificates.point import floats
-from robustsep.certificates.rationals import exact_dot, exact_tdot
+from robustsep.certificates.rationals import Rationals, exact_dot, exact_tdot
 from robustsep.certificates.rounding import SLACK, Floats, total
 from robustsep.passes.rows import Rows, rows_of
 from tests.problems import XOR, line, overlapping, separable
@@ -109,3 +109,16 @@ def test_exact_products_are_exact():
 
 def test_a_long_total_keeps_its_allowance():
     assert abs(Fraction(total(np.full(10**6, 0.1))) / (10**6 * Fraction(0.1)) - 1) < SLACK / 2
+
+
+@pytest.mark.parametrize("shift", [0.0, 1e12])
+def test_floats_spare_only_the_rows_that_cannot_matter_to_an_exact_bound(shift):
+    rng = np.random.default_rng(8)
+    X, w = rng.normal(size=(300, 4)) + shift, np.array([0.3, -0.3, 0.7, -0.7])
+    arithmetic, sign = Rationals(Rows(X)), np.sign(X @ w)
+    for target in (0.0, 1.0):
+        exact, least_error = arithmetic.residuals(w, 0.0, sign, target)
+        r, error = arithmetic.leading_residuals(w, 0.0, sign, target)
+        matters = exact >= min(exact.max(), 0)
+        assert (r[matters] == exact[matters]).all() and (error[matters] == least_error[matters]).all()
+        assert (abs(r - exact) <= error).all() and (error > least_error).any()

@@ -27,7 +27,7 @@ def evaluate(margin: Margin, data: Dataset, point: Point, arithmetic: Floats, to
     evidence, y = Evidence(), data.y
     if point.w is not None:
         w = floats(point.w)
-        r, error = arithmetic.residuals(point.w, point.b, y, 0.0)
+        r, error = arithmetic.leading_residuals(point.w, point.b, y, 0.0)
         least = float((-r - error).min())
         evidence.conditions.append(Condition.worst(PRIMAL_FEASIBILITY, 1 + r + error))
         if least > 0:

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from flint import arb, ctx, fmpq
 
 from formulations.arrays import Array, Matrix
-from robustsep.certificates.point import floats
+from robustsep.certificates.point import Point, floats
 from robustsep.certificates.rounding import TINY, UNIT, Floats
 from robustsep.passes.rows import Rows
 
@@ -32,6 +32,15 @@ class Rationals(Floats):
     def residuals(self, w: Any, b: Any, sign: Array, target: Any) -> tuple[Array, Array]:
         f = exact_dot(self.rows, w) + self.number(b)
         return _rounded(self.number(target) - np.where(sign > 0, f, -f))
+
+    def leading_residuals(self, w: Any, b: Any, sign: Array, target: Any) -> tuple[Array, Array]:
+        if Point(w, b).is_exact:  # the floats' error bounds would not cover rounding the plane
+            return self.residuals(w, b, sign, target)
+        r, error = Floats(self.rows).residuals(w, b, sign, target)
+        lead = np.flatnonzero(~(r + 2 * error < np.minimum((r - 2 * error).max(), 0)))
+        leaders = Rationals(Rows(self.rows.take(lead)))
+        r[lead], error[lead] = leaders.residuals(w, b, sign[lead], np.broadcast_to(target, r.shape)[lead])
+        return r, error
 
     def correlations(self, a: Any, radius: Any = 0.0) -> tuple[Array, Array]:
         return _rounded(exact_tdot(self.rows, a))

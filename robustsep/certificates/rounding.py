@@ -71,6 +71,10 @@ class Floats:
         error = (1.01 * (terms + 6) * UNIT) * (size + (abs(b) + abs(target))) + TINY * bool(w.any())
         return target - sign * (f + b), self.caution * error
 
+    def leading_residuals(self, w: Any, b: Any, sign: Array, target: Any) -> tuple[Array, Array]:
+        """The same, where only the positive residuals and the greatest one need all of the precision."""
+        return self.residuals(w, b, sign, target)
+
     def correlations(self, a: Any, radius: Any = 0.0) -> tuple[Array, Array]:
         """Xᵀa, and its error when each aᵢ may also be off by DRIFT and by `radius`."""
         relative = (self.rows.longest_sum + 4) * UNIT + DRIFT

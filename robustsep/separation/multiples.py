@@ -29,7 +29,6 @@ from robustsep.solvers.run import Run
 
 CLOSE_ENOUGH = 1e-6  # the relative gap between the bounds
 MOST_ROUNDS = 40
-ONE_THREAD = {"direct_solve_method": "qdldl"}  # the threaded factorisation can stall on a busy machine
 MOST_ENTRIES, MOST_CONE_ENTRIES = 500_000, 50_000  # of the rows that one round hands to a general solver
 MOST_WHITENED = 300  # features
 
@@ -140,7 +139,9 @@ def _most_room(sets: Sets, plane: Array, t: float, run: Run) -> tuple[Array, Arr
     new_reach = _reach(sets, w, w_size * t / reach.mean(), reach.mean() / size)
     room = new_margin - new_reach >= s * (reach / size) + 1e-8 * (reach == 0)
     ties = [cp.sum(new_margin) == len(size), w == rounded[: sets.p] / w_size * e[0] + step]
-    conic.run_solver(cp.Problem(cp.Maximize(s), [room, *ties]), "clarabel", replace(run, options=ONE_THREAD))
+    conic.run_solver(
+        cp.Problem(cp.Maximize(s), [room, *ties]), "clarabel", replace(run, options=conic.ONE_THREAD)
+    )
     if e.value is None or room.dual_value is None or not np.isfinite(np.r_[e.value, room.dual_value]).all():
         return None
     better = rationals(plane) * rationals(e.value[0]) + frame.plane(steps @ e.value[1:])

@@ -38,6 +38,8 @@ SETTINGS: dict[str, tuple[Callable[[float], dict[str, Any]], str | None]] = {
 }
 INTERRUPTED = {"scs": ("status_val", -5), "ecos": ("exitFlag", -4)}  # these catch Ctrl-C themselves
 MOST_COUPLED = 5000  # unknowns; one factorisation of more takes minutes, and no clock is read meanwhile
+# Clarabel's threaded factorisation can stall on a busy machine, and gains only where many unknowns couple.
+ONE_THREAD, FEW_COUPLED = {"direct_solve_method": "qdldl"}, 500
 BYTES_PER_ENTRY = 400  # the peak while CVXPY compiles and a solver factorises
 
 
@@ -165,7 +167,11 @@ def fallback(name: str) -> Solver:
             is_plain and bytes_needed(problem) < 2 * 2**30 and unknowns_coupled(problem.data) <= MOST_COUPLED
         )
 
-    return Solver(name, accepts, lambda problem, run: propose(name, problem, replace(run, options={})), name)
+    def propose_plainly(problem: Problem, run: Run) -> Iterator[Point]:
+        is_narrow = name == "clarabel" and unknowns_coupled(problem.data) <= FEW_COUPLED
+        return propose(name, problem, replace(run, options=ONE_THREAD if is_narrow else {}))
+
+    return Solver(name, accepts, propose_plainly, name)
 
 
 def _installed() -> list[str]:

@@ -133,7 +133,8 @@ class _Verifier:
         name, (lower, upper) = f"{label}: primal = dual", _mapped(solution)
         if problem.structure is None or upper == 0:
             return  # a user's two sides were solved separately already, and the dual's point for 0 is 0
-        if conic.bytes_needed(problem) > MOST_DUAL_BYTES or run.expired:
+        is_large = conic.unknowns_coupled(problem.data) > conic.FEW_COUPLED
+        if is_large or conic.bytes_needed(problem) > MOST_DUAL_BYTES or run.expired:
             reason = (
                 "primal = dual by a separate solve: too large or too late; each gap above shows it already"
             )
@@ -143,7 +144,7 @@ class _Verifier:
         solver = (
             self.solver if self.solver in conic.SETTINGS and conic.can_take(dual, self.solver) else "clarabel"
         )
-        conic.run_solver(dual, solver, run)
+        conic.run_solver(dual, solver, replace(run, options=conic.ONE_THREAD if solver == "clarabel" else {}))
         found, point = conic.read_point(problem, dual), solution.certificate.point
         side = (
             {"w": found.w, "b": 0.0 if found.w is None else point.b}
