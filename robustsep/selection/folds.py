@@ -25,7 +25,7 @@ def folds_of(data: Dataset, task: Task, cv: Any, groups: Any) -> list[tuple[Arra
         raise InputError("groups needs a splitter that uses them, such as cv=GroupKFold(5).")
     try:
         splits = list(check_cv(cv, y, classifier=has_classes).split(np.empty((len(rows), 0)), y, groups))
-        folds = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
+        folds = [(np.sort(rows[np.asarray(train)]), np.sort(rows[np.asarray(test)])) for train, test in splits]
     except (ValueError, IndexError, TypeError) as error:
         raise InputError(f"cv cannot split this data: {error}") from None
     if not folds:
