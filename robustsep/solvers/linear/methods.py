@@ -60,6 +60,8 @@ def _interior_point(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
         start = None if form.hulls else _start(run)
         x = method(_with_room(form, min(run.tol / 100, 10 * tol)), replace(run, tol=tol), start)
         yield from points_from(problem, form, x, run.tol)
+        if x.gap == math.inf and p > MOST_UNKNOWNS and favours_zeros(form):
+            return  # the answer needs too many features, and a second try would find the same
 
 
 def _is_large_risk(form: Form) -> bool:

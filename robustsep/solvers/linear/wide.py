@@ -71,7 +71,7 @@ def by_column_generation(
     p, x = form.rows.p, start
     pull = _pull(form, _first_alpha(form) if x is None or x.alpha is None else x.alpha)
     columns = np.union1d(_greatest(pull, FIRST_COLUMNS), [] if x is None else np.flatnonzero(x.w)).astype(int)
-    tol = max(run.tol, 1e-3)
+    tol, most = max(run.tol, 1e-3), max(4 * FIRST_COLUMNS, min(2 * form.rows.n, MOST_COLUMNS))
     while True:
         can_take_all = form.rows.entries <= MOST_ENTRIES_AT_ONCE or 2 * len(columns) > p
         if by_rows and can_take_all and len(columns) > row_count(form) / 2:
@@ -89,11 +89,10 @@ def by_column_generation(
             pull > held * (1 + run.tol / 4) + 1e-14 * abs(x.alpha).sum() * bool(form.hulls)
         )
         run.history.tick()
-        is_too_wide = not by_rows and len(columns) > max(
-            4 * FIRST_COLUMNS, min(2 * form.rows.n, MOST_COLUMNS)
-        )
-        if run.expired or not wanting and tol == run.tol or wanting and is_too_wide:
+        if run.expired or not wanting and tol == run.tol:
             return x
+        if wanting and not by_rows and len(columns) > most:
+            return replace(x, gap=np.inf)
         if wanting < 0.05 * len(columns):
             tol = run.tol
         columns = np.union1d(columns, _greatest(pull, min(int(wanting), len(columns))))
