@@ -22,14 +22,13 @@ GAPS = (1e-4, 1e-6)
 
 @dataclass(frozen=True)
 class Peer:
-    """`fit(X, y, tolerance)` is timed. `objective(X, y, fitted)` is not, nor is `prepare(X, y)`, which converts."""
+    """`fit(X, y, tolerance)` is timed. `objective(X, y, fitted)` is not, nor is `prepare(X, y)`, which warms up."""
 
     name: str
     fit: Callable[[Any, Any, float], Any]
     objective: Callable[[Any, Any, Any], float]
     tolerances: Sequence[float] = (1e0, 3e-1, 1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8)
     prepare: Callable[[Any, Any], tuple[Any, Any]] = lambda X, y: (X, y)
-    warm_up: bool = False  # the peer compiles on its first call
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,7 @@ class Contest:
     peers: Sequence[Peer]
     label: str = ""
     cap: float = 20.0  # seconds for one fit of a peer
+    lead: float = 8.0  # a peer is also stopped at this multiple of our time, well past the target
     named_peer: str = ""  # always timed in full, since a target names it
 
 
@@ -77,17 +77,15 @@ def run_contest(contest: Contest, X: Any, y: Any, gaps: Sequence[float] = GAPS) 
         return solution
 
     result, optimum = Result(), solve(min(gaps) / 3).certificate.upper
+    time.sleep(0.3)  # after a fork, BLAS starts new threads, which spin for a while and take a core
     for gap in gaps:
         result.ours[gap] = median_seconds(lambda gap=gap: solve(gap), budget=3)
     if contest.params.get("intercept") is False:
         result.other_intercept = median_seconds(lambda: solve(gaps[0], intercept=True), budget=3)
     for peer in contest.peers:
-        # Only the fastest peer counts, so the others may stop once they are clearly behind it.
-        is_timed_fully = peer.name == contest.named_peer or not result.peers
-        caps = {
-            g: contest.cap if is_timed_fully else min(contest.cap, 1.5 * result.fastest(g)[1] + 0.2)
-            for g in gaps
-        }
+        caps = {gap: min(contest.cap, max(contest.lead * result.ours[gap], 0.3)) for gap in gaps}
+        if result.peers and peer.name != contest.named_peer:  # only the fastest counts, so stop one that is behind
+            caps = {gap: min(cap, 1.2 * result.fastest(gap)[1] + 0.05) for gap, cap in caps.items()}
         result.peers[peer.name] = _time_peer(peer, X, y, optimum, caps, result)
     return result
 
@@ -123,9 +121,12 @@ def _climb(peer: Peer, X: Any, y: Any, optimum: float, gaps: list[float], sender
     warnings.simplefilter("ignore")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     inputs = peer.prepare(X, y)
-    if peer.warm_up:
-        peer.fit(*inputs, peer.tolerances[0])
+    time.sleep(0.15)
+    is_far = False
     for tolerance in peer.tolerances:
+        if is_far and tolerance != peer.tolerances[-1]:  # one step tighter could not close such a distance
+            is_far = False
+            continue
         sender.send((True, {}))
         began = time.perf_counter()
         fitted = peer.fit(*inputs, tolerance)
@@ -138,3 +139,4 @@ def _climb(peer: Peer, X: Any, y: Any, optimum: float, gaps: list[float], sender
             gaps = [gap for gap in gaps if gap not in reached]
         if not gaps:
             return
+        is_far = error > 1000 * max(gaps)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import cvxpy
 import numpy as np
 
 import robustsep as rs
@@ -38,21 +39,13 @@ def contests(data: Data) -> Iterator[Contest]:
 def contest(row: str, dataset: str, label: str, name: str, params: dict[str, Any]) -> Contest:
     def peer(solver: str) -> Peer:
         def fit(X: Any, y: Any, tol: float) -> float:
-            import cvxpy
-
             try:
                 return rs.build(name, rs.Dataset(X, y), **params).solve(solver=solver, **OPTIONS[solver](tol))
             except cvxpy.error.SolverError:  # it lacks a cone, or failed
                 return np.inf
 
         return Peer(
-            solver, fit, lambda X, y, value: value, TOLERANCES if solver != "HIGHS" else (0,), _with_cvxpy
+            solver, fit, lambda X, y, value: value, TOLERANCES if solver != "HIGHS" else (0,)
         )
 
-    return Contest(row, dataset, name, params, [peer(solver) for solver in OPTIONS], label, cap=10)
-
-
-def _with_cvxpy(X: Any, y: Any) -> tuple[Any, Any]:
-    import cvxpy  # noqa: F401  (so that importing it is not timed)
-
-    return X, y
+    return Contest(row, dataset, name, params, [peer(solver) for solver in OPTIONS], label, cap=10, lead=40)

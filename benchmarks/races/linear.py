@@ -1,13 +1,16 @@
 """Linear losses with L2 and L1 penalties, against the specialised solvers. LIBLINEAR penalises b, so none has one."""
 
+import importlib
+import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from benchmarks.contest import Contest, Peer
-from benchmarks.datasets import Data
+from benchmarks.datasets import Data, narrow, overlapping
 from formulations.losses import loss_named
 from formulations.penalties import penalty_named
 
@@ -26,9 +29,10 @@ LIBLINEAR = {
 
 
 def contests(data: Data) -> Iterator[Contest]:
+    _load_peers()
     for dataset in (*DENSE, *SPARSE):
         row = "hinge, dense" if dataset in DENSE else "hinge, sparse"
-        yield contest(row, dataset, "hinge", "l2", named_peer="" if dataset in DENSE else "LIBLINEAR -s 3")
+        yield contest(row, dataset, "hinge", "l2", **{"lead": 30} if dataset in DENSE else {"named_peer": "LIBLINEAR -s 3"})
         for penalty in ("l2", "l1"):
             for loss in ("logistic", "squared_hinge"):
                 yield contest(f"{loss.replace('_', ' ')}, {penalty.upper()}", dataset, loss, penalty)
@@ -47,34 +51,49 @@ def contest(row: str, dataset: str, loss: str, penalty: str, C: float = 1.0, **m
         return penalty_named(penalty).terms(w).sum() + C * ell.value(target - sign * (X @ w)).sum()
 
     is_sparse = dataset in SPARSE or dataset.startswith("text")
-    peers = [
-        Peer(name, fit, objective, **options)
-        for name, fit, options in _fits(loss, penalty, C, is_sparse, dataset)
-    ]
+    fits = dict(_fits(loss, penalty, C, is_sparse, dataset))
+    names = sorted(fits, key=lambda name: not (name == "Snap ML" and "677399" in dataset))  # it wins at that size
+    peers = [Peer(name, fits[name], objective, prepare=partial(_warmed, fits[name])) for name in names]
     params = {"loss": loss, "penalty": penalty, "C": C, "intercept": False}
     return Contest(row, dataset, "erm", params, peers, cap=25 if "677399" in dataset else 10, **more)
 
 
 def _fits(
     loss: str, penalty: str, C: float, is_sparse: bool, dataset: str
-) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+) -> Iterator[tuple[str, Any]]:
     """The likeliest winners come first, since they set the others' time limit."""
     is_narrow = not is_sparse or dataset in ("a9a", "w8a")
     if (loss, penalty) == ("logistic", "l2"):
         for solver in ("newton-cholesky", "lbfgs") if is_narrow else ("lbfgs",):
-            yield f"scikit-learn {solver}", _logistic("sklearn", solver, C), {}
+            yield f"scikit-learn {solver}", _logistic("sklearn", solver, C)
         if not is_sparse:
-            yield "intelex lbfgs", _logistic("sklearnex", "lbfgs", C), {}
+            yield "intelex lbfgs", _logistic("sklearnex", "lbfgs", C)
     if loss in ("hinge", "epsilon_insensitive") and not is_sparse:
-        yield "ReHLine", _rehline(loss, C), {}
+        yield "ReHLine", _rehline(loss, C)
     for kind in LIBLINEAR[loss, penalty]:
-        yield f"LIBLINEAR -s {kind}", _liblinear(kind, C), {}
+        yield f"LIBLINEAR -s {kind}", _liblinear(kind, C)
     if loss != "epsilon_insensitive":
-        yield "scikit-learn liblinear", _sklearn_liblinear(loss, penalty, C), {}
+        yield "scikit-learn liblinear", _sklearn_liblinear(loss, penalty, C)
     if loss == "logistic" or penalty == "l2" and loss != "epsilon_insensitive":
-        yield "Snap ML", _snapml(loss, penalty, C), {}
+        yield "Snap ML", _snapml(loss, penalty, C)
     if (loss, penalty) == ("logistic", "l1"):
-        yield "skglm", _skglm(C), {"warm_up": True, "tolerances": [10.0**-k for k in range(2, 11)]}
+        yield "skglm", _skglm(C)
+
+
+def _warmed(fit: Any, X: Any, y: Any) -> tuple[Any, Any]:
+    """A fit on a few rows, so that loading and compiling are not timed."""
+    fit(X[:: len(y) // 100], y[:: len(y) // 100], 1.0)
+    return X, y
+
+
+def _load_peers() -> None:
+    """Import and compile once, here, rather than in every child process."""
+    for module in ("rehline", "snapml", "sklearn.svm", "sklearnex.linear_model"):
+        importlib.import_module(module)
+    X, y = overlapping(200, 3)
+    with warnings.catch_warnings(action="ignore"):
+        for fit, matrix in ((_liblinear(0, 1), X), (_skglm(1), X), (_skglm(1), narrow(sp.csr_matrix(X)))):
+            fit(matrix, y, 1.0)
 
 
 def _liblinear(kind: int, C: float) -> Any:
@@ -109,7 +128,7 @@ def _sklearn_liblinear(loss: str, penalty: str, C: float) -> Any:
 
 def _logistic(package: str, solver: str, C: float) -> Any:
     def fit(X: Any, y: Any, tol: float) -> Any:
-        model = __import__(f"{package}.linear_model").linear_model.LogisticRegression
+        model = importlib.import_module(f"{package}.linear_model").LogisticRegression
         return (
             model(C=C, solver=solver, tol=tol / 100, fit_intercept=False, max_iter=ITERATIONS).fit(X, y).coef_
         )
@@ -154,7 +173,7 @@ def _skglm(C: float) -> Any:
         from skglm.solvers import ProxNewton
 
         X = X.tocsc() if sp.issparse(X) else np.asfortranarray(X)
-        solver = ProxNewton(tol=tol, fit_intercept=False, max_iter=1000)
+        solver = ProxNewton(tol=tol / 100, fit_intercept=False, max_iter=1000)
         return solver.solve(X, y, Logistic(), L1(1 / (C * len(y))))[0]
 
     return fit

@@ -89,4 +89,4 @@ def contests(data: Data) -> Iterator[Contest]:
     for name in ("dna", "satimage"):
         for loss in ("crammer_singer", "multinomial"):
             params = {"C": C, "loss": loss, "penalty": "nuclear"}
-            yield Contest("nuclear norm", name, "multiclass", params, [scs(loss, C)], loss, cap=15)
+            yield Contest("nuclear norm", name, "multiclass", params, [scs(loss, C)], loss, cap=15, lead=25)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
+from typing import Any
 
 import numpy as np
 
@@ -108,6 +109,5 @@ def _finite_parts(point: Point) -> Point:
     def is_finite(part: Any) -> bool:
         return part is not None and (np.asarray(part).dtype == object or bool(np.isfinite(part).all()))
 
-    has_plane = is_finite(point.w) and is_finite(point.b)
-    alpha = point.alpha if is_finite(point.alpha) else None
-    return Point(point.w, point.b, alpha) if has_plane else Point(alpha=alpha)
+    w, b = (point.w, point.b) if is_finite(point.w) and is_finite(point.b) else (None, 0.0)
+    return Point(w, b, point.alpha if is_finite(point.alpha) else None)

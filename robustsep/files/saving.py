@@ -29,12 +29,7 @@ def load_solution(path: FilePath) -> Solution:
     with damage_reported(path):
         if not isinstance(fields["certificate"], Certificate):
             raise TypeError("it has no certificate")
-        return Solution(
-            **fields
-            | {
-                "task": Task(fields["task"]),
-                "status": Status(fields["status"]),
-                "history": tuple(Step(*step) for step in fields["history"]),
-                "schema": fields["schema"] and Schema.from_dict(fields["schema"]),
-            }
-        )
+        fields["task"], fields["status"] = Task(fields["task"]), Status(fields["status"])
+        fields["history"] = tuple(Step(*step) for step in fields["history"])
+        fields["schema"] = fields["schema"] and Schema.from_dict(fields["schema"])
+        return Solution(**fields)

@@ -141,7 +141,7 @@ def fingerprint(data: Dataset, task: Task) -> dict[str, Any]:
 
 
 def _hash_of(values: Array) -> str:
-    return hashlib.sha256((values + 0.0).astype("<f8")).hexdigest()  # adding 0 turns −0 into 0
+    return hashlib.sha256((values + 0.0).astype("<f8").data).hexdigest()  # adding 0 turns −0 into 0
 
 
 def _checksum(content: memoryview) -> bytes:

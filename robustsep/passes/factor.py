@@ -32,7 +32,8 @@ class Factor:
         """H = BᵀB, without squaring B's condition number."""
         lengths = np.linalg.norm(B, axis=0)
         scale = 1 / np.where(lengths > 0, lengths, np.inf)
-        return cls(np.linalg.qr(np.vstack([B * scale, 1e-13 * np.eye(len(scale))]), mode="r"), scale)
+        regular = np.vstack([B * scale, 1e-13 * np.eye(len(scale))])
+        return cls(np.asarray(np.linalg.qr(regular, mode="r")), scale)
 
     @property
     def least_pivot(self) -> float:

@@ -86,7 +86,7 @@ class SparseRows(Rows):
 
 def _plain(vector: Array) -> Array:
     """Loops are compiled for one kind of vector."""
-    return np.require(vector, float, "CW")
+    return np.require(vector, float, ["C", "W"])
 
 
 def _added(parts: list[Array]) -> Array:

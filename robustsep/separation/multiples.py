@@ -37,7 +37,7 @@ Proposal = tuple[Array | None, Array | None]  # a plane, and a weight for each r
 
 def proposals(data: Dataset, sets: Sets, strict: Array, run: Run) -> Iterator[Proposal]:
     """`strict` is a plane that separates the rows themselves."""
-    typical = sum(rho.mean(axis=0) for rho in sets.shape.radii)
+    typical: Any = sum(rho.mean(axis=0) for rho in sets.shape.radii)
     if typical.min() > 1e-100 * max(typical.max(), 1):
         plane, alpha = _for_equal_sets(data, sets, typical, run)
         yield plane, alpha
@@ -59,10 +59,10 @@ def exact_weights(sets: Sets, alpha: Array) -> Iterator[Weights]:
         v = Rows(own.Z).tdot(sizes[rows])
         is_rigid = ~own.falls(v[: sets.p]).any(axis=0)
         Z = own.Z[:, np.r_[np.flatnonzero(is_rigid), sets.p : len(v)]]
-        if Z.shape[1]:
-            a = corrected(Z, np.zeros(Z.shape[1]), a, np.zeros(count), np.full(count, np.inf), sizes[rows])
-        if a is not None:
-            yield Weights(rows[a > 0], a[a > 0])
+        limits = np.zeros(count), np.full(count, np.inf)
+        exact = corrected(Z, np.zeros(Z.shape[1]), a, *limits, sizes[rows]) if Z.shape[1] else a
+        if exact is not None:
+            yield Weights(rows[exact > 0], exact[exact > 0])
 
 
 def simplest(plane: Array, weights: Weights, n: int) -> Proposal:

@@ -67,7 +67,7 @@ def answer_for(problem: Problem, run: Run) -> Separability:
     if (plane := found.plane) is not None or few is not None:
         is_off = None if plane is None else margins(found.Z, plane) > 0
         witness = witness_from(
-            problem, plane, is_off, found.weights, few and common_point_of(problem, few, moves)
+            problem, plane, is_off, found.weights, common_point_of(problem, few, moves) if few else None
         )
         witness = replace(witness, moves=moves)
     assert problem.classes is not None

@@ -4,6 +4,9 @@ Rows that sit firmly at a bound are set aside, and are looked at again whenever 
 A free intercept is the multiplier of Σ αᵢsᵢ = 0, in an augmented Lagrangian that is re-centred after each epoch.
 """
 
+import functools
+from typing import Any
+
 import numpy as np
 
 from formulations.arrays import Array
@@ -13,8 +16,11 @@ from robustsep.solvers.linear.dual_loops import ALPHA, epoch, shuffle
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.gaps import dual_value, rebalanced
 from robustsep.solvers.run import Run
+from robustsep.threads import parallel_map
 
 BIAS_SHARE = 0.03  # of a row's mean squared norm
+MANY_ROWS = 100_000  # more than stay in cache
+LEAST_SHARED = 2_500_000  # entries; smaller epochs lose more progress on two cores than they gain time
 LEEWAY = 2.0  # in typical residuals
 
 
@@ -40,12 +46,12 @@ def dual_descent(
     passes, measured_at, epochs, lower, last_gaps = 0.0, 0.0, 0, 0.0, np.inf
     while True:
         epochs, passes = epochs + 1, passes + len(order) / n + 0.002
-        shuffle(order, epochs)
-        kept, moved_b, gaps, typical = epoch(
-            *arrays, state, order, w, b + bias_size * imbalance, bias_size, numbers, leeway
-        )
+        shuffle(order, 8 if len(order) > MANY_ROWS else 1, epochs)
+        is_shared = len(order) * rows.entries / n > max(LEAST_SHARED, 8 * rows.p)
+        sweep = functools.partial(epoch, *arrays, state)
+        order, moved_b, gaps, typical = _epoch(sweep, order, w, is_shared, b + bias_size * imbalance, bias_size, numbers, leeway)
         imbalance, b = (moved_b - b) / (bias_size or 1), moved_b
-        order, leeway = order[:kept], LEEWAY * typical
+        leeway = LEEWAY * typical
         if epochs < 6 or epochs % 8 == 0:
             lower = dual_value(form, state[:, ALPHA] * form.cost, w)
         run.report(lower, lower + gaps)
@@ -71,6 +77,20 @@ def dual_descent(
         a, size = state[:, ALPHA], abs(r) if loss.is_regression else r
         is_settled = (a == 0) & (size < loss.eps - leeway) | (abs(a) == loss.hi) & (a * r > loss.eps + leeway)
         order = np.arange(n) if isinstance(loss, Logistic) else np.flatnonzero(~is_settled)
+
+
+def _epoch(sweep: Any, order: Array, w: Array, is_shared: bool, *settings: Any) -> tuple[Array, float, float, float]:
+    """The rows that are kept, b, the rows' gaps and a typical residual. w is updated in place.
+
+    On two cores each takes half of the rows and its own copy of w, and counts its changes twice to stand in for the
+    other's. The copies' mean is then the true w, and the dual still rises (CoCoA+; Ma et al., 2015).
+    """
+    halves = [(half, w.copy()) for half in np.array_split(order, 2)] if is_shared else [(order, w)]
+    kept, b, gaps, typical = zip(*parallel_map(lambda half: sweep(*half, *settings, float(len(halves))), halves))
+    if is_shared:
+        np.multiply(halves[0][1] + halves[1][1], 0.5, out=w)
+    order = np.concatenate([half[:count] for (half, _), count in zip(halves, kept)])
+    return order, sum(b) / len(b), sum(gaps), max(typical)
 
 
 def _best_stretch(form: Form, x: Iterate, r: Array) -> tuple[float, float]:

@@ -22,12 +22,13 @@ def epoch(
     bias_size: float,
     loss: tuple[float, float, float, float, float],
     leeway: float,
+    echo: float,
 ) -> tuple[int, float, float, float]:
     """Maximise the dual over each row of `order` in turn, keeping w = Σ αᵢsᵢxᵢ.
 
     The intercept moves like the weight of a constant feature whose square is `bias_size`. Rows that are at a bound by
     more than `leeway` are dropped from `order`. Returns how many are kept, b, the sum of the rows' gaps as they were
-    met, and the typical residual of a row that moved.
+    met, and the typical residual of a row that moved. Each change reaches w and b `echo` times over.
     """
     lo, hi, eps, q, is_logistic = loss
     flat, count = state.ravel(), len(order)
@@ -64,7 +65,7 @@ def epoch(
             for t in range(start, stop):
                 squared += data[t] * data[t]
             row[SQUARED_NORM] = squared
-        stiffness = cost * (row[SQUARED_NORM] + bias_size) + 1e-300
+        stiffness = cost * (row[SQUARED_NORM] + bias_size) * (0.8 + 0.2 * echo) + 1e-300
         if is_logistic:
             best, gap = logistic_step(a, r, stiffness)
             gaps += cost * gap
@@ -72,7 +73,7 @@ def epoch(
             aim = r + stiffness * a
             best = min(max(math.copysign(max(abs(aim) - eps, 0.0), aim) / (stiffness + q), lo), hi)
         if best != a:
-            row[ALPHA], change = best, (best - a) * row[SIGNED_COST]
+            row[ALPHA], change = best, (best - a) * row[SIGNED_COST] * echo
             moved, squares = moved + 1, squares + (r - q * a - math.copysign(eps, r)) ** 2
             b += bias_size * change
             for t in range(start, stop):
@@ -98,10 +99,11 @@ def logistic_step(a: float, r: float, stiffness: float) -> tuple[float, float]:
 
 
 @compiled
-def shuffle(order: Array, seed: int) -> None:
-    """Fisher-Yates with a linear congruential generator, several times faster than NumPy's."""
+def shuffle(order: Array, run: int, seed: int) -> None:
+    """Fisher-Yates on runs of neighbours, which memory serves far faster than single rows."""
     state = np.uint64(seed)
-    for k in range(len(order) - 1, 0, -1):
+    for k in range(len(order) // run - 1, 0, -1):
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        other = ((state >> np.uint64(32)) * np.uint64(k + 1)) >> np.uint64(32)
-        order[k], order[other] = order[other], order[k]
+        other = np.int64(((state >> np.uint64(32)) * np.uint64(k + 1)) >> np.uint64(32))
+        for t in range(run):
+            order[k * run + t], order[other * run + t] = order[other * run + t], order[k * run + t]

@@ -105,7 +105,7 @@ class ByCoordinates(Step):
         w = model.w
         excess = np.where(w == 0, abs(model.v) - model.penalty.l1, np.inf)
         wanted = np.flatnonzero(excess > 0)
-        most = max(2 * np.count_nonzero(w), 1000)
+        most = max(2 * int(np.count_nonzero(w)), 1000)
         if len(wanted) > most:
             wanted = wanted[np.argpartition(-excess[wanted], most)[:most]]
         return self.columns.descend(model, wanted, accuracy) - w
