@@ -183,18 +183,14 @@ def _using() -> Iterator[Feature]:
     yield Feature("load LIBSVM text", lambda s: partial(rs.load, s.file(".svm"), warn=False))
     yield Feature("build", lambda s: partial(rs.build, "soft_margin", s.data()))
     yield Feature("predict", lambda s: partial(s.solved().predict, s.X))
-    yield Feature(
-        "predict by kernel", lambda s: partial(s.solved("kernel_svm").predict, s.X), ("dense",), 0.1
-    )
+    yield Feature("predict by kernel", lambda s: partial(s.solved("kernel_svm").predict, s.X), ("dense",), 0.1)
     yield Feature("robustness", lambda s: partial(rs.robustness, s.solved(), s.X, s.y, rho=s.rho))
     yield Feature("save", lambda s: partial(s.solved().save, s.output(".model")))
     yield Feature("load_solution", lambda s: partial(rs.load_solution, s.file(".model")))
     yield Feature("export_model", lambda s: partial(rs.export_model, s.solved(), s.output(".liblinear")))
     yield Feature("import_model", lambda s: partial(rs.import_model, s.file(".liblinear")))
     for search in (rs.cross_validate, rs.path):
-        yield Feature(
-            search.__name__, lambda s, f=search: partial(f, "soft_margin", s.data(), C=[0.1, 1, 10])
-        )
+        yield Feature(search.__name__, lambda s, f=search: partial(f, "soft_margin", s.data(), C=[0.1, 1, 10]))
     yield Feature("plot", plotting)
 
 
@@ -203,9 +199,7 @@ def _estimators() -> Iterator[Feature]:
         def prepare(s: Sample) -> Callable[[], Any]:
             return lambda: model.fit(s.X, s.targets.get(target)).predict(s.X)
 
-        return Feature(
-            f"{model} fit and predict{' of 4 classes' * (target == 'many')}", prepare, kinds, share
-        )
+        return Feature(f"{model} fit and predict{' of 4 classes' * (target == 'many')}", prepare, kinds, share)
 
     yield fitting(rs.estimators.LinearClassifier(), "two")
     yield fitting(rs.estimators.LinearClassifier(), "many")

@@ -57,9 +57,7 @@ def race(path: Path, loss: str, C: float, repeats: int, model: Path) -> None:
             train()
             if (gap := excess(rs.import_model(model))) <= TARGET:
                 fastest = min(fastest, seconds := median_time(train, repeats))
-                print(
-                    f"{f'liblinear-train -s {solver} -e {tolerance:g}':40}{seconds:7.2f} s  (gap {gap:.1e})"
-                )
+                print(f"{f'liblinear-train -s {solver} -e {tolerance:g}':40}{seconds:7.2f} s  (gap {gap:.1e})")
                 break
         else:
             print(f"liblinear-train -s {solver} never came within {TARGET:g}")

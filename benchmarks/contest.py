@@ -93,9 +93,7 @@ def run_contest(contest: Contest, X: Any, y: Any, gaps: Sequence[float] = GAPS) 
 def _time_peer(peer: Peer, X: Any, y: Any, optimum: float, caps: dict[float, float], result: Result) -> Any:
     """Compiled peers cannot be interrupted, so each runs in a child process that can be ended."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(
-        target=_climb, args=(peer, X, y, optimum, list(caps), sender)
-    )
+    child = multiprocessing.get_context("fork").Process(target=_climb, args=(peer, X, y, optimum, list(caps), sender))
     child.start()
     sender.close()
     times, is_fitting = dict.fromkeys(caps, math.inf), False

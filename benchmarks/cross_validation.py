@@ -35,9 +35,7 @@ def tuned(X: Any, y: Any, loss: str, C: float, optima: Any, gap: float, epochs: 
 
     def is_close(model: LinearSVC, rows: Any, optimum: float) -> bool:
         w = model.fit(X[rows], y[rows]).coef_[0]
-        return w @ w / 2 + C * loss_named(loss).value(1 - y[rows] * (X[rows] @ w)).sum() <= optimum * (
-            1 + gap
-        )
+        return w @ w / 2 + C * loss_named(loss).value(1 - y[rows] * (X[rows] @ w)).sum() <= optimum * (1 + gap)
 
     for tol in TOLERANCES:
         model = peer(loss).set_params(C=C, tol=tol, max_iter=epochs)
@@ -57,9 +55,7 @@ def race(X: Any, y: Any, loss: str, values: Any, gap: float, epochs: int, backen
         return result
 
     reference = ours(gap / 100)
-    grid, reached = zip(
-        *(tuned(X, y, loss, C, row, gap, epochs) for C, row in zip(values, reference.objectives))
-    )
+    grid, reached = zip(*(tuned(X, y, loss, C, row, gap, epochs) for C, row in zip(values, reference.objectives)))
     search = GridSearchCV(peer(loss), list(grid), cv=FOLDS, n_jobs=-1)
     GridSearchCV(peer(loss), grid[0], cv=FOLDS, n_jobs=-1).fit(X, y)  # starts the workers
     theirs = median_seconds(lambda: search.fit(X, y), budget=5)
@@ -81,9 +77,7 @@ def main() -> None:
     parser.add_argument("--backend", default="threading", help="ours: threading, loky or sequential")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
-    print(
-        "| data | loss | robustsep | GridSearchCV | ratio | C on target | best accuracies | with a free b |"
-    )
+    print("| data | loss | robustsep | GridSearchCV | ratio | C on target | best accuracies | with a free b |")
     print("|" + " --- |" * 8)
     for name in args.datasets:
         for loss in args.losses:

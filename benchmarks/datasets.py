@@ -31,7 +31,8 @@ TABLES = {
 class Data:
     """`data("magic04")` is (X, y). Two classes are ±1, more are 0, 1, 2, ...
 
-    Tables are standardised unless the name starts with "raw ". "imdb" and "news20" are tf-idf, and cpu_act's target is centred.
+    Tables are standardised unless the name starts with "raw ".
+    "imdb" and "news20" are tf-idf, and cpu_act's target is centred.
     """
 
     def __init__(self, folder: str | Path) -> None:
@@ -79,9 +80,7 @@ def narrow(X: Any) -> Any:
 def fashion() -> Pair:
     """Fashion-MNIST's T-shirts against its shirts, scaled to [0, 1]."""
     images = gzip.decompress((FASHION / "train-images-idx3-ubyte.gz").read_bytes())
-    y = np.frombuffer(
-        gzip.decompress((FASHION / "train-labels-idx1-ubyte.gz").read_bytes()), np.uint8, offset=8
-    )
+    y = np.frombuffer(gzip.decompress((FASHION / "train-labels-idx1-ubyte.gz").read_bytes()), np.uint8, offset=8)
     chosen = (y == 0) | (y == 6)
     return np.frombuffer(images, np.uint8, offset=16).reshape(-1, 784)[chosen] / 255, encoded(y[chosen])
 

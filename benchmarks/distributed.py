@@ -119,9 +119,7 @@ def race(client: Client, rows: int, features: int) -> bool:
         best = min(best, theirs)
         outcome = f"{iterations} iterations" if iterations else "or more: stopped short of the target"
         print(f"  dask-ml {solver:9}{theirs:6.2f} s, {outcome}", flush=True)
-    print(
-        f"  ratio to the fastest: {'at least ' * (best == cap)}{best / seconds:.1f} (target {TARGET_RATIO:g})"
-    )
+    print(f"  ratio to the fastest: {'at least ' * (best == cap)}{best / seconds:.1f} (target {TARGET_RATIO:g})")
     return best / seconds >= TARGET_RATIO
 
 

@@ -92,9 +92,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     objects = read(parser.parse_args().folder)
     majority = np.unique(objects.y, return_counts=True)[1].max() / len(objects.y)
-    title = (
-        f"{len(objects.y):,} objects, {majority:.1%} in the larger class; mean ± deviation of {FOLDS} folds"
-    )
+    title = f"{len(objects.y):,} objects, {majority:.1%} in the larger class; mean ± deviation of {FOLDS} folds"
     print(as_text(title, list(compared(objects))))
 
 

@@ -18,15 +18,11 @@ from benchmarks.datasets import Data
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="the folder of public data sets")
-    parser.add_argument(
-        "--only", action="append", default=[], help="contests whose description has this text"
-    )
+    parser.add_argument("--only", action="append", default=[], help="contests whose description has this text")
     parser.add_argument("--quick", action="store_true", help="race to a gap of 1e-4 only")
     arguments = parser.parse_args()
     data, gaps = Data(arguments.folder), GAPS[:1] if arguments.quick else GAPS
-    modules = [
-        importlib.import_module(f"{races.__name__}.{m.name}") for m in pkgutil.iter_modules(races.__path__)
-    ]
+    modules = [importlib.import_module(f"{races.__name__}.{m.name}") for m in pkgutil.iter_modules(races.__path__)]
     rows: dict[str, list[tuple[Contest, Result]]] = {}
     columns = "".join(f" ours at {gap:.0e} | fastest peer | ratio |" for gap in gaps)
     print(f"| work | data |{columns}\n|{' --- |' * (2 + 3 * len(gaps))}")
@@ -51,7 +47,8 @@ def _cells(result: Result, gap: float) -> str:
     if seconds == math.inf:
         return f"{result.ours[gap]:.3g} s | none gets there | -"
     more = ">" if (name, gap) in result.capped else ""
-    return f"{result.ours[gap]:.3g} s | {'all' if more else name} {more}{seconds:.3g} s | {more}{seconds / result.ours[gap]:.1f}"
+    peer = f"{'all' if more else name} {more}{seconds:.3g} s"
+    return f"{result.ours[gap]:.3g} s | {peer} | {more}{seconds / result.ours[gap]:.1f}"
 
 
 def _summary(results: list[tuple[Contest, Result]], gaps: tuple[float, ...]) -> str:

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.datasets import text
-from robustsep.files.loading import load
+from robustsep.files.data.loading import load
 
 RCV1_ROWS, RCV1_FEATURES = 677_399, 47_236
 
@@ -59,7 +59,7 @@ def command(*words: object) -> Callable[[], object]:
 
 def race(path: Path, peers: dict[str, Callable[[], object]], repeats: int) -> None:
     print(f"{path.name}: {load(path)}, {path.stat().st_size / 1e6:,.0f} MB")
-    code = "import sys; from robustsep.files.loading import load; load(sys.argv[1])"
+    code = "import sys; from robustsep.files.data.loading import load; load(sys.argv[1])"
     ours = median_time(command(sys.executable, "-c", code, path), repeats)
     print(f"  {'load, in a running process':32}{median_time(lambda: load(path), repeats):7.2f} s")
     print(f"  {'load, as a whole command':32}{ours:7.2f} s")

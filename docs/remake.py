@@ -49,9 +49,7 @@ def gallery() -> None:
 
 def is_progress(output: nbformat.NotebookNode) -> bool:
     """A slow machine leaves frames of the progress line, which a repository page would print in full."""
-    return output.get("name") == "stderr" and all(
-        frame[:1] == "\r" for frame in output.text.split("\n") if frame
-    )
+    return output.get("name") == "stderr" and all(frame[:1] == "\r" for frame in output.text.split("\n") if frame)
 
 
 def notebooks() -> None:
@@ -64,9 +62,7 @@ def notebooks() -> None:
             outputs[:] = [output for output in outputs if not is_progress(output)]
             for data in (output.get("data", {}) for output in outputs):
                 if "image/png" in data:
-                    data["image/png"] = base64.b64encode(
-                        compact(base64.b64decode(data["image/png"]))
-                    ).decode()
+                    data["image/png"] = base64.b64encode(compact(base64.b64decode(data["image/png"]))).decode()
         nbformat.write(notebook, path)
 
 

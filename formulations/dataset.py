@@ -47,9 +47,7 @@ class Dataset:
         if names is not None and len(names) != p:
             raise InputError(f"feature_names has {len(names)} names, but X has {p} columns.")
         y = None if y is None else _labels(y, n)
-        vars(self).update(
-            X=X, y=y, sample_weight=_weights(sample_weight, n), feature_names=names, schema=schema
-        )
+        vars(self).update(X=X, y=y, sample_weight=_weights(sample_weight, n), feature_names=names, schema=schema)
 
     @property
     def n(self) -> int:

@@ -6,8 +6,6 @@ import numbers
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 MAX_FEATURES = 100_000_000
 
 

@@ -43,9 +43,7 @@ def dual(data: Dataset, *, C: float, epsilon: float, intercept: bool, **kernel: 
 def structure(data: Dataset, C: float, epsilon: float, intercept: bool, **kernel: Any) -> KernelRisk | Risk:
     C, loss = number("C", C, above=0), loss_named("epsilon_insensitive", epsilon)
     gram = gram_of(data, **kernel)
-    return (
-        Risk(loss, L2, C, intercept) if gram.kernel.name == "linear" else KernelRisk(gram, loss, C, intercept)
-    )
+    return Risk(loss, L2, C, intercept) if gram.kernel.name == "linear" else KernelRisk(gram, loss, C, intercept)
 
 
 FORMULATION = Formulation(

@@ -130,9 +130,7 @@ def gram_of(
         raise InputError(f"A precomputed kernel must be square, but X is {data.n:,} x {data.p:,}.")
     with np.errstate(over="ignore"):
         if kernel == "poly" and not gram.diagonal.max() <= LARGEST_ENTRY:
-            raise InputError(
-                f"The kernel's values exceed {LARGEST_ENTRY:g}. Lower gamma or degree, or scale X."
-            )
+            raise InputError(f"The kernel's values exceed {LARGEST_ENTRY:g}. Lower gamma or degree, or scale X.")
     if flag("assume_psd", assume_psd) or gram.kernel.is_formula:
         return gram
     if data.n > MOST_TESTED:

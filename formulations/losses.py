@@ -109,9 +109,7 @@ LOSSES = {
         Logistic("logistic", 0, 1, 0, 0, lambda r, eps: cp.logistic(r), margin=0.0),
         Loss("squared", -_inf, _inf, 0, 0.5, lambda r, eps: cp.square(r)),
         Loss("epsilon_insensitive", -1, 1, 0.1, 0, lambda r, eps: cp.pos(cp.abs(r) - eps)),
-        Loss(
-            "squared_epsilon_insensitive", -_inf, _inf, 0.1, 0.5, lambda r, eps: cp.pos(cp.abs(r) - eps) ** 2
-        ),
+        Loss("squared_epsilon_insensitive", -_inf, _inf, 0.1, 0.5, lambda r, eps: cp.pos(cp.abs(r) - eps) ** 2),
     )
 }
 HINGE = LOSSES["hinge"]

@@ -61,9 +61,7 @@ def dual(data: Dataset, **params: Any) -> cp.Problem:
     return cp.Problem(cp.Maximize(cost @ risk.loss.reward(p, own) - conjugate), constraints)
 
 
-def structure(
-    data: Dataset, C: float, loss: str, penalty: str, l1_ratio: float, intercept: bool
-) -> ClassRisk:
+def structure(data: Dataset, C: float, loss: str, penalty: str, l1_ratio: float, intercept: bool) -> ClassRisk:
     if not isinstance(loss, str) or loss not in CLASS_LOSSES:
         raise unknown("multiclass loss", loss, CLASS_LOSSES)
     if penalty is None or penalty == "none":

@@ -48,9 +48,7 @@ def weight_cap(data: Dataset, mu: float | None) -> float:
     least = 1 / (members(data.y, True) @ data.sample_weight).min()
     mu = 2 * least if mu is None else number("mu", mu, above=0)
     if mu < least * (1 - 1e-12):
-        raise InputError(
-            f"mu must be at least 1 / (the lighter class's total weight) = {least:.17g}, not {mu:g}."
-        )
+        raise InputError(f"mu must be at least 1 / (the lighter class's total weight) = {least:.17g}, not {mu:g}.")
     if mu < least * (1 + 1e-9):  # the float 1/3 is below a third, and would leave three rows no hull
         for c in (data.sample_weight[data.y > 0], data.sample_weight[data.y < 0]):
             while math.fsum([-1, *caps_at_most(mu, c).tolist()]) < 0:

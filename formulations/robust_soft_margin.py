@@ -49,9 +49,7 @@ def dual(data: Dataset, **params: Any) -> cp.Problem:
     loss_conjugate, limits = risk.loss.dual(alpha, risk.C * data.sample_weight)
     penalty_conjugate, ball = risk.penalty.dual(X.T @ cp.multiply(y, alpha) + move)
     objective = risk.loss.margin * cp.sum(alpha) - loss_conjugate - penalty_conjugate
-    return cp.Problem(
-        cp.Maximize(objective), [*within_sets, *limits, *ball, *balance(y @ alpha, risk.intercept)]
-    )
+    return cp.Problem(cp.Maximize(objective), [*within_sets, *limits, *ball, *balance(y @ alpha, risk.intercept)])
 
 
 def structure(
@@ -68,9 +66,7 @@ def structure(
         raise InputError(f"robust_soft_margin takes the loss hinge, squared_hinge or logistic, not {loss!r}.")
     sets = uncertainty_named(uncertainty, data.X.shape, **radii)
     is_certain = not any(rho.any() for rho in sets.radii)
-    return Risk(
-        loss_named(loss), penalty_named(penalty, l1_ratio), C, intercept, None if is_certain else sets
-    )
+    return Risk(loss_named(loss), penalty_named(penalty, l1_ratio), C, intercept, None if is_certain else sets)
 
 
 FORMULATION = Formulation(

@@ -35,8 +35,6 @@ FORMULATION = Formulation(
     dual,
     multipliers={"residual": "alpha", "balance": "b"},
     task=Task.REGRESSION,
-    structure=lambda data, C, epsilon, intercept: Risk(
-        loss_named("epsilon_insensitive", epsilon), L2, C, intercept
-    ),
+    structure=lambda data, C, epsilon, intercept: Risk(loss_named("epsilon_insensitive", epsilon), L2, C, intercept),
     summary="support vector regression",
 )

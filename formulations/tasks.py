@@ -24,9 +24,7 @@ class Task(StrEnum):
             return as_numbers(y, "The target y of a regression"), None
         is_first = y == y[0]
         if is_first.all():
-            raise InputError(
-                f"y has only one class ({y[0]}) among the rows of positive weight; two are needed."
-            )
+            raise InputError(f"y has only one class ({y[0]}) among the rows of positive weight; two are needed.")
         other = int(is_first.argmin())
         if self is Task.TWO_CLASSES and (is_first | (y == y[other])).all():  # no need to sort every label
             classes, (first_code, _) = _classes_and_codes(y[[0, other]])

@@ -89,9 +89,7 @@ class Ellipsoid:
     def dual(self, alpha: Any, y: Array, p: int) -> tuple[Any, list[Any]]:
         if 1 not in self.rho.shape:
             z = cp.Variable(self.rho.shape, name="z")
-            return cp.sum(cp.multiply(self.rho, z), axis=0), [
-                (cp.norm(z, 2, axis=1) <= alpha).set_label("sets")
-            ]
+            return cp.sum(cp.multiply(self.rho, z), axis=0), [(cp.norm(z, 2, axis=1) <= alpha).set_label("sets")]
         z = cp.Variable(p, name="z")  # sets of one shape add up to a set of that shape
         if self.rho.shape[1] == 1:
             return z, [(cp.norm2(z) <= _weighted_sum(alpha, self.rho)).set_label("sets")]

@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "AccuracyWarning": "robustsep.solution",
     "Certificate": "robustsep.certificates.certificate",
-    "DataWarning": "robustsep.files.request",
+    "DataWarning": "robustsep.files.data.request",
     "Dataset": "formulations.dataset",
     "Formulation": "formulations.record",
     "InputError": "formulations.errors",
@@ -21,13 +21,13 @@ _HOMES = {
     "build": "robustsep.solving",
     "certify": "robustsep.certifying",
     "cross_validate": "robustsep.selection.cross_validation",
-    "check": "robustsep.files.saving_check",
+    "check": "robustsep.files.saved.check",
     "describe": "robustsep.describing",
-    "error_bars": "robustsep.files.error_bars",
-    "export_model": "robustsep.files.foreign_export",
-    "import_model": "robustsep.files.foreign_reading",
-    "load": "robustsep.files.loading",
-    "load_solution": "robustsep.files.saving",
+    "error_bars": "robustsep.files.data.error_bars",
+    "export_model": "robustsep.files.foreign.export",
+    "import_model": "robustsep.files.foreign.reading",
+    "load": "robustsep.files.data.loading",
+    "load_solution": "robustsep.files.saved.solutions",
     "names": "formulations.catalogue",
     "path": "robustsep.selection.paths",
     "playground": "robustsep.teaching.playground",
@@ -51,16 +51,16 @@ if TYPE_CHECKING:
     from robustsep.certificates.certificate import Status as Status
     from robustsep.certifying import certify as certify
     from robustsep.describing import describe as describe
-    from robustsep.files.error_bars import error_bars as error_bars
-    from robustsep.files.foreign_export import export_model as export_model
-    from robustsep.files.foreign_reading import import_model as import_model
-    from robustsep.files.loading import load as load
-    from robustsep.files.request import DataWarning as DataWarning
+    from robustsep.files.data.error_bars import error_bars as error_bars
+    from robustsep.files.data.loading import load as load
+    from robustsep.files.data.request import DataWarning as DataWarning
+    from robustsep.files.foreign.export import export_model as export_model
+    from robustsep.files.foreign.reading import import_model as import_model
+    from robustsep.files.saved.check import check as check
+    from robustsep.files.saved.solutions import load_solution as load_solution
+    from robustsep.flips import robustness as robustness
     from robustsep.selection.cross_validation import cross_validate as cross_validate
     from robustsep.selection.paths import path as path
-    from robustsep.files.saving import load_solution as load_solution
-    from robustsep.files.saving_check import check as check
-    from robustsep.flips import robustness as robustness
     from robustsep.separation.verdicts import separability as separability
     from robustsep.solution import AccuracyWarning as AccuracyWarning
     from robustsep.solution import NoModelError as NoModelError

@@ -16,7 +16,7 @@ from formulations.tasks import Task
 from robustsep.certificates.certificate import Certificate
 from robustsep.certificates.checker import check
 from robustsep.certificates.point import Point
-from robustsep.certificates.separation_infimum import may_lack_minimizer
+from robustsep.certificates.separation.infimum import may_lack_minimizer
 from robustsep.solvers import conic
 from robustsep.solvers.admission import require_supported
 from robustsep.solvers.declared import solve_declared
@@ -64,9 +64,7 @@ def certify(
 def given_point(problem: Problem, w: Any, b: Any, alpha: Any) -> Point:
     """The caller's numbers, with their shapes checked and the rows of weight 0 left out."""
     data, shape = problem.given_data, problem.structure
-    classes = (
-        (len(problem.classes),) if problem.task is Task.MANY_CLASSES and problem.classes is not None else ()
-    )
+    classes = (len(problem.classes),) if problem.task is Task.MANY_CLASSES and problem.classes is not None else ()
     if alpha is not None:
         alpha = problem.from_given_rows(_shaped(alpha, "alpha", (data.n, *classes)))
     if w is not None:

@@ -12,7 +12,7 @@ from formulations.dataset import Dataset
 from formulations.errors import InputError, listing, require_memory
 from formulations.uncertainty import Uncertainty, of_rows, uncertainty_named
 from robustsep.certificates.certificate import as_html, as_text
-from robustsep.models import LinearModel
+from robustsep.models.fitted import LinearModel
 from robustsep.passes.rows import dense, rows_of
 from robustsep.solution import Solution
 from robustsep.threads import using_threads

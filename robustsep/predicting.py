@@ -9,9 +9,9 @@ import numpy as np
 from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.tasks import Task
-from robustsep.files.table import as_text
+from robustsep.files.data.table import as_text
 from robustsep.flips import Robustness, robustness
-from robustsep.schemes import winners
+from robustsep.models.schemes import winners
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from formulations.dataset import Dataset
 from formulations.errors import InputError, listing
 from formulations.tasks import Task
 from robustsep.certificates.certificate import Certificate, Status, as_html, as_text
-from robustsep.models import Model, NoModelError
+from robustsep.models.fitted import Model, NoModelError
 from robustsep.solvers.run import Step
 from robustsep.threads import using_threads
 
@@ -105,26 +105,20 @@ class Solution:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, its certificate and a fingerprint of the data to one file."""
-        from robustsep.files.saving import save_solution
+        from robustsep.files.saved.solutions import save_solution
 
         save_solution(self, path)
 
     def _model(self) -> Model:
         if self.model is None:
-            raise NoModelError(
-                f"This {self.formulation} answer ({self.status}) has no plane. {' '.join(self.notes)}"
-            )
+            raise NoModelError(f"This {self.formulation} answer ({self.status}) has no plane. {' '.join(self.notes)}")
         return self.model
 
     def lines(self) -> list[tuple[str, str]]:
         """Labels and texts, for the terminal and the notebook alike."""
         lines = [("objective", f"{self.objective:.12g}")]
         lines += [("radius", f"{self.radius:.8g}")] if self.radius is not None else []
-        lines += (
-            [("support", f"{len(self.support):,} of {len(self.alpha):,} rows")]
-            if self.alpha is not None
-            else []
-        )
+        lines += [("support", f"{len(self.support):,} of {len(self.alpha):,} rows")] if self.alpha is not None else []
         lines += [("solver", self.solver if self.method == self.solver else f"{self.solver} ({self.method})")]
         lines += [("witness", str(self.witness))] if self.witness is not None else []
         return lines + [("note", note) for note in self.notes]

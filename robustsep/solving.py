@@ -17,10 +17,10 @@ from formulations.record import Formulation, Problem
 from formulations.structures import Hull, Margin, Risk
 from robustsep.certificates.certificate import Certificate, Status
 from robustsep.certificates.checker import check
-from robustsep.certificates.kernel import sums_of
+from robustsep.certificates.kernel.bounds import sums_of
 from robustsep.certificates.point import Point
-from robustsep.certificates.separation_infimum import may_lack_minimizer
-from robustsep.models import model_from
+from robustsep.certificates.separation.infimum import may_lack_minimizer
+from robustsep.models.fitted import model_from
 from robustsep.solution import AccuracyWarning, Solution
 from robustsep.solvers import conic
 from robustsep.solvers.admission import require_supported
@@ -61,15 +61,11 @@ def solve(
     formulation, solver = lookup(name), solver_name(solver)
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
     history = History(formulation.name, progress)
-    run = Run(
-        valid_tol(tol), history, time.perf_counter() + seconds, options=_options(solver, solver_options)
-    )
+    run = Run(valid_tol(tol), history, time.perf_counter() + seconds, options=_options(solver, solver_options))
     try:
         with using_threads(threads):
             problem = formulation.pose(data, params)
-            solution = solve_posed(
-                problem, solver, replace(run, start=_start(problem, start)), flag("exact", exact)
-            )
+            solution = solve_posed(problem, solver, replace(run, start=_start(problem, start)), flag("exact", exact))
     finally:
         history.close()
     certificate = solution.certificate
@@ -78,12 +74,8 @@ def solve(
         reasons = " ".join([*solution.notes, *certificate.notes, *certificate.faults])
         warnings.warn(f"{formulation.name} is inaccurate: {bounds}. {reasons}", AccuracyWarning, stacklevel=2)
     elif certificate.model_gap is not None:
-        message = (
-            f"rounded to floats, the exact plane is only within {certificate.model_gap:.1e} of the optimum"
-        )
-        warnings.warn(
-            f"{formulation.name}: {message}. Centring the features may help.", AccuracyWarning, stacklevel=2
-        )
+        message = f"rounded to floats, the exact plane is only within {certificate.model_gap:.1e} of the optimum"
+        warnings.warn(f"{formulation.name}: {message}. Centring the features may help.", AccuracyWarning, stacklevel=2)
     return solution
 
 
@@ -108,9 +100,7 @@ def solve_posed(problem: Problem, solver: str, run: Run, exact: bool = False) ->
     variables: dict[str, Any] = {}
     if problem.structure is None:
         if exact or solver == "native":
-            raise InputError(
-                f"{problem.formulation.name} declares no structure, which exact and native need."
-            )
+            raise InputError(f"{problem.formulation.name} declares no structure, which exact and native need.")
         certificate, variables, used = solve_declared(problem, solver, run)
         method = used
     elif may_lack_minimizer(problem):
@@ -141,9 +131,7 @@ def solution_from(problem: Problem, certificate: Certificate, solver: str, metho
         method,
         radius=_radius(problem, certificate, None if is_overlap else point.w),
         points=hull_points(problem, alpha) if isinstance(shape, Hull) and alpha is not None else None,
-        witness=common_point(problem, alpha)
-        if is_overlap and isinstance(shape, Hull | Margin | KernelRisk)
-        else None,
+        witness=common_point(problem, alpha) if is_overlap and isinstance(shape, Hull | Margin | KernelRisk) else None,
         notes=_notes(problem, certificate, is_overlap, solver, run),
         history=tuple(run.history.steps),
         feature_names=problem.data.feature_names,
@@ -202,21 +190,17 @@ def _radius(problem: Problem, certificate: Certificate, w: Any) -> float | None:
     return float(1 / np.linalg.norm(w))
 
 
-def _notes(
-    problem: Problem, certificate: Certificate, is_overlap: bool, solver: str, run: Run
-) -> tuple[str, ...]:
+def _notes(problem: Problem, certificate: Certificate, is_overlap: bool, solver: str, run: Run) -> tuple[str, ...]:
     if is_overlap and "kernel" in problem.params:
         return ("The classes' hulls meet in feature space, so nothing separates them. Try a finite C.",)
     if is_overlap:
-        return (
-            "The classes' hulls meet, so nothing separates them. Try soft_margin, which allows for that.",
-        )
+        return ("The classes' hulls meet, so nothing separates them. Try soft_margin, which allows for that.",)
     if not certificate.ok:
         if run.expired:
             return ("The time limit was reached.",)
         if problem.structure is None and (problem.formulation.dual is None or certificate.faults):
             return ()  # the certificate says what was not checked, and no other solver would change that
-        return (f'{solver} did not reach tol. Try solver="auto", a looser tol, or standardised features.',)
+        return (f"{solver} did not reach tol. A looser tol, standardised features or another solver may help.",)
     if certificate.direction is not None:
         return ()
     w = certificate.point.w

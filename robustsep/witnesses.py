@@ -30,9 +30,7 @@ class CommonPoint:
             for side in (self.signs > 0, self.signs < 0)
         )
         point = listing((f"{value:.6g}" for value in self.point), 6) or "in feature space"
-        return (
-            f"the point ({point}) is in both hulls: positives {positive or '-'}; negatives {negative or '-'}"
-        )
+        return f"the point ({point}) is in both hulls: positives {positive or '-'}; negatives {negative or '-'}"
 
 
 def hull_points(problem: Problem, alpha: Array) -> tuple[Array, Array]:

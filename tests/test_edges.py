@@ -103,9 +103,7 @@ def slacks(data):
 
 def slacks_dual(data):
     alpha = cp.Variable(data.n, name="alpha")
-    return cp.Problem(
-        cp.Maximize(cp.sum(alpha)), [data.X.T @ cp.multiply(data.y, alpha) == 0, alpha >= 0, alpha <= 1]
-    )
+    return cp.Problem(cp.Maximize(cp.sum(alpha)), [data.X.T @ cp.multiply(data.y, alpha) == 0, alpha >= 0, alpha <= 1])
 
 
 WIDEST = rs.Formulation("widest", widest, closest)

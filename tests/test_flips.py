@@ -54,9 +54,7 @@ def test_a_box_flips_when_its_first_corner_does(name):
         assert found.guaranteed_accuracy(radius) == pytest.approx(np.mean((before == y) & ~flips(radius)))
 
 
-@pytest.mark.parametrize(
-    ("uncertainty", "rho"), [("sphere", 0.3), ("sphere", BELOW[:, :1]), ("ellipsoid", ABOVE)]
-)
+@pytest.mark.parametrize(("uncertainty", "rho"), [("sphere", 0.3), ("sphere", BELOW[:, :1]), ("ellipsoid", ABOVE)])
 def test_round_sets(uncertainty, rho):
     model, _ = MODELS["solution"]()
     found, scores = rs.robustness(model, X, uncertainty=uncertainty, rho=rho), model.decision_function(X)
@@ -67,9 +65,7 @@ def test_round_sets(uncertainty, rho):
 
 
 def test_ties_certain_rows_weights_and_the_curve():
-    data = rs.Dataset(
-        [[0, 0], [1, 0], [3, 0], [2, 0], [5, 0]], ["no", "yes", "yes", "no", "yes"], [1, 1, 4, 2, 2]
-    )
+    data = rs.Dataset([[0, 0], [1, 0], [3, 0], [2, 0], [5, 0]], ["no", "yes", "yes", "no", "yes"], [1, 1, 4, 2, 2])
     found = rs.robustness(LINE, data, rho=[[1], [1], [1], [1], [0]])
     assert found.radius == pytest.approx([0, 1, 3, 2, np.inf])
     assert found.can_flip.tolist() == [True, True, False, False, False]

@@ -44,11 +44,7 @@ def test_an_installed_copy_runs_its_main_job(repository, tmp_path, route):
     for package in PACKAGES:
         assert (site / package / "py.typed").is_file()
         shipped, written = (
-            {
-                path.relative_to(root)
-                for path in (root / package).rglob("*.*")
-                if "__pycache__" not in path.parts
-            }
+            {path.relative_to(root) for path in (root / package).rglob("*.*") if "__pycache__" not in path.parts}
             for root in (site, repository)
         )
         assert shipped == written

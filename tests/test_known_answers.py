@@ -67,9 +67,7 @@ def test_a_point_between_two_others_is_infeasible_at_once():
     data = line([0, 1, 2], [1, -1, 1])
     answer = rs.solve("hard_margin", data)
     assert answer.status == "infeasible" and answer.certificate.proved and answer.certificate.gap == 0
-    assert answer.witness.point == pytest.approx([1]) and answer.witness.weights == pytest.approx(
-        [0.5, 1, 0.5]
-    )
+    assert answer.witness.point == pytest.approx([1]) and answer.witness.weights == pytest.approx([0.5, 1, 0.5])
     with pytest.raises(rs.NoModelError, match="hulls meet.*soft_margin"):
         answer.predict([[1]])
     assert rs.solve("soft_margin", data, C=1e10).objective == pytest.approx(2e10)
@@ -119,9 +117,7 @@ def test_an_exact_fit_is_optimal_with_a_backward_error():
 
 def test_targets_inside_the_tube_cost_nothing():
     answer = rs.solve("svr", line([0, 1, 2], [5.0, 5.1, 5.04]))
-    assert (answer.status, answer.objective, answer.w[0]) == ("optimal", 0, 0) and answer.b == pytest.approx(
-        5.05
-    )
+    assert (answer.status, answer.objective, answer.w[0]) == ("optimal", 0, 0) and answer.b == pytest.approx(5.05)
 
 
 def test_mu_may_sit_on_its_limit():

@@ -76,9 +76,7 @@ class Case:
         return rs.solve(self.name, self.data, **self.params)
 
     def __repr__(self):
-        return "-".join(
-            [self.name, *(f"{k}={v if np.ndim(v) == 0 else np.shape(v)}" for k, v in self.params.items())]
-        )
+        return "-".join([self.name, *(f"{k}={v if np.ndim(v) == 0 else np.shape(v)}" for k, v in self.params.items())])
 
 
 def cases():
@@ -188,8 +186,6 @@ def test_multipliers_are_the_other_sides_variables(name):
     for side, other in (sides, sides[::-1]):
         for constraint in side.constraints:
             if pairs.get(constraint.label) in other.var_dict:
-                assert constraint.dual_value == pytest.approx(
-                    other.var_dict[pairs[constraint.label]].value, abs=1e-4
-                )
+                assert constraint.dual_value == pytest.approx(other.var_dict[pairs[constraint.label]].value, abs=1e-4)
                 compared.add(constraint.label)
     assert compared == set(pairs)

@@ -87,9 +87,7 @@ def test_the_builder_gives_the_answer_its_objective(shape, loss, penalty, method
 def test_row_generation_agrees_with_the_whole_problem(name, params):
     data = rs.Dataset(*overlapping(n=6000, p=3))
     whole = rs.build(name, data, **params).solve(solver="CLARABEL")
-    assert rs.solve(name, data, solver="native", **params).objective == pytest.approx(
-        whole, rel=2e-6, abs=1e-8
-    )
+    assert rs.solve(name, data, solver="native", **params).objective == pytest.approx(whole, rel=2e-6, abs=1e-8)
 
 
 @pytest.mark.parametrize("name", ["hard_margin", "sphere", "box", "convex_hull"])
@@ -98,9 +96,7 @@ def test_tall_hard_margins(name):
     answer = rs.solve(name, rs.Dataset(X, y), solver="native")
     near = np.argsort(y * answer.decision_function(X))[:1500]
     assert len(answer.support) <= 7 and answer.status == "optimal"
-    assert answer.objective == pytest.approx(
-        rs.build(name, rs.Dataset(X[near], y[near])).solve("CLARABEL"), rel=2e-6
-    )
+    assert answer.objective == pytest.approx(rs.build(name, rs.Dataset(X[near], y[near])).solve("CLARABEL"), rel=2e-6)
     y[12345] *= -1
     spoiled = rs.solve("hard_margin", rs.Dataset(X, y), solver="native")
     assert spoiled.status == "infeasible" and 12345 in spoiled.witness.rows and len(spoiled.witness.rows) <= 7

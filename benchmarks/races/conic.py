@@ -44,8 +44,6 @@ def contest(row: str, dataset: str, label: str, name: str, params: dict[str, Any
             except cvxpy.error.SolverError:  # it lacks a cone, or failed
                 return np.inf
 
-        return Peer(
-            solver, fit, lambda X, y, value: value, TOLERANCES if solver != "HIGHS" else (0,)
-        )
+        return Peer(solver, fit, lambda X, y, value: value, TOLERANCES if solver != "HIGHS" else (0,))
 
     return Contest(row, dataset, name, params, [peer(solver) for solver in OPTIONS], label, cap=10, lead=40)

@@ -32,7 +32,9 @@ def contests(data: Data) -> Iterator[Contest]:
     _load_peers()
     for dataset in (*DENSE, *SPARSE):
         row = "hinge, dense" if dataset in DENSE else "hinge, sparse"
-        yield contest(row, dataset, "hinge", "l2", **{"lead": 30} if dataset in DENSE else {"named_peer": "LIBLINEAR -s 3"})
+        yield contest(
+            row, dataset, "hinge", "l2", **{"lead": 30} if dataset in DENSE else {"named_peer": "LIBLINEAR -s 3"}
+        )
         for penalty in ("l2", "l1"):
             for loss in ("logistic", "squared_hinge"):
                 yield contest(f"{loss.replace('_', ' ')}, {penalty.upper()}", dataset, loss, penalty)
@@ -58,9 +60,7 @@ def contest(row: str, dataset: str, loss: str, penalty: str, C: float = 1.0, **m
     return Contest(row, dataset, "erm", params, peers, cap=25 if "677399" in dataset else 10, **more)
 
 
-def _fits(
-    loss: str, penalty: str, C: float, is_sparse: bool, dataset: str
-) -> Iterator[tuple[str, Any]]:
+def _fits(loss: str, penalty: str, C: float, is_sparse: bool, dataset: str) -> Iterator[tuple[str, Any]]:
     """The likeliest winners come first, since they set the others' time limit."""
     is_narrow = not is_sparse or dataset in ("a9a", "w8a")
     if (loss, penalty) == ("logistic", "l2"):
@@ -116,11 +116,7 @@ def _sklearn_liblinear(loss: str, penalty: str, C: float) -> Any:
 
         common = {"C": C, "tol": tol, "fit_intercept": False, "max_iter": ITERATIONS, "random_state": 0}
         if loss == "logistic":
-            return (
-                LogisticRegression(solver="liblinear", l1_ratio=float(penalty == "l1"), **common)
-                .fit(X, y)
-                .coef_
-            )
+            return LogisticRegression(solver="liblinear", l1_ratio=float(penalty == "l1"), **common).fit(X, y).coef_
         return LinearSVC(loss=loss, penalty=penalty, **common).fit(X, y).coef_
 
     return fit
@@ -129,9 +125,7 @@ def _sklearn_liblinear(loss: str, penalty: str, C: float) -> Any:
 def _logistic(package: str, solver: str, C: float) -> Any:
     def fit(X: Any, y: Any, tol: float) -> Any:
         model = importlib.import_module(f"{package}.linear_model").LogisticRegression
-        return (
-            model(C=C, solver=solver, tol=tol / 100, fit_intercept=False, max_iter=ITERATIONS).fit(X, y).coef_
-        )
+        return model(C=C, solver=solver, tol=tol / 100, fit_intercept=False, max_iter=ITERATIONS).fit(X, y).coef_
 
     return fit
 

@@ -14,15 +14,13 @@ from robustsep.auditing.recognising import claim_of
 from robustsep.auditing.report import Audit
 from robustsep.auditing.unpenalised import judge_unpenalised
 from robustsep.certificates.certificate import Status
-from robustsep.ensembles import Ensemble, joined
-from robustsep.schemes import class_scores, combined, winners
+from robustsep.models.ensembles import Ensemble, joined
+from robustsep.models.schemes import class_scores, combined, winners
+from robustsep.models.splitting import rows_of_params
 from robustsep.solving import LEAST_TOL, solve, valid_tol
-from robustsep.splitting import rows_of_params
 from robustsep.threads import using_threads
 
-REFERENCE_TOL = (
-    1e-7  # the optimal model must be good enough to compare predictions with, however loose tol is
-)
+REFERENCE_TOL = 1e-7  # the optimal model must be good enough to compare predictions with, however loose tol is
 TIE = 1e-9  # scores of the optimal model that are this close give either class
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.errors import InputError, listing
-from robustsep.ensembles import Ensemble, KernelEnsemble, scaled, simplified
-from robustsep.models import LinearModel
+from robustsep.models.ensembles import Ensemble, KernelEnsemble, scaled, simplified
+from robustsep.models.fitted import LinearModel
+from robustsep.models.schemes import Part, parts_of
+from robustsep.models.splitting import is_precomputed
 from robustsep.passes.rows import with_columns
-from robustsep.schemes import Part, parts_of
-from robustsep.splitting import is_precomputed
 
 SIGMOID = "The sigmoid kernel is not positive semidefinite, so the model has no convex objective to audit."
 
@@ -46,9 +46,7 @@ def with_places(data: Dataset, classes: Array) -> Dataset:
             f"its classes are {listing(classes)}. Give the data that it was fitted on."
         )
     if (absent := np.setdiff1d(np.arange(len(classes)), places[counted])).size:
-        raise InputError(
-            f"The model's class {classes[absent[0]]} has no rows of positive weight in this data."
-        )
+        raise InputError(f"The model's class {classes[absent[0]]} has no rows of positive weight in this data.")
     return data.with_target(places)
 
 
@@ -75,9 +73,7 @@ def linear_claim(
         X = with_columns(data.X, None, np.full(data.n, float(bias)))
         data = Dataset(X, data.y, data.sample_weight)
         w, b, params = np.column_stack([w, b / bias]), np.zeros(len(w)), params | {"intercept": False}
-        notes.append(
-            f"The model's objective penalises the intercept, as the weight of a feature equal to {bias:g}."
-        )
+        notes.append(f"The model's objective penalises the intercept, as the weight of a feature equal to {bias:g}.")
     is_joint = params["loss"] in ("crammer_singer", "multinomial")
     scheme, is_many = "joint" if is_joint else "ovr", not is_joint and len(w) > 1
     if factors is not None and not is_many:

@@ -17,9 +17,9 @@ from robustsep.auditing.claims import (
     with_class_weights,
     with_places,
 )
-from robustsep.ensembles import KernelEnsemble, scaled
-from robustsep.files.foreign_model import SOLVER_TYPES, ImportedModel
-from robustsep.schemes import parts_of
+from robustsep.files.foreign.model import SOLVER_TYPES, ImportedModel
+from robustsep.models.ensembles import KernelEnsemble, scaled
+from robustsep.models.schemes import parts_of
 
 
 def imported_claim(imported: ImportedModel, data: Dataset, given: Mapping[str, Any]) -> Claim:
@@ -40,9 +40,7 @@ def imported_claim(imported: ImportedModel, data: Dataset, given: Mapping[str, A
     if task is Task.UNLABELLED:  # LIBLINEAR's multipliers add up to nu × the number of rows, and ours to 1
         mass = number("nu", params["nu"], above=0) * data.n
         model = scaled(model, 1 / mass)
-        return Claim(
-            "one_class", params | {"kernel": "linear"}, data, None, "", parts_of(data, None, ""), model
-        )
+        return Claim("one_class", params | {"kernel": "linear"}, data, None, "", parts_of(data, None, ""), model)
     is_free = flag("free_intercept", params.pop("free_intercept", False))
     loss, penalty = SOLVER_TYPES[imported.kind]
     params |= {"loss": loss, "penalty": penalty, "intercept": is_free}
@@ -59,9 +57,7 @@ def _parameters(imported: ImportedModel, given: Mapping[str, Any]) -> dict[str, 
         if name not in known:
             raise unknown(f"parameter for the audit of {imported.kind}", name, known)
     if known[0] not in given:
-        raise InputError(
-            f"A model file does not record {known[0]}. Give the {known[0]} that it was trained with."
-        )
+        raise InputError(f"A model file does not record {known[0]}. Give the {known[0]} that it was trained with.")
     return dict(given)
 
 
@@ -70,6 +66,4 @@ def _factors(class_weight: Any, labels: Array) -> Array:
         raise InputError("class_weight must be a dict from labels to the weights that were given with -wi.")
     for label in class_weight.keys() - set(labels.tolist()):
         raise unknown("class in class_weight", label, labels.tolist())
-    return np.array(
-        [number("class_weight", class_weight.get(label, 1), above=0) for label in labels.tolist()]
-    )
+    return np.array([number("class_weight", class_weight.get(label, 1), above=0) for label in labels.tolist()])

@@ -16,9 +16,9 @@ from robustsep.certificates.certificate import Certificate
 from robustsep.certificates.checker import check
 from robustsep.certificates.point import Point
 from robustsep.certifying import certify
-from robustsep.ensembles import Ensemble, KernelEnsemble
+from robustsep.models.ensembles import Ensemble, KernelEnsemble
+from robustsep.models.schemes import Part
 from robustsep.passes.rows import dense
-from robustsep.schemes import Part
 from robustsep.solution import Solution
 from robustsep.threads import using_threads
 
@@ -33,9 +33,7 @@ def verdict_on(
         column = model.coefficients[:, [output]].tocoo()
         rows = None if model.support is None else model.support[column.row]
         vectors = None if model.kernel.name == "precomputed" else model.vectors[column.row]
-        verdict = _kernel_verdict(
-            name, part, rows, vectors, column.data, model.b[output], optimum, tol, exact
-        )
+        verdict = _kernel_verdict(name, part, rows, vectors, column.data, model.b[output], optimum, tol, exact)
     elif optimum.task is Task.UNLABELLED and "kernel" in optimum.params:  # a plane is one vector
         verdict = _kernel_verdict(name, part, None, model.w, np.ones(1), model.b[0], optimum, tol, exact)
     else:

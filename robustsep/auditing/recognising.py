@@ -8,11 +8,11 @@ from formulations.errors import InputError, unknown
 from formulations.tasks import Task
 from robustsep.auditing.claims import Claim, with_places
 from robustsep.auditing.imported import imported_claim
-from robustsep.ensembles import KernelEnsemble, alone
-from robustsep.files.foreign_model import ImportedModel
-from robustsep.schemes import parts_of
+from robustsep.files.foreign.model import ImportedModel
+from robustsep.models.ensembles import KernelEnsemble, alone
+from robustsep.models.schemes import parts_of
+from robustsep.models.splitting import is_precomputed
 from robustsep.solution import Solution
-from robustsep.splitting import is_precomputed
 
 
 def claim_of(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
@@ -74,9 +74,7 @@ def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict
         )
     _require_fitted(model)
     data = _dataset(X, y, sample_weight)
-    _require_columns(
-        data, getattr(model, "n_features_in_", data.p), getattr(model, "feature_names_in_", None)
-    )
+    _require_columns(data, getattr(model, "n_features_in_", data.p), getattr(model, "feature_names_in_", None))
     known = getattr(model, "given_to_fit_", ())
     if missing := [name for name in known if name not in given]:
         raise InputError(f"The model's fit was given {' and '.join(missing)}. Give audit the same.")

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from robustsep.schemes import Combined
+from robustsep.models.schemes import Combined
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -22,10 +22,10 @@ from robustsep.auditing.claims import (
     with_class_weights,
     with_places,
 )
-from robustsep.ensembles import KernelEnsemble
-from robustsep.models import LinearModel
+from robustsep.models.ensembles import KernelEnsemble
+from robustsep.models.fitted import LinearModel
+from robustsep.models.schemes import unpacked
 from robustsep.passes.rows import dense
-from robustsep.schemes import unpacked
 
 
 def linear_svc(model: Any, data: Dataset) -> Claim:
@@ -36,9 +36,7 @@ def linear_svc(model: Any, data: Dataset) -> Claim:
         if len(model.classes_) == 2:  # only the difference of the two rows is kept, and they add up to 0
             plane = LinearModel(np.outer([-0.5, 0.5], plane.w), np.array([-0.5, 0.5]) * plane.b)
     coded = with_places(data, model.classes_)
-    return linear_claim(
-        params, coded, model.classes_, plane, factors=_factors(model, data), bias=_bias(model)
-    )
+    return linear_claim(params, coded, model.classes_, plane, factors=_factors(model, data), bias=_bias(model))
 
 
 def linear_svr(model: Any, data: Dataset) -> Claim:
@@ -58,15 +56,11 @@ def logistic_regression(model: Any, data: Dataset) -> Claim:
         params |= {"penalty": "elastic_net", "l1_ratio": ratio}
     params["intercept"], coded = model.fit_intercept, with_places(data, model.classes_)
     bias = _bias(model) if model.solver == "liblinear" else None
-    return linear_claim(
-        params, coded, model.classes_, _plane(model), factors=_factors(model, data), bias=bias
-    )
+    return linear_claim(params, coded, model.classes_, _plane(model), factors=_factors(model, data), bias=bias)
 
 
 def svc(model: Any, data: Dataset) -> Claim:
-    data = with_class_weights(
-        with_places(data, model.classes_), model.class_weight_
-    )  # balanced by counts alone
+    data = with_class_weights(with_places(data, model.classes_), model.class_weight_)  # balanced by counts alone
     return kernel_claim("kernel_svm", {"C": model.C}, data, model.classes_, _expansion(model, data))
 
 
@@ -110,9 +104,7 @@ def _bias(model: Any) -> float | None:
 def _factors(model: Any, data: Dataset) -> Array:
     """These models balance the classes by their total sample weight."""
     data = data if data.sample_weight.all() else data.take(np.flatnonzero(data.sample_weight))
-    return compute_class_weight(
-        model.class_weight, classes=model.classes_, y=data.y, sample_weight=data.sample_weight
-    )
+    return compute_class_weight(model.class_weight, classes=model.classes_, y=data.y, sample_weight=data.sample_weight)
 
 
 # By exact type: a subclass, such as LogisticRegressionCV, may minimise something else.

@@ -21,8 +21,8 @@ from robustsep.certificates.checker import check
 from robustsep.certificates.equalities import MOST_ENCLOSED, restore
 from robustsep.certificates.point import Point, floats
 from robustsep.certificates.rounding import DRIFT, UNIT, Floats, down, total
-from robustsep.files.error_bars import column_spreads
-from robustsep.models import LinearModel
+from robustsep.files.data.error_bars import column_spreads
+from robustsep.models.fitted import LinearModel
 from robustsep.passes.rows import Rows, with_columns
 from robustsep.selection.paths import follow
 from robustsep.solution import Solution
@@ -87,20 +87,14 @@ def _lower_bound(data: Dataset, probabilities: Array, intercept: bool) -> float:
     rows, rivals = np.nonzero((probabilities > 0) & (np.arange(count) != data.y[:, None]))
     if not len(rows):
         return 0.0
-    Z = _equalities(
-        with_columns(data.X, None, *[np.ones(data.n)] * intercept), rows, data.y[rows], rivals, count
-    )
+    Z = _equalities(with_columns(data.X, None, *[np.ones(data.n)] * intercept), rows, data.y[rows], rivals, count)
     flows = weights[rows] * probabilities[rows, rivals]
-    room = (weights * probabilities[np.arange(data.n), data.y] / count)[
-        rows
-    ]  # so that each row's sum stays below cᵢ
+    room = (weights * probabilities[np.arange(data.n), data.y] / count)[rows]  # so that each row's sum stays below cᵢ
     found = restore(Floats(Rows(Z)), flows, np.ones(len(rows)), [], 0.0, flows + room, insist=False)
     if found is None or found.backward_error is not None:
         return 0.0
     flows, drift = floats(found.alpha), 2 * DRIFT + 2 * count * UNIT
-    ends = [
-        np.clip((flows + side * found.radius) * (1 + side * drift) / weights[rows], 0, 1) for side in (-1, 1)
-    ]
+    ends = [np.clip((flows + side * found.radius) * (1 + side * drift) / weights[rows], 0, 1) for side in (-1, 1)]
     sent = [np.minimum(np.bincount(rows, end, data.n), 1) for end in ends]
     # A concave function is least at an end of an interval.
     own = np.minimum(*(xlog1py(share - 1, -share) for share in sent))

@@ -69,12 +69,21 @@ class Certificate:
 
     def to_dict(self) -> dict[str, Any]:
         """The verdict in plain Python values."""
-        names = (
-            "formulation ok proved lower upper gap tol exact backward_error model_gap faults notes".split()
-        )
-        return {name: getattr(self, name) for name in names} | {
-            "conditions": [vars(c) for c in self.conditions]
-        }
+        names = [
+            "formulation",
+            "ok",
+            "proved",
+            "lower",
+            "upper",
+            "gap",
+            "tol",
+            "exact",
+            "backward_error",
+            "model_gap",
+            "faults",
+            "notes",
+        ]
+        return {name: getattr(self, name) for name in names} | {"conditions": [vars(c) for c in self.conditions]}
 
     def headline(self) -> str:
         verdict = "NOT ok" if not self.ok else "ok" if self.lower < math.inf else "ok, infeasible"
@@ -92,9 +101,7 @@ class Certificate:
             where = "" if condition.index is None else f", worst at {condition.kind} {condition.index}"
             lines.append((condition.name, f"{condition.violation:.1e}{where}"))
         if self.backward_error is not None:
-            lines.append(
-                ("backward error", f"the bounds hold for data within {self.backward_error:.1e}, relative")
-            )
+            lines.append(("backward error", f"the bounds hold for data within {self.backward_error:.1e}, relative"))
         if self.model_gap is not None:
             lines.append(("model gap", f"{self.model_gap:.1e} for w and b rounded to floats"))
         return lines + [("fault", fault) for fault in self.faults] + [("note", note) for note in self.notes]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
-from typing import Any
 
 import numpy as np
 
@@ -12,8 +11,10 @@ from formulations.kernel_structure import KernelRisk
 from formulations.multiclass_parts import ClassRisk
 from formulations.record import Problem
 from formulations.structures import Hull, Margin, Risk
-from robustsep.certificates import hull, kernel, margin, multiclass, risk
+from robustsep.certificates import hull, margin, risk
 from robustsep.certificates.certificate import Certificate, relative_gap
+from robustsep.certificates.kernel import bounds as kernel
+from robustsep.certificates.multiclass import bounds as multiclass
 from robustsep.certificates.point import BALANCE, DUAL_FEASIBILITY, PRIMAL_FEASIBILITY, Evidence, Point
 from robustsep.certificates.rounding import Floats
 from robustsep.passes.rows import TEACHING_SIZE, rows_of
@@ -29,17 +30,13 @@ EVALUATORS: dict[type, Callable[..., Evidence]] = {
 MOST_REPAIR = 1e-3  # multipliers further than this from feasible are wrong, not merely rounded
 
 
-def check(
-    problem: Problem, point: Point, tol: float, *, exact: bool = False, as_given: bool = False
-) -> Certificate:
+def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as_given: bool = False) -> Certificate:
     """Judge a point. With `as_given`, multipliers that need more than a slight repair are a fault."""
     rows = rows_of(problem.data.X)
 
     def evaluate(arithmetic: Floats) -> Evidence:
         with np.errstate(all="ignore"):  # overflow gives an infinite or NaN bound, which is discarded
-            evidence = EVALUATORS[type(problem.structure)](
-                problem.structure, problem.data, finite, arithmetic, tol
-            )
+            evidence = EVALUATORS[type(problem.structure)](problem.structure, problem.data, finite, arithmetic, tol)
         lower = -math.inf if math.isnan(evidence.lower) else float(evidence.lower)
         return replace(evidence, lower=lower, upper=float(np.fmin(evidence.upper, math.inf)))
 

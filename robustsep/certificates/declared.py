@@ -20,13 +20,9 @@ def evaluate(primal: Any, dual: Any | None, tol: float) -> Evidence:
         dual_value, worth, dual_feasibility = _side(dual, DUAL_FEASIBILITY)
         dual_value -= sense * worth
         conditions.append(dual_feasibility)
-        assumption = (
-            "The gap rests on the dual that was supplied, and on both points being feasible within tol."
-        )
+        assumption = "The gap rests on the dual that was supplied, and on both points being feasible within tol."
         if sense * (dual_value - achieved) > tol * max(abs(dual_value), abs(achieved)):
-            assumption = (
-                f"The dual's value, {dual_value:.9g}, is past the primal's, so it is not this problem's dual."
-            )
+            assumption = f"The dual's value, {dual_value:.9g}, is past the primal's, so it is not this problem's dual."
         elif dual_feasibility.violation <= tol:
             bound = dual_value
     lower, upper = sorted((bound, achieved))

@@ -52,11 +52,7 @@ def restore(
         Z, rhs = Z[:, used], rhs[used]
     lo, hi = (np.broadcast_to(limit, alpha.shape)[support] for limit in (lo, hi))
     insist = insist or arithmetic.is_exact
-    found = (
-        _restore(Z, rhs, alpha[support], lo, hi, arithmetic, insist)
-        if len(used)
-        else Restored(alpha[support])
-    )
+    found = _restore(Z, rhs, alpha[support], lo, hi, arithmetic, insist) if len(used) else Restored(alpha[support])
     if found is None:
         return None
     restored, radius = arithmetic.number(np.zeros(len(alpha))), np.zeros(len(alpha))
@@ -92,9 +88,7 @@ def room_of(a: Array, lo: Array, hi: Array) -> Array:
     return np.minimum(np.minimum(a - lo, hi - a), abs(a).max())
 
 
-def _project(
-    rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array
-) -> tuple[Array, Array | None, float | None]:
+def _project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Array, Array | None, float | None]:
     """Project a; return it with an enclosure's radius, or else with a backward error, where there is one.
 
     With H = Zᵀ diag(room²) Z and residual r, the step −room² ∘ Z H⁻¹r is exact, and moves aᵢ by at most

@@ -44,9 +44,7 @@ def basis(Z: Matrix, weight: Array) -> tuple[Array, Array]:
         rows = np.r_[rows, block]
         rows = rows[np.argsort(sl.lu(weighted(rows), p_indices=True, check_finite=False)[0])[:p]]
     rows = rows[sl.qr(weighted(rows).T, mode="r", pivoting=True, check_finite=False)[1]]
-    spare = np.argsort(-weight, kind="stable")[
-        : p + 64
-    ]  # rows may be independent by less than floats can see
+    spare = np.argsort(-weight, kind="stable")[: p + 64]  # rows may be independent by less than floats can see
     rows = np.r_[rows, spare[~np.isin(spare, rows)]]
     block = integers(dense(Z[rows]))[0] % PRIME
     independent = _independent_columns(block.T)

@@ -45,9 +45,7 @@ def evaluate(hull: Hull, data: Dataset, point: Point, arithmetic: Floats, tol: f
     given = floats(point.alpha)
     unequal = max(abs(total(given[rows]) - 1) for rows in hulls)
     outside = Condition.worst(PRIMAL_FEASIBILITY, np.maximum(-given, given - cap))
-    evidence.conditions.append(
-        outside if outside.violation >= unequal else Condition(PRIMAL_FEASIBILITY, unequal)
-    )
+    evidence.conditions.append(outside if outside.violation >= unequal else Condition(PRIMAL_FEASIBILITY, unequal))
     cap = caps_at_most(hull.mu, data.sample_weight)
     alpha = clipped(arithmetic, point.alpha, 0.0, cap)
     for rows in hulls:

@@ -18,9 +18,7 @@ class Point:
 
     @property
     def is_exact(self) -> bool:
-        return any(
-            part is not None and np.asarray(part).dtype == object for part in (self.w, self.b, self.alpha)
-        )
+        return any(part is not None and np.asarray(part).dtype == object for part in (self.w, self.b, self.alpha))
 
     def rounded(self) -> "Point":
         w, b, alpha = (None if part is None else floats(part) for part in (self.w, self.b, self.alpha))
@@ -73,8 +71,6 @@ def floats(values: Any) -> Array:
 
 def _nearest_float(value: Any) -> float:
     try:
-        return (
-            int(value.numerator) / int(value.denominator) if hasattr(value, "denominator") else float(value)
-        )
+        return int(value.numerator) / int(value.denominator) if hasattr(value, "denominator") else float(value)
     except OverflowError:
         return np.inf if value > 0 else -np.inf

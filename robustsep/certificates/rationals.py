@@ -111,9 +111,7 @@ def _product(X: Matrix, k: Array, d: int) -> Array:
     filled = np.flatnonzero(np.diff(X.indptr))
     out = np.full(X.shape[0], fmpq(0), dtype=object)
     if len(filled):
-        out[filled] = [
-            fmpq(s, d * e) for s in np.add.reduceat(entries * k[used][X.indices], X.indptr[filled])
-        ]
+        out[filled] = [fmpq(s, d * e) for s in np.add.reduceat(entries * k[used][X.indices], X.indptr[filled])]
     return out
 
 

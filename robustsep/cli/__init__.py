@@ -28,9 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         terminal.tell("interrupted", "robustsep")
         return INTERRUPTED
     except (InputError, OSError, MemoryError) as error:
-        terminal.tell(
-            "The machine ran out of memory." if isinstance(error, MemoryError) else str(error), "error"
-        )
+        terminal.tell("The machine ran out of memory." if isinstance(error, MemoryError) else str(error), "error")
         return BAD_INPUT
     except Exception:  # Python's own status for this is 1, which would pass for an uncertified answer
         terminal.tell(f"robustsep has a fault. Please report this:\n{traceback.format_exc()}", "error")
@@ -43,9 +41,8 @@ def _run(argv: list[str]) -> int:
     except SystemExit:  # argparse has written the help or the version
         terminal.show("")
         return CERTIFIED
-    with using_threads(args.threads) if "threads" in args else contextlib.nullcontext():
-        with connection(args):
-            return _answer(command, args)
+    with using_threads(args.threads) if "threads" in args else contextlib.nullcontext(), connection(args):
+        return _answer(command, args)
 
 
 def _answer(command: Any, args: Namespace) -> int:

@@ -17,7 +17,7 @@ def connection(args: Namespace) -> Iterator[None]:
     is_folder = os.path.isdir(args.data)
     if not is_folder and "jobs" not in args:
         raise InputError(f"--scheduler needs a folder of Parquet files, and {args.data} is not a folder.")
-    from robustsep.files.folders import require_dask
+    from robustsep.files.data.folders import require_dask
 
     require_dask("--scheduler", "distributed")
     from distributed import Client

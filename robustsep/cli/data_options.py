@@ -54,9 +54,7 @@ def add_data_options(parser: ArgumentParser) -> None:
     for name, (about, settings) in OPTIONS.items():
         group.add_argument(f"--{name.replace('_', '-')}", default=None, help=about, **settings)
         if name == "label":
-            group.add_argument(
-                "--no-label", dest=name, action="store_const", const=False, help="there is none"
-            )
+            group.add_argument("--no-label", dest=name, action="store_const", const=False, help="there is none")
     group.add_argument("--scheduler", metavar="ADDRESS", help="the Dask cluster that is to read a folder")
 
 

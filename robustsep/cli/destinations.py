@@ -15,9 +15,7 @@ INPUTS, OUTPUTS = ("data", "model"), ("save", "plot", "output")
 
 
 def add_plot_option(parser: ArgumentParser, what: str) -> None:
-    parser.add_argument(
-        "--plot", metavar="FILE", type=os.path.expanduser, help=f"draw {what}: PNG, SVG or PDF"
-    )
+    parser.add_argument("--plot", metavar="FILE", type=os.path.expanduser, help=f"draw {what}: PNG, SVG or PDF")
 
 
 def add_save_option(parser: ArgumentParser, about: str) -> None:

@@ -10,8 +10,8 @@ from formulations.errors import InputError
 from formulations.record import Formulation
 from robustsep.cli.parameters import dashed, require_parameter, value_of
 from robustsep.cli.terminal import tell
-from robustsep.files.error_bars import error_bars
-from robustsep.splitting import scaled_bars
+from robustsep.files.data.error_bars import error_bars
+from robustsep.models.splitting import scaled_bars
 
 SIZES = {
     "rho": "their size in the file's units: a number, or one for each feature",
@@ -39,9 +39,7 @@ def require_use_of_errors(args: Namespace, formulation: Formulation) -> None:
         require_parameter(formulation, "rho", dashed(name))
 
 
-def error_parameters(
-    args: Namespace, data: Dataset, formulation: Formulation | None = None
-) -> dict[str, Any]:
+def error_parameters(args: Namespace, data: Dataset, formulation: Formulation | None = None) -> dict[str, Any]:
     """The keywords for the sets around the rows, in the units of X. Empty where there are no error bars."""
     if formulation is not None and "rho" not in formulation.defaults:
         if data.schema.error_bars is not None:

@@ -9,8 +9,8 @@ from formulations.dataset import Dataset
 from formulations.errors import InputError
 from robustsep.cli.data_options import given_options, read_data
 from robustsep.cli.terminal import tell
-from robustsep.files.request import FIXED_BY_SCHEMA
-from robustsep.files.schema import Feature, Schema
+from robustsep.files.data.request import FIXED_BY_SCHEMA
+from robustsep.files.data.schema import Feature, Schema
 
 SAVED = "a file from `robustsep solve --save`"
 ANY_MODEL = f"{SAVED}, or a LIBLINEAR or LIBSVM model"
@@ -49,21 +49,15 @@ def read_new_data(args: Namespace, model: Any) -> Dataset:
             schema = Schema(columns=names, named=True, features=tuple(map(Feature, names)))
         else:
             texts = [] if model.classes is None else [c for c in model.classes.tolist() if isinstance(c, str)]
-            schema = Schema(
-                n_features=model.model.n_features, label="label", label_texts=tuple(texts) or None
-            )
+            schema = Schema(n_features=model.model.n_features, label="label", label_texts=tuple(texts) or None)
     if schema is None and args.standardize:
-        raise InputError(
-            "--standardize would use this data's spreads, and the model needs its training data's."
-        )
+        raise InputError("--standardize would use this data's spreads, and the model needs its training data's.")
     return read_data(args, schema)
 
 
 def require_model(model: Any) -> None:
     if model.model is None:
-        raise InputError(
-            f"This {model.formulation} answer ({model.status}) has no model. {' '.join(model.notes)}"
-        )
+        raise InputError(f"This {model.formulation} answer ({model.status}) has no model. {' '.join(model.notes)}")
     if getattr(model, "status", None) is rs.Status.INACCURATE:
         tell(f"The model was saved as inaccurate, with a gap of {model.certificate.gap:.1e}.", "warning")
 

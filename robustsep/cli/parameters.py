@@ -49,9 +49,7 @@ def solver_options(args: Namespace) -> dict[str, Any]:
 
 def add_parameters(parser: ArgumentParser, *only: str, defaults: bool = True) -> Any:
     """An option for each parameter that any formulation has. Returns their group."""
-    group = parser.add_argument_group(
-        "parameters", None if only else "`robustsep describe NAME` explains them."
-    )
+    group = parser.add_argument_group("parameters", None if only else "`robustsep describe NAME` explains them.")
     records = [lookup(name) for name in names()]
     for name in only or dict.fromkeys(n for f in records for n in f.defaults if n not in ERROR_BARS):
         users = [record for record in records if name in record.defaults]
@@ -65,13 +63,9 @@ def add_parameters(parser: ArgumentParser, *only: str, defaults: bool = True) ->
     return group
 
 
-def parameters(
-    args: Namespace, formulation: Formulation | None = None, lists: bool = False
-) -> dict[str, Any]:
+def parameters(args: Namespace, formulation: Formulation | None = None, lists: bool = False) -> dict[str, Any]:
     """Those that were given. Mistakes are caught here, before a large file is read."""
-    given = {
-        name.removeprefix(PREFIX): value for name, value in vars(args).items() if name.startswith(PREFIX)
-    }
+    given = {name.removeprefix(PREFIX): value for name, value in vars(args).items() if name.startswith(PREFIX)}
     for name, value in given.items():
         if formulation is not None:
             require_parameter(formulation, name)

@@ -36,9 +36,7 @@ def preview_text(columns: dict[str, Array]) -> str:
     names, n = list(columns)[:MOST_COLUMNS], len(columns["prediction"])
     rows = zip(*(columns[name][:MOST_ROWS].tolist() for name in names))
     cells = [[f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
-    title = (
-        "Predictions" if n <= MOST_ROWS else f"The first {MOST_ROWS} predictions (--output FILE writes all)"
-    )
+    title = "Predictions" if n <= MOST_ROWS else f"The first {MOST_ROWS} predictions (--output FILE writes all)"
     return as_text(title, [names, *cells])
 
 
@@ -48,13 +46,9 @@ def metrics_text(found: Predictions, data: Dataset) -> str:
     if "inside" in metrics:
         return as_text(headline, [("inside", f"{metrics['inside']:.2%}; the others are outliers, marked -1")])
     if "accuracy" not in metrics and (unknown := metrics.get("unknown_labels")):
-        return as_text(
-            headline, [("accuracy", f"none, as the model knows none of the labels: {listing(unknown)}")]
-        )
+        return as_text(headline, [("accuracy", f"none, as the model knows none of the labels: {listing(unknown)}")])
     if "accuracy" not in metrics:
-        return as_text(
-            headline, [(name.replace("_", " "), f"{value:.6g}") for name, value in metrics.items()]
-        )
+        return as_text(headline, [(name.replace("_", " "), f"{value:.6g}") for name, value in metrics.items()])
     lines = [("accuracy", _accuracy(metrics, data))]
     if unknown := metrics["unknown_labels"]:
         lines.append(("warning", f"labels that the model does not know count as errors: {listing(unknown)}"))

@@ -17,7 +17,7 @@ from robustsep.cli.wording import (
     weight_lines,
     witness_in_file_terms,
 )
-from robustsep.files.schema import named_classes
+from robustsep.files.data.schema import named_classes
 from robustsep.predicting import predictions_of
 from robustsep.solution import Solution
 
@@ -28,9 +28,7 @@ def solution_text(solution: Solution, data: Dataset) -> str:
     lines, classes = [data_line(data)], named_classes(solution)
     if classes is not None:
         two = len(classes) == 2 and np.ndim(getattr(solution, "w", 0)) < 2
-        lines.append(
-            ("classes", f"{classes[1]} is positive, {classes[0]} is negative" if two else listing(classes))
-        )
+        lines.append(("classes", f"{classes[1]} is positive, {classes[0]} is negative" if two else listing(classes)))
     if hasattr(solution, "w"):  # a kernel's scores can cost as much as its solve
         lines += training_lines(predictions_of(solution, data), data)
     shown = replace(solution, witness=witness_in_file_terms(solution.witness, data))
@@ -46,9 +44,7 @@ def solution_fields(solution: Solution) -> dict[str, Any]:
     """`w` and `b` are None where the answer has none."""
     direction, witness = solution.direction, solution.witness
     names = "formulation status objective w b radius classes feature_names solver method notes"
-    return {
-        name: getattr(solution, name, None) for name in [*names.split(), "alpha", "support", "points"]
-    } | {
+    return {name: getattr(solution, name, None) for name in [*names.split(), "alpha", "support", "points"]} | {
         "params": {name: value for name, value in solution.params.items() if np.ndim(value) < 2},
         "certificate": solution.certificate.to_dict(),
         "direction": direction and {"w": direction.w, "b": direction.b},

@@ -14,12 +14,12 @@ from formulations.errors import InputError, unknown
 from formulations.record import Formulation
 from formulations.remote import RemoteMatrix, is_dask, needs_memory
 from formulations.tasks import Task
-from robustsep.ensembles import Ensemble, gathered, joined
 from robustsep.estimators.targets import with_class_codes
-from robustsep.schemes import Part, class_scores, combined, packed, parts_of, winners
+from robustsep.models.ensembles import Ensemble, gathered, joined
+from robustsep.models.schemes import Part, class_scores, combined, packed, parts_of, winners
+from robustsep.models.splitting import is_precomputed, rows_of_params
 from robustsep.solution import NoModelError, Solution
 from robustsep.solving import solve
-from robustsep.splitting import is_precomputed, rows_of_params
 from robustsep.threads import using_threads
 
 
@@ -35,9 +35,7 @@ class Estimator(BaseEstimator):
         """Solve and certify. A sample weight is the same as repeating the row."""
         return self._fit(X, y, sample_weight)
 
-    def problem(
-        self, data: Dataset, **given: Any
-    ) -> tuple[Formulation, dict[str, Any], Dataset, Array | None]:
+    def problem(self, data: Dataset, **given: Any) -> tuple[Formulation, dict[str, Any], Dataset, Array | None]:
         """What `fit` solves: the formulation, its parameters, the coded and weighted data, the classes."""
         return lookup(self._formulation()), self._params(data, **given), *self._encoded(data)
 
@@ -79,9 +77,7 @@ class Estimator(BaseEstimator):
         formulation, params, data, classes = self.problem(self._dataset(X, y, sample_weight), **given)
         solutions, rows, multipliers = {}, [], []
         for part in parts_of(data, classes, self._scheme(), is_precomputed(params)):
-            solution = self._solve(
-                formulation, part, rows_of_params(params, formulation.per_row, part.rows, data.n)
-            )
+            solution = self._solve(formulation, part, rows_of_params(params, formulation.per_row, part.rows, data.n))
             solutions[part.name] = replace(solution, data=None)  # a pickled model must not carry the data
             rows.append(part.rows)
             multipliers += _signed_multipliers(solution, part)

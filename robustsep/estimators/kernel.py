@@ -9,7 +9,7 @@ from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.kernels import kernel_named
 from robustsep.estimators.base import Classifier, Estimator, Regressor
-from robustsep.splitting import is_precomputed
+from robustsep.models.splitting import is_precomputed
 
 BOUNDARY_WIDTH = 1e-9
 

@@ -12,7 +12,7 @@ from formulations.dataset import Dataset
 from formulations.errors import InputError, unknown
 from formulations.losses import LOSSES
 from robustsep.estimators.base import Classifier, Regressor
-from robustsep.splitting import scaled_bars
+from robustsep.models.splitting import scaled_bars
 
 JOINT_LOSSES = {
     "hinge": "crammer_singer",
@@ -148,9 +148,7 @@ class RobustClassifier(PlaneClassifier):
         if all(given.get(name) is None for name in ERROR_BARS):
             warnings.warn("RobustClassifier was given no rho, so it fits the plain model.", stacklevel=4)
             given["rho"] = 0.0
-        return scaled_bars(
-            super()._params(data, **dict.fromkeys(ERROR_BARS) | given), ERROR_BARS, self.rho_scale
-        )
+        return scaled_bars(super()._params(data, **dict.fromkeys(ERROR_BARS) | given), ERROR_BARS, self.rho_scale)
 
     def _own_bars(self, name: str, n: int) -> Any:
         bars = getattr(self, name)

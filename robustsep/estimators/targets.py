@@ -33,9 +33,7 @@ def with_class_codes(data: Dataset, class_weight: Any) -> tuple[Dataset, Array]:
     totals = np.bincount(codes, data.sample_weight)
     factors = _class_factors(class_weight, labels, totals)
     if (is_used := totals * factors > 0).sum() < 2:
-        raise InputError(
-            f"At most one class ({listing(labels[is_used])}) has positive weight; two are needed."
-        )
+        raise InputError(f"At most one class ({listing(labels[is_used])}) has positive weight; two are needed.")
     places = np.where(is_used, np.cumsum(is_used) - 1, -1)
     return data.with_target(places[codes]).with_weights(data.sample_weight * factors[codes]), labels[is_used]
 

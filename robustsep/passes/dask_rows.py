@@ -43,9 +43,7 @@ class DaskRows(Rows):
         self.most_worked = int(WORKING_SET_BYTES / self.row_bytes)
         self.can_be_whole = X.nnz <= MOST_FETCHED_WHOLE
 
-    def map(
-        self, function: Callable[..., Array], per_row: tuple[Array, ...], join: Any, work: float
-    ) -> Array:
+    def map(self, function: Callable[..., Array], per_row: tuple[Array, ...], join: Any, work: float) -> Array:
         def local(block: Matrix, *shares: Array) -> Array:
             return Block(block).map(function, shares, join, work)
 

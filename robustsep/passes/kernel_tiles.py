@@ -185,10 +185,7 @@ def _laid_out(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
     cells = sum(M.shape[0] * M.shape[1] for M in both)
     is_large = X.shape[0] * Z.shape[0] * Z.shape[1] > 100 * MOST_UNCOMPILED
     may_be_sparse = is_large or cells > ALWAYS_DENSE and any(map(sp.issparse, both))
-    if (
-        may_be_sparse
-        and sum(M.nnz if sp.issparse(M) else np.count_nonzero(M) for M in both) <= MOST_SPARSE * cells
-    ):
+    if may_be_sparse and sum(M.nnz if sp.issparse(M) else np.count_nonzero(M) for M in both) <= MOST_SPARSE * cells:
         both = tuple(map(sp.csr_array, both))
         used = np.flatnonzero(np.bincount(np.concatenate([[0], *(M.indices for M in both)])))
         both = tuple(M[:, used] for M in both)

@@ -122,9 +122,7 @@ class Rows:
         """The same, added up."""
         return self.map(function, per_row, lambda parts: functools.reduce(np.add, parts), work)
 
-    def map(
-        self, function: Callable[..., Array], per_row: tuple[Array, ...], join: Any, work: float
-    ) -> Array:
+    def map(self, function: Callable[..., Array], per_row: tuple[Array, ...], join: Any, work: float) -> Array:
         """`work` is the cost for each entry, in multiples of a product with a vector."""
         if len(self.cuts) == 2:
             return function(self.X, *per_row)
@@ -138,9 +136,7 @@ class Rows:
         if tasks < 2:
             return task(range(count))
         tasks -= tasks % 2
-        return join(
-            parallel_map(task, [range(count * t // tasks, count * (t + 1) // tasks) for t in range(tasks)])
-        )
+        return join(parallel_map(task, [range(count * t // tasks, count * (t + 1) // tasks) for t in range(tasks)]))
 
     @functools.cached_property
     def cuts(self) -> list[int]:

@@ -26,9 +26,7 @@ class SparseRows(Rows):
     def tdot(self, a: Array) -> Array:
         if a.ndim == 1:
             return _added(self._each(loops.tdot, (a,), self.p, False))
-        return (
-            super().tdot(a) if a.shape[1] > FEW_VECTORS else np.array([self.tdot(column) for column in a.T]).T
-        )
+        return super().tdot(a) if a.shape[1] > FEW_VECTORS else np.array([self.tdot(column) for column in a.T]).T
 
     def dot_with_size(self, w: Array) -> tuple[Array, Array]:
         if w.ndim > 1:
@@ -43,9 +41,7 @@ class SparseRows(Rows):
         return v, v_size
 
     def gram(self, d: Array) -> Array:
-        return _added(
-            self._each(loops.gram, (d,), self.p, work=self.entries / self.n / 2, results=self.p**2 / 8)
-        )
+        return _added(self._each(loops.gram, (d,), self.p, work=self.entries / self.n / 2, results=self.p**2 / 8))
 
     def gram_dot(self, d: Array, u: Array) -> Array:
         return _added(self._each(loops.gram_dot, (d,), _plain(u)))

@@ -41,9 +41,7 @@ CHECKED: dict[str, Any] = {
 BEST: dict[str, Any] = CHECKED | {"marker": "*", "markersize": 18}
 
 
-def plot_bounds(
-    solution: Solution, ax: Axes | None = None, *, gap: bool = False, by_step: bool = False
-) -> Axes:
+def plot_bounds(solution: Solution, ax: Axes | None = None, *, gap: bool = False, by_step: bool = False) -> Axes:
     """The bounds closing over time or `by_step`, or with `gap` their relative gap on a log scale.
 
     The curves are the solver's own estimates. Diamonds mark what the checker recomputed.
@@ -78,16 +76,12 @@ def plot_bounds(
 def plot_cross_validation(search: CrossValidation, ax: Axes | None = None) -> Axes:
     """The mean score and its spread over the folds, against C or else the last parameter that varied."""
     if not isinstance(search, CrossValidation) or not search.grid.axes:
-        raise InputError(
-            "plot_cross_validation takes what rs.cross_validate returns when a parameter varies."
-        )
+        raise InputError("plot_cross_validation takes what rs.cross_validate returns when a parameter varies.")
     axes = search.grid.axes
     name = "C" if "C" in axes else list(axes)[-1]
     others = {other: _texts(values) for other, values in axes.items() if other != name}
     if math.prod(map(len, others.values())) > MOST_CURVES:
-        raise InputError(
-            f"The parameters other than {name} have more than {MOST_CURVES} combinations to draw."
-        )
+        raise InputError(f"The parameters other than {name} have more than {MOST_CURVES} combinations to draw.")
     ax, shape = axes_or_new(ax), [len(values) for values in axes.values()]
     x, order = parameter_axis(ax, axes[name])
     places = np.moveaxis(np.arange(math.prod(shape)).reshape(shape), list(axes).index(name), -1)
@@ -95,9 +89,7 @@ def plot_cross_validation(search: CrossValidation, ax: Axes | None = None) -> Ax
     for k, (row, setting) in enumerate(zip(places, itertools.product(*others.values()))):
         label = ", ".join(map("{} = {}".format, others, setting)) or "mean ± deviation over the folds"
         ax.plot(x, mean[row], marker=marker(k), label=label, gid="score", **stroke(k))
-        ax.fill_between(
-            x, (mean - spread)[row], (mean + spread)[row], color=colour(k), alpha=0.12, linewidth=0
-        )
+        ax.fill_between(x, (mean - spread)[row], (mean + spread)[row], color=colour(k), alpha=0.12, linewidth=0)
     if not np.isnan(mean).all():
         best = x[np.nonzero(places == search.best_index)[1]]
         ax.plot(best, search.best_score, label="best", gid="best", **BEST)

@@ -22,17 +22,13 @@ def draw_kernel(subject: Subject, ax: Axes) -> Axes:
     has_margins = solution.task is Task.TWO_CLASSES
     scene = Scene(
         ax,
-        plain_view(subject.data)
-        if is_flat
-        else scores_view(subject.data, solution.decision_function(subject.data)),
+        plain_view(subject.data) if is_flat else scores_view(subject.data, solution.decision_function(subject.data)),
         subject,
     )
     scene.fit(equal=None if is_flat else False)
     scene.points()
     if is_flat:
-        x, y, scores = _grid(
-            scene, int(np.clip(np.sqrt(KERNEL_VALUES / max(len(solution.support), 1)), 60, 110))
-        )
+        x, y, scores = _grid(scene, int(np.clip(np.sqrt(KERNEL_VALUES / max(len(solution.support), 1)), 60, 110)))
         sides = [(-scores, 0), (scores, 1)] if has_margins else [(scores, 0)]
         for lead, k in sides:
             _fill(ax, x, y, lead, k)
@@ -59,20 +55,14 @@ def draw_classes(subject: Subject, ax: Axes) -> Axes:
         for k in range(scores.shape[2]):
             lead = scores[..., k] - np.delete(scores, k, axis=2).max(axis=2)
             _fill(ax, x, y, lead, k)
-            _contour(
-                scene, (x, y, lead), [0], "boundary", None if k else "boundaries", color=INK, linewidth=1.6
-            )
-    is_wrong = (solution.decision_function(subject.data).argmax(axis=1) != subject.codes) & (
-        subject.codes >= 0
-    )
+            _contour(scene, (x, y, lead), [0], "boundary", None if k else "boundaries", color=INK, linewidth=1.6)
+    is_wrong = (solution.decision_function(subject.data).argmax(axis=1) != subject.codes) & (subject.codes >= 0)
     if 0 < is_wrong.sum() <= MOST_MARKED:
         x, y = view.points[is_wrong].T
         style: dict[str, Any] = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.9}
         ax.scatter(x, y, 3.2 * scene.dot_area, zorder=5, gid="errors", **style)
         scene.entries.append((key("o", 11, color=INK, markerfacecolor="none"), "misclassified"))
-    return scene.finish(
-        subject.heading(f"objective {solution.objective:.5g}", f"{is_wrong.sum():,} misclassified")
-    )
+    return scene.finish(subject.heading(f"objective {solution.objective:.5g}", f"{is_wrong.sum():,} misclassified"))
 
 
 def _grid(scene: Scene, steps: int) -> tuple[Array, Array, Array]:
@@ -93,9 +83,7 @@ def _fill(ax: Axes, x: Array, y: Array, lead: Array, k: int) -> None:
         region.set_gid(f"region {k}")
 
 
-def _contour(
-    scene: Scene, grid: tuple[Array, ...], levels: list[int], gid: str, label: Any, **style: Any
-) -> None:
+def _contour(scene: Scene, grid: tuple[Array, ...], levels: list[int], gid: str, label: Any, **style: Any) -> None:
     levels = [level for level in levels if grid[2].min() < level < grid[2].max()]
     if levels:
         plurals: Any = {name + "s": [value] for name, value in ({"linestyle": "-"} | style).items()}

@@ -119,9 +119,7 @@ class Scene:
         self.line(low, "margin", label, linestyle="--", linewidth=1.2, color=GREY)
         self.line(high, "margin", linestyle="--", linewidth=1.2, color=GREY)
 
-    def shapes(
-        self, outlines: Any, codes: Any, gid: str, label: str | None, fill: float, edge: Any = 0.9
-    ) -> None:
+    def shapes(self, outlines: Any, codes: Any, gid: str, label: str | None, fill: float, edge: Any = 0.9) -> None:
         """Polygons in their classes' colours, with these opacities. Without a fill they are dotted."""
         colours = to_rgba_array(COLOURS)[np.asarray(codes) % len(COLOURS)]
         style: dict[str, Any] = {

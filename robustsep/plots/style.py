@@ -62,9 +62,7 @@ def new_figure(size: tuple[float, float] = SIZE, window: bool = True) -> Figure:
 
 def panels(count: int, window: bool = True) -> list[Axes]:
     """A new figure with this many Axes side by side, each with room for its legend."""
-    return list(
-        new_figure(SIZE if count == 1 else (6.2 * count, 5.8), window).subplots(1, count, squeeze=False)[0]
-    )
+    return list(new_figure(SIZE if count == 1 else (6.2 * count, 5.8), window).subplots(1, count, squeeze=False)[0])
 
 
 def has_window() -> bool:
@@ -73,9 +71,7 @@ def has_window() -> bool:
     from matplotlib.backends import BackendFilter, backend_registry
 
     backend = pyplot.get_backend().lower()
-    return "inline" not in backend and backend not in backend_registry.list_builtin(
-        BackendFilter.NON_INTERACTIVE
-    )
+    return "inline" not in backend and backend not in backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE)
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
@@ -101,9 +97,7 @@ def add_legend(ax: Axes, entries: list[tuple[Any, str]] | None = None, columns: 
         anchor = ax.transAxes + ScaledTranslation(0, -0.5, figure.dpi_scale_trans)
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
         place |= {"ncols": columns, "frameon": False}
-    legend = ax.legend(
-        handles, [""] * len(labels), fontsize=SMALL, columnspacing=1.1, handletextpad=0.5, **place
-    )
+    legend = ax.legend(handles, [""] * len(labels), fontsize=SMALL, columnspacing=1.1, handletextpad=0.5, **place)
     for text, label in zip(legend.get_texts(), labels):  # matplotlib would drop a label that starts with _
         text.set_text(label)
 

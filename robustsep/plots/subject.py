@@ -13,8 +13,8 @@ from formulations.errors import InputError, number, unknown
 from formulations.losses import Loss, loss_named
 from formulations.tasks import Task
 from formulations.uncertainty import Uncertainty, uncertainty_named
-from robustsep.files.schema import named_classes
-from robustsep.models import LinearModel
+from robustsep.files.data.schema import named_classes
+from robustsep.models.fitted import LinearModel
 from robustsep.plots.style import class_names, plain
 from robustsep.solution import Solution
 
@@ -103,14 +103,8 @@ class Subject:
 def problem_name(solution: Solution, *varied: str) -> str:
     """The formulation with its leading parameters, such as "erm, hinge + l1, C = 10"."""
     params = {name: value for name, value in solution.params.items() if name not in varied}
-    words = [
-        plain(params[name]) for name in ("loss", "penalty", "kernel") if isinstance(params.get(name), str)
-    ]
-    sizes = [
-        f"{name} = {params[name]:.4g}"
-        for name in ("C", "mu", "nu")
-        if isinstance(params.get(name), int | float)
-    ]
+    words = [plain(params[name]) for name in ("loss", "penalty", "kernel") if isinstance(params.get(name), str)]
+    sizes = [f"{name} = {params[name]:.4g}" for name in ("C", "mu", "nu") if isinstance(params.get(name), int | float)]
     return ", ".join(filter(None, [plain(solution.formulation), " + ".join(words), *sizes]))
 
 

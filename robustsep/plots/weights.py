@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from formulations.arrays import Array
 from formulations.errors import InputError, number
-from robustsep.files.schema import named_classes
+from robustsep.files.data.schema import named_classes
 from robustsep.plots.curves import parameter_axis
 from robustsep.plots.style import (
     GREY,
@@ -72,9 +72,7 @@ def plot_path(path: Path, ax: Axes | None = None, *, most: int = 6) -> Axes:
         raise InputError("plot_path takes what rs.path returns when one parameter varies.")
     W, most = path.w, int(number("most", most, least=1))
     if W.ndim != 2:
-        raise InputError(
-            "plot_path draws a weight for each feature, and this model has one for each class too."
-        )
+        raise InputError("plot_path draws a weight for each feature, and this model has one for each class too.")
     ax, ((name, values),) = axes_or_new(ax), path.grid.axes.items()
     x, order = parameter_axis(ax, values)
     ranked, entries = _largest(W, MOST_CURVES), []

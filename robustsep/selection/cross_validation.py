@@ -14,12 +14,12 @@ from formulations.dataset import Dataset
 from formulations.errors import InputError, flag
 from formulations.record import Formulation
 from robustsep.certificates.certificate import Status
+from robustsep.models.splitting import is_precomputed, rows_of_data, rows_of_params
 from robustsep.selection.folds import folds_of
 from robustsep.selection.grid import Grid, grid_of
 from robustsep.selection.paths import Results, follow, require_dataset, verdict, without_accuracy_warnings
 from robustsep.selection.scoring import score, scoring_name
 from robustsep.solution import AccuracyWarning, NoModelError, Solution
-from robustsep.splitting import is_precomputed, rows_of_data, rows_of_params
 from robustsep.threads import using_threads
 
 
@@ -104,9 +104,7 @@ class CrossValidation(Results):
     def columns(self) -> dict[str, list[str]]:
         best = self._best_or_none()
         remarks = [
-            ", ".join(
-                ["best"] * (k == best) + [f"{(row == s).sum()} {s}" for s in sorted(set(row) - {"optimal"})]
-            )
+            ", ".join(["best"] * (k == best) + [f"{(row == s).sum()} {s}" for s in sorted(set(row) - {"optimal"})])
             for k, row in enumerate(self.statuses)
         ]
         return {
@@ -145,9 +143,7 @@ def cross_validate(
     every = settings.complete
     tasks = {formulation.task_for(own) for own in every}
     if len(tasks) > 1 or len({is_precomputed(own) for own in every}) > 1:
-        raise InputError(
-            "The settings must all read X and y in the same way, or their scores cannot be compared."
-        )
+        raise InputError("The settings must all read X and y in the same way, or their scores cannot be compared.")
     scoring = scoring_name(scoring, task := tasks.pop())
     task.encoded(data.y if data.y is None else data.y[data.sample_weight > 0])
     folds = folds_of(data, task, cv, groups)
@@ -157,9 +153,7 @@ def cross_validate(
     result = CrossValidation(formulation.name, settings, label, scores, statuses, objectives, gaps)
     if refit and not np.isnan(result.mean_scores).all():
         with without_accuracy_warnings():
-            result = replace(
-                result, best_solution=next(follow(formulation, data, [every[result.best_index]]))
-            )
+            result = replace(result, best_solution=next(follow(formulation, data, [every[result.best_index]])))
     if not result.certified:
         warnings.warn(f"{result.headline()}.", AccuracyWarning, stacklevel=2)
     return result

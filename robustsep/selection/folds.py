@@ -30,12 +30,8 @@ def folds_of(data: Dataset, task: Task, cv: Any, groups: Any) -> list[tuple[Arra
         raise InputError(f"cv cannot split this data: {error}") from None
     if not folds:
         raise InputError("cv gave no folds.")
-    folds = [
-        (train[data.sample_weight[train] > 0], test[data.sample_weight[test] > 0]) for train, test in folds
-    ]
+    folds = [(train[data.sample_weight[train] > 0], test[data.sample_weight[test] > 0]) for train, test in folds]
     for number, (train, test) in enumerate(folds, 1):
         if not (len(train) and len(test)):
-            raise InputError(
-                f"Fold {number} has no {'test' if len(train) else 'training'} rows of positive weight."
-            )
+            raise InputError(f"Fold {number} has no {'test' if len(train) else 'training'} rows of positive weight.")
     return folds

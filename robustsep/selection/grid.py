@@ -51,9 +51,7 @@ class Grid:
         return [list(values) for values in itertools.product(*plain)]
 
 
-def grid_of(
-    formulation: Formulation, p: int, grid: Mapping[str, Any] | None, params: Mapping[str, Any]
-) -> Grid:
+def grid_of(formulation: Formulation, p: int, grid: Mapping[str, Any] | None, params: Mapping[str, Any]) -> Grid:
     """The axes are those of `grid`, and each parameter that is a list where `solve` takes one value."""
     if not isinstance(grid := {} if grid is None else grid, Mapping):
         raise InputError('grid must be a dict of lists, such as {"C": [0.1, 1, 10]}.')
@@ -67,17 +65,12 @@ def grid_of(
     size = 1
     for name, values in axes.items():
         if not _is_sequence(values) or not len(values):
-            raise InputError(
-                f"The values to try for {name} must be a list that is not empty, not {values!r}."
-            )
+            raise InputError(f"The values to try for {name} must be a list that is not empty, not {values!r}.")
         size *= len(values)
     if size > MOST_SETTINGS:
         raise InputError(f"The grid has {size:,} settings; the limit is {MOST_SETTINGS:,}.")
     return Grid(
-        {
-            name: [v.item() if isinstance(v, np.generic) else v for v in values]
-            for name, values in axes.items()
-        },
+        {name: [v.item() if isinstance(v, np.generic) else v for v in values] for name, values in axes.items()},
         {name: value for name, value in params.items() if name not in axes},
     )
 

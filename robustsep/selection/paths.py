@@ -14,10 +14,10 @@ from formulations.dataset import Dataset
 from formulations.errors import InputError
 from formulations.record import Formulation
 from robustsep.certificates.certificate import Status, as_html, as_text
+from robustsep.models.splitting import scaled_bars
 from robustsep.selection.grid import Grid, grid_of
 from robustsep.solution import AccuracyWarning, Solution
 from robustsep.solving import solve
-from robustsep.splitting import scaled_bars
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,9 +108,7 @@ class Path(Results):
         }
 
 
-def path(
-    name: str | Formulation, data: Dataset, grid: Mapping[str, Any] | None = None, **params: Any
-) -> Path:
+def path(name: str | Formulation, data: Dataset, grid: Mapping[str, Any] | None = None, **params: Any) -> Path:
     """Solve for every value of the parameters that are given as lists, such as C=[0.1, 1], or in `grid`."""
     formulation = lookup(name)
     settings = grid_of(formulation, require_dataset(data).p, grid, params)

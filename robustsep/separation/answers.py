@@ -11,7 +11,7 @@ from formulations.record import Problem
 from robustsep.certificates.certificate import as_html, as_text
 from robustsep.certificates.point import Point, floats
 from robustsep.certificates.rationals import rationals
-from robustsep.certificates.separation import Verdict, Weights
+from robustsep.certificates.separation.witnesses import Verdict, Weights
 from robustsep.passes.rows import Rows
 from robustsep.witnesses import CommonPoint
 

@@ -16,7 +16,7 @@ from formulations.arrays import Array, Matrix
 from robustsep.certificates.exact_algebra import basis
 from robustsep.certificates.rationals import rationals
 from robustsep.certificates.rounding import UNIT
-from robustsep.certificates.separation import in_blocks, whole_product
+from robustsep.certificates.separation.witnesses import in_blocks, whole_product
 from robustsep.passes.rows import Rows, dense, with_columns
 from robustsep.solvers.run import Run
 

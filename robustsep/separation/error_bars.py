@@ -11,8 +11,7 @@ from formulations.dataset import Dataset
 from formulations.uncertainty import Uncertainty, with_radii
 from robustsep.certificates.certificate import relative_gap
 from robustsep.certificates.point import floats
-from robustsep.certificates.separation import Verdict, margins
-from robustsep.certificates.separation_sets import (
+from robustsep.certificates.separation.sets import (
     Meeting,
     Sets,
     meeting,
@@ -20,6 +19,7 @@ from robustsep.certificates.separation_sets import (
     separated_multiple,
     sides,
 )
+from robustsep.certificates.separation.witnesses import Verdict, margins
 from robustsep.separation.cones import OutOfTime
 from robustsep.separation.multiples import CLOSE_ENOUGH, exact_weights, proposals, simplest
 from robustsep.separation.search import Finding, decide, widened
@@ -48,9 +48,7 @@ class Bounds:
                 self.met = met
 
 
-def decide_sets(
-    data: Dataset, shape: Uncertainty, intercept: bool, run: Run
-) -> tuple[Finding, Bounds | None]:
+def decide_sets(data: Dataset, shape: Uncertainty, intercept: bool, run: Run) -> tuple[Finding, Bounds | None]:
     """The verdict on the sets. There are bounds where the rows themselves can be strictly separated."""
     found = decide(data, intercept, run)
     if found.plane is None:
@@ -66,11 +64,7 @@ def decide_sets(
     if least > 0:
         return replace(found, plane=bounds.plane), bounds
     if met is None or met.squared_multiple > 1 or met.squared_multiple == 1 and least < 0:
-        note = (
-            "The time limit was reached."
-            if run.expired
-            else "The bounds on the multiple lie on both sides of 1."
-        )
+        note = "The time limit was reached." if run.expired else "The bounds on the multiple lie on both sides of 1."
         return Finding(found.Z, Verdict.UNDECIDED, note=note), bounds
     found = Finding(found.Z, Verdict.WEAK, bounds.plane, met.weights)
     return found if least == 0 else _weak_or_none(data, sets, found, met.weights.rows, run), bounds

@@ -6,7 +6,7 @@ from flint import fmpq, fmpz_mat
 from formulations.arrays import Array, Matrix
 from robustsep.certificates.point import floats
 from robustsep.certificates.rationals import exact_dot, integers, rationals
-from robustsep.certificates.separation import Span, Weights, margins, unspanned
+from robustsep.certificates.separation.witnesses import Span, Weights, margins, unspanned
 from robustsep.passes.rows import Rows
 from robustsep.separation.cones import Frame, keep_time, project
 from robustsep.separation.planes import in_floats_if_exact, plane_through
@@ -85,9 +85,7 @@ def _least_squares(K: Array, t: Array, support: list[int], run: Run) -> tuple[li
         keep_time(run)
         if not rows:
             return np.zeros(0, dtype=object)
-        return _array(
-            fmpz_mat(gram[np.ix_(rows, rows)].tolist()).solve(fmpz_mat([[-pull[i]] for i in rows]))
-        )[:, 0]
+        return _array(fmpz_mat(gram[np.ix_(rows, rows)].tolist()).solve(fmpz_mat([[-pull[i]] for i in rows])))[:, 0]
 
     try:
         while not ((v := unconstrained(support)) > 0).all():

@@ -8,7 +8,7 @@ from formulations.errors import listing
 from formulations.record import Problem
 from robustsep.certificates.certificate import Certificate
 from robustsep.certificates.point import Point
-from robustsep.certificates.separation_infimum import check_infimum, on_rows, signs_along
+from robustsep.certificates.separation.infimum import check_infimum, on_rows, signs_along
 from robustsep.separation.answers import witness_from
 from robustsep.separation.search import overlaps_plainly
 from robustsep.separation.verdicts import answer_for
@@ -41,9 +41,7 @@ def infimum_answer(problem: Problem, solver: str, run: Run, exact: bool) -> tupl
     point, winner = Point(), SEARCH
     if len(on_plane := np.flatnonzero(signs_along(problem, direction) == 0)):
         found, winner = best_answer(on_rows(problem, on_plane), solver, replace(run, start=None), exact)
-        point = (
-            found.point if found.upper < np.inf else Point(np.zeros(problem.data.p), 0.0, found.point.alpha)
-        )
+        point = found.point if found.upper < np.inf else Point(np.zeros(problem.data.p), 0.0, found.point.alpha)
     return check_infimum(problem, direction, point, run.tol, exact), winner
 
 

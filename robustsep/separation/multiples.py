@@ -18,8 +18,8 @@ from formulations.uncertainty import Box, with_radii
 from robustsep.certificates.exact_algebra import corrected
 from robustsep.certificates.point import floats
 from robustsep.certificates.rationals import exact_dot, rationals
-from robustsep.certificates.separation import Weights, margins
-from robustsep.certificates.separation_sets import Sets, separated_multiple
+from robustsep.certificates.separation.sets import Sets, separated_multiple
+from robustsep.certificates.separation.witnesses import Weights, margins
 from robustsep.passes.rows import Rows, dense
 from robustsep.separation.cones import Frame, keep_time
 from robustsep.separation.planes import in_floats_if_exact
@@ -83,13 +83,9 @@ def _for_equal_sets(data: Dataset, sets: Sets, rho: Array, run: Run) -> Proposal
     intercept = sets.Z.shape[1] > sets.p
     scale = np.broadcast_to(rho.min() / rho, data.p)
     scaled = Dataset(data.X @ sp.diags_array(scale) if data.is_sparse else data.X * scale, data.y)
-    problem = lookup("box" if isinstance(sets.shape, Box) else "sphere").pose(
-        scaled, {"intercept": intercept}
-    )
+    problem = lookup("box" if isinstance(sets.shape, Box) else "sphere").pose(scaled, {"intercept": intercept})
     is_start = len(sets.shape.radii) > 1 or len(sets.shape.radii[0]) > 1
-    point = best_answer(problem, "auto", run.inner(1e-2 if is_start else CLOSE_ENOUGH / 2), exact=False)[
-        0
-    ].point
+    point = best_answer(problem, "auto", run.inner(1e-2 if is_start else CLOSE_ENOUGH / 2), exact=False)[0].point
     if point.w is None:
         return None, point.alpha
     w = point.w * (rationals(scale) if point.w.dtype == object else scale)
@@ -115,9 +111,7 @@ def _by_ratios(sets: Sets, best: Array, run: Run) -> Iterator[Proposal]:
             plane = floats(plane)
         yield plane, np.bincount(pool, alpha, len(sets.y))
         effect = abs(floats(plane)) * abs(sets.Z[pool]).sum(axis=0)
-        if (
-            is_dust := effect < 1e-8 * effect.max()
-        ).any():  # with true zeros, some sets may not matter at all
+        if (is_dust := effect < 1e-8 * effect.max()).any():  # with true zeros, some sets may not matter at all
             yield np.where(is_dust, 0 * plane, plane), None
 
 
@@ -139,9 +133,7 @@ def _most_room(sets: Sets, plane: Array, t: float, run: Run) -> tuple[Array, Arr
     new_reach = _reach(sets, w, w_size * t / reach.mean(), reach.mean() / size)
     room = new_margin - new_reach >= s * (reach / size) + 1e-8 * (reach == 0)
     ties = [cp.sum(new_margin) == len(size), w == rounded[: sets.p] / w_size * e[0] + step]
-    conic.run_solver(
-        cp.Problem(cp.Maximize(s), [room, *ties]), "clarabel", replace(run, options=conic.ONE_THREAD)
-    )
+    conic.run_solver(cp.Problem(cp.Maximize(s), [room, *ties]), "clarabel", replace(run, options=conic.ONE_THREAD))
     if e.value is None or room.dual_value is None or not np.isfinite(np.r_[e.value, room.dual_value]).all():
         return None
     better = rationals(plane) * rationals(e.value[0]) + frame.plane(steps @ e.value[1:])
@@ -151,9 +143,7 @@ def _most_room(sets: Sets, plane: Array, t: float, run: Run) -> tuple[Array, Arr
 def _steps(unit: Array, sets: Sets, frame: Frame, plane: Array, growth: Array) -> Matrix:
     """Directions other than the plane's own, each of which changes margins or reaches by about 1."""
     width, radii = unit.shape[1], np.zeros(unit.shape[1])
-    radii[: sets.p] = (sets.shape.radii[0] * growth[:, None] + sets.shape.radii[-1] * growth[:, None]).max(
-        axis=0
-    )
+    radii[: sets.p] = (sets.shape.radii[0] * growth[:, None] + sets.shape.radii[-1] * growth[:, None]).max(axis=0)
     effects = np.linalg.norm(unit, axis=0), radii * frame.scale
     lengths = np.hypot(*effects)
     own = (abs(plane / frame.scale) * lengths)[: sets.p].argmax()

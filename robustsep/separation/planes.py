@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 from formulations.arrays import Array, Matrix
 from robustsep.certificates.point import floats
 from robustsep.certificates.rationals import integers, rationals
-from robustsep.certificates.separation import Span, margins
+from robustsep.certificates.separation.witnesses import Span, margins
 from robustsep.separation.cones import Frame, keep_time, widest_plane
 from robustsep.solvers.run import Run
 

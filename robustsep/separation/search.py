@@ -11,7 +11,7 @@ from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from robustsep.certificates.exact_algebra import basis, corrected
 from robustsep.certificates.point import floats
-from robustsep.certificates.separation import (
+from robustsep.certificates.separation.witnesses import (
     Span,
     Verdict,
     Weights,
@@ -80,9 +80,7 @@ def sample_of(Z: Matrix) -> Array:
     """So many rows that, unless the classes are nearly separable, they alone overlap in every direction."""
     n, p = Z.shape
     count = 20 * p + 500
-    return (
-        np.arange(n) if n < 2 * count else np.sort(np.random.default_rng(0).choice(n, count, replace=False))
-    )
+    return np.arange(n) if n < 2 * count else np.sort(np.random.default_rng(0).choice(n, count, replace=False))
 
 
 def circuit(frame: Frame, run: Run, first: int = 0) -> Weights | None:
@@ -221,7 +219,5 @@ def _made_exact(frame: Frame, found: Weights, chosen: Array | None = None) -> We
     """Weights on the rows of Z that cancel exactly. The `chosen` rows, if given, take the correction."""
     a, count = found.values * frame.row_scale[found.rows], len(found.rows)
     room = a if chosen is None else a * np.isin(found.rows, chosen)
-    exact = corrected(
-        frame.Z[found.rows], np.zeros(frame.Z.shape[1]), a, np.zeros(count), np.full(count, np.inf), room
-    )
+    exact = corrected(frame.Z[found.rows], np.zeros(frame.Z.shape[1]), a, np.zeros(count), np.full(count, np.inf), room)
     return None if exact is None else Weights(found.rows[exact > 0], exact[exact > 0])

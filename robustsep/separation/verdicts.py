@@ -11,7 +11,7 @@ from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from formulations.errors import number
 from formulations.record import Problem
-from robustsep.certificates.separation import Verdict, margins
+from robustsep.certificates.separation.witnesses import Verdict, margins
 from robustsep.separation.answers import Separability, common_point_of, witness_from
 from robustsep.separation.search import decide, fewest_rows
 from robustsep.solvers.run import History, Run

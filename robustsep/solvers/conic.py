@@ -75,9 +75,7 @@ def run_solver(built: Any, name: str, run: Run) -> str:
     options = accuracy(max(min(run.tol * 1e-4, 1e-10), 1e-13))
     if run.deadline < math.inf:
         if clock is None:
-            raise InputError(
-                f"{name} has no clock, so it cannot keep a time_limit. clarabel, scs, highs and auto can."
-            )
+            raise InputError(f"{name} has no clock, so it cannot keep a time_limit. clarabel, scs, highs and auto can.")
         options[clock] = max(run.seconds_left, 1e-3)
     if name.upper() not in _installed():
         raise InputError(f"The solver {name} is not installed. Install it with: pip install {name}")
@@ -121,9 +119,7 @@ def read_point(problem: Problem, built: Any) -> Point:
     values |= {variable.name(): variable.value for variable in built.variables()}
     if values.get("r") is not None and isinstance(problem.structure, KernelRisk) and problem.structure.mass:
         values["b"] = -values["r"]
-    w, b, alpha = (
-        None if values.get(k) is None else np.array(values[k], dtype=float) for k in ("w", "b", "alpha")
-    )
+    w, b, alpha = (None if values.get(k) is None else np.array(values[k], dtype=float) for k in ("w", "b", "alpha"))
     if isinstance(problem.structure, Hull) and w is not None and alpha is not None:
         w = w / (np.linalg.norm(w, DUAL_NORM[problem.structure.norm]) or 1)
         if problem.structure.intercept:
@@ -134,20 +130,12 @@ def read_point(problem: Problem, built: Any) -> Point:
 def propose(name: str, problem: Problem, run: Run, side: str = "primal") -> Iterator[Point]:
     built = build(problem, side)
     claim = run_solver(built, name, run)
-    if isinstance(problem.structure, Margin) and claim.startswith(
-        "infeasible" if side == "primal" else "unbounded"
-    ):
+    if isinstance(problem.structure, Margin) and claim.startswith("infeasible" if side == "primal" else "unbounded"):
         # Rays can be false or missing, so ask the same solver for a point in both hulls.
-        hulls = lookup("convex_hull").pose(
-            problem.data, {"intercept": problem.structure.intercept, "norm": math.inf}
-        )
+        hulls = lookup("convex_hull").pose(problem.data, {"intercept": problem.structure.intercept, "norm": math.inf})
         yield from (Point(alpha=point.alpha) for point in propose(name, hulls, run))
         return
-    if (
-        isinstance(problem.structure, KernelRisk)
-        and problem.structure.is_hard
-        and not claim.startswith("opt")
-    ):
+    if isinstance(problem.structure, KernelRisk) and problem.structure.is_hard and not claim.startswith("opt"):
         yield from (Point(alpha=point.alpha) for point in propose(name, kernel.hulls_of(problem), run))
     point = read_point(problem, built)
     yield from cleaned(problem, point, run.tol)
@@ -163,9 +151,7 @@ def fallback(name: str) -> Solver:
 
     def accepts(problem: Problem) -> bool:
         is_plain = not problem.data.is_remote and not isinstance(problem.structure, KernelRisk)
-        return (
-            is_plain and bytes_needed(problem) < 2 * 2**30 and unknowns_coupled(problem.data) <= MOST_COUPLED
-        )
+        return is_plain and bytes_needed(problem) < 2 * 2**30 and unknowns_coupled(problem.data) <= MOST_COUPLED
 
     def propose_plainly(problem: Problem, run: Run) -> Iterator[Point]:
         is_narrow = name == "clarabel" and unknowns_coupled(problem.data) <= FEW_COUPLED

@@ -31,9 +31,7 @@ def solve_declared(
         evidence, point = _evidence(primal, dual, run.tol, fixed or {}), conic.read_point(problem, primal)
         if not claim.startswith("optimal"):
             evidence.assumptions += (f"{name} reported {claim}, which was not checked.",)
-        alpha = (
-            point.alpha if point.alpha is not None or dual is None else conic.read_point(problem, dual).alpha
-        )
+        alpha = point.alpha if point.alpha is not None or dual is None else conic.read_point(problem, dual).alpha
         if alpha is not None and alpha.shape == (problem.data.n,):
             evidence.alpha = dustless(alpha, 1e-7)
         certificate = certificate_from(problem, point, evidence, run.tol)

@@ -58,9 +58,7 @@ def best_answer(problem: Problem, name: str, run: Run, exact: bool) -> tuple[Cer
     if len(tried) > 1:  # one point may hold the best plane, and another the best multipliers
         (first, solver), (second, _) = tried
         for plane, weights in ((first.point, second.point), (second.point, first.point)):
-            tried.append(
-                (check(problem, Point(plane.w, plane.b, weights.alpha), run.tol, exact=exact), solver)
-            )
+            tried.append((check(problem, Point(plane.w, plane.b, weights.alpha), run.tol, exact=exact), solver))
     return min(tried, key=lambda pair: (not pair[0].ok, pair[0].gap, pair[0].upper))
 
 

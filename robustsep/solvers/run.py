@@ -40,16 +40,12 @@ class History:
         if self.is_shown is False or time.perf_counter() - self.began < PROGRESS_AFTER:
             return
         if self.bar is None:
-            self.is_shown = (
-                self.is_shown or "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
-            )
+            self.is_shown = self.is_shown or "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
             if not self.is_shown:
                 return
             from tqdm import tqdm
 
-            self.bar = tqdm(
-                bar_format="{desc}", leave=False, mininterval=0.2, miniters=1, desc=self._status()
-            )
+            self.bar = tqdm(bar_format="{desc}", leave=False, mininterval=0.2, miniters=1, desc=self._status())
         self.bar.set_description_str(self._status(), refresh=False)
         self.bar.update()
 

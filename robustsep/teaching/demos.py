@@ -36,9 +36,7 @@ def _stages(name: str, first: Axes, second: Axes, third: Axes) -> None:
 
 
 DEMOS = {
-    "spheres": Demo(
-        "spheres grow until one plane is left (also a GIF)", partial(_stages, "sphere"), "sphere"
-    ),
+    "spheres": Demo("spheres grow until one plane is left (also a GIF)", partial(_stages, "sphere"), "sphere"),
     "boxes": Demo("boxes grow until one plane is left (also a GIF)", partial(_stages, "box"), "box"),
 } | {draw.__name__: Demo(inspect.getdoc(draw) or "", draw) for draw in figures.IN_ORDER}
 
@@ -64,7 +62,5 @@ def _show(demo: Demo) -> None:
 
     if not has_window():
         raise InputError("No window can be opened here. Give an output file, such as demo.png.")
-    _alive = (
-        animate_growth(figures.largest(demo.grows), new_figure()) if demo.grows else demo.figure(window=True)
-    )
+    _alive = animate_growth(figures.largest(demo.grows), new_figure()) if demo.grows else demo.figure(window=True)
     pyplot.show(block=True)

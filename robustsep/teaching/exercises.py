@@ -40,9 +40,7 @@ class Mark:
 def mark(certificate: Certificate) -> Mark:
     """The certificate's verdict in a sentence. No model answer is stored: any optimal one is right."""
     if not isinstance(certificate, Certificate):
-        raise InputError(
-            f"mark takes a Certificate, as rs.certify returns, not {type(certificate).__name__}."
-        )
+        raise InputError(f"mark takes a Certificate, as rs.certify returns, not {type(certificate).__name__}.")
     if certificate.ok and certificate.lower == math.inf:
         return Mark(True, "these weights prove that no plane exists")
     if certificate.ok:
@@ -51,6 +49,4 @@ def mark(certificate: Certificate) -> Mark:
         return Mark(False, "this is neither a feasible plane nor a proof that there is none")
     if certificate.faults:
         return Mark(False, "; ".join(fault.rstrip(".") for fault in certificate.faults))
-    return Mark(
-        False, f"the lower bound {certificate.lower:.4g} falls short of the upper, {certificate.upper:.4g}"
-    )
+    return Mark(False, f"the lower bound {certificate.lower:.4g} falls short of the upper, {certificate.upper:.4g}")

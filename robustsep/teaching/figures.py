@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 
 from formulations.dataset import Dataset
 from robustsep import plots
-from robustsep.files.loading import load
-from robustsep.files.teaching import generate
+from robustsep.files.data.loading import load
+from robustsep.files.data.teaching import generate
 from robustsep.flips import robustness
 from robustsep.selection.cross_validation import cross_validate
 from robustsep.selection.paths import path

@@ -24,9 +24,7 @@ def draw_growth(solution: Solution, share: float, ax: Axes) -> Axes:
     frame, radius = geometry.frame_around(np.vstack([X - largest, X + largest]), equal=True), share * largest
     sets = "boxes" if solution.formulation == "box" else "spheres"
     story = f"many planes separate the {sets if share else 'points'}" if share < 1 else "one plane is left"
-    plot_solution(
-        solution, ax, radius=radius, limits=frame.T, legend=False, title=f"ρ = {radius:.2f}: {story}"
-    )
+    plot_solution(solution, ax, radius=radius, limits=frame.T, legend=False, title=f"ρ = {radius:.2f}: {story}")
     hidden = ("band", "margin") if share == 1 else ("band", "margin", "plane", "support")
     for artist in [*ax.lines, *ax.collections]:
         if artist.get_gid() in hidden:

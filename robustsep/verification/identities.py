@@ -24,9 +24,7 @@ from robustsep.solving import solve_posed, valid_tol
 from robustsep.threads import using_threads
 from robustsep.verification.report import Identity, Interval, Report
 
-MOST_DUAL_BYTES = (
-    150_000 * conic.BYTES_PER_ENTRY
-)  # beyond this, a general solver takes far longer than the rest
+MOST_DUAL_BYTES = 150_000 * conic.BYTES_PER_ENTRY  # beyond this, a general solver takes far longer than the rest
 
 
 def verify(
@@ -46,9 +44,7 @@ def verify(
     if getattr(data, "is_remote", False):
         raise needs_memory("verify")
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
-    verifier = _Verifier(
-        Report(data), solver_name(solver), valid_tol(tol), time.perf_counter() + seconds, exact
-    )
+    verifier = _Verifier(Report(data), solver_name(solver), valid_tol(tol), time.perf_counter() + seconds, exact)
     with using_threads():
         if name is not None:
             verifier.solve(lookup(name).name, name, **params)
@@ -74,9 +70,7 @@ class _Verifier:
 
         hulls, over = (2, "/2") if intercept else (1, "")
         radius = _mapped(sphere, _reciprocal)
-        self.expect(
-            "1/√(2 hard_margin) = 1/sphere", _mapped(hard, lambda v: _reciprocal(2 * v) ** 0.5), radius
-        )
+        self.expect("1/√(2 hard_margin) = 1/sphere", _mapped(hard, lambda v: _reciprocal(2 * v) ** 0.5), radius)
         self.expect(f"1/sphere = d₂{over}", radius, _mapped(hull, lambda d: d / hulls))
         self.expect(f"1/box = d∞{over}", _mapped(box, _reciprocal), _mapped(max_hull, lambda d: d / hulls))
         if self.report.separable:
@@ -102,15 +96,12 @@ class _Verifier:
         hull = self.solve("reduced_hull", "reduced_hull", mu=2 * C / weight * (1 + 1e-14))
         rounding = 1e-11 * weight  # of Σα and of mu
         near, far = (
-            2 * math.sqrt(2 * size) / weight
-            for size in (weight - upper - rounding, weight - lower + rounding)
+            2 * math.sqrt(2 * size) / weight for size in (weight - upper - rounding, weight - lower + rounding)
         )
         self.expect("reduced_hull = 2‖w‖/Σα of soft_margin", _mapped(hull), (near, far))
         if hull.model is not None:
             size = float(np.linalg.norm(soft.w))
-            angle = 4 * math.sqrt(2 * (upper - lower + rounding)) / size + 4 * math.sqrt(
-                2 * hull.certificate.gap
-            )
+            angle = 4 * math.sqrt(2 * (upper - lower + rounding)) / size + 4 * math.sqrt(2 * hull.certificate.gap)
             cosine = float(hull.w @ soft.w) / size
             self.expect("cosine between their normals = 1", (cosine, cosine), (1 - angle**2 / 2, 1 + 1e-12))
 
@@ -135,15 +126,11 @@ class _Verifier:
             return  # a user's two sides were solved separately already, and the dual's point for 0 is 0
         is_large = conic.unknowns_coupled(problem.data) > conic.FEW_COUPLED
         if is_large or conic.bytes_needed(problem) > MOST_DUAL_BYTES or run.expired:
-            reason = (
-                "primal = dual by a separate solve: too large or too late; each gap above shows it already"
-            )
+            reason = "primal = dual by a separate solve: too large or too late; each gap above shows it already"
             self.report.skipped += [reason] * (reason not in self.report.skipped)
             return
         dual = conic.build(problem, "dual")
-        solver = (
-            self.solver if self.solver in conic.SETTINGS and conic.can_take(dual, self.solver) else "clarabel"
-        )
+        solver = self.solver if self.solver in conic.SETTINGS and conic.can_take(dual, self.solver) else "clarabel"
         conic.run_solver(dual, solver, replace(run, options=conic.ONE_THREAD if solver == "clarabel" else {}))
         found, point = conic.read_point(problem, dual), solution.certificate.point
         side = (

@@ -60,10 +60,7 @@ class Report:
             for label, s in self.solutions.items()
             for c in [s.certificate]
         ]
-        laws = [
-            ("holds" if i.holds else "FAILS", i.name, _shown(i.left), _shown(i.right))
-            for i in self.identities
-        ]
+        laws = [("holds" if i.holds else "FAILS", i.name, _shown(i.left), _shown(i.right)) for i in self.identities]
         witnesses = [(str(s.witness),) for s in self.solutions.values() if s.witness is not None]
         sections: list[tuple[str, list[Any]]] = [
             (f"{self.data.n:,} rows x {self.data.p:,} features{kind}", witnesses[:1]),

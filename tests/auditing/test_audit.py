@@ -92,19 +92,12 @@ def test_svc_on_raw_data_is_judged_as_given():
     X, y = load_breast_cancer(return_X_y=True)
     model = SVC(kernel="linear").fit(X, y)
     audit, best = rs.audit(model, X, y), rs.solve("soft_margin", rs.Dataset(X, y))
-    value = (
-        model.coef_[0] @ model.coef_[0] / 2
-        + np.maximum(1 - (2 * y - 1) * model.decision_function(X), 0).sum()
-    )
+    value = model.coef_[0] @ model.coef_[0] / 2 + np.maximum(1 - (2 * y - 1) * model.decision_function(X), 0).sum()
     assert isinstance(audit, rs.Certificate) and not audit.ok and audit.proved
     assert audit.optimum == pytest.approx(48.87572571)
-    assert audit.upper == pytest.approx(value) and audit.excess == pytest.approx(
-        value / 48.87572571 - 1, 1e-4
-    )
+    assert audit.upper == pytest.approx(value) and audit.excess == pytest.approx(value / 48.87572571 - 1, 1e-4)
     assert audit.changed == (model.predict(X) != best.predict(X)).sum()
-    assert (
-        "above optimum" in repr(audit) and json.loads(json.dumps(audit.to_dict()))["excess"] == audit.excess
-    )
+    assert "above optimum" in repr(audit) and json.loads(json.dumps(audit.to_dict()))["excess"] == audit.excess
 
 
 def test_one_bad_pair_is_named_and_its_changed_predictions_counted():
@@ -166,9 +159,7 @@ def test_error_bars_that_were_given_to_fit():
         rs.audit(model, X, y)
 
 
-@pytest.mark.parametrize(
-    "name", ["soft_margin", "slack_lp", "multiclass", "kernel_svm", "kernel_svr", "one_class"]
-)
+@pytest.mark.parametrize("name", ["soft_margin", "slack_lp", "multiclass", "kernel_svm", "kernel_svr", "one_class"])
 def test_solutions(name):
     data = rs.Dataset(*sample(2))
     solution = rs.solve(name, data)

@@ -101,9 +101,7 @@ def _rows(rng, n, p, width, gap, crosses, is_degenerate):
     count += (count + len(y)) % 2
     # Equal classes have a known optimum at a tiny C too.
     labels = np.where(np.arange(count) < max((count - sum(y)) // 2, 1), 1, -1)
-    beyond = np.floor(
-        float(width) ** rng.random(count) if rng.random() < 0.5 else rng.uniform(1, width, count)
-    )
+    beyond = np.floor(float(width) ** rng.random(count) if rng.random() < 0.5 else rng.uniform(1, width, count))
     others = rng.integers(-width, width, (count, p - 1))
     if is_degenerate:  # more rows on the margin, and repeated rows
         beyond[(rng.random(count) < 0.3) & bool(gap)] = 0

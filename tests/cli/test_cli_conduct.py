@@ -88,9 +88,7 @@ def test_outputs_are_tried_before_the_work(cli, monkeypatch, options, cause):
     assert before == {path: path.read_bytes() for path in Path().iterdir()}
 
 
-@pytest.mark.parametrize(
-    "line", ["predict m square.csv -o m", "predict m square.csv -o square.csv", "export m m"]
-)
+@pytest.mark.parametrize("line", ["predict m square.csv -o m", "predict m square.csv -o square.csv", "export m m"])
 def test_no_command_overwrites_its_input(cli, line):
     cli("solve sphere square.csv --save m")
     assert "an input" in cli(line, status=2).err
@@ -133,9 +131,7 @@ def test_ctrl_c_and_our_own_faults_have_statuses_of_their_own(cli, monkeypatch):
 
 def test_threads_hold_for_reading_too(cli, monkeypatch):
     load, counts = rs.load, []
-    monkeypatch.setattr(
-        rs, "load", lambda *given, **more: counts.append(thread_count()) or load(*given, **more)
-    )
+    monkeypatch.setattr(rs, "load", lambda *given, **more: counts.append(thread_count()) or load(*given, **more))
     cli("verify sphere square.csv --threads 7")
     assert counts == [7]
 

@@ -41,9 +41,7 @@ def test_the_flip_report_keeps_the_shape_that_the_model_was_trained_for(cli):
     w = cli("solve robust_soft_margin train.svm --rho 0.1 --uncertainty sphere --save m --json").json["w"]
     for option, norm in (("", 2), ("--uncertainty box", 1)):
         found = cli(f"predict m train.svm --rho 0.1 {option} --json").json
-        assert found["robustness"]["radius"] == pytest.approx(
-            np.abs(found["scores"]) / np.linalg.norm(w, norm) / 0.1
-        )
+        assert found["robustness"]["radius"] == pytest.approx(np.abs(found["scores"]) / np.linalg.norm(w, norm) / 0.1)
     cli("solve kernel_svm train.svm --save m")
     assert "linear classifier" in cli("predict m train.svm --rho 0.1", status=2).err
 
@@ -55,9 +53,7 @@ def test_metrics_agree_with_scikit_learn(cli):
     np.savez("three.npz", X=X, y=y, sample_weight=weights)
     cli("solve multiclass three.npz --loss multinomial --save m")
     found = cli("predict m three.npz --json").json
-    precision, recall, *_ = metrics.precision_recall_fscore_support(
-        y, found["predictions"], sample_weight=weights
-    )
+    precision, recall, *_ = metrics.precision_recall_fscore_support(y, found["predictions"], sample_weight=weights)
     assert found["metrics"]["accuracy"] == pytest.approx(
         metrics.accuracy_score(y, found["predictions"], sample_weight=weights)
     )
@@ -92,16 +88,12 @@ def test_a_model_from_arrays_reads_files(cli, names):
     assert cli("predict m square.csv --label kind --json").json["metrics"]["accuracy"] == 1
 
 
-@pytest.mark.parametrize(
-    "text", ["=1+1", "+A1", "-A1", "@SUM(A1)", " =A1", "\t=A1", "a;=A1", "a\n=A1", '"=A1']
-)
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-A1", "@SUM(A1)", " =A1", "\t=A1", "a;=A1", "a\n=A1", '"=A1'])
 def test_text_cannot_become_a_formula(text):
     content = as_csv({text: np.array([-1.5]), "label": np.array([text])}).decode()
     for separator in ",;\t":
         cells = [cell for row in csv.reader(io.StringIO(content), delimiter=separator) for cell in row]
-        assert not any(
-            cell.lstrip().startswith(tuple("=+-@")) for cell in cells if not cell.startswith("-1.5")
-        )
+        assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in cells if not cell.startswith("-1.5"))
     assert table(content)[0]["label"].replace("'", "") == text
 
 

@@ -47,9 +47,7 @@ def test_every_formulation_is_solved_saved_checked_and_applied(cli, name):
     assert solved["status"] == "optimal" and {"w", "b"} <= solved.keys()
     assert solved["certificate"]["lower"] <= solved["objective"] <= solved["certificate"]["upper"]
     assert cli("check m square.csv --json").json["objective"] == pytest.approx(solved["objective"])
-    predicted = rs.load_solution("m").predict(
-        rs.load("square.csv", label=solved["data"]["label"], warn=False)
-    )
+    predicted = rs.load_solution("m").predict(rs.load("square.csv", label=solved["data"]["label"], warn=False))
     assert cli("predict m square.csv --json").json["predictions"] == predicted.tolist()
 
 
@@ -105,9 +103,7 @@ def test_an_uncertified_answer_has_status_1_and_still_its_bounds(cli):
     outcome = cli("solve soft_margin train.svm --time-limit 1e-9 --json", status=1)
     assert outcome.json["status"] == "inaccurate" and "time limit" in outcome.err
     optimum = rs.solve("soft_margin", rs.load("train.svm")).objective
-    assert (
-        float(outcome.json["certificate"]["lower"]) <= optimum <= float(outcome.json["certificate"]["upper"])
-    )
+    assert float(outcome.json["certificate"]["lower"]) <= optimum <= float(outcome.json["certificate"]["upper"])
     assert "NOT verified" in cli("verify train.svm --time-limit 1e-9", status=1).out
 
 
@@ -125,24 +121,20 @@ def test_an_uncertified_answer_has_status_1_and_still_its_bounds(cli):
 @pytest.mark.parametrize("standardize", [False, True])
 def test_error_bars_are_in_the_files_units(cli, options, room, standardize):
     """The sets leave this much room between x = 0 and x = 4. The standard deviation of x is 4.5."""
-    found = cli(
-        f"solve robust_soft_margin bars.csv --C 1000 --json {options} {'--standardize' * standardize}"
-    )
+    found = cli(f"solve robust_soft_margin bars.csv --C 1000 --json {options} {'--standardize' * standardize}")
     assert found.json["w"] == pytest.approx([2 / room * (4.5 if standardize else 1)], rel=1e-4)
 
 
 def test_a_sphere_in_the_files_units_is_an_ellipsoid_once_standardised(cli):
-    params = cli(
-        "solve robust_soft_margin square.csv --rho 0.2 --uncertainty sphere --standardize --json"
-    ).json["params"]
+    params = cli("solve robust_soft_margin square.csv --rho 0.2 --uncertainty sphere --standardize --json").json[
+        "params"
+    ]
     assert (params["uncertainty"], params["rho"]) == ("ellipsoid", [0.1, 0.4])
 
 
 def test_verify(cli):
     found = cli("verify square.csv --json").json
-    assert (
-        found["ok"] and found["separable"] and found["solutions"]["sphere"]["objective"] == pytest.approx(0.5)
-    )
+    assert found["ok"] and found["separable"] and found["solutions"]["sphere"]["objective"] == pytest.approx(0.5)
     assert "0.5 x line 4" in cli("verify cross.csv").out
     found = cli("verify erm --loss squared_hinge train.svm --json").json
     assert [identity["name"] for identity in found["identities"]] == ["erm: primal = dual"]
@@ -167,9 +159,7 @@ def test_cross_validation_saves_the_best(cli):
 
 
 def test_cross_validation_tries_sizes_even_when_there_are_as_many_as_features(cli):
-    found = cli(
-        "cv robust_soft_margin train.svm --rho 0.1,0.2,0.3,0.4,0.5 --folds 2 --standardize --json"
-    ).json
+    found = cli("cv robust_soft_margin train.svm --rho 0.1,0.2,0.3,0.4,0.5 --folds 2 --standardize --json").json
     data = rs.load("train.svm", standardize=True)
     expected = rs.cross_validate("robust_soft_margin", data, cv=2, **rs.error_bars(data, 0.3))
     assert found["results"][2]["params"] == {"rho": 0.3}

@@ -74,9 +74,7 @@ def test_the_command_line_runs_on_the_scheduler_given(cluster, tall, tmp_path, c
         assert cluster.scheduler.n_tasks > before
         answer = json.loads(capsys.readouterr().out)
         if line[0] == "solve":
-            assert answer["objective"] == pytest.approx(
-                rs.solve(line[1], rs.Dataset(X, y)).objective, rel=2e-6
-            )
+            assert answer["objective"] == pytest.approx(rs.solve(line[1], rs.Dataset(X, y)).objective, rel=2e-6)
     assert main(["solve", "soft_margin", "moons", *scheduler]) == 2
     assert "needs a folder" in capsys.readouterr().err
 

@@ -9,7 +9,7 @@ import pytest
 
 import robustsep as rs
 from robustsep.cli import main
-from robustsep.files import folders
+from robustsep.files.data import folders
 
 pytest.importorskip("dask.array", reason="Dask is not installed")
 
@@ -97,9 +97,7 @@ def test_solve_predict_and_check_at_the_command_line(table, capsys):
 
     options = "--classes ash oak --standardize"
     solved = run(f"solve soft_margin parts {options} --save model")
-    assert solved["objective"] == pytest.approx(
-        run(f"solve soft_margin whole.parquet {options}")["objective"]
-    )
+    assert solved["objective"] == pytest.approx(run(f"solve soft_margin whole.parquet {options}")["objective"])
     assert run("check model parts")["ok"]
     assert main(["solve", "soft_margin", "parts", "--plot", "a.png"]) == 2
     assert "--plot needs all the rows" in capsys.readouterr().err

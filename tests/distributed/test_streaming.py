@@ -108,23 +108,17 @@ def test_frames_predict_save_and_check(tall, tmp_path):
 def test_rows_and_labels_come_from_one_reading_of_a_frame():
     table, reads = pd.DataFrame({"a": np.arange(40.0), "key": np.arange(40) % 7}), []
     frame = dd.from_pandas(table, npartitions=4).shuffle("key", shuffle_method="tasks")
-    frame = frame.map_partitions(
-        lambda part: reads.append(1) or part.assign(b=-part.a), meta=table.assign(b=0.0)
-    )
+    frame = frame.map_partitions(lambda part: reads.append(1) or part.assign(b=-part.a), meta=table.assign(b=0.0))
     reads.clear()
     data = rs.Dataset(frame[["a"]], frame.b, frame.key)
     assert len(reads) == 4
-    assert np.array_equal(data.in_memory().X[:, 0], -data.y) and np.array_equal(
-        -data.y % 7, data.sample_weight
-    )
+    assert np.array_equal(data.in_memory().X[:, 0], -data.y) and np.array_equal(-data.y % 7, data.sample_weight)
 
 
 def test_a_kernel_model_predicts_rows_that_dask_holds(tall):
     X, y, _ = tall
     solution = rs.solve("kernel_svm", rs.Dataset(X[:60], y[:60]))
-    assert np.allclose(
-        solution.decision_function(da.from_array(X[:99], 40)), solution.decision_function(X[:99])
-    )
+    assert np.allclose(solution.decision_function(da.from_array(X[:99], 40)), solution.decision_function(X[:99]))
 
 
 def test_exact_arithmetic_on_small_data(tall):
@@ -196,15 +190,11 @@ def test_what_needs_all_rows_is_refused_before_any_pass(tall, fetched, call):
 def test_a_working_set_too_large_to_fetch_stays_with_dask(tall, fetched, monkeypatch):
     monkeypatch.setattr(dask_rows, "WORKING_SET_BYTES", 1000)
     X, y, _ = tall
-    solution, local = (
-        rs.solve("soft_margin", rs.Dataset(rows, y), tol=1e-3) for rows in (da.from_array(X), X)
-    )
+    solution, local = (rs.solve("soft_margin", rs.Dataset(rows, y), tol=1e-3) for rows in (da.from_array(X), X))
     assert solution.status == "optimal" and not fetched
     assert solution.objective == pytest.approx(local.objective, rel=2e-3)
 
 
 def test_other_data_never_imports_dask():
-    code = (
-        "import sys, robustsep as rs; rs.solve('soft_margin', rs.load('moons')); exit('dask' in sys.modules)"
-    )
+    code = "import sys, robustsep as rs; rs.solve('soft_margin', rs.load('moons')); exit('dask' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

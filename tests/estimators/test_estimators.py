@@ -156,9 +156,7 @@ def test_error_bars_are_split_with_their_rows(routing):
 def test_precomputed_and_callable_kernels_equal_the_named_one():
     X, y = blobs()
     expected = cross_val_score(KernelClassifier(gamma=1 / 3), X, y, cv=3)
-    assert_array_equal(
-        cross_val_score(KernelClassifier(kernel="precomputed"), rbf_kernel(X), y, cv=3), expected
-    )
+    assert_array_equal(cross_val_score(KernelClassifier(kernel="precomputed"), rbf_kernel(X), y, cv=3), expected)
     assert_array_equal(cross_val_score(KernelClassifier(kernel=rbf_kernel), X, y, cv=3), expected)
 
 

@@ -24,7 +24,7 @@ from robustsep.estimators import (
     OneClassDetector,
     RobustClassifier,
 )
-from robustsep.files.foreign_export import ExportWarning
+from robustsep.files.foreign.export import ExportWarning
 
 LIBRARIES = {
     "liblinear": (liblinear.train, liblinear.save_model, liblinear.load_model, liblinear.predict),
@@ -81,10 +81,7 @@ TRAINED = [
     trained_case("liblinear", "-s 3 -w7 3", TWO, C=1, class_weight={7: 3}),
     trained_case("liblinear", "-s 2 -w9 3", MANY, C=1, class_weight={9: 3}),
     trained_case("liblinear", "-s 4 -w9 3", MANY, C=1, class_weight={9: 3}),
-    *(
-        trained_case("liblinear", f"-s {s} -p 0.3 -B 1 -c 0.1", None, C=0.1, epsilon=0.3)
-        for s in (11, 12, 13)
-    ),
+    *(trained_case("liblinear", f"-s {s} -p 0.3 -B 1 -c 0.1", None, C=0.1, epsilon=0.3) for s in (11, 12, 13)),
     trained_case("liblinear", "-s 21 -n 0.6", None, nu=0.6),
     *(
         trained_case("libsvm", f"{kernel} -c 2 -w{labels[0]} 2", labels, C=2, class_weight={labels[0]: 2})
@@ -98,9 +95,7 @@ TRAINED = [
 
 
 @pytest.mark.parametrize(("library", "options", "labels", "params"), TRAINED)
-def test_an_imported_model_predicts_as_its_library_and_passes_its_audit(
-    library, options, labels, params, tmp_path
-):
+def test_an_imported_model_predicts_as_its_library_and_passes_its_audit(library, options, labels, params, tmp_path):
     X, y = sample(labels)
     path = train(library, X, y, f"{options} -e 1e-5", tmp_path / "model")
     model = rs.import_model(path)
@@ -183,9 +178,7 @@ EXPORTS = [
 
 
 @pytest.mark.parametrize(("estimator", "labels", "library"), EXPORTS, ids=str)
-def test_an_exported_model_predicts_the_same_in_its_library_and_back_here(
-    estimator, labels, library, tmp_path
-):
+def test_an_exported_model_predicts_the_same_in_its_library_and_back_here(estimator, labels, library, tmp_path):
     expected = estimator.fit(*sample(labels)).predict(NEW[:-1])
     rs.export_model(estimator, path := tmp_path / "model", format=library)
     assert_allclose(their_predictions(library, path, NEW[:-1])[0], expected, atol=1e-12)
@@ -242,9 +235,7 @@ def test_a_standardisation_is_folded_into_a_plane_and_refused_for_a_kernel(tmp_p
     solution = rs.solve("soft_margin", data)
     for library in LIBRARIES:
         assert "folded" in " ".join(rs.export_model(solution, path, library).notes)
-        assert_allclose(
-            their_predictions(library, path, X)[1][:, 0], solution.decision_function(data), atol=1e-9
-        )
+        assert_allclose(their_predictions(library, path, X)[1][:, 0], solution.decision_function(data), atol=1e-9)
     solution = rs.solve("kernel_svm", data)
     with pytest.raises(rs.InputError, match="cannot be folded"):
         rs.export_model(solution, path)

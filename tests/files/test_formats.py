@@ -19,10 +19,10 @@ from sklearn import datasets
 from sklearn.datasets import load_iris
 
 from formulations.errors import InputError
-from robustsep.files.builtin import NAMES
-from robustsep.files.loading import load
+from robustsep.files.data.builtin import NAMES
+from robustsep.files.data.loading import load
 
-pytestmark = pytest.mark.filterwarnings("ignore::robustsep.files.request.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::robustsep.files.data.request.DataWarning")
 
 ROWS = [["a", "b", "y"], [0.1, 2, "no"], [1 / 3, -4, "yes"], [5e-9, 6, "no"]]
 X, Y = [row[:2] for row in ROWS[1:]], [row[2] for row in ROWS[1:]]
@@ -110,9 +110,7 @@ def test_a_pandas_index_is_neither_label_nor_feature(write):
 
 
 def test_numpy_arrays(write):
-    data = load(
-        write(npz(data=X, target=[1, 0, 1], sample_weight=[1, 2, 3], feature_names=["u", "v"]), "a.npz")
-    )
+    data = load(write(npz(data=X, target=[1, 0, 1], sample_weight=[1, 2, 3], feature_names=["u", "v"]), "a.npz"))
     assert (data.y.tolist(), data.sample_weight.tolist(), data.feature_names) == (
         [1, 0, 1],
         [1, 2, 3],

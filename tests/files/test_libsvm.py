@@ -12,11 +12,11 @@ import scipy.sparse as sp
 from sklearn.datasets import dump_svmlight_file
 
 from formulations.errors import InputError
-from robustsep.files import libsvm, sources
-from robustsep.files.loading import load
-from robustsep.files.request import DataWarning
+from robustsep.files.data import libsvm, sources
+from robustsep.files.data.loading import load
+from robustsep.files.data.request import DataWarning
 
-pytestmark = pytest.mark.filterwarnings("ignore::robustsep.files.request.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::robustsep.files.data.request.DataWarning")
 
 SAMPLE = "# a: b\n+1 qid:3 1:0.5\t3:-2e1 # c:d\n\n-1\n2.5 2:0 4:.25 \r\n1 1:7."
 
@@ -71,12 +71,7 @@ def test_a_single_bad_line_is_known_as_libsvm(write):
 
 
 def test_times_of_day_do_not_make_a_table_libsvm(write):
-    assert (
-        load(
-            write("x,at\n5,2020-01-01 12:30\n6,2020-01-02 13:30\n", "data.txt"), label="x", categorical="at"
-        ).p
-        == 2
-    )
+    assert load(write("x,at\n5,2020-01-01 12:30\n6,2020-01-02 13:30\n", "data.txt"), label="x", categorical="at").p == 2
 
 
 def test_index_base_and_width_stay_with_the_model(write, parser):
@@ -116,7 +111,7 @@ def test_reads_what_scikit_learn_writes(tmp_path, parser, zero_based):
 
 def test_a_small_file_loads_no_heavy_library(write):
     code = (
-        "import sys; from robustsep.files.loading import load; [load(s) for s in sys.argv[1:]];"
+        "import sys; from robustsep.files.data.loading import load; [load(s) for s in sys.argv[1:]];"
         "print({'numba', 'pandas', 'pyarrow', 'sklearn', 'openpyxl'} & sys.modules.keys())"
     )
     files = [write("1 1:1\n", "data"), write("x,y\n1,0\n"), "moons"]

@@ -18,8 +18,8 @@ import scipy.sparse as sp
 import robustsep as rs
 from formulations import soft_margin
 from robustsep.certificates.point import Point
-from robustsep.files import saving_archive
-from robustsep.files.saving_archive import fingerprint
+from robustsep.files.saved import archive as saving_archive
+from robustsep.files.saved.archive import fingerprint
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(30, 3)) * (RNG.random((30, 3)) < 0.8)
@@ -31,11 +31,7 @@ LOGISTIC = {"loss": "logistic", "penalty": None}
 FIXTURE = Path(__file__).with_name("version_1.rsep")
 
 PROBLEMS = [
-    *(
-        (name, data, {})
-        for name in ("feasibility", "sphere", "box", "convex_hull")
-        for data in (APART, MIXED)
-    ),
+    *((name, data, {}) for name in ("feasibility", "sphere", "box", "convex_hull") for data in (APART, MIXED)),
     ("soft_margin", MIXED, {"C": np.float32(2), "exact": True}),
     ("hard_margin", rs.Dataset([[1e15], [1e15 + 3]], [0, 1]), {}),
     ("slack_lp", MIXED, {"intercept": False}),

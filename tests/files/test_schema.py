@@ -8,12 +8,12 @@ import pytest
 
 from formulations.dataset import Dataset
 from formulations.errors import InputError
-from robustsep.files.error_bars import error_bars
-from robustsep.files.loading import load
-from robustsep.files.request import DataWarning
-from robustsep.files.schema import Schema
+from robustsep.files.data.error_bars import error_bars
+from robustsep.files.data.loading import load
+from robustsep.files.data.request import DataWarning
+from robustsep.files.data.schema import Schema
 
-pytestmark = pytest.mark.filterwarnings("ignore::robustsep.files.request.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::robustsep.files.data.request.DataWarning")
 
 TRAIN = "id,x,site,w,y\n1,1,north,1,a\n2,3,south,2,b\n3,,south,1,a\n4,8,east,1,c\n5,5,north,3,b\n"
 BARS = "x,x_up,x_down,site,z,y\n1,0.5,-0.25,n,1,0\n5,1,-2,s,9,1\n"

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from formulations.errors import InputError
-from robustsep.files import delimited
-from robustsep.files.loading import load
-from robustsep.files.request import DataWarning
+from robustsep.files.data import delimited
+from robustsep.files.data.loading import load
+from robustsep.files.data.request import DataWarning
 
-pytestmark = pytest.mark.filterwarnings("ignore::robustsep.files.request.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::robustsep.files.data.request.DataWarning")
 
 PLAIN = "size,mass,kind\n1.5,3750,cat\n2.25,3800,dog\n-0.5,1250,cat\n4,4100,dog\n"
 X = [[1.5, 3750], [2.25, 3800], [-0.5, 1250], [4, 4100]]
@@ -122,9 +122,7 @@ def test_the_first_row_is_a_header_only_when_it_is_one(write, text, n):
 def test_columns_by_name_number_range_and_pattern(write):
     path = write("Body Mass,f_1,f_2,w,Kind\n1,2,3,4,a\n5,6,7,0.5,b\n")
     assert load(path, label=" body_mass").y.tolist() == load(path, label="1").y.tolist() == [1, 5]
-    assert (
-        load(path, features="f_*").feature_names == load(path, features="2-3").feature_names == ("f_1", "f_2")
-    )
+    assert load(path, features="f_*").feature_names == load(path, features="2-3").feature_names == ("f_1", "f_2")
     assert load(path, features="f_2,1").X.tolist() == [[3, 1], [7, 5]]
     data = load(path, drop=["f_1", 3], weight="w")
     assert (data.feature_names, data.sample_weight.tolist()) == (("Body Mass",), [4, 0.5])
@@ -144,9 +142,7 @@ def test_columns_by_name_number_range_and_pattern(write):
 def test_text_is_coded_and_identifiers_are_not(write):
     rows = [f"{100 + k},p{k},2020-01-0{k % 2 + 1},,x,{'ba'[k % 2]},{k * k},{k % 2}\n" for k in range(8)]
     path = write("user_id,name,day,void,site,group,value,y\n" + "".join(rows))
-    with pytest.warns(
-        DataWarning, match="Left out 'user_id'.*'name'.*'day'.*'void'.*'site'.*coded 'group'"
-    ) as seen:
+    with pytest.warns(DataWarning, match="Left out 'user_id'.*'name'.*'day'.*'void'.*'site'.*coded 'group'") as seen:
         data = load(path)
     assert len(seen) == 1
     assert data.feature_names == ("group=a", "group=b", "value")
@@ -207,9 +203,7 @@ def test_floats_are_rounded_correctly(write):
     rng = random.Random(0)
     texts = [f"{rng.randrange(10 ** rng.randint(1, 25))}e{rng.randint(-60, 20)}" for _ in range(2000)]
     texts = [text for text in texts if float(text) < 2**53]
-    assert load(write("x,y\n" + "".join(f"{t},1\n" for t in texts))).X[:, 0].tolist() == list(
-        map(float, texts)
-    )
+    assert load(write("x,y\n" + "".join(f"{t},1\n" for t in texts))).X[:, 0].tolist() == list(map(float, texts))
 
 
 def outcome(path):

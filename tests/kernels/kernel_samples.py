@@ -17,9 +17,7 @@ def sample(name="kernel_svm", n=40, p=2, seed=0, noise=0.3):
 
 def sparse_sample(n, p, terms, seed=0):
     rng = np.random.default_rng(seed)
-    X = sp.csr_array(
-        (rng.random(n * terms), (np.repeat(np.arange(n), terms), rng.integers(p, size=n * terms)))
-    )
+    X = sp.csr_array((rng.random(n * terms), (np.repeat(np.arange(n), terms), rng.integers(p, size=n * terms))))
     return rs.Dataset(X, X @ rng.normal(size=X.shape[1]) + 0.3 * rng.normal(size=n) > 0)
 
 

@@ -8,8 +8,8 @@ from sklearn.svm import SVC
 
 import robustsep as rs
 from formulations.kernels import gram_of
-from robustsep.certificates.kernel import Sums
-from robustsep.certificates.kernel_exact import exact_sums
+from robustsep.certificates.kernel.bounds import Sums
+from robustsep.certificates.kernel.exact import exact_sums
 from robustsep.certificates.point import floats
 from robustsep.certificates.rationals import rationals
 from robustsep.passes import kernel_tiles
@@ -63,10 +63,7 @@ def test_an_answer_is_taken_and_a_spoiled_one_is_not(name, kernel):
     ):
         certificate = rs.certify(name, data, alpha=spoiled[0], b=spoiled[1], kernel=kernel)
         assert not certificate.ok
-        assert (
-            certificate.lower <= solution.certificate.upper
-            and solution.certificate.lower <= certificate.upper
-        )
+        assert certificate.lower <= solution.certificate.upper and solution.certificate.lower <= certificate.upper
 
 
 def test_a_loosely_converged_libsvm_model_gets_its_true_gap():

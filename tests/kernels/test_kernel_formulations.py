@@ -17,9 +17,7 @@ from formulations import kernels
 
 KERNELS = [{"kernel": "rbf"}, {"kernel": "poly", "degree": 2, "coef0": 1.0}, {"kernel": "linear"}]
 PUBLIC = Path(os.environ.get("ROBUSTSEP_DATA", "no folder"))
-needs_public_data = pytest.mark.skipif(
-    not PUBLIC.is_dir(), reason="ROBUSTSEP_DATA names no folder of data sets"
-)
+needs_public_data = pytest.mark.skipif(not PUBLIC.is_dir(), reason="ROBUSTSEP_DATA names no folder of data sets")
 
 
 def line(x, y, weights=None):
@@ -68,9 +66,7 @@ def test_a_weight_is_repetition_and_sparse_is_dense(name, kernel):
     repeated = rs.solve(name, rs.Dataset(X.repeat(counts, axis=0), data.y.repeat(counts)), **kernel)
     assert_agree(weighted, repeated)
     assert weighted.model.gamma == pytest.approx(1 / (3 * X.repeat(counts, axis=0).var()))
-    assert weighted.decision_function(X) == pytest.approx(
-        repeated.decision_function(sp.csr_array(X)), abs=1e-7
-    )
+    assert weighted.decision_function(X) == pytest.approx(repeated.decision_function(sp.csr_array(X)), abs=1e-7)
     assert not weighted.alpha[counts == 0].any()
     assert np.array_equal(weighted.model.support, weighted.support)
 

@@ -41,9 +41,7 @@ def test_each_method_agrees_with_the_whole_factor(name, params, method, request,
     data = sample(name, n=300, p=5).with_weights(1 + np.arange(300) % 3)
     whole = rs.solve(name, data, **params)
     request.getfixturevalue("small_blocks")
-    monkeypatch.setattr(
-        "robustsep.solvers.dispatch.NATIVE", [s for s in methods.SOLVERS if s.method == method]
-    )
+    monkeypatch.setattr("robustsep.solvers.dispatch.NATIVE", [s for s in methods.SOLVERS if s.method == method])
     solution = rs.solve(name, data, **params)
     assert_agree(whole, solution)
     assert rs.certify(name, data, alpha=solution.alpha, b=solution.b, **params).ok

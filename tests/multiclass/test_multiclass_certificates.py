@@ -7,8 +7,8 @@ import pytest
 import scipy.sparse as sp
 
 import robustsep as rs
-from robustsep.certificates.multiclass_repairs import repaired
-from robustsep.certificates.multiclass_rounding import leads_of, norms_at_most, pulls_of
+from robustsep.certificates.multiclass.repairs import repaired
+from robustsep.certificates.multiclass.rounding import leads_of, norms_at_most, pulls_of
 from robustsep.certificates.rounding import Floats
 from robustsep.passes.rows import Rows
 from tests.multiclass.samples import LOSSES, MODELS, blobs, solve
@@ -46,9 +46,7 @@ def test_the_worst_row_is_named_among_the_callers_rows():
     alpha = best.alpha.copy()
     alpha[17] = -1.5 + 4.5 * (np.arange(3) == data.y[17])
     certificate = rs.certify("multiclass", data, w=best.w, b=best.b, alpha=alpha)
-    assert any(
-        fault.startswith("dual feasibility") and fault.endswith("row 17") for fault in certificate.faults
-    )
+    assert any(fault.startswith("dual feasibility") and fault.endswith("row 17") for fault in certificate.faults)
 
 
 def test_a_plane_alone_is_judged_as_given():

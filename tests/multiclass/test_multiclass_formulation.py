@@ -26,10 +26,7 @@ def test_every_solver_and_the_dual_agree(loss, penalty, intercept):
         assert other.objective == pytest.approx(native.objective, rel=1e-6)
         assert abs(other.b.sum()) < 1e-12 and other.b.any() == intercept
         assert (other.w == 0).sum() == (native.w == 0).sum()
-        assert (
-            np.linalg.matrix_rank(other.w, 1e-13) == np.linalg.matrix_rank(native.w, 1e-13)
-            or penalty != "nuclear"
-        )
+        assert np.linalg.matrix_rank(other.w, 1e-13) == np.linalg.matrix_rank(native.w, 1e-13) or penalty != "nuclear"
     dual = rs.build("multiclass", data, side="dual", **params)
     assert dual.solve(solver="CLARABEL") == pytest.approx(native.objective, rel=1e-5)
 
@@ -67,9 +64,7 @@ def test_two_classes_are_the_binary_problem_at_twice_the_cost(loss, binary):
 
 def test_liblinear_and_scikit_learn_solve_the_same_problems():
     data = blobs(n=90, K=4, weighted=False)
-    theirs = LinearSVC(
-        multi_class="crammer_singer", fit_intercept=False, tol=1e-7, random_state=0, max_iter=10**6
-    )
+    theirs = LinearSVC(multi_class="crammer_singer", fit_intercept=False, tol=1e-7, random_state=0, max_iter=10**6)
     assert solve(data, intercept=False).w == pytest.approx(theirs.fit(data.X, data.y).coef_, abs=1e-4)
     theirs, ours = LogisticRegression(solver="newton-cg", tol=1e-10), solve(data, loss="multinomial")
     assert ours.w == pytest.approx(theirs.fit(data.X, data.y).coef_, abs=1e-4)

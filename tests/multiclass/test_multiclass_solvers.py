@@ -23,9 +23,7 @@ every_model = pytest.mark.parametrize(("loss", "penalty"), MODELS)
 def test_raw_wine(loss, penalty, C):
     from sklearn.datasets import load_wine
 
-    assert (
-        solve(rs.Dataset(*load_wine(return_X_y=True)), C=C, loss=loss, penalty=penalty).certificate.gap < 1e-8
-    )
+    assert solve(rs.Dataset(*load_wine(return_X_y=True)), C=C, loss=loss, penalty=penalty).certificate.gap < 1e-8
 
 
 def awkward(seed):
@@ -123,9 +121,7 @@ def test_a_start_with_other_classes_is_ignored():
     assert solve(blobs(K=4), start=solve(blobs(K=3))).w.shape == (4, 4)
 
 
-@pytest.mark.parametrize(
-    ("data", "penalty"), [(documents(), "l2"), (documents(), "l1"), (blobs(n=5000), "nuclear")]
-)
+@pytest.mark.parametrize(("data", "penalty"), [(documents(), "l2"), (documents(), "l1"), (blobs(n=5000), "nuclear")])
 def test_a_time_limit_returns_bounds_that_hold(data, penalty, monkeypatch):
     params = {"penalty": penalty, "loss": "multinomial"}
     optimum, looks = solve(data, tol=1e-3, **params).certificate, itertools.count()

@@ -20,9 +20,7 @@ def draw(name, data, plot=rs.plots.plot_solution, **params):
 def clouds(p, seed, gap=4.0, n=30):
     rng = np.random.default_rng(seed)
     y, direction = np.arange(n) % 2 * 2 - 1, rng.normal(size=p)
-    return rs.Dataset(
-        rng.normal(size=(n, p)) + gap * np.outer(y, direction / np.linalg.norm(direction)) + 5, y
-    )
+    return rs.Dataset(rng.normal(size=(n, p)) + gap * np.outer(y, direction / np.linalg.norm(direction)) + 5, y)
 
 
 def distance_to_outline(point, corners):
@@ -53,9 +51,7 @@ def test_sets_touch_the_plane_and_do_not_cross_it(name, p):
     solution, ax = draw(name, clouds(p, p))
     reach = [signed_distances(outline, line(ax, "plane")) for outline in polygons(ax, "sets")]
     assert all(distances.min() * distances.max() > -1e-6 for distances in reach)
-    assert [abs(reach[row]).min() for row in solution.support] == pytest.approx(
-        0 * solution.support, abs=1e-6
-    )
+    assert [abs(reach[row]).min() for row in solution.support] == pytest.approx(0 * solution.support, abs=1e-6)
     assert in_frame(ax, np.vstack(polygons(ax, "sets")))
 
 
@@ -125,18 +121,14 @@ def test_the_pair_lies_on_the_hulls_and_is_closest(name, params, gap, p):
         assert distance_to_outline(end, hull) < 3e-3
         assert (side * signed_distances(hull, plane)).max() <= side * signed_distances(end, plane)[0] + 1e-5
     if name != "box":
-        assert abs(np.diff(signed_distances(pair, plane))[0]) == pytest.approx(
-            np.hypot(*np.diff(pair.T)[:, 0])
-        )
+        assert abs(np.diff(signed_distances(pair, plane))[0]) == pytest.approx(np.hypot(*np.diff(pair.T)[:, 0]))
 
 
 def test_the_hulls_distance_is_twice_the_radius():
     data = clouds(2, 5)
     hull, ax = draw("convex_hull", data)
     assert line(ax, "pair") == pytest.approx(np.array(hull.points[::-1]))
-    assert np.linalg.norm(np.diff(line(ax, "pair"), axis=0)) == pytest.approx(
-        2 * rs.solve("sphere", data).radius
-    )
+    assert np.linalg.norm(np.diff(line(ax, "pair"), axis=0)) == pytest.approx(2 * rs.solve("sphere", data).radius)
 
 
 def test_without_an_intercept_one_hull_faces_the_origin():

@@ -44,9 +44,7 @@ def test_no_minimizer_shows_the_direction():
     solution = rs.solve("erm", rs.load("separable"), loss="logistic", penalty=None)
     report = rs.verify(solution.data, "erm", **solution.params)
     for ax in (solution.plot(new_axes()), rs.plots.plot_verification(report).axes[0]):
-        assert line(ax, "witness") @ solution.witness.w + solution.witness.b == pytest.approx(
-            [0, 0], abs=1e-9
-        )
+        assert line(ax, "witness") @ solution.witness.w + solution.witness.b == pytest.approx([0, 0], abs=1e-9)
 
 
 def test_a_false_claim_of_infeasibility_gets_no_witness():

@@ -97,9 +97,7 @@ def test_groups_and_ready_made_splits():
 
 def test_one_class_is_scored_against_labels_that_it_never_saw():
     data = rs.Dataset(X, np.where(np.linalg.norm(X, axis=1) < 1.8, 1, -1))
-    assert rs.cross_validate("one_class", data, gamma=[0.1, 30], cv=3, scoring="roc_auc").best_params == {
-        "gamma": 0.1
-    }
+    assert rs.cross_validate("one_class", data, gamma=[0.1, 30], cv=3, scoring="roc_auc").best_params == {"gamma": 0.1}
 
 
 @pytest.mark.parametrize("backend", ["threading", "loky", "dask"])
@@ -122,9 +120,7 @@ def test_every_backend_gives_the_same_numbers(backend):
 
 def test_the_result_says_what_was_not_certified_and_warns_once():
     with pytest.warns(rs.AccuracyWarning, match="NOT certified") as caught:
-        result = rs.cross_validate(
-            "soft_margin", DATA, C=C, cv=2, solver="scs", solver_options={"max_iters": 2}
-        )
+        result = rs.cross_validate("soft_margin", DATA, C=C, cv=2, solver="scs", solver_options={"max_iters": 2})
     assert sum(warning.category is rs.AccuracyWarning for warning in caught) == 1
     assert not result.certified and not result.to_dict()["certified"] and "2 inaccurate" in repr(result)
 
@@ -165,14 +161,10 @@ def test_a_path_equals_separate_solves_and_starts_warm(name, params, monkeypatch
 
     monkeypatch.setattr(paths, "solve", solve)
     path = rs.path(name, DATA, **params)
-    assert_allclose(
-        path.objectives, [rs.solve(name, DATA, **own).objective for own in path.params], rtol=2e-6
-    )
+    assert_allclose(path.objectives, [rs.solve(name, DATA, **own).objective for own in path.params], rtol=2e-6)
     assert [solution.params | own for solution, own in zip(path, path.params)] == [s.params for s in path]
     assert starts.count(None) == len(params.get("gamma", [1]))
-    assert (
-        path.certified and len(json.dumps(path.to_dict())) and len(repr(path).splitlines()) == len(path) + 2
-    )
+    assert path.certified and len(json.dumps(path.to_dict())) and len(repr(path).splitlines()) == len(path) + 2
 
 
 def test_an_array_with_an_entry_for_each_feature_is_one_setting():

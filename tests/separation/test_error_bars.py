@@ -10,8 +10,8 @@ import scipy.sparse as sp
 
 import robustsep as rs
 from formulations.uncertainty import Box, Ellipsoid
-from robustsep.certificates.separation import Weights
-from robustsep.certificates.separation_sets import Sets, meeting, separated_multiple, sides
+from robustsep.certificates.separation.sets import Sets, meeting, separated_multiple, sides
+from robustsep.certificates.separation.witnesses import Weights
 
 PAIR = rs.Dataset([[0, 0], [3, 4]], [0, 1])
 

@@ -8,7 +8,7 @@ import pytest
 import robustsep as rs
 from formulations.catalogue import lookup
 from robustsep.certificates.point import Point
-from robustsep.certificates.separation_infimum import check_infimum
+from robustsep.certificates.separation.infimum import check_infimum
 from robustsep.separation import infimum, search
 from tests.cases.generator import generate
 
@@ -65,8 +65,7 @@ def test_generated_separated_data(seed):
 @pytest.mark.parametrize("uncertainty", ["box", "sphere"])
 def test_error_bars(uncertainty):
     small, touching, large = (
-        rs.solve("robust_soft_margin", STRICT, uncertainty=uncertainty, rho=rho, **LOGISTIC)
-        for rho in (0.5, 1, 2)
+        rs.solve("robust_soft_margin", STRICT, uncertainty=uncertainty, rho=rho, **LOGISTIC) for rho in (0.5, 1, 2)
     )
     assert (small.status, small.certificate.upper) == ("no_minimizer", 0)
     assert (touching.status, touching.witness.off_plane.tolist()) == ("no_minimizer", [0, 3])

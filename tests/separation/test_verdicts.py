@@ -11,16 +11,14 @@ import scipy.sparse as sp
 from scipy.optimize import linprog
 
 import robustsep as rs
-from robustsep.certificates.separation import Weights, encloses_cancelling, margins, verdict_of
+from robustsep.certificates.separation.witnesses import Weights, encloses_cancelling, margins, verdict_of
 from robustsep.separation import search
 from robustsep.separation.exact import exact_witnesses
 from robustsep.solvers.run import History, Run
 from tests.cases.generator import generate, stored_cases
 
 XOR = rs.Dataset([[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1])
-fractions = np.frompyfunc(
-    lambda v: Fraction(v) if isinstance(v, float) else Fraction(int(v.p), int(v.q)), 1, 1
-)
+fractions = np.frompyfunc(lambda v: Fraction(v) if isinstance(v, float) else Fraction(int(v.p), int(v.q)), 1, 1)
 
 
 def signed(X, y, intercept=True):
@@ -172,7 +170,7 @@ def test_margins_have_their_exact_signs():
 
 def test_the_checkers_import_no_solver():
     code = (
-        "import sys, robustsep.certificates.separation_sets, robustsep.certificates.separation_infimum;"
+        "import sys, robustsep.certificates.separation.sets, robustsep.certificates.separation.infimum;"
         "print([m for m in sys.modules if m.startswith(('robustsep.solvers', 'cvxpy', 'scipy.optimize'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -100,9 +100,7 @@ def test_real_mouse_events(served):
         mouse.down()
         mouse.move(*visitor.at(target), steps=6)
         mouse.up()
-        assert visitor.sees(
-            "infeasible", lambda: board.held is None and abs(state.X[n] - target).max() < 0.05
-        )
+        assert visitor.sees("infeasible", lambda: board.held is None and abs(state.X[n] - target).max() < 0.05)
         x, y = board.panels.dual.transData.transform(board.solution.witness.point).astype(int)
         assert (visitor.picture()[::-1][y - 12 : y + 12, x - 12 : x + 12] == GOLD).all(axis=2).any()
 

@@ -67,8 +67,6 @@ def test_without_a_display_a_demo_asks_for_a_file(monkeypatch):
 def test_marks_and_source():
     pair = rs.Dataset([[0, 0], [3, 4]], [-1, 1])
     assert mark(rs.certify("hard_margin", pair, w=[0.24, 0.32], b=-1)).ok
-    assert repr(mark(rs.certify("hard_margin", pair, w=[1, 1], b=-1))).startswith(
-        "Not yet: the lower bound 0.08"
-    )
+    assert repr(mark(rs.certify("hard_margin", pair, w=[1, 1], b=-1))).startswith("Not yet: the lower bound 0.08")
     assert "row 0" in mark(rs.certify("hard_margin", pair, w=[1, 1], b=0)).reason
     assert "cp.norm1(w)" in source("box") and "cp.Maximize" in source("box", "dual")._repr_markdown_()

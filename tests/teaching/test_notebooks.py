@@ -10,9 +10,7 @@ from nbclient import NotebookClient
 from robustsep.teaching.demos import DEMOS
 
 ROOT = Path(__file__).parents[2]
-each_notebook = pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem
-)
+each_notebook = pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 
 
 def run(cells):

@@ -35,9 +35,7 @@ def run(args: Namespace) -> Answer:
     require_model(solution)
     require_writable(args)
     require_no_other_content(args.output)
-    done = rs.export_model(
-        solution, args.output, args.format, standardized_input=args.standardized_input, warn=False
-    )
+    done = rs.export_model(solution, args.output, args.format, standardized_input=args.standardized_input, warn=False)
     for note in done.notes:
         tell(note)
     fields = {"file": args.output, "format": done.format, "labels": done.labels, "notes": done.notes}

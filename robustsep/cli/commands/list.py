@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from formulations.catalogue import lookup, names
 from robustsep.certificates.certificate import as_text
 from robustsep.cli.answers import Answer, add_json_option
-from robustsep.files.builtin import NAMES
+from robustsep.files.data.builtin import NAMES
 
 USAGE = ""
 

@@ -45,9 +45,7 @@ def run(args: Namespace) -> Answer:
     if is_piped and args.json:
         raise InputError("--json and --output - both need standard output.")
     if (args.output or "").lower().endswith(OTHER_FORMATS):
-        raise InputError(
-            f"Predictions are written as CSV, so {args.output} would mislead. End its name in .csv."
-        )
+        raise InputError(f"Predictions are written as CSV, so {args.output} would mislead. End its name in .csv.")
     args.output = None if is_piped else args.output
     require_writable(args)
     require_model(model := read_model(args))

@@ -15,7 +15,7 @@ from formulations.arrays import Array
 from formulations.kernels import Gram
 from formulations.record import Problem
 from robustsep.certificates.certificate import relative_gap
-from robustsep.certificates.kernel import sums_of
+from robustsep.certificates.kernel.bounds import sums_of
 from robustsep.certificates.point import Point
 from robustsep.passes.kernel_tiles import training_tiles
 from robustsep.solvers.kernel import loops

@@ -116,9 +116,7 @@ class RowCache:
         moved, steps = moved[order], steps[order]
         targets = self._claim(moved if self.single.cost > DEAR else moved[self.moves[moved] > 3])
         height = -(-len(moved) // -(-len(moved) // self.tiles.width))
-        parts = [
-            (self.tiles.own(self.active[moved[s]]), steps[s], targets[s]) for s in spans(len(moved), height)
-        ]
+        parts = [(self.tiles.own(self.active[moved[s]]), steps[s], targets[s]) for s in spans(len(moved), height)]
 
         def add(k: int) -> None:
             for own, its_steps, its_targets in parts:

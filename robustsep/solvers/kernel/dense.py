@@ -14,7 +14,7 @@ import numpy as np
 from formulations.arrays import Array
 from formulations.record import Problem
 from robustsep.certificates.certificate import relative_gap
-from robustsep.certificates.kernel import sums_of
+from robustsep.certificates.kernel.bounds import sums_of
 from robustsep.certificates.point import Point
 from robustsep.certificates.rounding import UNIT
 from robustsep.passes.rows import Rows

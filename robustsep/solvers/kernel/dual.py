@@ -7,7 +7,7 @@ import numpy as np
 
 from formulations.arrays import Array
 from formulations.record import Problem
-from robustsep.certificates.kernel import sums_of
+from robustsep.certificates.kernel.bounds import sums_of
 from robustsep.certificates.point import Point, floats
 from robustsep.solvers.run import Run
 
@@ -74,9 +74,7 @@ def first_coefficients(problem: Problem, run: Run) -> Array:
     sign, (lo, hi) = shape.sign_and_target(data)[0], shape.limits(data)
     given = None if run.start is None else run.start.alpha
     alpha = np.zeros(data.n) if given is None else np.clip(floats(given), lo, hi)
-    alpha = np.where(
-        abs(alpha) > hi * (1 - 1e-12), np.copysign(hi, alpha), alpha
-    )  # scaling to a new C rounds
+    alpha = np.where(abs(alpha) > hi * (1 - 1e-12), np.copysign(hi, alpha), alpha)  # scaling to a new C rounds
     return mended(dual_of(problem), alpha * sign, shape.mass)
 
 

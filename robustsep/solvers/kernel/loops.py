@@ -94,9 +94,7 @@ def _room(beta: float, limit: float) -> float:
 
 
 @compiled
-def move_pairs(
-    K: Array, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int
-) -> int:
+def move_pairs(K: Array, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int) -> int:
     """Sequential minimal optimisation with second-order choice (Fan, Chen and Lin, 2005), on one block.
 
     Each step raises one β and lowers another as much. r is e − b. Returns the number of steps.
@@ -142,9 +140,7 @@ def move_pairs(
 
 
 @compiled
-def move_singly(
-    K: Array, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int
-) -> int:
+def move_singly(K: Array, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int) -> int:
     """Greedy coordinate ascent, for when there is no intercept and so no sum to keep."""
     q = len(beta)
     rise, fall, scale = np.empty(q, f32), np.empty(q, f32), np.empty(q, f32)

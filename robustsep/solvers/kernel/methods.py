@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from formulations.errors import number, unknown
 from formulations.kernel_structure import KernelRisk
 from formulations.record import Problem
-from robustsep.certificates.kernel import MOST_BALLS
+from robustsep.certificates.kernel.bounds import MOST_BALLS
 from robustsep.certificates.point import Point
 from robustsep.solvers.kernel.dense import LEAST_BLOCK, propose_by_dense_blocks
 from robustsep.solvers.kernel.factored import propose_equal_rows, propose_whole
@@ -34,9 +34,7 @@ def _has_features(problem: Problem, most: int = MOST_DIMENSIONS) -> bool:
 def _is_small(problem: Problem) -> bool:
     """The features of one class, or of a hard margin, may cancel, and only their factor can show that."""
     may_cancel = problem.structure.mass or problem.structure.is_hard
-    return problem.data.n <= MOST_SMALL or _has_features(
-        problem, MOST_DIMENSIONS if may_cancel else FEW_DIMENSIONS
-    )
+    return problem.data.n <= MOST_SMALL or _has_features(problem, MOST_DIMENSIONS if may_cancel else FEW_DIMENSIONS)
 
 
 def _blocks(problem: Problem, run: Run) -> Iterator[Point]:
@@ -71,9 +69,7 @@ def _solver(method: str, suits: Callable[[Problem], bool], propose: Callable[...
         cache_bytes(run)  # a wrong option is an error even where no cache is needed
         return propose(problem, run)
 
-    return Solver(
-        method, lambda problem: isinstance(problem.structure, KernelRisk) and suits(problem), checked
-    )
+    return Solver(method, lambda problem: isinstance(problem.structure, KernelRisk) and suits(problem), checked)
 
 
 SOLVERS = (

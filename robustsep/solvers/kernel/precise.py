@@ -9,7 +9,7 @@ from flint import arb
 
 from formulations.arrays import Array
 from formulations.record import Problem
-from robustsep.certificates.kernel_exact import exact_block, exact_sums
+from robustsep.certificates.kernel.exact import exact_block, exact_sums
 from robustsep.certificates.point import Point, floats
 from robustsep.certificates.rationals import midpoint, precision, rationals
 from robustsep.certificates.repairs import signed
@@ -30,9 +30,7 @@ def propose_refined(problem: Problem, run: Run) -> Iterator[Point]:
     free = np.flatnonzero(dual.is_free(start))
     if not len(free) or not (newton := newton_for(shape.gram.block(free, free), dual.intercept)):
         return
-    goal = rationals(dual.goal[free]) - rationals(
-        dual.eps * (1 - 2.0**-46) * np.sign(start[free])
-    )  # just inside
+    goal = rationals(dual.goal[free]) - rationals(dual.eps * (1 - 2.0**-46) * np.sign(start[free]))  # just inside
     beta, b, size = rationals(start), rationals(0.0)[()], np.inf
     for _ in range(12):
         r = floats(goal - b - exact_sums(shape.gram, beta, free)[0])
@@ -52,9 +50,7 @@ def propose_precisely(problem: Problem, run: Run) -> Iterator[Point]:
         if (phi := _factor(problem, run)) is None:
             return
         form = form_on(problem, Rows(phi), rows)
-        numbers: dict[str, Any] = {
-            name: PreciseRows.number(getattr(form, name)) for name in ("sign", "target", "cost")
-        }
+        numbers: dict[str, Any] = {name: PreciseRows.number(getattr(form, name)) for name in ("sign", "target", "cost")}
         x = interior_point(replace(form, rows=PreciseRows(phi), **numbers), run.inner(TOL))
         if not all(arb(value).is_finite() for value in (*x.alpha, x.b, x.level)):
             return

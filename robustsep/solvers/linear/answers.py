@@ -33,9 +33,7 @@ def points_from(problem: Problem, form: Form, x: Iterate, tol: float) -> Iterato
     elif is_apart:
         least = margins.min()
         size = _norm(x.w, shape.norm) / least
-        yield Point(
-            x.w / least, x.b / least, x.alpha * (size**shape.power / x.alpha.sum()) * bool(shape.power)
-        )
+        yield Point(x.w / least, x.b / least, x.alpha * (size**shape.power / x.alpha.sum()) * bool(shape.power))
     # The hulls meet, or seemed apart through rounding alone.
     if x.gap > tol or not is_apart:
         if form.is_hard and (few := few_rows(form, np.asarray(x.alpha, dtype=float))) is not None:
@@ -125,9 +123,7 @@ def few_rows(form: Form, alpha: Array) -> Array | None:
         return None
     X, sign = np.asarray(dense(X), dtype=float), np.asarray(form.sign[support], dtype=float)
     X = X - X.mean(axis=0) * form.intercept
-    Z = with_columns(
-        X / np.maximum(abs(X).max(axis=0), 1e-300), sign, sign * form.intercept, np.ones(len(sign))
-    )
+    Z = with_columns(X / np.maximum(abs(X).max(axis=0), 1e-300), sign, sign * form.intercept, np.ones(len(sign)))
     try:
         weights, residual = nnls(Z.T, np.r_[np.zeros(Z.shape[1] - 1), form.hulls])
     except RuntimeError:  # its iteration limit

@@ -21,12 +21,8 @@ class Columns:
     def __init__(self, rows: Rows) -> None:
         indptr, self.indices, self.data = arrays_of(rows.X)
         self.block_rows = min(-(-rows.n // 2), 2**16)  # a row's number within its block fits 16 bits
-        self.blocks = [
-            indptr[first : first + self.block_rows + 1] for first in range(0, rows.n, self.block_rows)
-        ]
-        self.survey = parallel_map(
-            lambda block: survey_columns(block, self.indices, self.data, rows.p), self.blocks
-        )
+        self.blocks = [indptr[first : first + self.block_rows + 1] for first in range(0, rows.n, self.block_rows)]
+        self.survey = parallel_map(lambda block: survey_columns(block, self.indices, self.data, rows.p), self.blocks)
         self.counts = np.zeros(rows.p)  # of stored entries
         self.batches: list[tuple[Array, ...]] = []  # columns, their starts, rows, values, and units
         self.rng = np.random.default_rng(0)

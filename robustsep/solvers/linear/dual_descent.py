@@ -39,9 +39,7 @@ def dual_descent(
         alpha = rebalanced(form, np.clip(start.alpha, loss.lo * form.cost, loss.hi * form.cost))
         state[:, ALPHA], w, b = alpha / form.cost, rows.tdot(alpha * form.sign), float(start.b)
     sample = rows.X.data[:: rows.entries // 4096 + 1]
-    bias_size = form.intercept * (
-        BIAS_SHARE * (sample @ sample) / max(len(sample), 1) * rows.entries / n or 1.0
-    )
+    bias_size = form.intercept * (BIAS_SHARE * (sample @ sample) / max(len(sample), 1) * rows.entries / n or 1.0)
     order, leeway, goal = np.arange(n), np.inf, max(0.8 * run.tol, 3e-3 * (not loss.is_smooth))
     passes, measured_at, epochs, lower, last_gaps = 0.0, 0.0, 0, 0.0, np.inf
     while True:
@@ -49,7 +47,9 @@ def dual_descent(
         shuffle(order, 8 if len(order) > MANY_ROWS else 1, epochs)
         is_shared = len(order) * rows.entries / n > max(LEAST_SHARED, 8 * rows.p)
         sweep = functools.partial(epoch, *arrays, state)
-        order, moved_b, gaps, typical = _epoch(sweep, order, w, is_shared, b + bias_size * imbalance, bias_size, numbers, leeway)
+        order, moved_b, gaps, typical = _epoch(
+            sweep, order, w, is_shared, b + bias_size * imbalance, bias_size, numbers, leeway
+        )
         imbalance, b = (moved_b - b) / (bias_size or 1), moved_b
         leeway = LEEWAY * typical
         if epochs < 6 or epochs % 8 == 0:
@@ -99,7 +99,5 @@ def _best_stretch(form: Form, x: Iterate, r: Array) -> tuple[float, float]:
     if form.loss.name == "hinge" and len(short):
         penalty = form.penalty.terms(x.w).sum()
         for stretch in 1 + np.quantile(short, [0.5, 0.9, 0.99, 1]):
-            best = min(
-                best, (stretch**2 * penalty + form.cost @ form.loss.value(1 - stretch * (1 - r)), stretch)
-            )
+            best = min(best, (stretch**2 * penalty + form.cost @ form.loss.value(1 - stretch * (1 - r)), stretch))
     return best[1], best[0]

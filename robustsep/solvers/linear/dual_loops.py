@@ -51,12 +51,8 @@ def epoch(
         a, r = row[ALPHA], row[TARGET] - sign * (f + b)
         if not is_logistic:
             excess = max((abs(r) if lo < 0 else r) - eps, 0.0)
-            gaps += cost * (
-                (excess * excess / (2 * q) if q else hi * excess) + (eps + q / 2 * abs(a)) * abs(a) - a * r
-            )
-            if (a == 0 and (abs(r) if lo < 0 else r) < eps - leeway) or (
-                abs(a) == hi and a * r > eps + leeway
-            ):
+            gaps += cost * ((excess * excess / (2 * q) if q else hi * excess) + (eps + q / 2 * abs(a)) * abs(a) - a * r)
+            if (a == 0 and (abs(r) if lo < 0 else r) < eps - leeway) or (abs(a) == hi and a * r > eps + leeway):
                 continue
         order[kept] = i
         kept += 1

@@ -89,6 +89,4 @@ def form_of(problem: Problem) -> Form:
     if cap.min() < 1:  # with mu on its limit the weights have no room, and an interior point needs some
         cap = cap * max(1, (1 + 1e-12) / min(cap @ (data.y > 0), cap @ (data.y < 0)))
     penalty = L2 if shape.norm == 2 else L1
-    return Form(
-        rows, data.y, np.zeros(data.n), cap, HINGE, penalty, shape.intercept, hulls=1 + shape.intercept
-    )
+    return Form(rows, data.y, np.zeros(data.n), cap, HINGE, penalty, shape.intercept, hulls=1 + shape.intercept)

@@ -53,9 +53,7 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None, distance:
         if not form.penalty and not state.program.entropic and state.has_no_loss():
             return layout.iterate(0.0, state.x, 0 * state.a)
         comp = state.complementarity()
-        is_rounding = (
-            state.infeasibility < unit and error > 0.9 * least_error and comp < unit**0.5 * first_comp
-        )
+        is_rounding = state.infeasibility < unit and error > 0.9 * least_error and comp < unit**0.5 * first_comp
         least_error, stalls = min(least_error, error), (stalls + 1) * is_rounding
         if comp <= max(floor, 1e-4 * tol * abs(value)) or stalls > 12 or run.expired or not state.linearise():
             break
@@ -80,10 +78,7 @@ class State:
         self.x, self.a = program.x0, program.a0
         self.u = np.where(is_capped, program.cap - self.a, number(np.ones(len(is_capped))))
         r = self.row_residual(self.x, self.a, self.u)
-        pad = (
-            number(np.array([np.abs(np.asarray(r, dtype=float)[: self.A.data.n]).mean() or 1.0]))[0]
-            * distance
-        )
+        pad = number(np.array([np.abs(np.asarray(r, dtype=float)[: self.A.data.n]).mean() or 1.0]))[0] * distance
         self.s = self.capped * (np.maximum(r, 0) + pad)
         self.z = np.maximum(-r, 0) + pad
         # Rows that stand for many others aim at a larger share of the gap.
@@ -92,9 +87,7 @@ class State:
         self.pairs = self.share @ (1 + self.capped) + (program.cone is not None)
         self.multiplier = np.zeros(0)
         if program.cone is not None:
-            self.multiplier = np.r_[
-                -self.A.tdot(self.a)[program.cone[0][0]], np.zeros(len(program.cone[0]) - 1)
-            ]
+            self.multiplier = np.r_[-self.A.tdot(self.a)[program.cone[0][0]], np.zeros(len(program.cone[0]) - 1)]
         self.infeasibility = 1.0  # how much of the first dual residual is left
 
     def row_residual(self, x: Array, a: Array, u: Array) -> Array:
@@ -196,9 +189,7 @@ class State:
         shift = self.multiplier
         if self.program.cone is not None:
             shift, caution = self.cone.shift(mu, trust * self.to_cone(d.x), d.multiplier), 0.01
-        d = self.direction(
-            (aim - correction * d.z) / a, self.capped * (aim + correction * d.s) / u, shift, caution
-        )
+        d = self.direction((aim - correction * d.z) / a, self.capped * (aim + correction * d.s) / u, shift, caution)
         primal, dual = d.primal_step, d.dual_step
         if self.program.q.any() or self.program.entropic or self.program.kappa.any():
             primal = dual = min(primal, dual)

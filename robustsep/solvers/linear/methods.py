@@ -71,9 +71,7 @@ def _is_large_risk(form: Form) -> bool:
 def _suits_dual_descent(form: Form) -> bool:
     """It needs many epochs on correlated features, where few enough of them let Newton's method factorise."""
     is_wide = form.rows.p > (MOST_SPARSE_FACTORISED if form.loss.is_smooth else 0)
-    return (
-        _is_large_risk(form) and form.rows.is_sparse and form.penalty == L2 and is_wide and form.rows.is_local
-    )
+    return _is_large_risk(form) and form.rows.is_sparse and form.penalty == L2 and is_wide and form.rows.is_local
 
 
 def _dual_descent(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
@@ -88,9 +86,7 @@ def _dual_descent(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
 
 
 def _suits_stiffening(form: Form) -> bool:
-    return (
-        form.is_hard and form.penalty == L2 and form.rows.is_sparse and min(form.rows.n, form.rows.p) > 1000
-    )
+    return form.is_hard and form.penalty == L2 and form.rows.is_sparse and min(form.rows.n, form.rows.p) > 1000
 
 
 def _stiffening(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
@@ -112,9 +108,7 @@ def _stiffening(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
             break
         C *= 10
     assert x is not None
-    yield from points_from(
-        problem, form, Iterate(x.w, x.b, x.alpha * form.hulls / x.alpha.sum(), 1.0, 0.0), run.tol
-    )
+    yield from points_from(problem, form, Iterate(x.w, x.b, x.alpha * form.hulls / x.alpha.sum(), 1.0, 0.0), run.tol)
 
 
 def _suits_soft_margins(form: Form) -> bool:
@@ -164,16 +158,12 @@ def _in_unit_scale(distance: float, form: Form, run: Run, start: Iterate | None)
     if not form.hulls or not form.rows.is_local:
         return interior_point(form, run, distance=distance)
     X = form.rows.X
-    spread = (
-        abs(X).max() if form.rows.is_sparse or not form.intercept else (X.max(axis=0) - X.min(axis=0)).max()
-    )
+    spread = abs(X).max() if form.rows.is_sparse or not form.intercept else (X.max(axis=0) - X.min(axis=0)).max()
     scale = 2.0 ** np.frexp(spread)[1]
     growth = scale if form.penalty.l2 else 1.0  # w is the difference of the closest pair, or has length 1
     outer = run.units
     units = outer and (lambda lower, upper: outer(lower * scale * growth, upper * scale * growth))
-    x = interior_point(
-        replace(form, rows=form.rows.in_memory(X / scale)), replace(run, units=units), distance=distance
-    )
+    x = interior_point(replace(form, rows=form.rows.in_memory(X / scale)), replace(run, units=units), distance=distance)
     return replace(x, w=x.w * growth, b=x.b * scale * growth, level=x.level * scale * growth)
 
 
@@ -206,9 +196,7 @@ def _solver(method: str, suits: Callable[[Form], bool], propose: Callable[..., I
     return Solver(
         method,
         accepts=lambda problem: is_linear(problem) and suits(form_of(problem)),
-        propose=lambda problem, run: propose(
-            problem, form_of(problem), replace(run, units=units_of(problem))
-        ),
+        propose=lambda problem, run: propose(problem, form_of(problem), replace(run, units=units_of(problem))),
     )
 
 

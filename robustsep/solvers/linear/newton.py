@@ -61,9 +61,7 @@ def newton(step_for: Callable[[Form], Step], form: Form, run: Run, start: Iterat
         if is_centred:
             smoothed = smoothed.centred_at(alpha, min(smoothed.stiffness * STIFFENING, 1e12))
             alpha, d = smoothed.derivatives(r)
-    return replace(
-        x, alpha=best if lower > 0 or not upper else alpha, gap=(upper - lower) / upper if upper else 0.0
-    )
+    return replace(x, alpha=best if lower > 0 or not upper else alpha, gap=(upper - lower) / upper if upper else 0.0)
 
 
 def _first_guess(step_for: Callable[[Form], Step], form: Form, run: Run) -> Iterate:
@@ -111,11 +109,7 @@ def _line_search(
     for attempt in range(30):
         alpha, d = smoothed.derivatives(r + length * dr)
         moved = w + length * dw
-        slope = (
-            l2 * moved @ dw
-            + alpha @ dr
-            + (l1 and l1 * np.where(moved == 0, -abs(dw), np.sign(moved) * dw).sum())
-        )
+        slope = l2 * moved @ dw + alpha @ dr + (l1 and l1 * np.where(moved == 0, -abs(dw), np.sign(moved) * dw).sum())
         if abs(slope) <= 0.1 * decrement or slope < 0 and length == high or decrement <= 0 or attempt == 29:
             break
         low, high = (low, length) if slope > 0 else (length, high)

@@ -61,9 +61,7 @@ class ByFactorising(Step):
         if self.change is None:
             self.gram: Array = model.rows.gram(model.d)
         else:
-            self.gram += model.rows.gram(self.change.clip(0, np.inf)) - model.rows.gram(
-                -self.change.clip(-np.inf, 0)
-            )
+            self.gram += model.rows.gram(self.change.clip(0, np.inf)) - model.rows.gram(-self.change.clip(-np.inf, 0))
         return _minimise(model, self.gram.copy())
 
 

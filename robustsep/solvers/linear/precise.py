@@ -84,9 +84,7 @@ def propose_precisely(problem: Problem, form: Form, run: Run, start: Iterate | N
         size = 4 * form.rows.p + 30
         if start is not None:
             start = replace(start, w=_midpoints(start.w), alpha=None)
-        x = by_row_generation(
-            functools.partial(interior_point, distance=1e24), precise, run.inner(TOL), start, size
-        )
+        x = by_row_generation(functools.partial(interior_point, distance=1e24), precise, run.inner(TOL), start, size)
         is_at_cap = np.asarray(abs(x.alpha) / precise.cost - 1, dtype=float) ** 2 < 1e-200
         alpha = np.where(is_at_cap, precise.cost * np.sign(np.asarray(x.alpha, dtype=float)), x.alpha)
         x = replace(x, w=_midpoints(x.w), alpha=_midpoints(alpha))

@@ -96,9 +96,7 @@ class Layout:
         # Centring changes only b, and keeps an offset out of the normal equations.
         is_centred = form.intercept and not form.rows.is_sparse
         self.centre = centre_of(form.rows.X, form.cost) if is_centred else None
-        self.offset = (
-            form.target.sum() / len(form.target) if form.intercept and form.loss.is_regression else 0.0
-        )
+        self.offset = form.target.sum() / len(form.target) if form.intercept and form.loss.is_regression else 0.0
 
     def program(self) -> Program:
         form, loss, number = self.form, self.form.loss, self.form.rows.number
@@ -133,11 +131,7 @@ class Layout:
         if is_active is not None:
             above, below = is_active[first : first + 2 * count].reshape(2, count)
             w[self.enveloped[above & below]] *= 0
-        b = (
-            x[self.p] + self.offset - (0 if self.centre is None else self.centre @ w)
-            if form.intercept
-            else 0.0
-        )
+        b = x[self.p] + self.offset - (0 if self.centre is None else self.centre @ w) if form.intercept else 0.0
         alpha = a[:n] - a[n:first] if form.loss.is_regression else a[:n]
         return Iterate(w, b, alpha, x[self.level] if form.hulls else 0.0, gap)
 

@@ -58,9 +58,7 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
             return x
         if form.is_hard:
             is_in |= _nearest_of_each_class(form, new_distance, size)
-            is_in |= _least(
-                np.where(is_wrong, new_distance, np.inf), min(wrong, size // 4)
-            )  # so it always grows
+            is_in |= _least(np.where(is_wrong, new_distance, np.inf), min(wrong, size // 4))  # so it always grows
         elif wrong < size:
             is_in |= is_wrong | _least(new_distance, min(2 * wrong, size))
         elif upper < least_value:  # a better plane, far from the first: sort the rows afresh around it
@@ -82,9 +80,7 @@ def sampled(form: Form, size: int) -> tuple[Form, Array]:
     rng, n, size = np.random.default_rng(0), form.rows.n, min(size, form.rows.most_sampled)
     classes = [rows for side in (form.sign > 0, form.sign < 0) if len(rows := np.flatnonzero(side))]
     counts = [min(len(rows), max(size * len(rows) // n, size // 4)) for rows in classes]
-    chosen = np.sort(
-        np.concatenate([rng.choice(rows, k, False, shuffle=False) for rows, k in zip(classes, counts)])
-    )
+    chosen = np.sort(np.concatenate([rng.choice(rows, k, False, shuffle=False) for rows, k in zip(classes, counts)]))
     sample = form.take(chosen)
     cost = sample.cost.copy()
     for rows in classes:
@@ -137,11 +133,7 @@ def _folded(form: Form, inside: Array, groups: list[Array]) -> Form:
     shares = np.stack([form.cost * group for group in groups])
     costs = shares.sum(axis=1)
     means = form.rows.tdot(shares.T).T / costs[:, None]
-    X = (
-        sp.vstack([near.rows.X, sp.csr_array(means)], "csr")
-        if near.rows.is_sparse
-        else np.vstack([near.rows.X, means])
-    )
+    X = sp.vstack([near.rows.X, sp.csr_array(means)], "csr") if near.rows.is_sparse else np.vstack([near.rows.X, means])
 
     def with_means(rho: Array) -> Any:
         return np.vstack([rho[inside], shares @ rho / costs[:, None]]) if len(rho) > 1 else rho

@@ -60,9 +60,7 @@ def favours_zeros(form: Form) -> bool:
     return isinstance(form.sets, Box) or bool(form.penalty.l1) and form.sets is None
 
 
-def by_column_generation(
-    method: Method, form: Form, run: Run, start: Iterate | None, by_rows: bool = False
-) -> Iterate:
+def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | None, by_rows: bool = False) -> Iterate:
     """Solve on a few features, and add those that the multipliers pull on harder than the penalty holds back.
 
     With `by_rows`, the method's system has the rows' size, so features beyond that many cost it little.
@@ -76,18 +74,14 @@ def by_column_generation(
         can_take_all = form.rows.entries <= MOST_ENTRIES_AT_ONCE or 2 * len(columns) > p
         if by_rows and can_take_all and len(columns) > row_count(form) / 2:
             return method(form, run, None)
-        sets = form.sets and with_radii(
-            form.sets, lambda rho, used=columns: rho[:, used] if rho.shape[1] > 1 else rho
-        )
+        sets = form.sets and with_radii(form.sets, lambda rho, used=columns: rho[:, used] if rho.shape[1] > 1 else rho)
         narrow = replace(form, rows=rows_of(form.rows.take_columns(columns)), sets=sets)
         x = method(narrow, run.inner(tol), x and replace(x, w=x.w[columns]))
         x = replace(x, w=np.bincount(columns, x.w, p))
         pull = _pull(form, x.alpha)
         held = pull[columns].max() if form.hulls else form.penalty.l1
         pull[columns] = -np.inf
-        wanting = np.count_nonzero(
-            pull > held * (1 + run.tol / 4) + 1e-14 * abs(x.alpha).sum() * bool(form.hulls)
-        )
+        wanting = np.count_nonzero(pull > held * (1 + run.tol / 4) + 1e-14 * abs(x.alpha).sum() * bool(form.hulls))
         run.history.tick()
         if run.expired or not wanting and tol == run.tol:
             return x

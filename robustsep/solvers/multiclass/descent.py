@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from formulations.arrays import Array, Matrix
 from formulations.record import Problem
-from robustsep.certificates.multiclass_repairs import repaired, row_sums
+from robustsep.certificates.multiclass.repairs import repaired, row_sums
 from robustsep.certificates.point import Point
 from robustsep.passes.rows import rows_of
 from robustsep.passes.sparse_loops import arrays_of

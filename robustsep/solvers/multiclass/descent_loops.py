@@ -118,9 +118,7 @@ def _crammer_singer_step(f: Array, own: int, old: Array, bend: float, p: Array) 
 
 
 @compiled
-def _multinomial_step(
-    f: Array, old: Array, bend: float, p: Array, u: Array, learns: bool
-) -> tuple[float, float]:
+def _multinomial_step(f: Array, old: Array, bend: float, p: Array, u: Array, learns: bool) -> tuple[float, float]:
     """Newton's method on u = log p for  u + bend (p − old) = f − level,  Σ p = 1. Returns loss and gap."""
     K, best, mass, gap = len(f), -np.inf, 0.0, 0.0
     for k in range(K):

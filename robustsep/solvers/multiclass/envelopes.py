@@ -78,6 +78,4 @@ def onto_ball(penalty: Penalty, T: Array) -> Projection:
 
 
 def dual_norm(penalty: Penalty, V: Array) -> float:
-    return float(
-        np.linalg.norm(V, 2) if isinstance(penalty, Nuclear) and np.isfinite(V).all() else abs(V).max()
-    )
+    return float(np.linalg.norm(V, 2) if isinstance(penalty, Nuclear) and np.isfinite(V).all() else abs(V).max())

@@ -45,9 +45,7 @@ def assess(inner: Subproblem) -> tuple[Iterate, Gaps]:
     imbalance[inner.W] = 0
     lower = max(lower - inner.residual(imbalance), 0.0)
     held = abs(inner.hold * inner.moved * inner.theta).sum()
-    return Iterate(theta, alpha, inner.smoothing, lower, upper), Gaps(
-        *np.array([loss_gap, norm_gap, held]) / upper
-    )
+    return Iterate(theta, alpha, inner.smoothing, lower, upper), Gaps(*np.array([loss_gap, norm_gap, held]) / upper)
 
 
 def _losses(form: Form, theta: Array) -> tuple[Array, Array]:

@@ -31,9 +31,7 @@ def _affordable_passes(problem: Problem) -> float:
     """How many passes of coordinate descent take as long as Newton's factorisations would."""
     data, K = problem.data, problem.structure.classes
     unknowns = K * (data.p if data.is_sparse else min(data.p, data.n))
-    return (
-        math.inf if unknowns > MOST_FACTORISED else unknowns**3 / (3 * K * (_entries(problem) + 20 * data.n))
-    )
+    return math.inf if unknowns > MOST_FACTORISED else unknowns**3 / (3 * K * (_entries(problem) + 20 * data.n))
 
 
 def _suits_descent(problem: Problem) -> bool:

@@ -87,8 +87,7 @@ def _sharpened(smoothing: Smoothing, gaps: Gaps, tol: float, steps: int) -> Smoo
     return Smoothing(
         sigma * (growth if gaps.loss > enough else 1),
         tau * (1.5 * growth if gaps.norm > enough else 1),
-        hold
-        / (30 if sum(gaps) < tol and gaps.hold > 1e-9 * tol else 2 * growth if gaps.hold > enough else 1),
+        hold / (30 if sum(gaps) < tol and gaps.hold > 1e-9 * tol else 2 * growth if gaps.hold > enough else 1),
     )
 
 

@@ -87,9 +87,7 @@ class Playground:
         symbol, low, high = SLIDERS[name]
         ax = self.figure.add_axes((0.22, 0.145 - 0.045 * place, 0.2, 0.04), navigate=False)
         ends = [math.log10(value) if low else value for value in (low, high, self.state.values[name])]
-        slider = Slider(
-            ax, symbol, ends[0], ends[1], valinit=ends[2], initcolor="none", handle_style={"size": 13}
-        )
+        slider = Slider(ax, symbol, ends[0], ends[1], valinit=ends[2], initcolor="none", handle_style={"size": 13})
         slider.drawon = False
         for text in (slider.label, slider.valtext):
             text.set_fontsize(TEXT + 1)

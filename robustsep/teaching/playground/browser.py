@@ -65,12 +65,8 @@ class _Socket(websocket.WebSocketHandler):
         self._send(blob)
 
     def _send(self, message: str | bytes) -> None:
-        if (
-            self.ws_connection is not None and not self.ws_connection.is_closing()
-        ):  # a tab can close mid-frame
-            self.write_message(message, isinstance(message, bytes)).add_done_callback(
-                asyncio.Future.exception
-            )
+        if self.ws_connection is not None and not self.ws_connection.is_closing():  # a tab can close mid-frame
+            self.write_message(message, isinstance(message, bytes)).add_done_callback(asyncio.Future.exception)
 
 
 def listen(port: int) -> socket.socket:
@@ -80,9 +76,7 @@ def listen(port: int) -> socket.socket:
     try:
         return socket.create_server((LOOPBACK, port))
     except OSError as error:
-        raise InputError(
-            f"Cannot listen on port {port}: {error.strerror}. Port 0 picks a free one."
-        ) from None
+        raise InputError(f"Cannot listen on port {port}: {error.strerror}. Port 0 picks a free one.") from None
 
 
 async def serve(figure: Figure, listener: socket.socket) -> None:

@@ -16,9 +16,7 @@ class Readout:
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
         self.verdict = sheet.text(0.5, 0.165, "", fontsize=TITLE, weight="bold")
-        self.cells = [
-            sheet.text(x, y, "", fontsize=TEXT) for y in (0.128, 0.096, 0.064) for x in (0.5, 0.665)
-        ]
+        self.cells = [sheet.text(x, y, "", fontsize=TEXT) for y in (0.128, 0.096, 0.064) for x in (0.5, 0.665)]
         ax = self.closing = sheet.add_axes((0.835, 0.035, 0.15, 0.125), navigate=False, xticks=[], yticks=[])
         ax.set(xlim=(0, 1), ylim=(-0.1, 2.5))
         ax.set_title("the gap closing", fontsize=SMALL)

@@ -9,7 +9,7 @@ import numpy as np
 from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.errors import unknown
-from robustsep.files.teaching import generate
+from robustsep.files.data.teaching import generate
 from robustsep.solution import AccuracyWarning, Solution
 from robustsep.solving import solve
 

@@ -1,0 +1,1 @@
+"""Bounds for problems in a kernel's feature space."""

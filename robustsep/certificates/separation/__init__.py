@@ -1,0 +1,1 @@
+"""Exact checks of the witnesses of separation."""

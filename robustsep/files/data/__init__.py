@@ -1,0 +1,1 @@
+"""Data files and built-in sets, read into a Dataset."""

@@ -1,0 +1,82 @@
+"""The label column: its values, and picking some of its classes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from formulations.arrays import Array
+from formulations.errors import InputError, unknown
+from robustsep.files.data.cells import EXACT_INTEGERS, Column, to_number
+from robustsep.files.data.request import Request, counted, option, quoted, several
+from robustsep.files.data.table import as_text, spelling_key
+
+
+def label_values(column: Column) -> Array:
+    """Texts, or integers if all are whole, or floats. Nothing is rounded."""
+    if column.words:
+        return np.array(column.words, object if max(map(len, column.words)) > 64 else str)[column.codes]
+    values = column.numbers
+    whole = (np.abs(values) < EXACT_INTEGERS).all() and (values == np.round(values)).all()
+    return values.astype(np.int64) if whole else values
+
+
+def respelled(column: Column, known: Sequence[str], request: Request) -> Column:
+    """The column as words, in the training data's spelling where they differ from it only in that."""
+    column, exact = column.as_words(), set(known)
+    by_key: dict[str, list[str]] = {}
+    for word in known:
+        by_key.setdefault(spelling_key(word), []).append(word)
+    near = {word: by_key.get(spelling_key(word), []) for word in column.words if word not in exact}
+    renamed = {word: found[0] for word, found in near.items() if len(found) == 1}
+    if not renamed:
+        return column
+    request.warn(f"In {column.name!r}, read {quoted(renamed)} as {quoted(renamed.values())}.")
+    words, codes = np.unique([renamed.get(word, word) for word in column.words], return_inverse=True)
+    return Column(column.name, column.numbers, words.tolist(), np.append(codes, -1)[column.codes])
+
+
+def pick_classes(
+    label: Column | None, request: Request, numbered: Sequence[str] = ()
+) -> tuple[tuple[Any, ...] | None, Array | None]:
+    """The classes chosen, and the rows to keep (None for all). Rows without a label stay, to be reported."""
+    classes = request.schema.classes if request.schema else None
+    if (wanted := request.get("classes")) is not None:
+        if label is None:
+            raise InputError("There is no label to pick classes from.")
+        present = label_values(label.take(np.flatnonzero(~label.is_missing)))
+        known = np.unique(present).tolist()
+        classes = tuple(dict.fromkeys(c for item in several(wanted) for c in _named(item, known, numbered)))
+    if classes is None or label is None:
+        return classes, None
+    if label.words:
+        codes = [code for code, word in enumerate(label.words) if word in classes]
+        keep = np.isin(label.codes, codes) | label.is_missing
+    else:
+        keep = np.isin(label.numbers, [c for c in classes if not isinstance(c, str)]) | label.is_missing
+    if not keep.any():
+        raise InputError(f"No row has one of the classes {quoted(classes) or 'given'}.")
+    if keep.all():
+        return classes, None
+    done = f"Kept the classes {quoted(classes)}, and left out {counted(int((~keep).sum()), 'row')} of others."
+    if wanted is None:
+        request.warn(f"{done} To predict those too, use {option('label', False)}.")
+    else:
+        request.note(done)
+    return classes, np.flatnonzero(keep)
+
+
+def _named(item: Any, known: list[Any], numbered: Sequence[str]) -> list[Any]:
+    text = as_text(str(item))
+    value = to_number(text)
+    for found in (
+        [c for c in known if c == text],
+        [c for c in known if value is not None and c in (value, as_text(value))],
+        [c for c in known if isinstance(c, str) and spelling_key(c) == spelling_key(text)],
+        [k for k, name in enumerate(numbered) if name == spelling_key(text) and k in known],
+    ):
+        if len(found) == 1:
+            return found
+    if "," in text:
+        return [c for part in text.split(",") for c in _named(part, known, numbered)]
+    raise unknown("class", item, [*numbered, *known])

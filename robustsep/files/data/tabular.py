@@ -1,0 +1,255 @@
+"""From a Table to a Dataset. Training data and new data take the same steps, so they cannot drift apart."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from formulations.arrays import Array
+from formulations.dataset import Dataset
+from formulations.errors import InputError, listing
+from robustsep.files.data import kinds
+from robustsep.files.data.cells import EXACT_INTEGERS, Column, missing_marks, parse_column, parse_columns
+from robustsep.files.data.coding import encode, learn_feature
+from robustsep.files.data.error_bars import bars_from_columns
+from robustsep.files.data.labels import label_values, pick_classes, respelled
+from robustsep.files.data.request import Request, counted, option, places, quoted
+from robustsep.files.data.roles import ERROR_OPTIONS, Roles, choose_roles, match_roles
+from robustsep.files.data.schema import Schema
+from robustsep.files.data.table import Table
+
+
+@dataclass
+class Selection:
+    """The rows and columns that are still in use."""
+
+    table: Table
+    columns: dict[str, Column]
+    rows: Array
+
+    def keep(self, rows: Array) -> None:
+        self.columns = {name: column.take(rows) for name, column in self.columns.items()}
+        self.rows = self.rows[rows]
+
+    def as_words(self, name: str, request: Request) -> Column:
+        column = self.columns[name]
+        if not np.isnan(column.numbers).all() and (twins := kinds.equal_numbers(self.table.cells.get(name, ()))):
+            request.warn(f"In {name!r}, {quoted(twins)} are the same number, and count as one category.")
+        return column.as_words()
+
+    def words(self, name: str | None) -> tuple[str, ...] | None:
+        return tuple(sorted(self.columns[name].words)) or None if name else None
+
+    def require_numbers(self, name: str, training: bool) -> None:
+        kinds.require_numbers(self.columns[name], self.rows, self.table.unit, training)
+
+
+def table_dataset(table: Table, request: Request) -> Dataset:
+    if not len(table.rows):
+        raise InputError("The file has no rows of data.")
+    known = request.schema
+    table, roles = match_roles(table, known, request) if known else (table, choose_roles(table, request))
+    data = Selection(table, parse_columns(table, request), table.rows)
+    kinds.require_no_totals(list(data.columns.values()), table.rows, table.unit)
+    _keep_long_names(data, roles, request)
+    roles.label = settle_label(data, roles.label, request)
+    label_texts = data.words(roles.label)
+    classes = keep_classes(data, roles.label, request)
+    if known:
+        _settle_known_features(data, known, request)
+    else:
+        _settle_new_features(data, roles, request)
+    _settle_error_columns(data, roles, request)
+    settle_gaps(data, roles, request)
+    weights = row_weights(data, roles.weight)
+    schema = known or _learn(data, roles, weights, label_texts, request)
+    X = encode(schema.features, data.columns, len(data.rows), request)
+    bars = bars_from_columns(schema.features, roles.errors, data.columns, X, data.rows, table.unit)
+    schema = request.completed(schema, classes=classes, rows=data.rows, row_unit=table.unit, error_bars=bars)
+    y = label_values(data.columns[roles.label]) if roles.label else None
+    return Dataset(X, y, weights, schema.feature_names, schema=schema)
+
+
+def settle_label(data: Selection, name: str | None, request: Request) -> str | None:
+    """Make the label's column all numbers or all words. New data may leave it empty."""
+    if name is None:
+        return None
+    column, known = data.columns[name], request.schema
+    if column.is_missing.all():
+        if known:
+            return None
+        raise InputError(f"The label's column, {name!r}, is empty. Choose another with {option('label')}.")
+    if known and known.label_texts is not None:
+        column = respelled(column, known.label_texts, request)
+        if unseen := sorted(set(column.words) - set(known.label_texts)):
+            request.warn(f"The labels {quoted(unseen)} were not in the training data.")
+    elif name in data.table.many(request.get("categorical", ())) or _has_long_integers(column):
+        column = data.as_words(name, request)
+    elif kinds.holds_numbers(column) or (known and known.label):
+        data.require_numbers(name, not known)
+    else:
+        kinds.require_one_spelling(column, data.rows, data.table.unit)
+        column = data.as_words(name, request)
+    data.columns[name] = column
+    return name
+
+
+def keep_classes(data: Selection, label: str | None, request: Request) -> tuple[Any, ...] | None:
+    classes, rows = pick_classes(data.columns[label] if label else None, request, _class_names(data, label))
+    if rows is not None:
+        data.keep(rows)
+    return classes
+
+
+def settle_gaps(data: Selection, roles: Roles, request: Request) -> None:
+    """Refuse, drop or announce the filling of missing cells. A label or a weight is never made up."""
+    essential = [name for name in (roles.label, roles.weight) if name]
+    used = [*roles.features, *(name for pair in roles.errors.values() for name in pair), *essential]
+    data.columns = {name: data.columns[name] for name in used}
+    gaps = {name: gap for name, column in data.columns.items() if (gap := column.is_missing).any()}
+    if not gaps:
+        return
+    method, unit = request.get("missing", "error"), data.table.unit
+    if method == "error":
+        raise _gap_error(data, gaps, roles, request)
+    fatal = [name for name in gaps if method == "drop" or name in essential]
+    if fatal:
+        lose = np.any([gaps[name] for name in fatal], axis=0)
+        if lose.all():
+            worst = sorted(fatal, key=lambda name: -gaps[name].sum())
+            raise InputError(f"Every row has a missing cell, most often in {quoted(worst, 5)}.")
+        request.warn(
+            f"Dropped {counted(int(lose.sum()), 'row')} of {len(lose):,} for missing cells in "
+            f"{quoted(fatal, 5)}: {places(unit, data.rows[lose])}."
+        )
+        data.keep(np.flatnonzero(~lose))
+    if counts := {name: n for name in gaps if (n := int(data.columns[name].is_missing.sum()))}:
+        median = (request.schema.missing if request.schema else method) == "median"
+        request.warn(
+            f"Filled {counted(sum(counts.values()), 'missing cell')} in {quoted(counts, 5)} with the "
+            f"training rows' {'median' if median else 'mean'}, or their commonest category."
+        )
+
+
+def _class_names(data: Selection, label: str | None) -> tuple[str, ...]:
+    return tuple(data.table.class_names) if label == data.table.label else ()
+
+
+def _gap_error(data: Selection, gaps: dict[str, Array], roles: Roles, request: Request) -> InputError:
+    where = [f"{name!r} in {places(data.table.unit, data.rows[gaps[name]])}" for name in list(gaps)[:5]]
+    where += [f"and {counted(len(gaps) - 5, 'more column')}"] * (len(gaps) > 5)
+    lost = int(np.any(list(gaps.values()), axis=0).sum())
+    advice = f"Drop {counted(lost, 'row')} of {len(data.rows):,} with {option('missing', 'drop')}"
+    if gaps.keys() - {roles.label, roles.weight}:
+        advice += f", or fill the cells with {option('missing', 'mean')}"
+    if request.schema and roles.label in gaps:
+        advice += f", or ignore the labels with {option('label', False)}"
+    if any(data.columns[name].words for name in gaps):
+        advice += f". If a mark such as NA is a real value, set {option('missing_values')}"
+    return InputError(f"Cells are missing: {'; '.join(where)}. {advice}.")
+
+
+def _has_long_integers(column: Column) -> bool:
+    return bool(column.words) and all(word.lstrip("+-").isdigit() for word in column.words)
+
+
+def _keep_long_names(data: Selection, roles: Roles, request: Request) -> None:
+    names = [roles.label, *data.table.many(request.get("categorical", ()))]
+    if request.schema:
+        names += [feature.name for feature in request.schema.features if feature.categories]
+    for name in filter(None, names):
+        if (np.abs(data.columns[name].numbers) >= EXACT_INTEGERS).any():
+            cells, marks = data.table.cells[name], missing_marks(request)
+            data.columns[name] = parse_column(name, cells, marks, request.get("decimal"), as_names=True)
+
+
+def _settle_new_features(data: Selection, roles: Roles, request: Request) -> None:
+    table = data.table
+    categorical, chosen = (set(table.many(request.get(name, ()))) for name in ("categorical", "features"))
+    left_out = {}
+    for name in roles.features:
+        column = data.columns[name]
+        numeric = name not in categorical and kinds.holds_numbers(column)
+        reason = kinds.reason_to_leave_out(column, numeric, table.named and name == "column 1")
+        if reason and (reason == "empty" or not (name in categorical or (numeric and name in chosen))):
+            if name in chosen:
+                advice = "" if reason == "empty" else f" To code it anyway, use {option('categorical', name)}."
+                raise InputError(f"The column {name!r} is no feature ({reason}).{advice}")
+            left_out[name] = reason
+        elif numeric:
+            data.require_numbers(name, training=True)
+            if name not in chosen and len(roles.features) > 1 and kinds.counts_rows(column):
+                request.warn(f"The feature {name!r} only counts the rows. Consider {option('drop', name)}.")
+        else:
+            if name not in categorical:
+                kinds.require_one_spelling(column, data.rows, table.unit)
+            data.columns[name] = data.as_words(name, request)
+    roles.features = [name for name in roles.features if name not in left_out]
+    reasons = listing((f"{name!r} ({reason})" for name, reason in left_out.items()), 20)
+    if not roles.features:
+        advice = f"Left out {reasons}." if left_out else f"If the file has several, check {option('separator')}."
+        raise InputError(f"No column is left as a feature, of {quoted(table.cells)}. {advice}")
+    if left_out:
+        ways = f"{option('features')} keeps numbers and {option('categorical')} keeps text"
+        request.warn(f"Left out {reasons}. Naming a column in {ways}.")
+
+
+def _settle_known_features(data: Selection, schema: Schema, request: Request) -> None:
+    for feature in schema.features:
+        if feature.categories is None:
+            data.require_numbers(feature.name, training=False)
+        else:
+            data.columns[feature.name] = respelled(data.columns[feature.name], feature.categories, request)
+
+
+def _settle_error_columns(data: Selection, roles: Roles, request: Request) -> None:
+    features, errors = set(roles.features), {}
+    for name, pair in roles.errors.items():
+        if name not in features:
+            continue
+        if data.columns[name].words:
+            raise InputError(f"The column {name!r} holds categories, which cannot have error bars.")
+        for side in pair:
+            data.require_numbers(side, training=False)
+        if all(data.columns[side].is_missing.all() for side in pair):
+            request.warn(f"The error bars of {name!r} are all empty, so it counts as exact.")
+        else:
+            errors[name] = pair
+    if not errors and request.given & set(ERROR_OPTIONS):
+        raise InputError("None of the error bars given belongs to a feature in use, or all are empty.")
+    roles.errors = errors
+    if errors:
+        request.note(f"Read error bars for {len(errors)} of {counted(len(features), 'feature')}: {quoted(errors)}.")
+
+
+def row_weights(data: Selection, name: str | None) -> Array:
+    if name is None:
+        return np.ones(len(data.rows))
+    data.require_numbers(name, training=False)
+    weights = data.columns[name].numbers
+    if (weights < 0).any():
+        raise InputError(f"The weight {name!r} is negative in {places(data.table.unit, data.rows[weights < 0])}.")
+    if not weights.any():
+        raise InputError(f"The weight {name!r} is zero in every row.")
+    return weights
+
+
+def _learn(data: Selection, roles: Roles, weights: Array, label_texts: Any, request: Request) -> Schema:
+    columns = data.columns
+    features = tuple(
+        learn_feature(columns[name], [columns[side] for side in roles.errors.get(name, ())], weights, request)
+        for name in roles.features
+    )
+    if coded := [f"{f.name!r} ({counted(len(f.categories), 'value')})" for f in features if f.categories]:
+        request.warn(f"One-hot coded {listing(coded, 20)}.")
+    if request.get("standardize"):
+        request.note("Standardised each numeric feature to mean 0 and standard deviation 1.")
+    return Schema(
+        columns=tuple(data.table.cells),
+        named=data.table.named,
+        features=features,
+        label=roles.label,
+        label_texts=label_texts,
+        class_names=_class_names(data, roles.label),
+        weight=roles.weight,
+    )

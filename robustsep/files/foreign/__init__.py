@@ -1,0 +1,1 @@
+"""LIBLINEAR's and LIBSVM's model files."""

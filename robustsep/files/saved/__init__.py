@@ -1,0 +1,1 @@
+"""Saved solutions: writing them, reading them back, and checking them again."""
