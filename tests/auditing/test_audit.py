@@ -1,6 +1,7 @@
 """A tightly converged model passes only if the audit states its objective rightly and the optima agree."""
 
 import json
+import re
 import warnings
 
 import numpy as np
@@ -78,7 +79,9 @@ OTHER = [
 CASES = [(m, 2) for m in MANY + TWO] + [(m, 4) for m in MANY] + [(m, 0) for m in OTHER]
 
 
-@pytest.mark.parametrize(("model", "classes"), CASES, ids=lambda value: " ".join(repr(value).split())[:90])
+@pytest.mark.parametrize(
+    ("model", "classes"), CASES, ids=lambda value: re.sub(" at 0x\\w+", "", " ".join(repr(value).split()))[:90]
+)
 def test_converged_models_pass_and_those_of_another_objective_do_not(model, classes):
     X, y, weights = sample(classes)
     model = fitted(model, X, y, weights)
