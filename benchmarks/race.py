@@ -1,12 +1,13 @@
 """Race robustsep against its peers and print the table of docs/speed.md.
 
-python -m benchmarks.race DATA_FOLDER [--only TEXT] [--quick]
+python -m benchmarks.race DATA_FOLDER [--only REGEX] [--quick]
 """
 
 import argparse
 import importlib
 import math
 import pkgutil
+import re
 import statistics
 import sys
 
@@ -18,7 +19,7 @@ from benchmarks.datasets import Data
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="the folder of public data sets")
-    parser.add_argument("--only", action="append", default=[], help="contests whose description has this text")
+    parser.add_argument("--only", default="", help="a regular expression for the work and data of the contests to run")
     parser.add_argument("--quick", action="store_true", help="race to a gap of 1e-4 only")
     arguments = parser.parse_args()
     data, gaps = Data(arguments.folder), GAPS[:1] if arguments.quick else GAPS
@@ -27,7 +28,7 @@ def main() -> None:
     columns = "".join(f" ours at {gap:.0e} | fastest peer | ratio |" for gap in gaps)
     print(f"| work | data |{columns}\n|{' --- |' * (2 + 3 * len(gaps))}")
     for contest in (contest for module in modules for contest in module.contests(data)):
-        if all(text in f"{contest.row} {contest.dataset} {contest.label}" for text in arguments.only):
+        if re.search(arguments.only, f"{contest.row} {contest.dataset} {contest.label}"):
             result = run_contest(contest, *data(contest.dataset), gaps)
             rows.setdefault(contest.row, []).append((contest, result))
             cells = " | ".join(_cells(result, gap) for gap in gaps)

@@ -55,7 +55,7 @@ def contest(row: str, dataset: str, loss: str, penalty: str, C: float = 1.0, **m
     is_sparse = dataset in SPARSE or dataset.startswith("text")
     fits = dict(_fits(loss, penalty, C, is_sparse, dataset))
     names = sorted(fits, key=lambda name: not (name == "Snap ML" and "677399" in dataset))  # it wins at that size
-    peers = [Peer(name, fits[name], objective, prepare=partial(_warmed, fits[name])) for name in names]
+    peers = [Peer(name, fits[name], objective, prepare=partial(_warmed, name, fits[name])) for name in names]
     params = {"loss": loss, "penalty": penalty, "C": C, "intercept": False}
     return Contest(row, dataset, "erm", params, peers, cap=25 if "677399" in dataset else 10, **more)
 
@@ -80,9 +80,10 @@ def _fits(loss: str, penalty: str, C: float, is_sparse: bool, dataset: str) -> I
         yield "skglm", _skglm(C)
 
 
-def _warmed(fit: Any, X: Any, y: Any) -> tuple[Any, Any]:
+def _warmed(name: str, fit: Any, X: Any, y: Any) -> tuple[Any, Any]:
     """A fit on a few rows, so that loading and compiling are not timed."""
-    fit(X[:: len(y) // 100], y[:: len(y) // 100], 1.0)
+    if name != "Snap ML":  # it compiles nothing, and on so few rows may never stop
+        fit(X[:: len(y) // 100], y[:: len(y) // 100], 1.0)
     return X, y
 
 

@@ -61,6 +61,8 @@ def tidied(form: Form, x: Iterate, tol: float) -> Iterate:
     """Among equally good answers, the one that a reader expects; none of these steps raises the objective."""
     if form.penalty and not x.alpha.any():
         x = replace(x, w=np.zeros_like(x.w))
+    if form.loss.is_smooth and form.sets is None and form.rows.entries > TEACHING_SIZE and x.alpha.any():
+        return x  # none of the rest applies
     size = abs(x.alpha)
     is_at_cap = size >= form.loss.hi * form.cost * (1 - 1e-12)
     has_free_rows = ((size > 0) & ~is_at_cap).any()

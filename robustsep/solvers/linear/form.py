@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -78,7 +79,16 @@ def is_linear(problem: Problem) -> bool:
     return type(problem.structure) in (Risk, Margin, Hull)
 
 
+_forms: WeakKeyDictionary[Problem, Form] = WeakKeyDictionary()  # each solver asks for it, twice
+
+
 def form_of(problem: Problem) -> Form:
+    if problem not in _forms:
+        _forms[problem] = _new_form(problem)
+    return _forms[problem]
+
+
+def _new_form(problem: Problem) -> Form:
     data, shape = problem.data, problem.structure
     rows = rows_of(data.X)
     if isinstance(shape, Risk):

@@ -80,12 +80,16 @@ def sampled(form: Form, size: int) -> tuple[Form, Array]:
     rng, n, size = np.random.default_rng(0), form.rows.n, min(size, form.rows.most_sampled)
     classes = [rows for side in (form.sign > 0, form.sign < 0) if len(rows := np.flatnonzero(side))]
     counts = [min(len(rows), max(size * len(rows) // n, size // 4)) for rows in classes]
-    chosen = np.sort(np.concatenate([rng.choice(rows, k, False, shuffle=False) for rows, k in zip(classes, counts)]))
+    # One row from each of k equal stretches: quicker than a free choice, and more even.
+    places = [np.linspace(0, len(rows), k + 1).astype(int) for rows, k in zip(classes, counts)]
+    picks = [
+        rows[ends[:-1] + (rng.random(len(ends) - 1) * np.diff(ends)).astype(int)] for rows, ends in zip(classes, places)
+    ]
+    chosen = np.sort(np.concatenate(picks), kind="stable")
     sample = form.take(chosen)
     cost = sample.cost.copy()
-    for rows in classes:
-        members = sample.sign == form.sign[rows[0]]
-        cost[members] *= form.cost[rows].sum() / cost[members].sum()
+    for rows, picked in zip(classes, picks):
+        cost[np.searchsorted(chosen, picked)] *= form.cost[rows].sum() / form.cost[picked].sum()
     return replace(sample, cost=np.minimum(cost, 2.0) if form.is_hard else cost), chosen
 
 
