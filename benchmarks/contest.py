@@ -55,8 +55,12 @@ class Result:
     capped: set[tuple[str, float]] = field(default_factory=set)
     other_intercept: float = math.nan  # our time at the first gap with the other choice of intercept
 
+    def seconds(self, peer: str, gap: float) -> float:
+        """A fit that reaches a smaller gap reaches this one too, and may by chance have been quicker."""
+        return min(seconds for reached, seconds in self.peers[peer].items() if reached <= gap)
+
     def fastest(self, gap: float) -> tuple[str, float]:
-        return min(((name, times[gap]) for name, times in self.peers.items()), key=lambda pair: pair[1])
+        return min(((name, self.seconds(name, gap)) for name in self.peers), key=lambda pair: pair[1])
 
 
 def median_seconds(work: Callable[[], Any], first: float | None = None, budget: float = 1.5) -> float:

@@ -61,7 +61,7 @@ def _summary(results: list[tuple[Contest, Result]], gaps: tuple[float, ...]) -> 
     for gap in gaps:
         ratios = [result.fastest(gap)[1] / result.ours[gap] for _, result in results]
         cells += [mean(ratios), f"{min(ratios):.1f}"]
-    named = [r.peers[c.named_peer][gaps[0]] / r.ours[gaps[0]] for c, r in results if c.named_peer]
+    named = [r.seconds(c.named_peer, gaps[0]) / r.ours[gaps[0]] for c, r in results if c.named_peer]
     cells.append(f"{results[0][0].named_peer} {mean(named)}".strip())
     return " | ".join([*cells, mean([r.other_intercept / r.ours[gaps[0]] for _, r in results])])
 

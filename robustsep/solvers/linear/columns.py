@@ -14,6 +14,7 @@ from robustsep.solvers.linear.lasso_loops import scatter_columns, survey_columns
 from robustsep.threads import parallel_map
 
 MOST_SWEEPS = 100
+LEAST_SHARED = 2_500_000  # entries in a sweep
 KEPT_FEATURES = 4.0  # the constant direction keeps the weight of about this many features
 
 
@@ -50,11 +51,9 @@ class Columns:
         pull = model.v - l2 * w
         first = np.where(w == 0, np.maximum(abs(pull) - l1, 0), pull - l1 * np.sign(w))[wanted]
         for _ in range(MOST_SWEEPS):
-            violations = 0.0
-            for order, arrays, features in work:
+            for order, *_ in work:
                 self.rng.shuffle(order)
-                found, shift = sweep_columns(order, *arrays, state, features, l1, l2, shift)
-                violations += found
+            violations, shift = _sweep(work, state, l1, l2, shift, self.counts[wanted].sum() > LEAST_SHARED)
             violations += bool(kept) * shift**2 * (moment[wanted] @ moment[wanted])
             if violations <= accuracy**2 * (first @ first):
                 break
@@ -85,3 +84,22 @@ class Columns:
 
         parallel_map(copy, range(len(self.blocks)))
         self.batches.append((columns, starts, rows, values, units))
+
+
+def _sweep(work: list[Any], state: Array, l1: float, l2: float, shift: float, is_shared: bool) -> tuple[float, float]:
+    """The squared violations and the new shift. Two cores share the columns as dual descent shares its rows."""
+    states = [state, state.copy()] if is_shared else [state]
+
+    def share(k: int) -> tuple[float, float]:
+        violations, own_shift = 0.0, shift
+        for order, arrays, features in work:
+            mine, echo = order[k :: len(states)].copy(), float(len(states))
+            found, own_shift = sweep_columns(mine, *arrays, states[k], features, l1, l2, own_shift, echo)
+            violations += found
+        return violations, own_shift
+
+    violations, shifts = zip(*parallel_map(share, range(len(states))))
+    if is_shared:
+        state += states[1]
+        state *= 0.5
+    return sum(violations), sum(shifts) / len(shifts)

@@ -43,10 +43,12 @@ def sweep_columns(
     l1: float,
     l2: float,
     shift: float,
+    echo: float,
 ) -> tuple[float, float]:
     """One sweep over stored columns. Returns the squared violations, and the new `shift`, which is meanᵀdw.
 
     `state[block, row]` is (dᵢ, dᵢ xᵢᵀdw). A row of `features` is (w, v, curvature or −1 if not yet known, Xᵀd, mean).
+    Each change reaches `state` and `shift` `echo` times over.
     """
     violations, blocks = 0.0, len(state)
     for j in order:
@@ -65,8 +67,8 @@ def sweep_columns(
             for t in range(cuts[block], cuts[block + 1]):
                 bend += part[rows[t], 1] * np.float32(values[t])
         pull = feature[1] - l2 * feature[0] - bend * units[j] + feature[3] * shift
-        best, violation = minimise_along(feature[0], pull, feature[2], l1)
-        change, feature[0] = best - feature[0], best
+        best, violation = minimise_along(feature[0], pull, feature[2] * (0.8 + 0.2 * echo), l1)
+        change, feature[0] = (best - feature[0]) * echo, best
         violations += violation * violation
         if change != 0:
             shift, step = shift + change * feature[4], np.float32(change * units[j])
