@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 import robustsep as rs
 from benchmarks.contest import Peer
@@ -63,7 +64,8 @@ def draw(axes: Any, dataset: str, loss: str, train: Any, test: Any) -> None:
         ylabel="objective above the optimum, relative",
     )
     axes[1].set(xlabel="seconds", ylabel="test accuracy, %")
-    axes[1].legend()
+    axes[1].xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter="")
+    axes[0].legend(loc="lower center", bbox_to_anchor=(0.5, 1.08), ncols=2, frameon=False)
 
 
 def timed(peer: Peer, train: Any, tolerance: float) -> tuple[float, Any]:

@@ -66,7 +66,7 @@ def table(title: str, cases: Sequence[Case], seconds: float = 20.0) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--generated", type=int, default=0, metavar="N", help="also the seeds 0 to N - 1")
-    parser.add_argument("--time-limit", type=float, default=20.0, help="seconds for each problem")
+    parser.add_argument("--time-limit", type=float, default=2.0, help="seconds for each problem")
     options = parser.parse_args()
     print(table("Stored cases", stored_cases(), options.time_limit), flush=True)
     if cases := [case for seed in range(options.generated) for case in generate(seed).cases]:

@@ -73,7 +73,7 @@ def main() -> None:
     parser.add_argument("--losses", nargs="+", default=["hinge", "squared_hinge"])
     parser.add_argument("--range", nargs=2, type=float, default=[1e-3, 1e2], help="the least and greatest C")
     parser.add_argument("--gap", type=float, default=1e-4, help="the target")
-    parser.add_argument("--epochs", type=int, default=20_000, help="where LinearSVC is cut off")
+    parser.add_argument("--epochs", type=int, default=1000, help="where LinearSVC is cut off")
     parser.add_argument("--backend", default="threading", help="ours: threading, loky or sequential")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
