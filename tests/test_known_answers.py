@@ -1,5 +1,7 @@
 """Published values, the places where the slides mislead, and faults that users of other tools report."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -131,3 +133,10 @@ def test_a_plane_that_floats_cannot_hold_is_kept_exactly():
         answer = rs.solve("hard_margin", data)
     assert answer.status == "optimal" and answer.objective == pytest.approx(2 / 9)
     assert answer.certificate.model_gap > 1e-6
+
+
+@pytest.mark.skipif("ROBUSTSEP_DATA" not in os.environ, reason="ROBUSTSEP_DATA names no folder of data sets")
+def test_liblinears_accuracy_on_heart_scale():
+    data = rs.load(os.path.join(os.environ["ROBUSTSEP_DATA"], "heart_scale"))
+    answer = rs.solve("erm", data, loss="squared_hinge", intercept=False)
+    assert np.count_nonzero(answer.predict(data) == data.y) == 228
