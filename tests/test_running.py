@@ -3,6 +3,7 @@
 import _thread
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tracemalloc
@@ -70,7 +71,9 @@ def test_a_solver_without_a_clock_says_so():
         rs.solve("soft_margin", rs.Dataset(*overlapping()), solver="ecos", time_limit=10)
 
 
-def test_ctrl_c_stops_a_solve_and_leaves_the_next_one_sound(solve, monkeypatch):
+def test_ctrl_c_stops_a_solve_and_leaves_the_next_one_sound(solve, monkeypatch, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(run.History, "tick", lambda history: _thread.interrupt_main())
         solve()
