@@ -16,7 +16,7 @@ from formulations.kernel_structure import KernelRisk
 from formulations.record import Formulation, Problem
 from formulations.structures import Hull, Margin, Risk
 from robustsep.certificates.certificate import Certificate, Status
-from robustsep.certificates.checker import check
+from robustsep.certificates.checker import check, shows_overlap, with_model_gap
 from robustsep.certificates.kernel.bounds import sums_of
 from robustsep.certificates.point import Point
 from robustsep.certificates.separation.infimum import may_lack_minimizer
@@ -110,13 +110,13 @@ def solve_posed(problem: Problem, solver: str, run: Run, exact: bool = False) ->
         return explained(problem, solution_from(problem, certificate, winner.name, winner.method, run))
     else:
         certificate, winner = best_answer(problem, solver, run, exact)
-        certificate, used, method = _with_model_gap(problem, certificate), winner.name, winner.method
+        certificate, used, method = _in_floats_if_possible(problem, certificate), winner.name, winner.method
     return replace(solution_from(problem, certificate, used, method, run), variables=variables)
 
 
 def solution_from(problem: Problem, certificate: Certificate, solver: str, method: str, run: Run) -> Solution:
     shape, point, alpha = problem.structure, certificate.point.rounded(), certificate.alpha
-    is_overlap = certificate.lower == math.inf or isinstance(shape, Hull) and certificate.upper == 0
+    is_overlap = shows_overlap(problem, certificate)
     model = None if is_overlap else model_from(problem, point)
     return Solution(
         problem.formulation.name,
@@ -164,15 +164,12 @@ def _start(problem: Problem, earlier: Solution | None) -> Point | None:
     return Point(point.w, point.b, alpha)
 
 
-def _with_model_gap(problem: Problem, certificate: Certificate) -> Certificate:
+def _in_floats_if_possible(problem: Problem, certificate: Certificate) -> Certificate:
     """Keep a point in rationals only where floats cannot show the same."""
     if not certificate.point.is_exact or not certificate.ok:
         return certificate
-    point = certificate.point.rounded()
-    if (rounded := check(problem, point, certificate.tol, exact=True)).ok:
-        return rounded
-    plane = check(problem, replace(point, alpha=certificate.point.alpha), certificate.tol)
-    return certificate if plane.ok else replace(certificate, model_gap=plane.gap)
+    rounded = check(problem, certificate.point.rounded(), certificate.tol, exact=True)
+    return rounded if rounded.ok else with_model_gap(problem, certificate)
 
 
 def _radius(problem: Problem, certificate: Certificate, w: Any) -> float | None:

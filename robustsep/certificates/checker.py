@@ -56,6 +56,18 @@ def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as
     return certificate_from(problem, finite, evidence, tol, exact=exact, as_given=as_given)
 
 
+def with_model_gap(problem: Problem, certificate: Certificate) -> Certificate:
+    """For a point in rationals: record the gap of its plane in floats, if that is beyond tol."""
+    point = certificate.point
+    plane = check(problem, replace(point.rounded(), alpha=point.alpha), certificate.tol)
+    return certificate if plane.ok else replace(certificate, model_gap=plane.gap)
+
+
+def shows_overlap(problem: Problem, certificate: Certificate) -> bool:
+    """Whether the bounds prove that the classes' hulls meet, so that there is no plane."""
+    return certificate.lower == math.inf or isinstance(problem.structure, Hull) and certificate.upper == 0
+
+
 def certificate_from(
     problem: Problem,
     point: Point,

@@ -14,7 +14,6 @@ from formulations.catalogue import lookup, names
 from formulations.dataset import Dataset
 from formulations.errors import InputError, flag, listing, number
 from formulations.record import Problem
-from formulations.structures import Hull
 from formulations.tasks import Task
 from robustsep.certificates import checker
 from robustsep.certificates.certificate import Certificate, Status, relative_gap
@@ -68,8 +67,7 @@ def _checked(saved: dict[str, Any], data: Dataset, exact: bool) -> Certificate:
     else:
         found = check_infimum(problem, claimed.direction, claimed.point, tol, exact)
     if found.point.is_exact and found.point.w is not None and found.ok and found.direction is None:
-        plane = checker.check(problem, replace(found.point.rounded(), alpha=found.point.alpha), tol)
-        found = found if plane.ok else replace(found, model_gap=plane.gap)
+        found = checker.with_model_gap(problem, found)
     return replace(found, faults=(*found.faults, *_false_claims(saved, problem, found)))
 
 
@@ -95,7 +93,7 @@ def _false_claims(saved: dict[str, Any], problem: Problem, found: Certificate) -
         yield "the saved classes are not the data's"
     if None not in (both := (saved["feature_names"], problem.data.feature_names)) and not _same(*both):
         yield "the saved feature names are not the data's"
-    is_overlap = found.lower == math.inf or isinstance(problem.structure, Hull) and found.upper == 0
+    is_overlap = checker.shows_overlap(problem, found)
     has_model = not is_overlap and found.direction is None
     if not _same(saved["model"], model_from(problem, found.point.rounded()) if has_model else None, 1e-12):
         yield "the model that predicts is not the point that the bounds are for"
