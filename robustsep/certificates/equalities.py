@@ -63,7 +63,7 @@ def restore(
 def _restore(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, arithmetic: Floats, insist: bool) -> Any:
     rows, nearly = rows_of(Z), None
     if not arithmetic.is_exact and rows.p <= MOST_ENCLOSED:
-        a, radius, nearly = _project(rows, rhs, a, lo, hi)
+        a, radius, nearly = project(rows, rhs, a, lo, hi)
         if radius is not None:
             return Restored(a, radius)
     size = min(Z.shape)
@@ -88,7 +88,7 @@ def room_of(a: Array, lo: Array, hi: Array) -> Array:
     return np.minimum(np.minimum(a - lo, hi - a), abs(a).max())
 
 
-def _project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Array, Array | None, float | None]:
+def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Array, Array | None, float | None]:
     """Project a; return it with an enclosure's radius, or else with a backward error, where there is one.
 
     With H = Zᵀ diag(room²) Z and residual r, the step −room² ∘ Z H⁻¹r is exact, and moves aᵢ by at most

@@ -14,7 +14,7 @@ from flint import fmpz_mat
 
 from formulations.arrays import Array, Matrix
 from formulations.dataset import Dataset
-from robustsep.certificates.equalities import _project
+from robustsep.certificates.equalities import project
 from robustsep.certificates.point import floats
 from robustsep.certificates.rationals import exact_dot, exact_tdot, integers
 from robustsep.certificates.rounding import TINY, Floats
@@ -70,7 +70,7 @@ def encloses_cancelling(Z: Matrix, alpha: Array) -> bool:
     """Whether floats show that Z has full rank and positive weights near α cancel: a proof of `none`."""
     with np.errstate(all="ignore"):
         lo, hi = alpha / 2, np.full(len(alpha), np.inf)
-        return bool((lo > 0).all()) and _project(Rows(Z), np.zeros(Z.shape[1]), alpha, lo, hi)[1] is not None
+        return bool((lo > 0).all()) and project(Rows(Z), np.zeros(Z.shape[1]), alpha, lo, hi)[1] is not None
 
 
 def margins(Z: Matrix, plane: Array) -> Array:
