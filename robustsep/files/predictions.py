@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from formulations.arrays import Array
-from robustsep.files.saved.archive import write_atomically
+from robustsep.files.atomic import write_atomically
 
 # Where a cell may start: at the text's start, or after what a spreadsheet of another locale splits at.
 FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@＝＋－＠])|^(?=[\t\r])")

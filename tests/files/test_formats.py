@@ -5,6 +5,8 @@ import datetime
 import gzip
 import io
 import lzma
+import subprocess
+import sys
 import types
 import zipfile
 
@@ -165,8 +167,15 @@ def test_bundled_classes_go_by_name_or_number():
 
 @pytest.mark.parametrize("name", ["iris", "breast_cancer", "wine", "digits", "diabetes"])
 def test_bundled_sets_are_scikit_learns(name):
-    data, (X, y) = load(name), getattr(datasets, f"load_{name}")(return_X_y=True)
-    assert np.array_equal(data.X, X) and np.array_equal(data.y, y)
+    data, theirs = load(name), getattr(datasets, f"load_{name}")()
+    assert np.array_equal(data.X, theirs.data) and np.array_equal(data.y, theirs.target)
+    assert data.feature_names == tuple(theirs.feature_names)
+    assert data.schema.class_names == tuple(text for text in theirs.get("target_names", ()) if isinstance(text, str))
+
+
+def test_bundled_sets_do_not_import_scikit_learn():
+    code = "import sys, robustsep; robustsep.load('iris'); print('sklearn' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
 @pytest.mark.parametrize("name", NAMES)

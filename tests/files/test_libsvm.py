@@ -131,7 +131,7 @@ def hard_number(rng):
 
 def test_the_scanner_rounds_as_float_does(write, monkeypatch, seed=0, count=20_000):
     compile_all(monkeypatch, chunk=2**16)
-    monkeypatch.setattr(libsvm, "_parse_lines", None)  # it may not decline these
+    monkeypatch.setattr(libsvm, "parse_lines", None)  # it may not decline these
     rng = random.Random(seed)
     texts = [hard_number(rng) for _ in range(count)]
     data = load(write("".join(f"1 1:{text}\n" for text in texts), "data"))

@@ -19,7 +19,7 @@ import robustsep as rs
 from formulations import soft_margin
 from robustsep.certificates.point import Point
 from robustsep.files.saved import archive as saving_archive
-from robustsep.files.saved.archive import fingerprint
+from robustsep.files.saved.fingerprint import fingerprint
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(30, 3)) * (RNG.random((30, 3)) < 0.8)
@@ -146,7 +146,7 @@ def test_the_fingerprint_ignores_layout_and_block_size(monkeypatch):
     with_zeros = sp.csr_array(X + 9)
     with_zeros.data = X.ravel()
     expected = fingerprint(MIXED, rs.Task.TWO_CLASSES)
-    monkeypatch.setattr(saving_archive, "HASHED_ENTRIES", 7)
+    monkeypatch.setattr("robustsep.files.saved.fingerprint.HASHED_ENTRIES", 7)
     for copy in (X + 0.0, np.asfortranarray(X), sp.coo_array(X), with_zeros):
         assert fingerprint(rs.Dataset(copy, MIXED.y.astype(object), WEIGHTS), rs.Task.TWO_CLASSES) == expected
 
@@ -182,6 +182,9 @@ def test_forged_answers_are_rejected_though_their_checksums_match(path, saved):
         (replace(saved, classes=saved.classes[::-1]), "classes"),
         (replace(saved, alpha=saved.alpha[::-1]), "multipliers"),
         (replace(saved, status=rs.Status.INFEASIBLE), "saved status"),
+        (replace(saved, radius=1.01 * saved.radius), "saved radius"),
+        (replace(saved, radius=None), "saved radius"),
+        (replace(endless, radius=1.0), "saved radius"),
         (claiming(saved, objective=1.0), "saved objective"),
         (claiming(saved, upper=1.0), "saved upper"),
         (claiming(saved, direction=Point(saved.w, saved.b)), "does not fall"),

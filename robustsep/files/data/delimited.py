@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from formulations.errors import InputError, require_memory
-from robustsep.files.data.layout import SAMPLE, Row, find_top, gather, wanted_rows
+from robustsep.files.data.header import SAMPLE, find_top
+from robustsep.files.data.layout import gather, wanted_rows
 from robustsep.files.data.request import Request, option, places
 from robustsep.files.data.sources import Content, decoded
-from robustsep.files.data.table import Table
+from robustsep.files.data.table import Row, Table
 
 ARROW_FROM = 2**21  # bytes; below this, importing Arrow takes longer than it saves
 ARROW_WIDTH = 5000  # beyond this many columns, the cost of each outweighs the gain

@@ -8,9 +8,10 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from robustsep.files.data.cells import EXACT_INTEGERS, looks_numeric, missing_marks, to_number
-from robustsep.files.data.layout import Row, Top, is_filled, make_table
+from robustsep.files.data.header import Top
+from robustsep.files.data.layout import make_table
 from robustsep.files.data.request import Request
-from robustsep.files.data.table import Table
+from robustsep.files.data.table import Row, Table, is_filled
 from robustsep.threads import parallel_map
 
 RETRIES = 4  # each finds one more column with a word in it

@@ -20,10 +20,10 @@ from robustsep.files.data.labels import label_values
 from robustsep.files.data.request import Request, counted, option, places, quoted
 from robustsep.files.data.roles import Roles, choose_roles, match_roles
 from robustsep.files.data.schema import Feature, Schema
+from robustsep.files.data.selection import Selection, keep_classes, row_weights, settle_label
 from robustsep.files.data.sources import reading_as
 from robustsep.files.data.sparse import for_tables
 from robustsep.files.data.table import Table, column_names
-from robustsep.files.data.tabular import Selection, keep_classes, row_weights, settle_label
 from robustsep.passes.rows import rows_of
 
 OPTIONS = {"label", "classes", "features", "drop", "weight", "standardize"}

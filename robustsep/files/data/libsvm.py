@@ -1,44 +1,24 @@
 """LIBSVM text: `label index:value index:value ... # comment`, one row a line.
 
-`_parse_lines` defines the format. Large files go through a compiled scanner, chunk by chunk, which hands back
+`parse_lines` defines the format. Large files go through a compiled scanner, chunk by chunk, which hands back
 any chunk with something unusual in it. So every error is worded in one place.
 """
 
-import math
 import mmap
-import re
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import LARGEST_VALUE, Array
-from formulations.errors import MAX_FEATURES, InputError, require_memory
-from robustsep.files.data.cells import EXACT_INTEGERS
-from robustsep.files.data.request import Request, option, places, quoted
+from formulations.arrays import Array
+from formulations.errors import InputError, require_memory
+from robustsep.files.data.libsvm_lines import NOT_A_ROW, Chunk, parse_lines
+from robustsep.files.data.request import Request, option, places
 from robustsep.files.data.sources import Content
 from robustsep.files.data.sparse import SparseRows
 from robustsep.threads import parallel_map
 
 COMPILED_FROM = 2**20  # bytes; below this, loading Numba takes longer than it saves
 CHUNK = 2**22
-NOT_A_ROW = -1
-
-
-@dataclass
-class Chunk:
-    """Some whole lines. Their indices (less one) and values are written into the arrays of the whole file."""
-
-    start: int
-    end: int
-    offset: int = 0
-    labels: Any = None  # for each line; NaN where it has none
-    lengths: Any = None  # for each line, its non-zeros, or NOT_A_ROW
-    largest: int = 0
-    zero_line: int = -1  # the first line with the index 0
-    has_qid: bool = False
-    fault: tuple[int, str] | None = None
 
 
 def read_libsvm(content: Content, request: Request) -> SparseRows:
@@ -116,7 +96,7 @@ def _parse(content: Content) -> tuple[list[Chunk], Array, Array]:
         if compiled and (scanned := scanner.scan(text, counts[k][1], indices[room], values[room])):
             chunk.labels, chunk.lengths, chunk.largest, chunk.zero_line, chunk.has_qid = scanned
         elif not any(earlier.fault for earlier in chunks[:k]):
-            _parse_lines(bytes(text), chunk, indices[room], values[room])
+            parse_lines(bytes(text), chunk, indices[room], values[room])
         _release(content, chunk)
 
     parallel_map(parse, range(len(chunks)))
@@ -140,67 +120,3 @@ def _close_gaps(chunks: list[Chunk], indices: Array, values: Array) -> int:
                 array[size : size + used] = array[chunk.offset : chunk.offset + used]
         size += used
     return size
-
-
-def _parse_lines(text: bytes, chunk: Chunk, indices: Array, values: Array) -> None:
-    labels, lengths = [], []
-    found_indices: list[int] = []
-    found_values: list[float] = []
-    for line, content in enumerate(text.splitlines()):
-        tokens, before = content.partition(b"#")[0].split(), len(found_values)
-        is_row, label = bool(tokens), math.nan
-        try:
-            if tokens and b":" not in tokens[0]:
-                label = _label(tokens.pop(0))
-            if tokens and re.fullmatch(rb"qid:\d+", tokens[0]):
-                chunk.has_qid = bool(tokens.pop(0))
-            previous = -1
-            for token in tokens:
-                previous, value = _pair(token, previous)
-                if previous == 0 and chunk.zero_line < 0:
-                    chunk.zero_line = line
-                if value:
-                    found_indices.append(previous - 1)
-                    found_values.append(value)
-        except InputError as error:
-            chunk.fault = line, str(error)
-            return
-        chunk.largest = max(chunk.largest, previous)
-        labels.append(label)
-        lengths.append(len(found_values) - before if is_row else NOT_A_ROW)
-    indices[: len(found_indices)], values[: len(found_values)] = found_indices, found_values
-    chunk.labels, chunk.lengths = np.array(labels), np.array(lengths, np.int64)
-
-
-def _label(token: bytes) -> float:
-    if re.fullmatch(rb"[+-]?\d+(,[+-]?\d+)+", token):
-        raise _fault(token, "is several labels, and a row can have only one")
-    label = _number(token, token, "is not a number, as the label must be")
-    if abs(label) >= EXACT_INTEGERS and token.lstrip(b"+-").isdigit() and int(token[-200:]) != label:
-        raise _fault(token, "is a label with more digits than a float keeps")
-    return label
-
-
-def _pair(token: bytes, previous: int) -> tuple[int, float]:
-    digits, colon, value = token.partition(b":")
-    if not (colon and digits.isdigit()):
-        raise _fault(token, "is not index:value with a whole index of 0 or more")
-    if len(digits) > 18 or (index := int(digits)) > MAX_FEATURES:
-        raise _fault(token, f"has an index beyond the limit of {MAX_FEATURES:,}")
-    if index <= previous:
-        raise _fault(token, f"follows the index {previous}, but indices must increase along a line")
-    return index, _number(value, token, "has a value that is not a number")
-
-
-def _number(text: bytes, token: bytes, complaint: str) -> float:
-    try:
-        value = float(text.replace(b"_", b"?"))  # float() allows underscores
-    except ValueError:
-        raise _fault(token, complaint) from None
-    if not abs(value) <= LARGEST_VALUE:
-        raise _fault(token, f"is not a finite number of at most {LARGEST_VALUE:g} in size")
-    return value
-
-
-def _fault(token: bytes, complaint: str) -> InputError:
-    return InputError(f"{quoted([token.decode(errors='replace')])} {complaint}")

@@ -15,8 +15,9 @@ from robustsep.files.data.labels import label_values
 from robustsep.files.data.request import Request, counted, option, places
 from robustsep.files.data.roles import ERROR_OPTIONS, Roles
 from robustsep.files.data.schema import Feature, Schema
+from robustsep.files.data.selection import Selection, keep_classes, settle_gaps, settle_label
 from robustsep.files.data.table import Table, column_names
-from robustsep.files.data.tabular import Selection, keep_classes, settle_gaps, settle_label, table_dataset
+from robustsep.files.data.tabular import table_dataset
 
 FOR_TABLES = (
     "features",

@@ -14,6 +14,8 @@ from formulations.arrays import Array
 from formulations.errors import InputError, unknown
 from robustsep.files.data.request import quoted, several
 
+Row = tuple[int, Sequence[Any]]  # its number in the file, and its cells
+
 
 @dataclass
 class Table:
@@ -98,3 +100,7 @@ def spelling_key(text: str) -> str:
 
 def name_key(name: str) -> str:
     return spelling_key(name).replace(" ", "").replace("_", "")
+
+
+def is_filled(cell: Any) -> bool:
+    return bool(cell.strip()) if isinstance(cell, str) else cell == cell

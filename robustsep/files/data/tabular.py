@@ -1,6 +1,5 @@
 """From a Table to a Dataset. Training data and new data take the same steps, so they cannot drift apart."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,39 +8,15 @@ from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.errors import InputError, listing
 from robustsep.files.data import kinds
-from robustsep.files.data.cells import EXACT_INTEGERS, Column, missing_marks, parse_column, parse_columns
+from robustsep.files.data.cells import EXACT_INTEGERS, missing_marks, parse_column, parse_columns
 from robustsep.files.data.coding import encode, learn_feature
 from robustsep.files.data.error_bars import bars_from_columns
-from robustsep.files.data.labels import label_values, pick_classes, respelled
-from robustsep.files.data.request import Request, counted, option, places, quoted
+from robustsep.files.data.labels import label_values, respelled
+from robustsep.files.data.request import Request, counted, option, quoted
 from robustsep.files.data.roles import ERROR_OPTIONS, Roles, choose_roles, match_roles
 from robustsep.files.data.schema import Schema
+from robustsep.files.data.selection import Selection, keep_classes, row_weights, settle_gaps, settle_label
 from robustsep.files.data.table import Table
-
-
-@dataclass
-class Selection:
-    """The rows and columns that are still in use."""
-
-    table: Table
-    columns: dict[str, Column]
-    rows: Array
-
-    def keep(self, rows: Array) -> None:
-        self.columns = {name: column.take(rows) for name, column in self.columns.items()}
-        self.rows = self.rows[rows]
-
-    def as_words(self, name: str, request: Request) -> Column:
-        column = self.columns[name]
-        if not np.isnan(column.numbers).all() and (twins := kinds.equal_numbers(self.table.cells.get(name, ()))):
-            request.warn(f"In {name!r}, {quoted(twins)} are the same number, and count as one category.")
-        return column.as_words()
-
-    def words(self, name: str | None) -> tuple[str, ...] | None:
-        return tuple(sorted(self.columns[name].words)) or None if name else None
-
-    def require_numbers(self, name: str, training: bool) -> None:
-        kinds.require_numbers(self.columns[name], self.rows, self.table.unit, training)
 
 
 def table_dataset(table: Table, request: Request) -> Dataset:
@@ -68,89 +43,6 @@ def table_dataset(table: Table, request: Request) -> Dataset:
     schema = request.completed(schema, classes=classes, rows=data.rows, row_unit=table.unit, error_bars=bars)
     y = label_values(data.columns[roles.label]) if roles.label else None
     return Dataset(X, y, weights, schema.feature_names, schema=schema)
-
-
-def settle_label(data: Selection, name: str | None, request: Request) -> str | None:
-    """Make the label's column all numbers or all words. New data may leave it empty."""
-    if name is None:
-        return None
-    column, known = data.columns[name], request.schema
-    if column.is_missing.all():
-        if known:
-            return None
-        raise InputError(f"The label's column, {name!r}, is empty. Choose another with {option('label')}.")
-    if known and known.label_texts is not None:
-        column = respelled(column, known.label_texts, request)
-        if unseen := sorted(set(column.words) - set(known.label_texts)):
-            request.warn(f"The labels {quoted(unseen)} were not in the training data.")
-    elif name in data.table.many(request.get("categorical", ())) or _has_long_integers(column):
-        column = data.as_words(name, request)
-    elif kinds.holds_numbers(column) or (known and known.label):
-        data.require_numbers(name, not known)
-    else:
-        kinds.require_one_spelling(column, data.rows, data.table.unit)
-        column = data.as_words(name, request)
-    data.columns[name] = column
-    return name
-
-
-def keep_classes(data: Selection, label: str | None, request: Request) -> tuple[Any, ...] | None:
-    classes, rows = pick_classes(data.columns[label] if label else None, request, _class_names(data, label))
-    if rows is not None:
-        data.keep(rows)
-    return classes
-
-
-def settle_gaps(data: Selection, roles: Roles, request: Request) -> None:
-    """Refuse, drop or announce the filling of missing cells. A label or a weight is never made up."""
-    essential = [name for name in (roles.label, roles.weight) if name]
-    used = [*roles.features, *(name for pair in roles.errors.values() for name in pair), *essential]
-    data.columns = {name: data.columns[name] for name in used}
-    gaps = {name: gap for name, column in data.columns.items() if (gap := column.is_missing).any()}
-    if not gaps:
-        return
-    method, unit = request.get("missing", "error"), data.table.unit
-    if method == "error":
-        raise _gap_error(data, gaps, roles, request)
-    fatal = [name for name in gaps if method == "drop" or name in essential]
-    if fatal:
-        lose = np.any([gaps[name] for name in fatal], axis=0)
-        if lose.all():
-            worst = sorted(fatal, key=lambda name: -gaps[name].sum())
-            raise InputError(f"Every row has a missing cell, most often in {quoted(worst, 5)}.")
-        request.warn(
-            f"Dropped {counted(int(lose.sum()), 'row')} of {len(lose):,} for missing cells in "
-            f"{quoted(fatal, 5)}: {places(unit, data.rows[lose])}."
-        )
-        data.keep(np.flatnonzero(~lose))
-    if counts := {name: n for name in gaps if (n := int(data.columns[name].is_missing.sum()))}:
-        median = (request.schema.missing if request.schema else method) == "median"
-        request.warn(
-            f"Filled {counted(sum(counts.values()), 'missing cell')} in {quoted(counts, 5)} with the "
-            f"training rows' {'median' if median else 'mean'}, or their commonest category."
-        )
-
-
-def _class_names(data: Selection, label: str | None) -> tuple[str, ...]:
-    return tuple(data.table.class_names) if label == data.table.label else ()
-
-
-def _gap_error(data: Selection, gaps: dict[str, Array], roles: Roles, request: Request) -> InputError:
-    where = [f"{name!r} in {places(data.table.unit, data.rows[gaps[name]])}" for name in list(gaps)[:5]]
-    where += [f"and {counted(len(gaps) - 5, 'more column')}"] * (len(gaps) > 5)
-    lost = int(np.any(list(gaps.values()), axis=0).sum())
-    advice = f"Drop {counted(lost, 'row')} of {len(data.rows):,} with {option('missing', 'drop')}"
-    if gaps.keys() - {roles.label, roles.weight}:
-        advice += f", or fill the cells with {option('missing', 'mean')}"
-    if request.schema and roles.label in gaps:
-        advice += f", or ignore the labels with {option('label', False)}"
-    if any(data.columns[name].words for name in gaps):
-        advice += f". If a mark such as NA is a real value, set {option('missing_values')}"
-    return InputError(f"Cells are missing: {'; '.join(where)}. {advice}.")
-
-
-def _has_long_integers(column: Column) -> bool:
-    return bool(column.words) and all(word.lstrip("+-").isdigit() for word in column.words)
 
 
 def _keep_long_names(data: Selection, roles: Roles, request: Request) -> None:
@@ -222,18 +114,6 @@ def _settle_error_columns(data: Selection, roles: Roles, request: Request) -> No
         request.note(f"Read error bars for {len(errors)} of {counted(len(features), 'feature')}: {quoted(errors)}.")
 
 
-def row_weights(data: Selection, name: str | None) -> Array:
-    if name is None:
-        return np.ones(len(data.rows))
-    data.require_numbers(name, training=False)
-    weights = data.columns[name].numbers
-    if (weights < 0).any():
-        raise InputError(f"The weight {name!r} is negative in {places(data.table.unit, data.rows[weights < 0])}.")
-    if not weights.any():
-        raise InputError(f"The weight {name!r} is zero in every row.")
-    return weights
-
-
 def _learn(data: Selection, roles: Roles, weights: Array, label_texts: Any, request: Request) -> Schema:
     columns = data.columns
     features = tuple(
@@ -250,6 +130,6 @@ def _learn(data: Selection, roles: Roles, weights: Array, label_texts: Any, requ
         features=features,
         label=roles.label,
         label_texts=label_texts,
-        class_names=_class_names(data, roles.label),
+        class_names=data.class_names(roles.label),
         weight=roles.weight,
     )

@@ -8,10 +8,11 @@ from typing import Any
 
 from formulations.errors import InputError, require_memory, unknown
 from robustsep.files.data.cells import EXACT_INTEGERS, looks_numeric
-from robustsep.files.data.layout import SAMPLE, Row, find_top, gather, is_filled, wanted_rows
+from robustsep.files.data.header import SAMPLE, find_top
+from robustsep.files.data.layout import gather, wanted_rows
 from robustsep.files.data.request import Request, option, quoted
 from robustsep.files.data.sources import Content, reading_as
-from robustsep.files.data.table import Table, name_key
+from robustsep.files.data.table import Row, Table, is_filled, name_key
 
 
 def read_workbook(content: Content, request: Request) -> Table:

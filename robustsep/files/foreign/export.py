@@ -11,9 +11,9 @@ import numpy as np
 from formulations.arrays import Array
 from formulations.errors import InputError, flag, listing, require_memory, unknown
 from formulations.tasks import Task
+from robustsep.files.atomic import write_atomically
 from robustsep.files.foreign.model import LARGEST_LABEL, SOLVER_TYPES
 from robustsep.files.foreign.writing import liblinear_lines, libsvm_lines
-from robustsep.files.saved.archive import write_atomically
 from robustsep.models.ensembles import Ensemble, KernelEnsemble, alone, scaled
 from robustsep.models.fitted import LinearModel
 from robustsep.models.schemes import pairs

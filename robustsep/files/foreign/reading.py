@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import LARGEST_VALUE, Array
-from formulations.errors import MAX_FEATURES, InputError, flag, number, unknown
+from formulations.arrays import Array
+from formulations.errors import MAX_FEATURES, InputError, flag, number
 from formulations.kernels import Kernel
 from robustsep.files.data.libsvm import read_libsvm
-from robustsep.files.data.request import Request, quoted
+from robustsep.files.data.request import Request
+from robustsep.files.foreign.fields import Header, body_lines, number_table
 from robustsep.files.foreign.model import (
     KERNEL_TYPES,
-    LARGEST_LABEL,
     SOLVER_TYPES,
     SVM_TYPES,
     ImportedModel,
@@ -63,59 +63,6 @@ def import_model(
         raise InputError(f"{path}: {error}") from None
 
 
-class Header:
-    """The lines before the body, by key."""
-
-    def __init__(self, lines: list[bytes], keys: list[str], last: bytes) -> None:
-        self.entries: dict[str, tuple[int, list[bytes]]] = {}
-        for line, text in enumerate(lines, 1):
-            if (tokens := text.split()) == [last]:
-                self.length = line
-                return
-            if not tokens:
-                continue
-            if (key := tokens[0].decode(errors="replace")) not in keys or key in self.entries:
-                raise InputError(f"Line {line}: {quoted([key])} is not expected here.")
-            self.entries[key] = line, tokens[1:]
-        raise InputError(f"The file is cut short: it has no line {last.decode()!r}.")
-
-    def word(self, key: str, known: Any) -> str:
-        if (word := self._tokens(key, 1)[0].decode(errors="replace")) not in known:
-            raise unknown(key, word[:40], known)
-        return word
-
-    def numbers(self, key: str, count: int) -> Array:
-        return _numbers(self._tokens(key, count), self.entries[key][0])
-
-    def number(self, key: str) -> float:
-        return float(self.numbers(key, 1)[0])
-
-    def integers(self, key: str, count: int, least: int, most: int = LARGEST_LABEL) -> Array:
-        values = self.numbers(key, count)
-        if ((values % 1 != 0) | (values < least) | (values > most)).any():
-            raise InputError(f"Line {self.entries[key][0]}: {key} must be whole, from {least:,} to {most:,}.")
-        return values.astype(np.int64)
-
-    def integer(self, key: str, least: int, most: int = LARGEST_LABEL) -> int:
-        return int(self.integers(key, 1, least, most)[0])
-
-    def labels(self) -> Array:
-        if (count := self.integer("nr_class", 1)) == 1:
-            raise InputError("The model was trained on one class only, so it separates nothing.")
-        labels = self.integers("label", count, -LARGEST_LABEL - 1)
-        if len(np.unique(labels)) < count:
-            raise InputError(f"Line {self.entries['label'][0]}: a label is repeated.")
-        return labels[::-1] if count == 2 else labels
-
-    def _tokens(self, key: str, count: int) -> list[bytes]:
-        if key not in self.entries:
-            raise InputError(f"The header lacks {key}.")
-        line, tokens = self.entries[key]
-        if len(tokens) != count:
-            raise InputError(f"Line {line}: {key} has {len(tokens):,} values, and needs {count:,}.")
-        return tokens
-
-
 def _lines(path: Path) -> list[bytes]:
     try:
         with path.open("rb") as file:
@@ -142,8 +89,8 @@ def _liblinear(header: Header, lines: list[bytes]) -> ImportedModel:
     labels = None if "SVR" in kind or kind == "ONECLASS_SVM" else header.labels()
     outputs = 1 if labels is None or len(labels) == 2 and kind != "MCSVM_CS" else len(labels)
     p, bias = header.integer("nr_feature", 1, MAX_FEATURES), header.number("bias")
-    body = _body(lines, header, p + (bias >= 0), "lines of weights")
-    table = _table([text.split() for text in body], outputs, header.length)
+    body = body_lines(lines, header, p + (bias >= 0), "lines of weights")
+    table = number_table([text.split() for text in body], outputs, header.length)
     w, b = np.ascontiguousarray(table[:p].T), table[p] * bias if bias >= 0 else np.zeros(outputs)
     if kind == "ONECLASS_SVM":
         b = b - header.number("rho")
@@ -159,8 +106,8 @@ def _libsvm(header: Header, lines: list[bytes], zero_based: bool | None) -> Impo
     sizes = [total, 0] if labels is None else header.integers("nr_sv", count, 0).tolist()
     if sum(sizes) != total:
         raise InputError(f"nr_sv adds up to {sum(sizes):,}, but total_sv is {total:,}.")
-    rows = [text.split(None, count - 1) for text in _body(lines, header, total, "support vectors")]
-    table = _table([row[: count - 1] for row in rows], count - 1, header.length)
+    rows = [text.split(None, count - 1) for text in body_lines(lines, header, total, "support vectors")]
+    table = number_table([row[: count - 1] for row in rows], count - 1, header.length)
     is_precomputed = kernel.name == "precomputed"
     vectors, zero_based = _vectors([b"".join(row[count - 1 :]) for row in rows], header, is_precomputed or zero_based)
     support = _serial_numbers(vectors) if is_precomputed else None
@@ -202,32 +149,3 @@ def _serial_numbers(vectors: Any) -> Array:
     ):
         raise InputError("With a precomputed kernel, each support vector must be 0: and the number of a row.")
     return rows.astype(np.int64) - 1
-
-
-def _body(lines: list[bytes], header: Header, count: int, what: str) -> list[bytes]:
-    if len(body := lines[header.length :]) != count:
-        raise InputError(f"The header promises {count:,} {what}, but the file has {len(body):,}.")
-    return body
-
-
-def _table(rows: list[list[bytes]], width: int, before: int) -> Array:
-    """The numbers of the lines that follow line `before`."""
-    for line, row in enumerate(rows, before + 1):
-        if len(row) != width:
-            raise InputError(f"Line {line} has {len(row):,} numbers, and needs {width:,}.")
-    return _numbers([token for row in rows for token in row], before + 1, width).reshape(-1, width)
-
-
-def _numbers(tokens: list[bytes], line: int, per_line: float = np.inf) -> Array:
-    values = np.fromiter(map(_float, tokens), float, len(tokens))
-    if len(bad := np.flatnonzero(~(abs(values) <= LARGEST_VALUE))):
-        token = quoted([tokens[bad[0]].decode(errors="replace")])
-        raise InputError(f"Line {line + int(bad[0] // per_line)}: {token} is not a number within ±{LARGEST_VALUE:g}.")
-    return values
-
-
-def _float(token: bytes) -> float:
-    try:
-        return float(token.replace(b"_", b"?"))  # float() allows underscores
-    except ValueError:
-        return np.nan

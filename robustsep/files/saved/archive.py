@@ -3,9 +3,6 @@
 import hashlib
 import io
 import json
-import os
-import secrets
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -14,19 +11,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from formulations.arrays import Array
-from formulations.dataset import Dataset
 from formulations.errors import InputError, require_memory
-from formulations.tasks import Task
 from robustsep import __version__
+from robustsep.files.atomic import FilePath, as_path, write_atomically
 from robustsep.files.saved.values import decoded, encoded
-from robustsep.passes.rows import rows_of
 
 FORMAT, VERSION, DOCUMENT = "robustsep solution", 1, "solution.json"
 CHECKSUM_LENGTH = 64
-HASHED_ENTRIES = 2**20
 DAMAGE = (
     ArithmeticError,
     AttributeError,
@@ -37,8 +30,6 @@ DAMAGE = (
     TypeError,
     ValueError,
 )
-
-FilePath = str | os.PathLike[str]
 
 
 def write_fields(path: FilePath, fields: Mapping[str, Any]) -> None:
@@ -60,7 +51,7 @@ def write_fields(path: FilePath, fields: Mapping[str, Any]) -> None:
 
 def read_fields(path: FilePath) -> dict[str, Any]:
     try:
-        content = _content(_as_path(path))
+        content = _content(as_path(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     with damage_reported(path), zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -93,63 +84,8 @@ def damage_reported(path: object) -> Iterator[None]:
         raise InputError(f"{path} is truncated or damaged ({type(error).__name__}: {error}).") from None
 
 
-def write_atomically(path: FilePath, content: Any) -> None:
-    """The path holds either what it held before or all of `content`, whenever the process stops."""
-    target = Path(os.path.realpath(_as_path(path)))
-    if target.exists() and not target.is_file():
-        raise InputError(f"Cannot write {path}: it is not a regular file.")
-    partial = target.with_name(f".robustsep-{secrets.token_hex(8)}")
-    try:
-        with open(partial, "xb") as file:
-            if target.exists():
-                shutil.copymode(target, partial)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
-        if partial.exists():
-            partial.unlink()
-
-
-def fingerprint(data: Dataset, task: Task) -> dict[str, Any]:
-    """The data's shape, and hashes of its non-zero entries, its encoded target and its weights."""
-    rows, streams = rows_of(data.X), [hashlib.sha256() for _ in range(2)]
-    step = max(1, HASHED_ENTRIES * data.n // max(rows.entries, 1))
-    start = 0
-    for block in rows.pieces(step):
-        if sp.issparse(block):
-            places = np.repeat(np.arange(block.shape[0]) * data.p, np.diff(block.indptr)) + block.indices
-            places, values = places[block.data != 0], block.data[block.data != 0]
-        else:
-            places = np.flatnonzero(block != 0)
-            values = block.ravel()[places]
-        streams[0].update((places + start * data.p).astype("<i8", copy=False))
-        streams[1].update(values.astype("<f8", copy=False))
-        start += block.shape[0]
-    y = task.encoded(None if data.y is None else data.y[data.sample_weight > 0])[0]
-    return {
-        "shape": [data.n, data.p],
-        "X": hashlib.sha256(b"".join(stream.digest() for stream in streams)).hexdigest(),
-        "y": None if y is None else _hash_of(y),
-        "sample_weight": _hash_of(data.sample_weight),
-    }
-
-
-def _hash_of(values: Array) -> str:
-    return hashlib.sha256((values + 0.0).astype("<f8").data).hexdigest()  # adding 0 turns −0 into 0
-
-
 def _checksum(content: memoryview) -> bytes:
     return hashlib.sha256(content[:-CHECKSUM_LENGTH]).hexdigest().encode()
-
-
-def _as_path(path: FilePath) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"A saved solution is named by a path, not by a {type(path).__name__}.")
-    return Path(path).expanduser()
 
 
 def _content(path: Path) -> bytes:

@@ -18,8 +18,10 @@ from formulations.tasks import Task
 from robustsep.certificates import checker
 from robustsep.certificates.certificate import Certificate, Status, relative_gap
 from robustsep.certificates.separation.infimum import check_infimum, signs_along
-from robustsep.files.saved.archive import damage_reported, fingerprint, read_fields
+from robustsep.files.saved.archive import damage_reported, read_fields
+from robustsep.files.saved.fingerprint import fingerprint
 from robustsep.models.fitted import model_from
+from robustsep.radius import radius_of
 from robustsep.threads import using_threads
 from robustsep.witnesses import common_point, hull_points
 
@@ -112,6 +114,10 @@ def _false_claims(saved: dict[str, Any], problem: Problem, found: Certificate) -
         off_plane = off_plane if problem.kept is None else problem.kept[off_plane]
         if not (_same(witness.exact, found.direction) and _same(witness.off_plane, off_plane)):
             yield "the saved witness is not the direction that was checked"
+    if found.ok:
+        radius = radius_of(problem, found) if found.direction is None else None
+        if not _same(saved["radius"], radius, max(2 * found.tol, AGREEMENT)):
+            yield f"the saved radius is {saved['radius']}, but the data gives {radius}"
     if not found.ok or alpha is None:
         return
     if not _same(saved["alpha"], problem.to_given_rows(alpha), max(found.tol, 1e-3)):

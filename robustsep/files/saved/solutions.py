@@ -5,8 +5,10 @@ from typing import Any
 
 from formulations.tasks import Task
 from robustsep.certificates.certificate import Certificate, Status
+from robustsep.files.atomic import FilePath
 from robustsep.files.data.schema import Schema
-from robustsep.files.saved.archive import FilePath, damage_reported, fingerprint, read_fields, write_fields
+from robustsep.files.saved.archive import damage_reported, read_fields, write_fields
+from robustsep.files.saved.fingerprint import fingerprint
 from robustsep.solution import Solution
 from robustsep.solvers.run import Step
 

@@ -1,0 +1,42 @@
+"""Hashes by which a saved solution knows its data again."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from formulations.arrays import Array
+from formulations.dataset import Dataset
+from formulations.tasks import Task
+from robustsep.passes.rows import rows_of
+
+HASHED_ENTRIES = 2**20
+
+
+def fingerprint(data: Dataset, task: Task) -> dict[str, Any]:
+    """The data's shape, and hashes of its non-zero entries, its encoded target and its weights."""
+    rows, streams = rows_of(data.X), [hashlib.sha256() for _ in range(2)]
+    step = max(1, HASHED_ENTRIES * data.n // max(rows.entries, 1))
+    start = 0
+    for block in rows.pieces(step):
+        if sp.issparse(block):
+            places = np.repeat(np.arange(block.shape[0]) * data.p, np.diff(block.indptr)) + block.indices
+            places, values = places[block.data != 0], block.data[block.data != 0]
+        else:
+            places = np.flatnonzero(block != 0)
+            values = block.ravel()[places]
+        streams[0].update((places + start * data.p).astype("<i8", copy=False))
+        streams[1].update(values.astype("<f8", copy=False))
+        start += block.shape[0]
+    y = task.encoded(None if data.y is None else data.y[data.sample_weight > 0])[0]
+    return {
+        "shape": [data.n, data.p],
+        "X": hashlib.sha256(b"".join(stream.digest() for stream in streams)).hexdigest(),
+        "y": None if y is None else _hash_of(y),
+        "sample_weight": _hash_of(data.sample_weight),
+    }
+
+
+def _hash_of(values: Array) -> str:
+    return hashlib.sha256((values + 0.0).astype("<f8").data).hexdigest()  # adding 0 turns −0 into 0
