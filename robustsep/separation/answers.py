@@ -152,15 +152,16 @@ def witness_from(
     common: CommonPoint | None = None,
 ) -> Witness:
     """Checked witnesses on the problem's rows, in the caller's rows and names."""
-    data, parts = problem.data, {}
+    data = problem.data
+    parts: dict[str, Any] = {}
     w, b, alpha = None, 0.0, None
     if plane is not None and is_off is not None:
         w, b = plane[: data.p], plane[-1] if len(plane) > data.p else 0.0
         names = data.feature_names
         parts["features"] = tuple(names[j] if names else f"x{j}" for j in np.flatnonzero(w != 0))
-        parts["off_plane"] = _given(problem, np.flatnonzero(is_off))  # type: ignore[assignment]
+        parts["off_plane"] = _given(problem, np.flatnonzero(is_off))
     if weights is not None:
-        parts["rows"], alpha = _given(problem, weights.rows), _hull_weights(problem, weights)  # type: ignore[assignment]
+        parts["rows"], alpha = _given(problem, weights.rows), _hull_weights(problem, weights)
     return Witness(Point(w, b, alpha), problem.given_data.n, common=common, **parts)
 
 

@@ -1,13 +1,13 @@
 """Propose witnesses, cheapest first, until the checker takes a pair."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from formulations.arrays import Array, Matrix
-from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from robustsep.certificates.exact_algebra import basis, corrected
 from robustsep.certificates.point import floats
@@ -18,20 +18,22 @@ from robustsep.certificates.separation.witnesses import (
     cancels,
     encloses_cancelling,
     signed_rows,
+    used_columns,
     verdict_of,
 )
 from robustsep.passes.rows import dense
-from robustsep.separation.cones import Frame, OutOfTime, keep_time, project, widest_plane
+from robustsep.separation.cones import Frame, OutOfTime, project, widest_plane
 from robustsep.separation.exact import exact_witnesses
+from robustsep.separation.peeling import extended, layers_of, peeled
 from robustsep.separation.planes import in_floats_if_exact, plane_through
+from robustsep.separation.wide import Proposal, solvers_proposals
 from robustsep.solvers.run import Run
 
 MOST_RANK, MOST_BLOCK = 2000, 20_000_000  # of the rows that are held dense and solved exactly
 MOST_EXACT_RANK = 400
 MOST_PROJECTED = 150  # features; with more, the solvers find a strict plane sooner
+MOST_LAYERS = 60  # each costs a pass, and makes the weights of those before it larger
 CLEARLY_OFF = 1e-7  # a margin, for rows and planes of length 1
-
-Proposal = tuple[Array | None, Weights | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +52,15 @@ def decide(data: Dataset, intercept: bool, run: Run) -> Finding:
     Z = signed_rows(data, intercept)
     try:
         with np.errstate(all="ignore"):  # a proposal that overflows simply fails the check
-            for plane, weights in _proposals(data, Z, intercept, run):
+            for plane, weights in _proposals(Z, intercept, run):
                 if (verdict := verdict_of(Z, plane, weights)) is not Verdict.UNDECIDED:
                     return Finding(Z, verdict, plane, weights)
     except OutOfTime:
         return Finding(Z, Verdict.UNDECIDED, note="The time limit was reached.")
-    note = "Floats found no witness, and the data is too large for a search in rationals. Try fewer features."
-    return Finding(Z, Verdict.UNDECIDED, note=note)
+    note = "Floats found no witness, and the data is too large for a search in rationals."
+    if not _is_held(Z):
+        note = "No separating plane was found, and the data is too large to prove that there is none."
+    return Finding(Z, Verdict.UNDECIDED, note=f"{note} Try fewer features.")
 
 
 def overlaps_plainly(data: Dataset, intercept: bool, run: Run) -> bool:
@@ -90,7 +94,8 @@ def circuit(frame: Frame, run: Run, first: int = 0) -> Weights | None:
 
 def fewest_rows(Z: Matrix, weights: Weights, intercept: bool, run: Run) -> Weights:
     """Exact weights of a common point on as few of these rows as a quick search finds."""
-    frame = Frame(Z[weights.rows], intercept)
+    part = Z[weights.rows]
+    frame = Frame(part[:, used_columns(part)], intercept)
     tries = [circuit(frame, run, first) for first in range(0, len(weights.rows), -(-len(weights.rows) // 4))]
     least = min(filter(None, tries), key=lambda found: len(found.rows), default=None)
     if least and len(least.rows) < len(weights.rows) and (few := _made_exact(frame, least)):
@@ -99,12 +104,45 @@ def fewest_rows(Z: Matrix, weights: Weights, intercept: bool, run: Run) -> Weigh
     return weights
 
 
-def _proposals(data: Dataset, Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
+def _is_held(Z: Matrix) -> bool:
     n, p = Z.shape
-    is_held = min(n, p) <= MOST_RANK and p * min(n, 3 * p) <= MOST_BLOCK
-    if p > MOST_PROJECTED and (n < 2 * p or not is_held):
-        yield from _solvers_planes(data, intercept, run)
-    if not is_held:
+    return min(n, p) <= MOST_RANK and p * min(n, 3 * p) <= MOST_BLOCK
+
+
+def _is_wide(Z: Matrix) -> bool:
+    n, p = Z.shape
+    return p > MOST_PROJECTED and (n < 2 * p or not _is_held(Z))
+
+
+def _proposals(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
+    if _is_wide(Z):
+        yield from _by_peeling(Z, intercept, run)
+    yield from _on_all_rows(Z, intercept, run)
+
+
+def _by_peeling(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
+    """Of a text, few rows are left once those that single features separate are set aside."""
+    n, p = Z.shape
+    layers = list(itertools.islice(layers_of(Z, np.arange(n)), MOST_LAYERS))
+    rest = layers[-1].rest if layers else np.arange(n)
+    if not len(rest):
+        yield extended(np.zeros(p), Z, layers), None
+        return
+    columns = used_columns(Z[rest])
+    if len(layers) == MOST_LAYERS or (len(rest), len(columns)) == Z.shape:
+        return
+    for plane, weights in _on_all_rows(Z[rest][:, columns], intercept, run):
+        plane = widened(plane, columns, p)
+        if layers:
+            plane = extended(np.zeros(p) if plane is None else plane, Z, layers)
+        yield plane, weights and replace(weights, rows=rest[weights.rows])
+
+
+def _on_all_rows(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
+    n, p = Z.shape
+    if _is_wide(Z):
+        yield from solvers_proposals(Z, intercept, run)
+    if not _is_held(Z):
         return
     if p > n and abs(Z).max():  # n columns can do all that the others can
         columns = basis(Frame(Z, intercept=False).unit, np.ones(n))[1]
@@ -148,27 +186,10 @@ def _search(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
         yield exact_witnesses(Z, intercept, run)
 
 
-def _solvers_planes(data: Dataset, intercept: bool, run: Run) -> Iterator[Proposal]:
-    """With many features the data is most often separable, and the native solvers know how to be quick."""
-    from robustsep.solvers.dispatch import NATIVE
-
-    rough = [("erm", {"loss": "squared_hinge", "C": C}, 0.1) for C in (1.0, 1e3)]  # for the widest data
-    for name, params, tol in [("feasibility", {}, 1e-3), *rough]:
-        problem = lookup(name).pose(data, {"intercept": intercept, **params})
-        if solver := next((solver for solver in NATIVE if solver.accepts(problem)), None):
-            point = next(solver.propose(problem, run.inner(tol)), None)
-            if point is not None and point.w is not None:
-                plane = floats(np.r_[point.w, [point.b] * intercept])
-                yield plane if np.isfinite(plane).all() else None, None
-            keep_time(run)
-            if name == "feasibility":
-                return
-
-
 def _by_stages(whole: Frame, intercept: bool, run: Run) -> tuple[Array, Weights | None]:
     """Set aside the rows off each plane found. The last rows left, with weights if they overlap."""
     rows = last = np.arange(whole.Z.shape[0])
-    while len(rows := _without_one_sided(whole.Z, rows)):
+    while len(rows := peeled(whole.Z, rows)):
         frame, last = whole.take(rows) if whole.extra.size else Frame(whole.Z[rows], intercept), rows
         is_off = project(frame.unit, frame.unit.sum(axis=0), run).margins > CLEARLY_OFF
         if not is_off.any():
@@ -193,17 +214,6 @@ def _plane_beside(Z: Matrix, rows: Array, weights: Weights, run: Run) -> Array |
     if not len(off) or not len((span := Span(Z[weights.rows])).free):
         return None
     return plane_through(span, Z[off], run)
-
-
-def _without_one_sided(Z: Matrix, rows: Array) -> Array:
-    """A column whose entries have one sign is a plane by itself, as with a category that one class lacks."""
-    while len(rows):
-        part = Z[rows]
-        is_one_sided = ((part > 0).sum(axis=0) > 0) != ((part < 0).sum(axis=0) > 0)
-        if not is_one_sided.any():
-            break
-        rows = rows[abs(part) @ is_one_sided == 0]
-    return rows
 
 
 def _cancelling(frame: Frame, chosen: Array, run: Run) -> Weights | None:

@@ -127,6 +127,61 @@ def test_wide_data():
     assert (weak.verdict, weak.witness.rows.tolist()) == ("weak", [0, 12])
 
 
+def words(rng, n, p):
+    """Counts with a few common words and many rare ones."""
+    return rng.poisson(1.5 / np.arange(1, p + 1) ** 0.9, (n, p)).astype(float)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("seed", range(6))
+def test_texts_filed_twice_agree_with_an_lp(seed, intercept):
+    rng = np.random.default_rng(seed)
+    X = words(rng, 90, 160)
+    X[:30, 8:] = X[0] = 0  # these overlap in the common words
+    X, y = np.r_[X, X[80 : 80 + seed]], rng.integers(0, 2, 90 + seed)
+    answer = rs.separability(rs.Dataset(sp.csr_array(X) if seed % 2 else X, y), intercept=intercept)
+    assert answer.witness.off_plane.tolist() == off_plane_by_lp(signed(X, y, intercept)).tolist()
+    assert_witnessed(answer, X, y, intercept)
+
+
+def test_a_text_past_the_limits_is_decided_by_its_rare_words():
+    rng, n = np.random.default_rng(0), 3000
+    X = sp.hstack([sp.random_array((n, 2500), density=0.01, rng=rng), sp.eye_array(n)], format="csr")
+    y = rng.integers(0, 2, n)
+    assert rs.separability(rs.Dataset(X, y)).verdict == "strict"
+    answer = rs.separability(rs.Dataset(sp.vstack([X, X[[7]]]), np.r_[y, 1 - y[7]]))
+    assert (answer.verdict, answer.witness.rows.tolist(), len(answer.witness.off_plane)) == ("weak", [7, n], n - 1)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("layout", [np.array, sp.csr_array])
+def test_past_the_limits_a_plane_is_laid_through_rows_with_both_labels(monkeypatch, layout, intercept):
+    monkeypatch.setattr(search, "MOST_RANK", 0)
+    X, y = np.random.default_rng(0).normal(size=(40, 160)), np.arange(40) % 2
+    X[0] = 0
+    for rows in ([0], [0, 1, 1, 2]):
+        both = np.r_[X, X[rows]], np.r_[y, 1 - y[rows]]
+        answer = rs.separability(rs.Dataset(layout(both[0]), both[1]), intercept=intercept)
+        assert answer.verdict == "weak" and len(answer.witness.off_plane) == 40 - len(set(rows))
+        assert_witnessed(answer, *both, intercept)
+    between = rs.Dataset(layout(np.r_[X, X[[1]] / 2]), np.r_[1, y[1:], 0])
+    assert "too large" in repr(rs.separability(between, intercept=intercept))
+
+
+@pytest.mark.parametrize("scale", [1e150, 1e-300, np.logspace(-20, 20, 160)])
+def test_rows_with_both_labels_at_any_scale(scale):
+    X, y = np.random.default_rng(0).uniform(-1, 1, (12, 160)) * scale, np.arange(12) % 2
+    answer = rs.separability(rs.Dataset(np.r_[X, X[:2]], np.r_[y, 1, 0]))
+    assert (answer.verdict, answer.witness.off_plane.tolist()) == ("weak", list(range(2, 12)))
+
+
+def test_a_long_chain_of_one_sided_features_is_left_to_the_search():
+    n = 200
+    X, y = np.eye(n) + 100 * np.eye(n, k=1), np.arange(n) % 2
+    X, y = np.r_[X / 100 + np.eye(n), np.zeros((2, n))], np.r_[y, 0, 1]
+    assert rs.separability(rs.Dataset(sp.csr_array(X), y)).verdict == "weak"
+
+
 def test_a_rare_category_is_named_though_a_sample_misses_it():
     rng = np.random.default_rng(0)
     town, y = np.r_[2, 2, rng.integers(0, 2, 20_000)], np.r_[1, 1, rng.integers(0, 2, 20_000)]

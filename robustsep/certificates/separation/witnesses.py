@@ -45,6 +45,11 @@ def signed_rows(data: Dataset, intercept: bool) -> Matrix:
     return with_columns(data.X, data.y, *[data.y] * intercept)
 
 
+def used_columns(Z: Matrix) -> Array:
+    """Those with an entry, and the last, so that an intercept keeps its place and a matrix is never empty."""
+    return np.union1d(np.flatnonzero(abs(Z).sum(axis=0)), [Z.shape[1] - 1])
+
+
 def verdict_of(Z: Matrix, plane: Array | None, weights: Weights | None) -> Verdict:
     """What these witnesses prove. For `weak` they also prove that no plane leaves more rows off it."""
     on_plane = np.arange(Z.shape[0])
@@ -149,7 +154,10 @@ def unspanned(Z: Matrix, chosen: Array, rows: Array) -> Array:
     """Some of `rows` that the `chosen` rows do not span. It is empty only if they span them all."""
     if not len(rows := np.setdiff1d(rows, chosen, assume_unique=True)):
         return rows
-    if len(both := np.r_[chosen, rows]) < np.count_nonzero(abs(Z[chosen]).sum(axis=0)) + len(chosen) // 2:
+    both = np.r_[chosen, rows]
+    if sp.issparse(Z):  # a few rows of a text use few of its columns
+        Z = Z[:, used_columns(Z[both])]
+    if len(both) < np.count_nonzero(abs(Z[chosen]).sum(axis=0)) + len(chosen) // 2:
         independent = Span(Z[both].T).pivots  # relations among few rows are shorter than among many columns
         return both[independent[independent >= len(chosen)]]
     span = Span(Z[chosen])
