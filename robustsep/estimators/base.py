@@ -14,12 +14,12 @@ from formulations.errors import InputError, unknown
 from formulations.record import Formulation
 from formulations.remote import RemoteMatrix, is_dask, needs_memory
 from formulations.tasks import Task
+from robustsep.estimators.parts import solved_parts
 from robustsep.estimators.targets import with_class_codes
 from robustsep.models.ensembles import Ensemble, gathered, joined
 from robustsep.models.schemes import Part, class_scores, combined, packed, parts_of, winners
-from robustsep.models.splitting import is_precomputed, rows_of_params
+from robustsep.models.splitting import is_precomputed
 from robustsep.solution import NoModelError, Solution
-from robustsep.solving import solve
 from robustsep.threads import using_threads
 
 
@@ -76,8 +76,12 @@ class Estimator(BaseEstimator):
         self.__dict__.pop("model_", None)  # a fit that fails must not leave the last model behind
         formulation, params, data, classes = self.problem(self._dataset(X, y, sample_weight), **given)
         solutions, rows, multipliers = {}, [], []
-        for part in parts_of(data, classes, self._scheme(), is_precomputed(params)):
-            solution = self._solve(formulation, part, rows_of_params(params, formulation.per_row, part.rows, data.n))
+        parts = parts_of(data, classes, self._scheme(), is_precomputed(params))
+        options = {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
+        for part, solution in solved_parts(formulation, parts, params | options, data.n):
+            if solution.model is None:
+                where = f"{formulation.name} {part.name}".strip()
+                raise NoModelError(f"{where} has no model ({solution.status}). {' '.join(solution.notes)}")
             solutions[part.name] = replace(solution, data=None)  # a pickled model must not carry the data
             rows.append(part.rows)
             multipliers += _signed_multipliers(solution, part)
@@ -92,14 +96,6 @@ class Estimator(BaseEstimator):
         self._keep(data)
         self.model_ = joined([solution.model for solution in self.solutions_], rows, data.p, codes)
         return self
-
-    def _solve(self, formulation: Formulation, part: Part, params: dict[str, Any]) -> Solution:
-        options: dict[str, Any] = {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
-        solution = solve(formulation, part.data, **options, **params)
-        if solution.model is None:
-            where = f"{formulation.name} {part.name}".strip()
-            raise NoModelError(f"{where} has no model ({solution.status}). {' '.join(solution.notes)}")
-        return solution
 
     def _keep(self, data: Dataset) -> None:
         """Store whatever else is wanted of the training data."""

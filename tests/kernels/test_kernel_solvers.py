@@ -19,6 +19,7 @@ def small_blocks(monkeypatch):
     for module, name, value in ((methods, "MOST_SMALL", 50), (blocks, "BLOCK", 64), (cache, "STRIP", 64)):
         monkeypatch.setattr(module, name, value)
     monkeypatch.setattr(dense, "LEAST_BLOCK", 120)
+    monkeypatch.setattr(methods, "MOST_MIDDLING", 0)
 
 
 CASES = [
@@ -45,6 +46,28 @@ def test_each_method_agrees_with_the_whole_factor(name, params, method, request,
     solution = rs.solve(name, data, **params)
     assert_agree(whole, solution)
     assert rs.certify(name, data, alpha=solution.alpha, b=solution.b, **params).ok
+
+
+@pytest.mark.parametrize(("method", "job"), [("proximal Newton", 0), ("SMO", 10**4)])
+@pytest.mark.parametrize(("name", "params"), [case for case in CASES if case[1].get("C") != np.inf])
+def test_the_methods_for_few_rows_agree_with_the_whole_factor(name, params, method, job, monkeypatch):
+    data = sample(name, n=150, p=6).take(np.arange(180) % 150).with_weights(1 + np.arange(180) % 3)
+    with methods.part_of_job(job):
+        solution = rs.solve(name, data, **params)
+    assert solution.method == method and solution.certificate.gap < (1e-6 if job else 1e-9)
+    monkeypatch.setattr("robustsep.solvers.dispatch.NATIVE", [s for s in methods.SOLVERS if "interior" in s.method])
+    assert_agree(rs.solve(name, data, **params), solution)
+
+
+@pytest.mark.parametrize("data", [sample(n=520, p=100), sparse_sample(520, 4000, 40), sample(n=520, p=3)])
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_smo_takes_any_layout(data, offset):
+    if offset and not data.is_sparse:  # half of the rows are too far away for single precision
+        data = rs.Dataset(data.X + offset * (np.arange(data.n) % 2)[:, None], data.y)
+    solution = rs.solve("kernel_svm", data, gamma=0.05)
+    cramped = rs.solve("kernel_svm", data, gamma=0.05, solver_options={"cache_mb": 0.5})
+    assert (solution.method, cramped.method) == ("SMO", "block ascent")
+    assert_agree(solution, cramped)
 
 
 @pytest.mark.parametrize("data", [sample(n=300, p=300), sample(n=300, p=40), sparse_sample(300, 4000, 40)])

@@ -100,11 +100,10 @@ class Ascent:
         dual = self.dual
         gains = self.rising, self.falling = np.empty((2, len(self.e)))
         short, idle = loops.survey(self.beta, self.e, dual.lo, dual.hi, dual.eps, self.b, *gains)
-        steepest = gains.max(axis=1)
-        width = steepest.sum() if dual.intercept else 2 * steepest.max()
+        width = dual.steepest(gains)
         if not dual.is_hard:
             return short + idle, width
-        return abs(idle) + 2 * steepest.max() * self.value if self.value > 0 else math.inf, width
+        return abs(idle) + 2 * gains.max() * self.value if self.value > 0 else math.inf, width
 
     def shrink(self, width: float) -> None:
         is_kept = np.maximum(self.rising, self.falling) > -REST_SHARE * width
@@ -135,15 +134,9 @@ class Ascent:
     def advance(self, chosen: Array, width: float, share: float) -> bool:
         """Move the chosen rows until their steepest slope is this share of `width`. False if none moves."""
         block, old = self.dual.take(chosen), self.beta[chosen]
-        # In these units the block's numbers are near 1. A power of 2 keeps each limit exact.
-        beta_unit = 2.0 ** math.frexp(width / self.cache.single.scale)[1]
-        unit = beta_unit * self.cache.single.scale
-        new, r = old / beta_unit, ((self.e[chosen] - self.b) / unit).astype(np.float32)
-        limits = block.lo / beta_unit, block.hi / beta_unit, block.eps / unit
-        move = loops.move_pairs if block.intercept else loops.move_singly
-        enough, most = share * width / unit, MOST_STEPS * len(chosen)
-        self.steps += STEPS_PER_ROUND + move(self.cache.block(chosen), new, r, *limits, enough, most)
-        new *= beta_unit
+        K, scale, r = loops.whole(self.cache.block(chosen)), self.cache.single.scale, self.e[chosen] - self.b
+        new, count = moved_block(K, scale, block, old, r, width, share, MOST_STEPS * len(chosen))
+        self.steps += STEPS_PER_ROUND + count
         if not (is_moved := new != old).any():
             return False
         moved, steps = chosen[is_moved], (new - old)[is_moved]
@@ -163,6 +156,19 @@ class Ascent:
         elif self.dual.intercept:
             self.survey()
             self.b += np.nan_to_num((self.rising.max() - self.falling.max()) / 2, posinf=0, neginf=0)
+
+
+def moved_block(
+    K: loops.KernelRows, scale: float, block: Dual, beta: Array, r: Array, width: float, share: float, most: int
+) -> tuple[Array, int]:
+    """β once the steepest slope is this share of `width`, and the steps taken. K is divided by `scale`; r is e − b."""
+    # In these units the block's numbers are near 1. A power of 2 keeps each limit exact.
+    beta_unit = 2.0 ** math.frexp(width / scale)[1]
+    unit = beta_unit * scale
+    new, limits = beta / beta_unit, (block.lo / beta_unit, block.hi / beta_unit, block.eps / unit)
+    move = loops.move_pairs if block.intercept else loops.move_singly
+    steps = move(K, new, (r / unit).astype(np.float32), *limits, share * width / unit, most)
+    return new * beta_unit, steps
 
 
 def _greatest(gain: Array, pool: Array, count: int) -> Array:

@@ -23,14 +23,15 @@ class SingleTiles:
     def __init__(self, tiles: Tiles, diagonal: Array) -> None:
         self.tiles: Any = tiles
         self.scale, self.cost = float(diagonal.max()) or 1.0, math.inf
+        self.diagonal = diagonal / self.scale
         if not isinstance(tiles, Products):
             return
         farthest = tiles.reach.max() * tiles.is_rbf
         if farthest > MOST_REACH * 2**29:
             self.tiles = Differences(tiles.kernel, tiles.X, tiles.Z)
             return
-        is_single = farthest <= MOST_REACH and np.quantile(tiles.reach, 0.9) * tiles.is_rbf <= USUAL_REACH
-        is_single = is_single and 1e-30 < self.scale < 1e30
+        is_usual = np.count_nonzero(tiles.reach * tiles.is_rbf > USUAL_REACH) <= 0.1 * len(tiles.reach)
+        is_single = is_usual and farthest <= MOST_REACH and 1e-30 < self.scale < 1e30
         unit = math.log2(math.e) if tiles.is_rbf else self.scale ** (-1 / tiles.kernel.degree)
         rows = tiles.left.astype(np.float32 if is_single else float)
         rows *= math.sqrt(unit)

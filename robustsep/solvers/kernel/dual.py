@@ -36,6 +36,11 @@ class Dual:
     def is_free(self, beta: Array) -> Array:
         return (beta > self.lo) & (beta < self.hi) & (beta != 0)
 
+    def steepest(self, gains: Array) -> float:
+        """The slope of the best move, from what each row gains by rising and by falling."""
+        most = gains.max(axis=1)
+        return most.sum() if self.intercept else 2 * most.max()
+
     def best_intercept(self, e: Array) -> float:
         """The b of least primal value; where a range of them is as good, its middle."""
         if not self.intercept:
@@ -43,7 +48,7 @@ class Dual:
         if self.is_hard:
             return float(e[self.hi > 0].max() + e[self.lo < 0].min()) / 2
         # The slope in b starts at mass − Σ hi, and rises by hi at each e − eps and by −lo at each e + eps.
-        kinks, rises = np.r_[e - self.eps, e + self.eps], np.r_[self.hi, -self.lo]
+        kinks, rises = np.concatenate([e - self.eps, e + self.eps]), np.concatenate([self.hi, -self.lo])
         kinks, rises = kinks[rises > 0], rises[rises > 0]
         order = np.argsort(kinks)
         climbed, needed = np.cumsum(rises[order]), self.hi.sum() - self.mass

@@ -1,7 +1,7 @@
 """The compiled loops of the block method. They hold kernel values in single precision, and have no branches,
 so that the compiler turns them into vector instructions."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,29 @@ f32: Any = np.float32
 i32: Any = np.int32
 INDEX = 4095  # a block has at most this many rows
 FLAT = f32(1e-6)  # the least curvature that single precision can tell from 0, as a share of the diagonal
+
+
+class KernelRows(NamedTuple):
+    """A block of K. Row i is `table[slot[i]]`, or if that slot is negative, is yet to be made from its factors.
+
+    It is then 2 to the power of left[i] @ right if `degree` is 0, and otherwise that product to the `degree`.
+    """
+
+    table: Array
+    slot: Array  # one more entry, the last, counts the rows in the table
+    diagonal: Array
+    left: Array
+    right: Array
+    degree: int
+
+
+def whole(K: Array) -> KernelRows:
+    return KernelRows(K, np.arange(len(K) + 1), K.diagonal().copy(), K[:0], K[:0], 0)
+
+
+def on_demand(left: Array, right: Array, degree: int, diagonal: Array) -> KernelRows:
+    n = len(left)
+    return KernelRows(np.empty((n, n), f32), np.append(np.full(n, -1), 0), diagonal.astype(f32), left, right, degree)
 
 
 @compiled
@@ -46,6 +69,23 @@ def add_rows(table: Array, rows: Array, steps: Array, start: int, e: Array) -> N
         a, sa = table[rows[j], start : start + count], steps[j]
         for k in range(count):
             e[k] += sa * a[k]
+
+
+@compiled
+def _make_row(K: KernelRows, i: int) -> None:
+    K.slot[i] = K.slot[-1]
+    K.slot[-1] += 1
+    row = K.table[K.slot[i]]
+    for k in range(len(row)):
+        row[k] = 0
+    add_rows(K.right, np.arange(len(K.right)), K.left[i], 0, row)
+    if not K.degree:
+        exponentiate(row)
+    elif K.degree > 1:
+        products = row.copy()
+        for _ in range(K.degree - 1):
+            for k in range(len(row)):
+                row[k] *= products[k]
 
 
 @compiled
@@ -94,19 +134,20 @@ def _room(beta: float, limit: float) -> float:
 
 
 @compiled
-def move_pairs(K: Array, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int) -> int:
+def move_pairs(K: KernelRows, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int) -> int:
     """Sequential minimal optimisation with second-order choice (Fan, Chen and Lin, 2005), on one block.
 
     Each step raises one β and lowers another as much. r is e − b. Returns the number of steps.
     """
-    q = len(beta)
-    rise, fall, diagonal = np.empty(q, f32), np.empty(q, f32), np.empty(q, f32)
+    q, table, slot, diagonal = len(beta), K.table, K.slot, K.diagonal
+    rise, fall = np.empty(q, f32), np.empty(q, f32)
     for k in range(q):
         rise[k], fall[k] = _limits(beta[k], lo[k], hi[k], eps)
-        diagonal[k] = K[k, k]
     i, j, step, floor = 0, 0, f32(0), f32(-1)
     for count in range(most):
-        Ki, Kj, best = K[i], K[j], i32(0)
+        if slot[j] < 0:
+            _make_row(K, j)
+        Ki, Kj, best = table[slot[i]], table[slot[j]], i32(0)
         for k in range(q):
             r[k] -= step * (Ki[k] - Kj[k])
             best = max(best, _key(r[k] - rise[k] - floor, k))
@@ -116,7 +157,9 @@ def move_pairs(K: Array, beta: Array, r: Array, lo: Array, hi: Array, eps: float
                 return count
             continue
         i = best & INDEX
-        top, Ki, Kii, best, widest = r[i] - rise[i], K[i], diagonal[i], i32(0), i32(0)
+        if slot[i] < 0:
+            _make_row(K, i)
+        top, Ki, Kii, best, widest = r[i] - rise[i], table[slot[i]], diagonal[i], i32(0), i32(0)
         for k in range(q):
             slope = top - (r[k] - fall[k])
             both = Kii + diagonal[k]
@@ -140,16 +183,20 @@ def move_pairs(K: Array, beta: Array, r: Array, lo: Array, hi: Array, eps: float
 
 
 @compiled
-def move_singly(K: Array, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int) -> int:
+def move_singly(
+    K: KernelRows, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int
+) -> int:
     """Greedy coordinate ascent, for when there is no intercept and so no sum to keep."""
     q = len(beta)
     rise, fall, scale = np.empty(q, f32), np.empty(q, f32), np.empty(q, f32)
     for k in range(q):
         rise[k], fall[k] = _limits(beta[k], lo[k], hi[k], eps)
-        scale[k] = 1 / np.sqrt(max(K[k, k], 1e-30))
+        scale[k] = 1 / np.sqrt(max(K.diagonal[k], 1e-30))
     i, step = 0, f32(0)
     for count in range(most):
-        Ki, best, widest = K[i], i32(0), i32(0)
+        if K.slot[i] < 0:
+            _make_row(K, i)
+        Ki, best, widest = K.table[K.slot[i]], i32(0), i32(0)
         for k in range(q):
             r[k] -= step * Ki[k]
         for k in range(q):

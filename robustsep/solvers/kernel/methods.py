@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from formulations.errors import number, unknown
 from formulations.kernel_structure import KernelRisk
@@ -10,13 +12,27 @@ from robustsep.certificates.kernel.bounds import MOST_BALLS
 from robustsep.certificates.point import Point
 from robustsep.solvers.kernel.dense import LEAST_BLOCK, propose_by_dense_blocks
 from robustsep.solvers.kernel.factored import propose_equal_rows, propose_whole
+from robustsep.solvers.kernel.newton import propose_by_newton
 from robustsep.solvers.run import Run, Solver
 
 CACHE_MB = 512
-MOST_SMALL = 500  # rows; up to here K is factorised whole, and nothing is compiled
+MOST_SMALL = 500  # rows; up to here K is held whole, and nothing is compiled
+MOST_MIDDLING = 2000  # rows; up to here they make a single block
 FEW_DIMENSIONS, MOST_DIMENSIONS = 60, 400  # of feature space
 MOST_FEATURE_ENTRIES = 2**25
 BYTES_PER_BLOCK_ENTRY = 48  # the peak while a dense block is solved
+
+_job_rows: ContextVar[int] = ContextVar("job_rows", default=0)
+
+
+@contextmanager
+def part_of_job(rows: int) -> Iterator[None]:
+    """A small problem does not repay loading the compiled loops, but the many parts of a large job do."""
+    token = _job_rows.set(rows)
+    try:
+        yield
+    finally:
+        _job_rows.reset(token)
 
 
 def cache_bytes(run: Run) -> float:
@@ -31,10 +47,29 @@ def _has_features(problem: Problem, most: int = MOST_DIMENSIONS) -> bool:
     return dimension <= most and dimension * problem.data.n <= MOST_FEATURE_ENTRIES
 
 
-def _is_small(problem: Problem) -> bool:
+def _has_few_features(problem: Problem) -> bool:
     """The features of one class, or of a hard margin, may cancel, and only their factor can show that."""
     may_cancel = problem.structure.mass or problem.structure.is_hard
-    return problem.data.n <= MOST_SMALL or _has_features(problem, MOST_DIMENSIONS if may_cancel else FEW_DIMENSIONS)
+    return _has_features(problem, MOST_DIMENSIONS if may_cancel else FEW_DIMENSIONS)
+
+
+def _is_small(problem: Problem) -> bool:
+    return problem.data.n <= MOST_SMALL or _has_few_features(problem)
+
+
+def _suits_newton(problem: Problem) -> bool:
+    return problem.data.n <= MOST_SMALL and not (problem.structure.is_hard or _has_few_features(problem))
+
+
+def _suits_smo(problem: Problem) -> bool:
+    is_middling = max(problem.data.n, _job_rows.get()) > MOST_SMALL and problem.data.n <= MOST_MIDDLING
+    return is_middling and not (problem.structure.is_hard or _has_few_features(problem))
+
+
+def _smo(problem: Problem, run: Run) -> Iterator[Point]:
+    from robustsep.solvers.kernel.smo import propose_by_smo
+
+    return propose_by_smo(problem, run) if 4 * problem.data.n**2 <= cache_bytes(run) else iter(())
 
 
 def _blocks(problem: Problem, run: Run) -> Iterator[Point]:
@@ -74,6 +109,8 @@ def _solver(method: str, suits: Callable[[Problem], bool], propose: Callable[...
 
 SOLVERS = (
     _solver("equal rows", lambda problem: problem.structure.is_hard, propose_equal_rows),
+    _solver("SMO", _suits_smo, _smo),
+    _solver("proximal Newton", _suits_newton, propose_by_newton),
     _solver("block ascent", lambda problem: not _is_small(problem), _blocks),
     _solver("interior point", lambda problem: _is_small(problem) or _has_features(problem), propose_whole),
     _solver("interior point on blocks", lambda problem: True, _dense_blocks),
