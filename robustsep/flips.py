@@ -129,13 +129,15 @@ def robustness(
     """The multiple of its error bars at which each row's prediction flips, for a fitted linear classifier.
 
     `model` is a Solution, or an estimator with `coef_`, `intercept_` and `classes_`. `X` may be a Dataset,
-    whose labels and weights are then used. With no error bars rho is 1, so radii are in the units of X.
+    whose labels, weights and error bars are then used. With no error bars rho is 1, so radii are in the units of X.
     """
     data = X if isinstance(X, Dataset) else Dataset(X)
     data = data if y is None else data.with_target(y)
     W, b, classes = _planes_of(model, data)
     if rho is None and rho_below is None and rho_above is None:
-        rho = 1.0
+        read = getattr(data.schema, "error_bars", None)
+        bars = {"rho": 1.0} if read is None else read.keywords(data.X)
+        rho, rho_below, rho_above = map(bars.get, ("rho", "rho_below", "rho_above"))
     sets = uncertainty_named(uncertainty, data.X.shape, rho, rho_below, rho_above)
     with using_threads():
         scores = LinearModel(W, b).scores(data.X)
@@ -191,6 +193,8 @@ def _correct(y: Array, classes: Array, winner: Array) -> Array:
 def _planes_of(model: Any, data: Dataset) -> tuple[Array, Array, Array]:
     """Each score's weights, in the order of the data's columns, and its intercept. And the classes."""
     W, b, classes, names = _of_solution(model) if isinstance(model, Solution) else _of_estimator(model)
+    if (schema := getattr(model, "schema", None)) is not None:
+        schema.require_same_units(data.schema)
     W = np.atleast_2d(as_numbers(dense(W), "The model's weights"))
     if names is not None and data.feature_names is not None and tuple(names) != data.feature_names:
         if sorted(names) != sorted(data.feature_names):

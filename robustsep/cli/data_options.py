@@ -8,14 +8,8 @@ import robustsep as rs
 from formulations.dataset import Dataset
 from robustsep.cli.terminal import tell
 
-
-def _pairs(text: str) -> list[str]:
-    parts = text.split(",")
-    return parts if all("=" in part or "{}" in part for part in parts) else [text]
-
-
 COLUMNS: dict[str, Any] = {"metavar": "COLUMNS", "action": "append"}
-PAIRS: dict[str, Any] = {"metavar": "PATTERN", "action": "extend", "type": _pairs}
+PAIRS: dict[str, Any] = {"metavar": "PATTERN", "action": "append"}
 SWITCH: dict[str, Any] = {"action": BooleanOptionalAction}
 LIST: dict[str, Any] = {"metavar": "LIST", "action": "extend", "type": lambda text: text.split(",")}
 
@@ -27,7 +21,7 @@ OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "drop": ("the columns to leave out", COLUMNS),
     "categorical": ("columns to one-hot code, whatever they hold", COLUMNS),
     "weight": ("the column of sample weights", {"metavar": "COLUMN"}),
-    "errors": ("columns of error bars: '{}_err', 'mean {}={} error' or mass=sigma", PAIRS),
+    "errors": ("columns of error bars: auto, '{}_err', 'mean {}={} error' or mass=sigma", PAIRS),
     "errors_below": ("the same, for the lower side of lopsided error bars", PAIRS),
     "errors_above": ("the same, for the upper side", PAIRS),
     "missing": ("for missing cells: error (default), drop, mean or median", {"metavar": "WAY"}),

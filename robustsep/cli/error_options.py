@@ -20,7 +20,7 @@ SIZES = {
     "rho_fraction": "their size as a fraction of each feature's standard deviation",
     "rho_scale": "a factor for all of them, such as 2 for two standard errors",
 }
-WAYS = "--rho NUMBER, --rho-fraction FRACTION, or columns of the table with --errors PATTERN"
+WAYS = "--rho NUMBER, --rho-fraction FRACTION, or columns of the table with --errors auto or --errors PATTERN"
 
 
 def add_error_options(parser: ArgumentParser) -> None:

@@ -11,14 +11,15 @@ from formulations.errors import listing
 from formulations.tasks import Task
 from robustsep.certificates.certificate import as_text
 from robustsep.cli.wording import places
+from robustsep.files.data.request import counted
 from robustsep.predicting import Predictions
 
 MOST_ROWS, MOST_CLASSES, MOST_COLUMNS = 10, 30, 8
 
 
 def columns_of(found: Predictions, flips: Any, model: Any, data: Dataset) -> dict[str, Array]:
-    """Each row's place in the file comes first, since rows may have been left out."""
-    columns = {data.schema.row_unit: data.schema.rows, "prediction": found.predicted}
+    """Each row's place in the file and its name come first, since rows may have been left out."""
+    columns = {"prediction": found.predicted}
     if data.y is not None:
         columns["label"] = data.y
     if flips is not None:
@@ -29,7 +30,10 @@ def columns_of(found: Predictions, flips: Any, model: Any, data: Dataset) -> dic
         columns["score"] = found.scores
     if found.probabilities is not None:
         columns |= {f"probability {label}": p for label, p in zip(model.classes, found.probabilities.T)}
-    return columns
+    place = {data.schema.row_unit: data.schema.rows}
+    for name, texts in (data.schema.identifiers or {}).items():
+        place[f"{name} (in the file)" if name in place | columns else name] = texts
+    return place | columns
 
 
 def preview_text(columns: dict[str, Array]) -> str:
@@ -42,7 +46,7 @@ def preview_text(columns: dict[str, Array]) -> str:
 
 def metrics_text(found: Predictions, data: Dataset) -> str:
     metrics = found.metrics
-    headline = f"Predicted {data.n:,} row{'s' * (data.n != 1)} of {data.schema.source}"
+    headline = f"Predicted {counted(data.n, 'row')} of {data.schema.source}"
     if "inside" in metrics:
         return as_text(headline, [("inside", f"{metrics['inside']:.2%}; the others are outliers, marked -1")])
     if "accuracy" not in metrics and (unknown := metrics.get("unknown_labels")):

@@ -31,7 +31,7 @@ SPELLINGS = {
     "·": "*",
 }
 CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")  # in a file's text they could command the terminal
-BOTH_SPELLINGS = re.compile(r"\b\w+(?:=(?:'[^']*'|\S+))? \((--[\w-]+(?: (?:'[^']*'|[^\s)]+))?)\)")
+BOTH_SPELLINGS = re.compile(r"\b\w+(?:=(?:'[^']*'|\[[^]]*\]|\S+))? \((--[\w-]+(?: (?:'[^']*'|[^\s)]+))?)\)")
 KEYWORD = re.compile(r'(?<= )([a-z][a-z_]+)=(?:"(\w+)"|True\b)')
 
 

@@ -12,6 +12,7 @@ from formulations.dataset import Dataset
 from formulations.errors import listing
 from robustsep.certificates.certificate import Certificate
 from robustsep.cli.terminal import as_options
+from robustsep.files.data.request import counted
 
 Lines = list[tuple[str, str]]
 MOST_WEIGHTS, WIDTH = 8, 88
@@ -19,7 +20,7 @@ ABOUT_ROWS = ("witness", "overlap", "fault")
 
 
 def data_line(data: Dataset) -> tuple[str, str]:
-    return "data", f"{data.schema.source}: {data.n:,} rows x {data.p:,} features"
+    return "data", f"{data.schema.source}: {counted(data.n, 'row')} x {counted(data.p, 'feature')}"
 
 
 def feature_name(data: Dataset, column: Any) -> str:

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 from sklearn import metrics
 
@@ -136,3 +137,21 @@ def test_a_liblinear_model_settles_ties_its_own_way_and_takes_narrower_data(cli)
     found = cli("predict theirs new.svm --rho 1 --json").json
     assert found["predictions"] == [0, 1, 1] and found["robustness"]["radius"] == [2, 0, 0.5]
     assert "training data" in cli("predict theirs new.svm --standardize", status=2).err
+
+
+def test_predictions_come_back_as_a_sheet_with_the_samples_names(cli):
+    cli("solve hard_margin bars.csv --save model")
+    Path("new.csv").write_text("Sample,x\n007,1 ± 2\nlost,\n=A1,6 ± 0\n", "utf-8")
+    cli("predict model new.csv --missing drop --output out.xlsx")
+    sheet = openpyxl.load_workbook("out.xlsx").active
+    assert [row[:5] for row in sheet.values] == [
+        ("line", "Sample", "prediction", "flip_radius", "can_flip"),
+        (2, "007", "left", pytest.approx(0.5), True),
+        (4, "=A1", "right", "inf", False),
+    ]
+    assert sheet["B3"].data_type == "s"
+
+
+def test_cv_says_when_its_model_is_useless(cli):
+    Path("flat.csv").write_text("x,kind\n" + "1,a\n1,a\n1,b\n" * 2)
+    assert "same prediction" in cli("cv soft_margin flat.csv --C 1,2 --folds 2 --save model").err

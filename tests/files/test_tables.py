@@ -38,6 +38,10 @@ FORMS = {
     "comments": "# it's \"mine\n#\n" + PLAIN.replace("dog\n-", "dog\n# more\n-"),
     "header in a comment": "# " + PLAIN,
     "title": "Pets of 2020,,\n,,\nExported by,me,\n" + PLAIN,
+    "notes": PLAIN + "\nNotes,,\nRex was wet, and cross\n",
+    "padded note": PLAIN + "Weighed before feeding,,\n",
+    "remarks": "".join(f"{line},{text}\n" for line, text in zip(PLAIN.splitlines(), ["Comment", "", "wet", "", ""])),
+    "samples": "".join(f"{k or 'Sample no.'},{line}\n" for k, line in enumerate(PLAIN.splitlines())),
     "index": "".join(f"{k - 1 if k else ''},{line}\n" for k, line in enumerate(PLAIN.splitlines())),
     "numbered": "".join(f"{k or '#'},{line}\n" for k, line in enumerate(PLAIN.splitlines())),
 }
@@ -68,10 +72,16 @@ def test_every_form_gives_the_same_data(write, form):
         (PLAIN.replace("3800,", "3,800,"), "Line 3 has 4 cells"),
         (PLAIN.replace("3800,", '3800,"'), "Line 3 has a quotation mark"),
         (PLAIN.replace("size,", ""), "header has 2 cells"),
-        (PLAIN.replace("kind\n", "kind\ncm,g,-\n"), "'cm' in line 2.*--drop-rows 2"),
+        (PLAIN.replace("kind\n", "kind\nsmall,light,cat\n"), "'small' in line 2.*--drop-rows 2"),
+        (PLAIN.replace("2.25", "-").replace("1.5", "n.d."), "--missing-values n.d.,-"),
+        (PLAIN + "Rex\n", "Line 6 has 1 cell"),
+        (PLAIN.replace("dog\n-", "dog\n\nThe second batch\n-"), "Line 5 has 1 cell"),
+        ("a,b,y\n" + "".join(f"{k}.3({k}),{k},{k % 2}\n" for k in range(9)), "'a' should hold numbers"),
+        ("a,b,y\n" + "".join(f"{k} ± 1 g,{k},{k % 2}\n" for k in range(9)), "'a' should hold numbers"),
+        ("x,y\n1,AA\n2,Aa\n3,bb\n", "both 'AA' .line 2. and 'Aa' .line 3."),
+        ("x,y\n1,AaBb\n2,aabb\n3,other\n", "both 'AaBb'"),
         (PLAIN + "7.25,12900,Total\n", "line, 6 .'Total'., holds totals"),
         (PLAIN + "7.25,12900,Итого\n", "holds totals"),
-        (PLAIN + "1,2,Dog\n", "both 'dog' .lines 3, 5. and 'Dog' .line 6."),
         ("a;y\n1,234;0\n2,500;1\n", "decimal mark is in doubt"),
         ("a;b;y\n1,5;1.234;0\n2,5;2.500;1\n", "decimal mark is in doubt"),
         ("a;y\n1,5;0\n2,5;1\nnone;1\n", "has 'none' in line 4. Correct it"),
@@ -170,6 +180,24 @@ def test_missing_cells_are_dropped_or_filled_openly(write):
     assert any("Dropped 3 rows of 5" in note and "lines 4, 5, 7" in note for note in dropped.schema.notes)
     assert load(path, missing="mean").X.tolist() == [[1, 1, 0], [4, 0, 1], [2, 0, 1], [9, 0, 1]]
     assert load(path, missing="median").X[1, 0] == 2
+
+
+def test_a_word_in_several_letter_cases_is_one_word(write):
+    path = write(PLAIN + "1,2,Dog\n1,2,CAT\n")
+    with pytest.warns(DataWarning, match="read 'CAT', 'Dog' as 'cat', 'dog'"):
+        assert load(path).y.tolist() == [*Y, "dog", "cat"]
+    assert len(set(load(path, categorical="kind").y)) == 4
+
+
+def test_a_row_of_units_joins_the_names(write):
+    path = write(PLAIN.replace("kind\n", "kind\n[cm],g,-\n"))
+    data = load(path)
+    assert (data.X.tolist(), data.feature_names) == (X, ("size (cm)", "mass (g)"))
+    assert load(path, features="mass").feature_names == ("mass (g)",)
+    with pytest.warns(DataWarning, match="in the same units"):
+        assert load(write(PLAIN, "new.csv"), schema=data.schema).X.tolist() == X
+    with pytest.raises(InputError, match="needs 'mass .g.'"):
+        load(write("size,mass\ncm,kg\n1,2\n", "new.csv"), schema=data.schema)
 
 
 def test_labels_are_never_merged(write):

@@ -6,6 +6,7 @@ from typing import Any
 
 import robustsep as rs
 from formulations.catalogue import lookup
+from formulations.dataset import Dataset
 from formulations.errors import InputError, number
 from formulations.tasks import Task
 from robustsep.cli.answers import Answer
@@ -14,6 +15,7 @@ from robustsep.cli.destinations import add_plot_option, add_save_option, picture
 from robustsep.cli.error_options import SIZES, error_parameters, require_use_of_errors
 from robustsep.cli.parameters import dashed, parameters, solver_options
 from robustsep.cli.problem_options import add_problem_options
+from robustsep.cli.terminal import tell
 
 USAGE = "NAME DATA"
 
@@ -52,6 +54,8 @@ def run(args: Namespace) -> Answer:
         **solver_options(args),
         **params,
     )
+    if _is_constant(search.best_solution, data):
+        tell("The best setting gives every row the same prediction.", "warning")
     search = replace(search, grid=replace(search.grid, axes=grid | sizes))  # under the names that were typed
     fields = search.to_dict()
     writes = writer(args.save, lambda path: _save(search.best_solution, path))
@@ -73,6 +77,11 @@ def _shuffled(folds: int, task: Task) -> Any:
 
     splitter = StratifiedKFold if task in (Task.TWO_CLASSES, Task.MANY_CLASSES) else KFold
     return splitter(folds, shuffle=True, random_state=0)
+
+
+def _is_constant(best: Any, data: Dataset) -> bool:
+    """Asked only of linear classifiers, whose predictions cost one pass."""
+    return hasattr(best, "w") and best.classes is not None and len(set(best.predict(data).tolist())) == 1
 
 
 def _save(best: Any, path: str) -> None:

@@ -22,7 +22,7 @@ from robustsep.files.predictions import as_csv, write_predictions
 from robustsep.predicting import flips_of, predictions_of
 
 USAGE = "MODEL DATA"
-OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".npz", ".npy", ".json", ".tsv", ".gz", ".bz2", ".xz", ".zip")
+OTHER_FORMATS = (".xls", ".ods", ".parquet", ".npz", ".npy", ".json", ".tsv", ".gz", ".bz2", ".xz", ".zip")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
         "--output",
         metavar="FILE",
         type=os.path.expanduser,
-        help="write every row as CSV; - for standard output",
+        help="write every row as CSV, or as xlsx if it is so named; - for standard output",
     )
     add_json_option(parser)
     add_error_options(parser)
@@ -45,7 +45,9 @@ def run(args: Namespace) -> Answer:
     if is_piped and args.json:
         raise InputError("--json and --output - both need standard output.")
     if (args.output or "").lower().endswith(OTHER_FORMATS):
-        raise InputError(f"Predictions are written as CSV, so {args.output} would mislead. End its name in .csv.")
+        raise InputError(
+            f"Predictions are written as CSV or xlsx, so {args.output} would mislead. End its name in .csv or .xlsx."
+        )
     args.output = None if is_piped else args.output
     require_writable(args)
     require_model(model := read_model(args))

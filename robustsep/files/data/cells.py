@@ -25,6 +25,18 @@ GROUPED = {
     )
     for mark, other in (".,", ",.")
 }
+_DIGITS = r"[\d.,][\d.,'’\xa0\u202f]*(?:[eE][-+]?\d+)?"
+# "12.3 ± 0.4", "12.3 +/- 2%" or "12.3 +0.4 -0.2"
+WITH_ERROR = re.compile(
+    rf"\s*(?P<value>[-+−]?{_DIGITS})\s*"
+    rf"(?:(?:±|\+/?[-−])\s*(?P<both>{_DIGITS} ?%?)|\+(?P<above>{_DIGITS} ?%?)[\s/]*[-−](?P<below>{_DIGITS} ?%?))\s*"
+)
+
+
+class Percentage(float):
+    """A sheet's number that is shown with a percent sign. Usually 0.02 is shown as 2."""
+
+    shown: float
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,11 @@ class Column:
             return Column(self.name, self.numbers[rows])
         used, codes = np.unique(np.append(self.codes[rows], -1), return_inverse=True)
         return Column(self.name, self.numbers[rows], [self.words[k] for k in used[1:]], codes[:-1] - 1)
+
+    def renamed(self, spellings: dict[str, str]) -> "Column":
+        """The column with some of its words replaced, and merged where they are then equal."""
+        words, codes = np.unique([spellings.get(word, word) for word in self.words], return_inverse=True)
+        return Column(self.name, self.numbers, words.tolist(), np.append(codes, -1)[self.codes])
 
     def as_words(self) -> "Column":
         """The same column with its numbers taken as names."""
@@ -84,6 +101,11 @@ def looks_numeric(cell: Any) -> bool:
     if not isinstance(cell, str):
         return True
     return bool(MAY_BE_NUMBER.fullmatch(cell)) and any(to_number(cell.strip(), m) is not None for m in ".,")
+
+
+def looks_measured(cell: Any) -> bool:
+    """Whether it is a number, perhaps with an error bar."""
+    return looks_numeric(cell) or bool(WITH_ERROR.fullmatch(cell))
 
 
 def parse_columns(table: Table, request: Request) -> dict[str, Column]:

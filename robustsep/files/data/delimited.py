@@ -51,7 +51,7 @@ def read_delimited(content: Content, request: Request) -> Table:
         end = len(content) - len(content[-4096:]) + len(content[-4096:].rstrip(b"\r\n"))
         if table := read_with_arrow(memoryview(content)[start:end], top, sample, separator, request):
             return table
-    return gather(itertools.chain(sample, rows), top, "line")
+    return gather(itertools.chain(sample, rows), top, "line", request)
 
 
 class _Stream(io.RawIOBase):

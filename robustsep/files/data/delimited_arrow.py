@@ -9,7 +9,7 @@ from pyarrow import csv as arrow_csv
 
 from robustsep.files.data.cells import EXACT_INTEGERS, looks_numeric, missing_marks, to_number
 from robustsep.files.data.header import Top
-from robustsep.files.data.layout import make_table
+from robustsep.files.data.layout import make_table, may_be_note
 from robustsep.files.data.request import Request
 from robustsep.files.data.table import Row, Table, is_filled
 from robustsep.threads import parallel_map
@@ -104,16 +104,22 @@ def _has_loose_quotes(body: memoryview, separator: str) -> bool:
 
 
 def _has_long_numbers(cells: Any) -> bool:
-    return not isinstance(cells, list) and bool((np.abs(cells) >= EXACT_INTEGERS).any())
+    return not isinstance(cells, list) and max(np.fmax.reduce(cells), -np.fmin.reduce(cells)) >= EXACT_INTEGERS
 
 
 def _is_irregular(columns: list[Any], separator: str, decimal: str | None) -> bool:
-    """Whether there are blank rows, runs of spaces, or commas of unknown meaning."""
+    """Whether there are blank rows, notes at the end, runs of spaces, or commas of unknown meaning."""
+    if may_be_note([cells[-1] for cells in columns], len(columns)):
+        return True
     texts = {cell for cells in columns if isinstance(cells, list) for cell in set(cells)}
-    gaps = [np.isnan(cells) for cells in columns if not isinstance(cells, list)]
+    numbers = [cells for cells in columns if not isinstance(cells, list)]
     if decimal is None and any("," in cell and looks_numeric(cell) for cell in texts):
         return True
-    if separator == " " and ("" in texts or any("\t" in cell for cell in texts) or np.any(gaps)):
+    if separator == " " and (
+        "" in texts or any("\t" in cell for cell in texts) or any(np.isnan(cells).any() for cells in numbers)
+    ):
         return True
-    blank = np.flatnonzero(np.all(gaps, axis=0)) if gaps else range(len(columns[0]))
+    blank = np.arange(len(columns[0]))
+    for cells in numbers:
+        blank = blank[np.isnan(cells[blank])]
     return any(not any(is_filled(cells[row]) for cells in columns) for row in blank)

@@ -7,11 +7,12 @@ import scipy.sparse as sp
 
 from formulations.arrays import Array, Matrix, as_numbers
 from formulations.dataset import Dataset
-from formulations.errors import InputError, number, require_memory
+from formulations.errors import InputError, number
 from robustsep.files.data.cells import Column
 from robustsep.files.data.coding import filled, standard_deviation
 from robustsep.files.data.request import option, places
 from robustsep.files.data.schema import ErrorBars, Feature, Schema
+from robustsep.passes.rows import dense
 
 
 def error_bars(data: Dataset, rho: Any = None, *, fraction: float | None = None) -> dict[str, Any]:
@@ -26,21 +27,12 @@ def error_bars(data: Dataset, rho: Any = None, *, fraction: float | None = None)
         raise InputError("Give error bars as a number or as a fraction of the spread, not as both.")
     if fraction is not None:
         return {"rho": number("fraction", fraction, least=0) * _spreads(data, schema)}
-    factors = _factors(data, schema)
     if rho is not None:
-        sizes = as_numbers(rho, "rho")
+        sizes, factors = as_numbers(rho, "rho"), _factors(data, schema)
         if sizes.shape not in ((), (data.p,)) or (sizes < 0).any():
             raise InputError(f"rho must be at least 0: one number, or one for each of {data.p} features.")
         return {"rho": float(sizes) if sizes.ndim == 0 and (factors == 1).all() else sizes * factors}
-    if (bars := schema.error_bars) is None:
-        return {}
-    if not np.array_equal(_columns(data.X, bars.columns), bars.values):
-        raise InputError("The error bars belong to other rows. Pick rows with data.take, which keeps them.")
-    require_memory(16 * data.n * data.p, "An error bar for every cell")
-    below, above = np.zeros((2, data.n, data.p))
-    below[:, bars.columns] = bars.below * factors[bars.columns]
-    above[:, bars.columns] = bars.above * factors[bars.columns]
-    return {"rho": above} if np.array_equal(below, above) else {"rho_below": below, "rho_above": above}
+    return {} if schema.error_bars is None else schema.error_bars.keywords(data.X)
 
 
 def bars_from_columns(
@@ -64,12 +56,12 @@ def bars_from_columns(
             if not feature.error_fills and np.isnan(values).any():
                 raise InputError(f"The model has no value to fill the error bars of {feature.name!r} with.")
             positions.append(start)
-            sizes.append(list(map(filled, values, feature.error_fills or (0.0, 0.0))))
+            sizes.append(np.array(list(map(filled, values, feature.error_fills or (0.0, 0.0)))) / feature.scale)
         start += len(feature.coded_names)
     if not positions:
         return None
     below, above = np.transpose(sizes, (1, 2, 0))
-    return ErrorBars(np.array(positions), below, above, _columns(X, positions))
+    return ErrorBars(np.array(positions), below, above, dense(X[:, positions]))
 
 
 def column_spreads(X: Matrix, weights: Array) -> Array:
@@ -85,12 +77,8 @@ def column_spreads(X: Matrix, weights: Array) -> Array:
     stored = sp.csr_array((np.ones(X.nnz), X.indices, X.indptr), X.shape).T @ shares
     full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
     spreads = np.sqrt(squares + np.where(full, 0, np.maximum(1 - stored, 0)) * mean**2)
-    spreads[full] *= np.ptp(_columns(X, np.flatnonzero(full)), axis=0) > 0
+    spreads[full] *= np.ptp(dense(X[:, np.flatnonzero(full)]), axis=0) > 0
     return spreads
-
-
-def _columns(X: Matrix, which: Any) -> Array:
-    return X[:, which].toarray() if sp.issparse(X) else X[:, which]
 
 
 def _factors(data: Dataset, schema: Schema) -> Array:

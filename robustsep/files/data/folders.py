@@ -61,7 +61,7 @@ def folder_dataset(path: str, request: Request) -> Dataset:
     center, scale = np.array([(feature.center, feature.scale) for feature in schema.features]).T
     if center.any() or (scale != 1).any():
         X = X.mapped(lambda block: (block - center) / scale)
-    schema = request.completed(schema, classes=classes, rows=data.rows, row_unit="row", error_bars=None)
+    schema = request.completed(schema, classes=classes, rows=data.rows, row_unit="row")
     y = label_values(data.columns[roles.label]) if roles.label else None
     return Dataset(X, y, weights, schema.feature_names, schema=schema)
 

@@ -1,4 +1,4 @@
-"""What stands above the data: titles, and perhaps a header. It is judged from the first rows."""
+"""What stands above the data: titles, a header and units. It is judged from the first rows."""
 
 import itertools
 import re
@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from formulations.errors import InputError
-from robustsep.files.data.cells import looks_numeric, missing_marks
+from robustsep.files.data.cells import looks_measured, looks_numeric, missing_marks
 from robustsep.files.data.request import Request, option, places, quoted
 from robustsep.files.data.table import Row, as_text, is_filled, name_key
 
 SAMPLE, SAMPLE_WIDTH = 60, 500  # the rows and columns that it is judged by
+NO_UNIT = ("-", "–", "—", "unit", "units")
 
 
 class Top(NamedTuple):
@@ -38,6 +39,10 @@ def find_top(sample: list[Row], request: Request, unit: str, comment: Row | None
         header = None if any(map(looks_numeric, comment[1])) else comment[1]
     if not body:
         raise InputError("The file has a header but no rows of data.")
+    if header and (units := _units(body, missing_marks(request))):
+        request.warn(f"Read {unit} {body[0][0]} as the columns' units ({quoted(filter(None, units), 5)}).")
+        names = itertools.zip_longest(map(as_text, header), units, fillvalue="")
+        header, body = [f"{name} ({measure})" if measure else name for name, measure in names], body[1:]
     if header is None and request.get("header") is None:
         request.note(f"Found no header, so {unit} {body[0][0]} is data and the columns go by number.")
     widths = Counter(len(cells) for _, cells in body)
@@ -64,9 +69,8 @@ def _is_header(rows: list[Row], request: Request, unit: str, below_title: bool =
         return True
     votes: Counter[str] = Counter()
     for j, cell in enumerate(first[:SAMPLE_WIDTH]):
-        below = [row[j] for _, row in rows[1:] if j < len(row) and as_text(row[j]).lower() not in marks]
         if as_text(cell).lower() not in marks:
-            votes[_vote(cell, below)] += 1
+            votes[_vote(cell, _column(rows[1:], j, marks))] += 1
     if _counts_columns(first, rows[1:], votes):
         return True
     if not votes["number"]:
@@ -83,6 +87,25 @@ def _is_header(rows: list[Row], request: Request, unit: str, below_title: bool =
     return False
 
 
+def _units(rows: list[Row], marks: frozenset[str]) -> list[str] | None:
+    """The first row's cells if they are units: words above numbers, and nothing above text."""
+    cells = [as_text(cell) for cell in rows[0][1]]
+    if len(cells) < 2 or any(map(looks_measured, cells)):
+        return None
+    units = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in cells]
+    units = ["" if text.lower() in marks or text.lower() in NO_UNIT else text for text in units]
+    fits = all(_is_mostly_measured(_column(rows[1:], j, marks)) for j, text in enumerate(units) if text)
+    return units if fits and any(units) else None
+
+
+def _column(rows: list[Row], j: int, marks: frozenset[str]) -> list[Any]:
+    return [cells[j] for _, cells in rows if j < len(cells) and as_text(cells[j]).lower() not in marks]
+
+
+def _is_mostly_measured(cells: list[Any]) -> bool:
+    return 2 * sum(map(looks_measured, cells[:10])) > len(cells[:10])
+
+
 def _has_expected_name(cells: Sequence[Any], request: Request) -> bool:
     schema, label = request.schema, request.get("label")
     expected = [label] if isinstance(label, str) and not re.fullmatch(r"column \d+", label) else []
@@ -95,11 +118,11 @@ def _has_expected_name(cells: Sequence[Any], request: Request) -> bool:
 
 def _vote(cell: Any, below: list[Any]) -> str:
     """What the first cell of a column is, seen beside those below it."""
-    if looks_numeric(cell):
+    if looks_measured(cell):
         return "number"
     if cell in below:
         return "usual word"
-    if 2 * sum(map(looks_numeric, below[:10])) > len(below[:10]):
+    if _is_mostly_measured(below):
         return "name"
     return "lone word" if len(below) >= 4 * len(set(below)) > 0 and len(set(below)) > 1 else "new word"
 

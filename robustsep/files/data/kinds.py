@@ -10,14 +10,17 @@ from formulations.arrays import LARGEST_VALUE, Array
 from formulations.errors import InputError
 from robustsep.files.data.cells import EXACT_INTEGERS, Column, looks_numeric, to_number
 from robustsep.files.data.request import option, places, quoted
-from robustsep.files.data.table import spelling_key
 
 DATE = re.compile(r"\d{4}-\d\d(-\d\d.*)?|\d{1,4}([-/.])\w{1,3}\2\d{2,4}([ T].*)?|\d\d?:\d\d(:\d\d.*)?")
 WITH_UNIT = re.compile(r"(-?[$€£¥]?)\s*[+-]?\d[\d.,]*\s*([^\d\s.,:-][^\d]{0,9}\d?)?")
 IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|rowid|identifier)|id[\W_].*|index|idx|row|#|no\.?|unnamed: \d+)"
+    r"|(?i:(sample|specimen|subject|patient|participant|record|obs|observation)([ _]?(no\.?|nr\.?|number|#))?)"
     r"|__index_level_\d+__|.*[a-z]I[dD]"
 )
+# Such as "12.3(4)", "12.3 ± 0.4 g" or "<0.5": not read, but not to be passed over as free text either.
+QUALIFIED = re.compile(r"[<>≤≥~≈]=?\s*[-+]?\d*[.,]\d+|\(?[-+−]?\d[\d.,]*\s*(%?\s*(±|\+/?-).*|\([\d.,]+\))")
+REMARKS = re.compile(r"(?i)(comment|note|remark)s?")
 TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum|average|mean)\b.*")
 
 
@@ -25,7 +28,7 @@ def holds_numbers(column: Column) -> bool:
     """Whether it was meant to, even if some cells are not numbers."""
     if not column.words:
         return True
-    numeric = np.array([looks_numeric(word) for word in column.words])
+    numeric = np.array([bool(looks_numeric(word) or QUALIFIED.fullmatch(word)) for word in column.words])
     counts = np.bincount(column.codes[column.is_word], minlength=len(numeric))
     numbers = column.numbers[~np.isnan(column.numbers)]
     if len(numbers) + counts[numeric].sum() >= counts[~numeric].sum():
@@ -47,6 +50,8 @@ def reason_to_leave_out(column: Column, numeric: bool, is_index: bool) -> str | 
         values = column.numbers[~column.is_missing]
         identifies = (values == np.round(values)).all() and 2 * len(np.unique(values)) > filled
         return "an identifier" if identifies else None
+    if REMARKS.fullmatch(column.name) and filled < len(column.numbers):
+        return "remarks"
     if all(map(DATE.fullmatch, column.words)):
         return "dates or times"
     distinct = len(column.as_words().words)
@@ -54,6 +59,11 @@ def reason_to_leave_out(column: Column, numeric: bool, is_index: bool) -> str | 
         return "the same text in every row"
     unique = distinct == filled and (filled > 4 or is_index or IDENTIFIER.fullmatch(column.name))
     return "an identifier or free text" if unique or distinct > max(filled / 2, 10) else None
+
+
+def identifies(column: Column) -> bool:
+    """Whether it is named as an identifier, or has another text in each row."""
+    return bool(IDENTIFIER.fullmatch(column.name)) or len(column.words) == len(column.numbers)
 
 
 def counts_rows(column: Column) -> bool:
@@ -74,8 +84,11 @@ def require_numbers(column: Column, rows: Array, unit: str, training: bool) -> N
                 f"Correct it, count it as a gap with {option('missing_values', word[:60])}, "
                 f"or leave the {unit} out with {option('drop_rows', int(rows[stray[0]]))}"
             )
+        elif len(words) <= 3 and not re.search(r"[\d,]", "".join(words)):
+            marks = sorted(words, reverse=True)  # a dash in front would be taken for an option
+            advice = f"Correct them, or count them as gaps with {option('missing_values', marks)}"
         else:
-            advice = "Write the numbers alone"
+            advice = "Write the numbers alone, or as in '12.3 ± 0.4'"
         if training:
             advice += f". The column can also be given to {option('drop')} or {option('categorical')}"
         raise InputError(
@@ -88,19 +101,6 @@ def require_numbers(column: Column, rows: Array, unit: str, training: bool) -> N
             f"The column {column.name!r} has {value:g} in {places(unit, rows[large])}. "
             f"Numbers must be finite, and at most {LARGEST_VALUE:g} in size."
         )
-
-
-def require_one_spelling(column: Column, rows: Array, unit: str) -> None:
-    """Refuse "Male" beside "male", which would silently become two categories."""
-    seen: dict[str, int] = {}
-    for code, word in enumerate(column.words):
-        other = seen.setdefault(spelling_key(word), code)
-        if other != code:
-            first, second = (places(unit, rows[column.codes == k]) for k in (other, code))
-            raise InputError(
-                f"The column {column.name!r} has both {column.words[other]!r} ({first}) and {word!r} "
-                f"({second}). Spell them alike, or keep them apart with {option('categorical', column.name)}."
-            )
 
 
 def equal_numbers(cells: Any) -> list[str]:

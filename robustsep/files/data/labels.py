@@ -1,4 +1,4 @@
-"""The label column: its values, and picking some of its classes."""
+"""Columns of names: their spellings, a label's values, and picking some of its classes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,8 +8,10 @@ import numpy as np
 from formulations.arrays import Array
 from formulations.errors import InputError, unknown
 from robustsep.files.data.cells import EXACT_INTEGERS, Column, to_number
-from robustsep.files.data.request import Request, counted, option, quoted, several
-from robustsep.files.data.table import as_text, spelling_key
+from robustsep.files.data.request import Request, counted, option, places, quoted, several
+from robustsep.files.data.table import as_text, grouped, spelling_key
+
+LONGEST_CODE = 2  # letters
 
 
 def label_values(column: Column) -> Array:
@@ -24,16 +26,40 @@ def label_values(column: Column) -> Array:
 def respelled(column: Column, known: Sequence[str], request: Request) -> Column:
     """The column as words, in the training data's spelling where they differ from it only in that."""
     column, exact = column.as_words(), set(known)
-    by_key: dict[str, list[str]] = {}
-    for word in known:
-        by_key.setdefault(spelling_key(word), []).append(word)
+    by_key = grouped(known, spelling_key)
     near = {word: by_key.get(spelling_key(word), []) for word in column.words if word not in exact}
     renamed = {word: found[0] for word, found in near.items() if len(found) == 1}
     if not renamed:
         return column
     request.warn(f"In {column.name!r}, read {quoted(renamed)} as {quoted(renamed.values())}.")
-    words, codes = np.unique([renamed.get(word, word) for word in column.words], return_inverse=True)
-    return Column(column.name, column.numbers, words.tolist(), np.append(codes, -1)[column.codes])
+    return column.renamed(renamed)
+
+
+def in_one_spelling(column: Column, rows: Array, unit: str, request: Request) -> Column:
+    """Read "Male", "male" and "MALE" as the commonest of them. Codes such as "Aa" and "aa" may differ in earnest."""
+    groups = grouped(column.words, spelling_key)
+    if len(groups) == len(column.words):
+        return column
+    code = {word: k for k, word in enumerate(column.words)}
+    counts = np.bincount(column.codes[column.is_word])
+    holds_codes = len(groups) == 1 or max(map(len, groups)) <= LONGEST_CODE
+    renamed: dict[str, str] = {}
+    for words in (words for words in groups.values() if len(words) > 1):
+        if holds_codes or any(
+            word not in (word.lower(), word.upper(), word.title(), word.capitalize()) for word in words
+        ):
+            first, second = (f"{word!r} ({places(unit, rows[column.codes == code[word]])})" for word in words[:2])
+            raise InputError(
+                f"The column {column.name!r} has both {first} and {second}. "
+                f"Spell them alike, or keep them apart with {option('categorical', column.name)}."
+            )
+        commonest, *others = sorted(words, key=lambda word: (-counts[code[word]], word))
+        renamed |= dict.fromkeys(others, commonest)
+    request.warn(
+        f"In {column.name!r}, read {quoted(renamed)} as {quoted(renamed.values())}. "
+        f"To keep them apart, use {option('categorical', column.name)}."
+    )
+    return column.renamed(renamed)
 
 
 def pick_classes(

@@ -1,16 +1,19 @@
 """From the rows of a text file or a sheet to a Table, without those that hold no data."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from formulations.errors import InputError, require_memory
+from robustsep.files.data.cells import looks_measured
 from robustsep.files.data.header import Top
 from robustsep.files.data.request import Request, counted, option, places, quoted, several
 from robustsep.files.data.sources import checksum
 from robustsep.files.data.table import Row, Table, column_names, is_filled
+
+SENTENCE = re.compile(r"\S+ \S+ \S|\w: ")
 
 
 def wanted_rows(rows: Iterable[Row], request: Request, unit: str) -> Iterator[Row]:
@@ -37,11 +40,11 @@ def wanted_rows(rows: Iterable[Row], request: Request, unit: str) -> Iterator[Ro
         raise InputError(f"The option {option('drop_rows')} names no {unit} that holds anything.")
 
 
-def gather(rows: Iterable[Row], top: Top, unit: str) -> Table:
+def gather(rows: Iterable[Row], top: Top, unit: str, request: Request) -> Table:
     """The table of the rows from `top.first` on, which must all have the same number of cells."""
     numbers: list[int] = []
     flat: list[Any] = []
-    for number, cells in rows:
+    for number, cells in _without_notes(rows, top, unit, request):
         if number >= top.first:
             if len(cells) != top.width:
                 raise InputError(
@@ -64,6 +67,33 @@ def make_table(top: Top, columns: list[Any], rows: Any, unit: str) -> Table:
     used = [j for j in range(top.width) if is_filled(header[j]) or _has_cells(columns[j])]
     span = slice(used[0] if top.header or unit == "row" else 0, used[-1] + 1)
     return Table(dict(zip(column_names(header[span]), columns[span])), rows, unit, bool(top.header))
+
+
+def may_be_note(cells: Sequence[Any], width: int) -> bool:
+    """Whether the row stops short of the last column, and holds no number."""
+    return (len(cells) < width or not is_filled(cells[-1])) and not any(
+        is_filled(cell) and looks_measured(cell) for cell in cells
+    )
+
+
+def _without_notes(rows: Iterable[Row], top: Top, unit: str, request: Request) -> Iterator[Row]:
+    """Notes end the file. They follow a blank row or open with a sentence, unlike a row that has only its name."""
+    held: list[Row] = []
+    previous = top.first
+    for number, cells in rows:
+        if number > top.first and may_be_note(cells, top.width):
+            texts = list(filter(is_filled, cells))
+            if held or number > previous + 1 or (len(texts) == 1 and SENTENCE.search(texts[0])):
+                held.append((number, cells))
+                continue
+        if held:
+            yield from held
+            held = []
+        previous = number
+        yield number, cells
+    if held:
+        opening = quoted(filter(is_filled, held[0][1]), 2)
+        request.warn(f"Passed over {places(unit, [number for number, _ in held])} below the table ({opening}).")
 
 
 def _has_cells(cells: Any) -> bool:

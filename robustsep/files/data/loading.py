@@ -68,6 +68,7 @@ def load(
                   names, numbers, ranges ("2-5") or patterns ("flag_*").
     weight:       the column of sample weights.
     errors, errors_below, errors_above:  columns of error bars: "{}_err", "mean {}={} error" or a mapping.
+                  "auto" goes by names such as mass_err, and is the default unless `features` is given.
     missing:      "error" (the default), "drop", "mean" or "median".
     missing_values:  what marks a missing cell, in place of NA, N/A, NaN, null and ?.
     drop_rows:    lines or rows to leave out, by their numbers in the file.

@@ -81,6 +81,7 @@ class Request:
                 layout=(*layout, *[("label", False)] * (self.get("label") is False)),
                 dropped_rows=tuple(self.dropped_rows.items()),
             )
+        facts = {"error_bars": None, "identifiers": None} | facts
         return replace(schema, source=self.source, notes=tuple(dict.fromkeys(self.notes)), **facts)
 
 
@@ -91,7 +92,8 @@ def option(name: str, value: Any = None) -> str:
         return f"{name} (--{dashed})"
     if isinstance(value, bool):
         return f"{name}={value} (--{'' if value else 'no-'}{dashed})"
-    return f"{name}={value!r} (--{dashed} {shlex.quote(str(value))})"
+    typed = ",".join(value) if isinstance(value, list) else str(value)
+    return f"{name}={value!r} (--{dashed} {shlex.quote(typed)})"
 
 
 def several(value: Any) -> list[Any]:

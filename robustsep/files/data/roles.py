@@ -1,16 +1,16 @@
 """Which column of a table is the label, the weight, a feature or an error bar."""
 
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from formulations.errors import InputError
+from robustsep.files.data.cells import looks_numeric
+from robustsep.files.data.error_columns import ERROR_OPTIONS, Pairs, evident_pairs, stated_pairs
+from robustsep.files.data.header import SAMPLE
+from robustsep.files.data.kinds import REMARKS
 from robustsep.files.data.request import Request, counted, option, quoted, several
 from robustsep.files.data.schema import Schema
-from robustsep.files.data.table import Table, column_names
-
-ERROR_OPTIONS = ("errors", "errors_below", "errors_above")
+from robustsep.files.data.table import Table, column_names, is_filled
 
 
 @dataclass
@@ -18,26 +18,30 @@ class Roles:
     label: str | None
     weight: str | None
     features: list[str]
-    errors: dict[str, tuple[str, ...]]  # feature -> (below, above)
+    errors: Pairs
 
 
 def choose_roles(table: Table, request: Request) -> Roles:
     """The roles in training data."""
-    errors = _error_columns(table, request)
     weight = _given(table, request.get("weight", table.weight))
     chosen, dropped = table.many(request.get("features", ())), table.many(request.get("drop", ()))
-    taken = {weight, *dropped, *(name for pair in errors.values() for name in pair)}
     wanted = request.get("label", table.label)
     label = _given(table, wanted)
+    errors = stated_pairs(table, request)
+    is_unasked = not chosen and request.given.isdisjoint(ERROR_OPTIONS)
+    if is_unasked or _is_auto(request):
+        others = {label, weight, *dropped, *table.many(request.get("categorical", ())), *bars_of(errors)}
+        errors = evident_pairs(table, others, request) | errors
+    if is_unasked and errors:
+        request.warn(
+            f"Took {quoted(bars_of(errors))} as error bars. Naming a column in {option('features')} makes it a feature."
+        )
+    taken = {weight, *dropped, *bars_of(errors)}
     if wanted is False:
         taken.add(table.label)
     elif wanted is None:
-        busy = {*taken, *chosen, *errors}
-        label = next((name for name in reversed(table.cells) if name not in busy), None)
-        if label is None:
-            raise InputError(f"No column is left for the label. If there is none, use {option('label', False)}.")
-        last = "last column" if label == next(reversed(table.cells)) else "last free column"
-        request.note(f"Took the {last}, {label!r}, as the label. Choose another with {option('label')}.")
+        named = () if "*" in several(request.get("features")) else chosen
+        label = _default_label(table, {*taken, *named, *errors}, bars_of(errors) if is_unasked else [], request)
     if label is not None and label == weight:
         raise InputError(f"The column {label!r} cannot be both the label and the weight.")
     if label in chosen and label in several(request.get("features")):
@@ -56,6 +60,12 @@ def match_roles(table: Table, schema: Schema, request: Request) -> tuple[Table, 
         found = {name: table.find(name) for name in schema.columns if name not in table.cells}
         exact = set(schema.columns)
         names = {theirs: ours for ours, theirs in found.items() if theirs and theirs not in exact}
+        near = {table.find_but_for_unit(ours): ours for ours, theirs in found.items() if not theirs}
+        if renamed := {
+            theirs: ours for theirs, ours in near.items() if theirs and theirs not in exact and theirs not in names
+        }:
+            request.warn(f"Took {quoted(renamed)} for the model's {quoted(renamed.values())}, in the same units.")
+            names |= renamed
     else:
         names = _by_position(table, schema, label or table.label, request)
     table = replace(table, cells={names.get(name, name): cells for name, cells in table.cells.items()})
@@ -68,18 +78,45 @@ def match_roles(table: Table, schema: Schema, request: Request) -> tuple[Table, 
     if label in features:
         raise InputError(f"The column {label!r} is one of the model's features, and cannot be the label.")
     weight = _given(table, request.get("weight", schema.weight if schema.weight in table.cells else None))
-    errors = _error_columns(table, request)
-    if not errors:
-        errors = {feature.name: feature.error_columns for feature in schema.features if feature.error_columns}
-        absent = [name for pair in errors.values() for name in pair if name not in table.cells]
-        if absent and len(absent) < 2 * len(errors):
-            raise InputError(f"The file has some of the model's error bars, but not {quoted(set(absent))}.")
-        errors = {} if absent else errors
-    known = {*schema.columns, label, weight, *(name for pair in errors.values() for name in pair)}
+    errors = stated_pairs(table, request) or _pairs_for_model(table, schema, {label, weight, *features}, request)
+    known = {*schema.columns, label, weight, *bars_of(errors)}
     if extra := [name for name in table.cells if name not in known]:
         request.note(f"The model does not use {quoted(extra)}.")
     errors = {name: errors[name] for name in features if name in errors}
     return table, Roles(None if wanted is False else label, weight, features, errors)
+
+
+def bars_of(errors: Pairs) -> list[str]:
+    return list(dict.fromkeys(bar for pair in errors.values() for bar in pair))
+
+
+def _is_auto(request: Request) -> bool:
+    return "auto" in several(request.get("errors"))
+
+
+def _default_label(table: Table, busy: set[Any], guessed_bars: list[str], request: Request) -> str:
+    """The last free column. Remarks have gaps, as labels do not."""
+    free = (name for name in reversed(table.cells) if name not in busy)
+    label = next((n for n in free if not REMARKS.fullmatch(n) or all(map(is_filled, table.cells[n]))), None)
+    if label is None:
+        raise InputError(f"No column is left for the label. If there is none, use {option('label', False)}.")
+    last = next(reversed(table.cells))
+    if last in guessed_bars and all(map(looks_numeric, table.cells[label][:SAMPLE])):  # as in x, y, y_err
+        raise InputError(f"The last column, {last!r}, is an error bar. Name the label with {option('label')}.")
+    which = "last column" if label == last else "last free column"
+    request.note(f"Took the {which}, {label!r}, as the label. Choose another with {option('label')}.")
+    return label
+
+
+def _pairs_for_model(table: Table, schema: Schema, taken: set[Any], request: Request) -> Pairs:
+    """The columns that the training file had, or for a feature without those, the ones that are named as its bars."""
+    trained = {feature.name: feature.error_columns for feature in schema.features if feature.error_columns}
+    pairs = {name: pair for name, pair in trained.items() if any(bar in table.cells for bar in pair)}
+    if absent := [bar for bar in bars_of(pairs) if bar not in table.cells]:
+        raise InputError(f"The file has some of the model's error bars, but not {quoted(absent)}.")
+    if len(pairs) < len(trained) or _is_auto(request):
+        return evident_pairs(table, taken, request) | pairs
+    return pairs
 
 
 def _given(table: Table, wanted: Any) -> str | None:
@@ -109,36 +146,3 @@ def _by_position(table: Table, schema: Schema, label: Any, request: Request) -> 
     elif not label and len(ours) < len(schema.columns):
         request.note("The file has fewer columns than the training file, so took it to have no label.")
     return dict(zip([*theirs, label], [*ours, schema.label or column_names([*ours, "label"])[-1]]))
-
-
-def _error_columns(table: Table, request: Request) -> dict[str, tuple[str, ...]]:
-    both, below, above = (_pairs(table, name, request.get(name)) for name in ERROR_OPTIONS)
-    below, above = both | below, both | above
-    if one_sided := sorted(below.keys() ^ above.keys()):
-        raise InputError(
-            f"There is an error bar on only one side of {quoted(one_sided)}. Give both "
-            f"{option('errors_below')} and {option('errors_above')}, or {option('errors')} for both."
-        )
-    return {name: (below[name], above[name]) for name in below}
-
-
-def _pairs(table: Table, name: str, given: Any) -> dict[str, str]:
-    """Feature -> column, from "{}_err", "mean {}={} error", "mass=sigma", a list of those, or a mapping."""
-    pairs = {}
-    for item in several(given) if given is not None else ():
-        feature, _, column = str(item).rpartition("=")
-        for left, right in item.items() if isinstance(item, Mapping) else [(feature or "{}", column)]:
-            if "{}" not in str(left):
-                pairs[table.one(left)] = table.one(right)
-                continue
-            pattern = re.compile("(.+)".join(map(re.escape, left.strip().split("{}", 1))), re.IGNORECASE)
-            stems = filter(None, map(pattern.fullmatch, table.cells)) if "{}" in str(right) else ()
-            found = {stem[0]: table.find(right.replace("{}", stem[1])) for stem in stems}
-            matched = {ours: theirs for ours, theirs in found.items() if theirs and theirs != ours}
-            if not matched:
-                raise InputError(
-                    f"{option(name)} matches no column with {item!r}. Write it as '{{}}_err' or as "
-                    f"'FEATURE=COLUMN'. The columns are {quoted(table.cells)}."
-                )
-            pairs |= matched
-    return pairs

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.errors import InputError
+from formulations.arrays import Array, Matrix
+from formulations.errors import InputError, require_memory
+from robustsep.passes.rows import dense
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,21 @@ class Feature:
 
 @dataclass(frozen=True, eq=False)
 class ErrorBars:
-    """The error bars that a table gave for some `columns` of X, in the file's units."""
+    """The error bars that a table gave for some `columns` of X, in the units of X."""
 
     columns: Array
     below: Array
     above: Array
     values: Array  # those columns of X, to tell whether a Dataset still has the same rows
+
+    def keywords(self, X: Matrix) -> dict[str, Array]:
+        """`rho`, or `rho_below` and `rho_above`, with an entry for each cell of X."""
+        if not np.array_equal(dense(X[:, self.columns]), self.values):
+            raise InputError("The error bars belong to other rows. Pick rows with data.take, which keeps them.")
+        require_memory(16 * X.shape[0] * X.shape[1], "An error bar for every cell")
+        below, above = np.zeros((2, *X.shape))
+        below[:, self.columns], above[:, self.columns] = self.below, self.above
+        return {"rho": above} if np.array_equal(below, above) else {"rho_below": below, "rho_above": above}
 
 
 def _per_read(default: Any) -> Any:
@@ -70,6 +80,7 @@ class Schema:
     rows: Any = _per_read(None)  # the place in the file of each row that was kept, from 1
     row_unit: str = _per_read("row")  # what `rows` counts: "line" or "row"
     error_bars: ErrorBars | None = _per_read(None)
+    identifiers: dict[str, Array] | None = _per_read(None)  # of new data: the column that names its rows
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -79,10 +90,24 @@ class Schema:
     def of_rows(self, rows: Any, n: int) -> "Schema":
         """For these rows out of n. Their places in the file and their error bars go with them."""
         if self.rows is None or len(self.rows) != n:
-            return replace(self, rows=None, error_bars=None)
+            return replace(self, rows=None, error_bars=None, identifiers=None)
         if (bars := self.error_bars) is not None:
             bars = ErrorBars(bars.columns, bars.below[rows], bars.above[rows], bars.values[rows])
-        return replace(self, rows=self.rows[rows], error_bars=bars)
+        identifiers = {name: texts[rows] for name, texts in (self.identifiers or {}).items()}
+        return replace(self, rows=self.rows[rows], error_bars=bars, identifiers=identifiers)
+
+    def require_same_units(self, other: "Schema | None") -> None:
+        """Refuse data that `load` standardised otherwise than the training data, which is this schema's."""
+        if other is not None and self._scaling() != other._scaling():
+            raise InputError(
+                "The data is not standardised as the model's training data was. "
+                "Read it with load(path, schema=model.schema)."
+            )
+
+    def _scaling(self) -> list[tuple[float, float]]:
+        """Sorted, since the columns may come in any order."""
+        pairs = [(f.center, f.scale) for f in self.features] or [(0.0, scale) for scale in self.scales or ()]
+        return sorted(pair for pair in pairs if pair != (0, 1))
 
     def to_dict(self) -> dict[str, Any]:
         """The saved part, as JSON's types."""

@@ -9,9 +9,9 @@ from formulations.arrays import Array
 from formulations.errors import InputError
 from robustsep.files.data import kinds
 from robustsep.files.data.cells import Column
-from robustsep.files.data.labels import pick_classes, respelled
+from robustsep.files.data.labels import in_one_spelling, pick_classes, respelled
 from robustsep.files.data.request import Request, counted, option, places, quoted
-from robustsep.files.data.roles import Roles
+from robustsep.files.data.roles import Roles, bars_of
 from robustsep.files.data.table import Table
 
 
@@ -32,6 +32,9 @@ class Selection:
         if not np.isnan(column.numbers).all() and (twins := kinds.equal_numbers(self.table.cells.get(name, ()))):
             request.warn(f"In {name!r}, {quoted(twins)} are the same number, and count as one category.")
         return column.as_words()
+
+    def unify_spelling(self, name: str, request: Request) -> None:
+        self.columns[name] = in_one_spelling(self.columns[name], self.rows, self.table.unit, request)
 
     def words(self, name: str | None) -> tuple[str, ...] | None:
         words = self.columns[name].words if name else ()
@@ -62,7 +65,7 @@ def settle_label(data: Selection, name: str | None, request: Request) -> str | N
     elif kinds.holds_numbers(column) or (known and known.label):
         data.require_numbers(name, not known)
     else:
-        kinds.require_one_spelling(column, data.rows, data.table.unit)
+        data.unify_spelling(name, request)
         column = data.as_words(name, request)
     data.columns[name] = column
     return name
@@ -78,7 +81,7 @@ def keep_classes(data: Selection, label: str | None, request: Request) -> tuple[
 def settle_gaps(data: Selection, roles: Roles, request: Request) -> None:
     """Refuse, drop or announce the filling of missing cells. A label or a weight is never made up."""
     essential = [name for name in (roles.label, roles.weight) if name]
-    used = [*roles.features, *(name for pair in roles.errors.values() for name in pair), *essential]
+    used = [*roles.features, *bars_of(roles.errors), *essential]
     data.columns = {name: data.columns[name] for name in used}
     gaps = {name: gap for name, column in data.columns.items() if (gap := column.is_missing).any()}
     if not gaps:
@@ -126,6 +129,8 @@ def _gap_error(data: Selection, gaps: dict[str, Array], roles: Roles, request: R
         advice += f", or fill the cells with {option('missing', 'mean')}"
     if request.schema and roles.label in gaps:
         advice += f", or ignore the labels with {option('label', False)}"
+    elif roles.label in gaps and "label" not in request.given:
+        advice += f". If {roles.label!r} is not the label, choose another with {option('label')}"
     if any(data.columns[name].words for name in gaps):
         advice += f". If a mark such as NA is a real value, set {option('missing_values')}"
     return InputError(f"Cells are missing: {'; '.join(where)}. {advice}.")

@@ -11,9 +11,10 @@ from formulations.dataset import Dataset
 from formulations.errors import MAX_FEATURES, InputError, require_memory
 from robustsep.files.data.cells import missing_marks, parse_column
 from robustsep.files.data.error_bars import column_spreads
+from robustsep.files.data.error_columns import ERROR_OPTIONS
 from robustsep.files.data.labels import label_values
 from robustsep.files.data.request import Request, counted, option, places
-from robustsep.files.data.roles import ERROR_OPTIONS, Roles
+from robustsep.files.data.roles import Roles
 from robustsep.files.data.schema import Feature, Schema
 from robustsep.files.data.selection import Selection, keep_classes, settle_gaps, settle_label
 from robustsep.files.data.table import Table, column_names
@@ -68,7 +69,7 @@ def sparse_dataset(found: SparseRows, request: Request) -> Dataset:
         request.note("Scaled each feature to standard deviation 1, but did not centre it, which keeps zeros.")
     if schema.scales is not None:
         X = sp.csr_array((X.data / np.array(schema.scales)[X.indices], X.indices, X.indptr), X.shape)
-    schema = request.completed(schema, classes=classes, rows=data.rows, row_unit=found.unit, error_bars=None)
+    schema = request.completed(schema, classes=classes, rows=data.rows, row_unit=found.unit)
     return Dataset(X, label_values(data.columns[label]) if label else None, weights, schema=schema)
 
 

@@ -6,7 +6,7 @@ import numbers
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,10 +31,11 @@ class Table:
 
     @functools.cached_property
     def _by_key(self) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = {}
-        for name in self.cells:
-            names.setdefault(name_key(name), []).append(name)
-        return names
+        return grouped(self.cells, name_key)
+
+    @functools.cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        return grouped(self.cells, lambda name: name_key(split_unit(name)[0]))
 
     def find(self, name: str) -> str | None:
         """The column of this name, forgiving letter case, spaces and underscores."""
@@ -44,6 +45,14 @@ class Table:
         if len(found) > 1:
             raise InputError(f"{name!r} could be any of the columns {quoted(found)}.")
         return found[0] if found else None
+
+    def find_but_for_unit(self, name: str) -> str | None:
+        """The one column that has this name where only one of the two states a unit."""
+        stem, unit = split_unit(name)
+        if unit:
+            return self.find(stem)
+        found = self._by_stem.get(name_key(name), [])
+        return found[0] if len(found) == 1 else None
 
     def one(self, wanted: Any) -> str:
         """The column with this name, or this number from 1."""
@@ -71,6 +80,8 @@ class Table:
             return self.many(text.split(","))
         if matches := [name for name in names if fnmatch.fnmatchcase(name_key(name), name_key(text))]:
             return matches
+        if found := self.find_but_for_unit(text):
+            return [found]
         raise unknown("column", item, names)
 
 
@@ -104,3 +115,16 @@ def name_key(name: str) -> str:
 
 def is_filled(cell: Any) -> bool:
     return bool(cell.strip()) if isinstance(cell, str) else cell == cell
+
+
+def split_unit(name: str) -> tuple[str, str]:
+    """Such as "mass" and "g", for "mass (g)" or "mass [g]". A number in brackets only tells twins apart."""
+    found = re.fullmatch(r"(.*?[^ ]) ?[(\[](?!\d+\))([^()\[\]]+)[)\]]", name)
+    return (found[1], found[2].strip()) if found else (name, "")
+
+
+def grouped(texts: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for text in texts:
+        groups.setdefault(key(text), []).append(text)
+    return groups

@@ -8,15 +8,17 @@ from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.errors import InputError, listing
 from robustsep.files.data import kinds
-from robustsep.files.data.cells import EXACT_INTEGERS, missing_marks, parse_column, parse_columns
+from robustsep.files.data.cells import EXACT_INTEGERS, missing_marks, parse_column
 from robustsep.files.data.coding import encode, learn_feature
 from robustsep.files.data.error_bars import bars_from_columns
+from robustsep.files.data.error_columns import ERROR_OPTIONS, ONLY_ERROR, words_of
 from robustsep.files.data.labels import label_values, respelled
+from robustsep.files.data.measurements import measured_columns
 from robustsep.files.data.request import Request, counted, option, quoted
-from robustsep.files.data.roles import ERROR_OPTIONS, Roles, choose_roles, match_roles
+from robustsep.files.data.roles import Roles, bars_of, choose_roles, match_roles
 from robustsep.files.data.schema import Schema
 from robustsep.files.data.selection import Selection, keep_classes, row_weights, settle_gaps, settle_label
-from robustsep.files.data.table import Table
+from robustsep.files.data.table import Table, as_text
 
 
 def table_dataset(table: Table, request: Request) -> Dataset:
@@ -24,40 +26,60 @@ def table_dataset(table: Table, request: Request) -> Dataset:
         raise InputError("The file has no rows of data.")
     known = request.schema
     table, roles = match_roles(table, known, request) if known else (table, choose_roles(table, request))
-    data = Selection(table, parse_columns(table, request), table.rows)
+    categorical = set(table.many(request.get("categorical", ())))
+    categorical |= {feature.name for feature in known.features if feature.categories} if known else set()
+    data = Selection(table, measured_columns(table, roles, categorical, request), table.rows)
+    identifier = _identifier(data, roles) if known else None
     kinds.require_no_totals(list(data.columns.values()), table.rows, table.unit)
-    _keep_long_names(data, roles, request)
+    _keep_long_names(data, [roles.label, *categorical], request)
     roles.label = settle_label(data, roles.label, request)
     label_texts = data.words(roles.label)
     classes = keep_classes(data, roles.label, request)
     if known:
         _settle_known_features(data, known, request)
     else:
-        _settle_new_features(data, roles, request)
+        _settle_new_features(data, roles, categorical, request)
     _settle_error_columns(data, roles, request)
     settle_gaps(data, roles, request)
     weights = row_weights(data, roles.weight)
     schema = known or _learn(data, roles, weights, label_texts, request)
     X = encode(schema.features, data.columns, len(data.rows), request)
     bars = bars_from_columns(schema.features, roles.errors, data.columns, X, data.rows, table.unit)
-    schema = request.completed(schema, classes=classes, rows=data.rows, row_unit=table.unit, error_bars=bars)
+    schema = request.completed(
+        schema,
+        classes=classes,
+        rows=data.rows,
+        row_unit=table.unit,
+        error_bars=bars,
+        identifiers=_identifiers(data, identifier),
+    )
     y = label_values(data.columns[roles.label]) if roles.label else None
     return Dataset(X, y, weights, schema.feature_names, schema=schema)
 
 
-def _keep_long_names(data: Selection, roles: Roles, request: Request) -> None:
-    names = [roles.label, *data.table.many(request.get("categorical", ()))]
-    if request.schema:
-        names += [feature.name for feature in request.schema.features if feature.categories]
+def _identifier(data: Selection, roles: Roles) -> str | None:
+    """The first unused column that tells the rows apart, by which predictions are matched to samples."""
+    used = {*roles.features, *(data.columns[bar].name for bar in bars_of(roles.errors)), roles.label, roles.weight}
+    return next((name for name in data.table.cells if name not in used and kinds.identifies(data.columns[name])), None)
+
+
+def _identifiers(data: Selection, name: str | None) -> dict[str, Any]:
+    if name is None:
+        return {}
+    cells, kept = data.table.cells[name], np.searchsorted(data.table.rows, data.rows)
+    return {name: np.array([as_text(cells[row]) for row in kept], object)}
+
+
+def _keep_long_names(data: Selection, names: list[str | None], request: Request) -> None:
     for name in filter(None, names):
         if (np.abs(data.columns[name].numbers) >= EXACT_INTEGERS).any():
             cells, marks = data.table.cells[name], missing_marks(request)
             data.columns[name] = parse_column(name, cells, marks, request.get("decimal"), as_names=True)
 
 
-def _settle_new_features(data: Selection, roles: Roles, request: Request) -> None:
+def _settle_new_features(data: Selection, roles: Roles, categorical: set[str], request: Request) -> None:
     table = data.table
-    categorical, chosen = (set(table.many(request.get(name, ()))) for name in ("categorical", "features"))
+    chosen = set(table.many(request.get("features", ())))
     left_out = {}
     for name in roles.features:
         column = data.columns[name]
@@ -74,7 +96,7 @@ def _settle_new_features(data: Selection, roles: Roles, request: Request) -> Non
                 request.warn(f"The feature {name!r} only counts the rows. Consider {option('drop', name)}.")
         else:
             if name not in categorical:
-                kinds.require_one_spelling(column, data.rows, table.unit)
+                data.unify_spelling(name, request)
             data.columns[name] = data.as_words(name, request)
     roles.features = [name for name in roles.features if name not in left_out]
     reasons = listing((f"{name!r} ({reason})" for name, reason in left_out.items()), 20)
@@ -84,6 +106,8 @@ def _settle_new_features(data: Selection, roles: Roles, request: Request) -> Non
     if left_out:
         ways = f"{option('features')} keeps numbers and {option('categorical')} keeps text"
         request.warn(f"Left out {reasons}. Naming a column in {ways}.")
+    if unpaired := [name for name in roles.features if not chosen and ONLY_ERROR.intersection(words_of(name))]:
+        request.warn(f"Used {quoted(unpaired)} as features. If they are error bars, say whose with {option('errors')}.")
 
 
 def _settle_known_features(data: Selection, schema: Schema, request: Request) -> None:
@@ -109,6 +133,10 @@ def _settle_error_columns(data: Selection, roles: Roles, request: Request) -> No
             errors[name] = pair
     if not errors and request.given & set(ERROR_OPTIONS):
         raise InputError("None of the error bars given belongs to a feature in use, or all are empty.")
+    trained = [f.name for f in request.schema.features if f.error_columns] if request.schema else []
+    lacking = [name for name in trained if name not in roles.errors]
+    if errors and lacking and request.given.isdisjoint(ERROR_OPTIONS):
+        raise InputError(f"The file has some of the model's error bars, but none for {quoted(lacking)}.")
     roles.errors = errors
     if errors:
         request.note(f"Read error bars for {len(errors)} of {counted(len(features), 'feature')}: {quoted(errors)}.")

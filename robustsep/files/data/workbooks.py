@@ -2,12 +2,13 @@
 
 import io
 import itertools
+import re
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from formulations.errors import InputError, require_memory, unknown
-from robustsep.files.data.cells import EXACT_INTEGERS, looks_numeric
+from robustsep.files.data.cells import EXACT_INTEGERS, Percentage, looks_measured
 from robustsep.files.data.header import SAMPLE, find_top
 from robustsep.files.data.layout import gather, wanted_rows
 from robustsep.files.data.request import Request, option, quoted
@@ -25,7 +26,7 @@ def read_workbook(content: Content, request: Request) -> Table:
     width = max((len(cells) for _, cells in rows), default=0)
     require_memory(40 * width * len(rows), f"A sheet of {len(rows):,} rows and {width:,} columns")
     rows = [(number, [*cells, *[""] * (width - len(cells))]) for number, cells in rows]
-    return gather(rows, find_top(rows[:SAMPLE], request, "row"), "row")
+    return gather(rows, find_top(rows[:SAMPLE], request, "row"), "row", request)
 
 
 def as_cell(value: Any) -> float | str:
@@ -37,10 +38,20 @@ def as_cell(value: Any) -> float | str:
     return "" if value is None else str(value)
 
 
+def _shown(cell: Any) -> float | str:
+    value = as_cell(cell.value)
+    if isinstance(value, str) or "%" not in (style := cell.number_format):
+        return value
+    is_only_text = "%" not in re.sub(r'"[^"]*"|[\\_*].', "", style)  # then the number is shown as it is
+    percentage = Percentage(value)
+    percentage.shown = value if is_only_text else 100 * value
+    return percentage
+
+
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state them wrongly, and the rows beyond would be lost
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        cells = list(map(as_cell, values))
+    for number, values in enumerate(sheet.iter_rows(), 1):
+        cells = list(map(_shown, values))
         while cells and not is_filled(cells[-1]):
             cells.pop()
         yield number, cells
@@ -66,4 +77,4 @@ def _sheet(book: Any, request: Request) -> Any:
 
 def _is_table(sheet: Any) -> bool:
     rows = [list(filter(is_filled, cells)) for _, cells in itertools.islice(_rows(sheet), SAMPLE)]
-    return sum(len(cells) > 1 and any(map(looks_numeric, cells)) for cells in rows) > 1
+    return sum(len(cells) > 1 and any(map(looks_measured, cells)) for cells in rows) > 1
