@@ -144,8 +144,12 @@ def gram_of(
 def kernel_named(data: Dataset, name: KernelChoice, gamma: Any, degree: int, coef0: float) -> Kernel:
     if not callable(name) and (not isinstance(name, str) or name not in NAMES):
         raise unknown("kernel", name, NAMES)
-    is_automatic = gamma is None or isinstance(gamma, str) and gamma == "scale"
-    gamma = None if is_automatic else number("gamma", gamma, above=0)
+    if isinstance(gamma, str):
+        named = {"scale": None, "auto": 1 / data.p}  # as in scikit-learn
+        if gamma not in named:
+            raise InputError(f'gamma must be a number, "scale" or "auto", not {gamma!r}.')
+        gamma = named[gamma]
+    gamma = None if gamma is None else number("gamma", gamma, above=0)
     if number("degree", degree, least=1, most=100) % 1:
         raise InputError(f"degree must be a whole number, not {degree:g}, or the kernel is not semidefinite.")
     if number("coef0", coef0) < 0 and name == "poly":

@@ -11,7 +11,9 @@ from formulations.dataset import Dataset
 from formulations.tasks import Task
 from robustsep.files.data.table import as_text
 from robustsep.flips import Robustness, robustness
+from robustsep.models.fitted import least_inside
 from robustsep.models.schemes import winners
+from robustsep.solution import Solution
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,8 @@ def _labels(model: Any, data: Dataset, scores: Array) -> Array:
     """Kernel scores cost too much to compute twice, so the model is asked only to settle ties its own way."""
     labels = (np.array([-1, 1]) if model.classes is None else model.classes)[winners(scores)]
     is_tied = scores == 0 if scores.ndim == 1 else (scores == scores.max(axis=1)[:, None]).sum(axis=1) > 1
+    if isinstance(model, Solution) and model.task is Task.UNLABELLED:
+        is_tied = (least_inside(model.b) <= scores) & (scores <= 0)
     if is_tied.any():
         labels[is_tied] = model.predict(data.take(np.flatnonzero(is_tied)))
     return labels

@@ -11,7 +11,8 @@ from formulations.dataset import Dataset
 from formulations.errors import InputError, listing
 from formulations.tasks import Task
 from robustsep.certificates.certificate import Certificate, Status, as_html, as_text
-from robustsep.models.fitted import Model, NoModelError
+from robustsep.models.fitted import Model, NoModelError, least_inside
+from robustsep.models.schemes import winners
 from robustsep.solvers.run import Step
 from robustsep.threads import using_threads
 
@@ -77,8 +78,8 @@ class Solution:
     def decision_function(self, X: Any) -> Array:
         """f(x) for each row of a matrix, data frame or Dataset. A positive score means the greater label."""
         model = self._model()
-        X, names = (X.X, X.feature_names) if isinstance(X, Dataset) else (X, column_names(X))
-        X = as_matrix(X, names)
+        names = X.feature_names if isinstance(X, Dataset) else column_names(X)
+        X = X.X if isinstance(X, Dataset) else as_matrix(X, names)
         if names is not None and self.feature_names is not None and names != self.feature_names:
             if sorted(names) != sorted(self.feature_names):
                 raise InputError(
@@ -93,9 +94,9 @@ class Solution:
     def predict(self, X: Any) -> Array:
         """The caller's labels, the regression's values, or for unlabelled data +1 inside and −1 outside."""
         scores = self.decision_function(X)
-        if self.classes is None:
-            return scores if self.task is Task.REGRESSION else np.where(scores >= 0, 1, -1)
-        return self.classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
+        if self.classes is not None:
+            return self.classes[winners(scores)]
+        return scores if self.task is Task.REGRESSION else np.where(scores >= least_inside(self.b), 1, -1)
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw the picture that suits the formulation, and return the Axes."""

@@ -1,5 +1,6 @@
 """What the estimators share: validation as scikit-learn expects it, the calls to `solve`, and prediction."""
 
+import inspect
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from formulations.errors import InputError, unknown
 from formulations.record import Formulation
 from formulations.remote import RemoteMatrix, is_dask, needs_memory
 from formulations.tasks import Task
+from robustsep.estimators.advice import refuse_names, refuse_values
 from robustsep.estimators.parts import solved_parts
 from robustsep.estimators.targets import with_class_codes
 from robustsep.models.ensembles import Ensemble, gathered, joined
@@ -30,6 +32,10 @@ class Estimator(BaseEstimator):
     tol: float
     time_limit: float | None
     model_: Ensemble
+
+    def __new__(cls, *args: Any, **params: Any) -> Self:
+        refuse_names(cls, params, inspect.signature(cls.__init__).parameters)
+        return super().__new__(cls)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve and certify. A sample weight is the same as repeating the row."""
@@ -74,6 +80,7 @@ class Estimator(BaseEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, **given: Any) -> Self:
         self.__dict__.pop("model_", None)  # a fit that fails must not leave the last model behind
+        refuse_values(self.get_params(deep=False))
         formulation, params, data, classes = self.problem(self._dataset(X, y, sample_weight), **given)
         solutions, rows, multipliers = {}, [], []
         parts = parts_of(data, classes, self._scheme(), is_precomputed(params))

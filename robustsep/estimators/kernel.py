@@ -9,9 +9,8 @@ from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.kernels import kernel_named
 from robustsep.estimators.base import Classifier, Estimator, Regressor
+from robustsep.models.fitted import least_inside
 from robustsep.models.splitting import is_precomputed
-
-BOUNDARY_WIDTH = 1e-9
 
 
 class KernelEstimator(Estimator):
@@ -38,7 +37,7 @@ class KernelClassifier(KernelEstimator, Classifier):
         C: float = 1.0,
         *,
         kernel: Any = "rbf",
-        gamma: float | None = None,
+        gamma: float | str | None = None,
         degree: int = 3,
         coef0: float = 0.0,
         assume_psd: bool = False,
@@ -67,7 +66,7 @@ class KernelRegressor(KernelEstimator, Regressor):
         *,
         epsilon: float = 0.1,
         kernel: Any = "rbf",
-        gamma: float | None = None,
+        gamma: float | str | None = None,
         degree: int = 3,
         coef0: float = 0.0,
         assume_psd: bool = False,
@@ -95,7 +94,7 @@ class OneClassDetector(OutlierMixin, KernelEstimator):
         nu: float = 0.5,
         *,
         kernel: Any = "rbf",
-        gamma: float | None = None,
+        gamma: float | str | None = None,
         degree: int = 3,
         coef0: float = 0.0,
         assume_psd: bool = False,
@@ -113,9 +112,8 @@ class OneClassDetector(OutlierMixin, KernelEstimator):
 
     @property
     def offset_(self) -> float:
-        """Training rows on the boundary itself count as inside, whichever way rounding falls."""
-        level = -float(self.intercept_[0])
-        return level - BOUNDARY_WIDTH * abs(level)
+        b = float(self.intercept_[0])
+        return least_inside(b) - b
 
     def score_samples(self, X: Any) -> Array:
         return self._scores(X)[:, 0] - self.intercept_[0]

@@ -1,5 +1,6 @@
 """Estimators with a plane: `coef_` and `intercept_`."""
 
+import math
 import warnings
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from formulations.arrays import Array
 from formulations.dataset import Dataset
 from formulations.errors import InputError, unknown
 from formulations.losses import LOSSES
-from robustsep.estimators.base import Classifier, Regressor
+from robustsep.estimators.base import Classifier, Estimator, Regressor
 from robustsep.models.splitting import scaled_bars
 
 JOINT_LOSSES = {
@@ -35,13 +36,32 @@ def _require_loss(estimator: Any, known: list[str]) -> None:
         raise unknown(f"{type(estimator).__name__} loss", estimator.loss, known)
 
 
-class PlaneClassifier(Classifier):
+class PlaneEstimator(Estimator):
+    def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
+        params = super()._params(data, **given)
+        if isinstance(params["C"], float) and params["C"] == math.inf:
+            raise InputError(
+                "C must be finite. For no penalty, leave C out and give penalty=None. "
+                'For the hard margin, use KernelClassifier(C=inf, kernel="linear").'
+            )
+        penalty = params["penalty"] = "elastic_net" if params["penalty"] == "elasticnet" else params["penalty"]
+        if (ratio := params.get("l1_ratio")) is None:
+            params.pop("l1_ratio", None)
+        elif penalty != "elastic_net" and (penalty, ratio) not in (("l2", 0), ("l1", 1)):
+            # In LogisticRegression l1_ratio alone chooses the penalty, so this is an easy slip.
+            warnings.warn(f'l1_ratio has no effect with penalty={penalty!r}. Add penalty="elastic_net".', stacklevel=5)
+        return params
+
+
+class PlaneClassifier(PlaneEstimator, Classifier):
     """Has a row of `coef_` for each class, for each pair of classes, or one row for two classes."""
 
     loss: str
 
     def _has_probabilities(self) -> bool:
-        return self.loss == "multinomial" or self.loss == "logistic" and self.multi_class != "ovo"
+        if self.loss == "multinomial" or self.loss == "logistic" and self.multi_class != "ovo":
+            return True
+        raise AttributeError('Probabilities need loss="logistic" without "ovo", or CalibratedClassifierCV.')
 
     @available_if(_has_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
@@ -68,7 +88,7 @@ class LinearClassifier(PlaneClassifier):
         *,
         loss: str = "hinge",
         penalty: str | None = "l2",
-        l1_ratio: float = 0.5,
+        l1_ratio: float | None = None,
         intercept: bool = True,
         class_weight: Any = None,
         multi_class: str = "ovr",
@@ -113,7 +133,7 @@ class RobustClassifier(PlaneClassifier):
         rho_scale: float = 1.0,
         loss: str = "hinge",
         penalty: str | None = "l2",
-        l1_ratio: float = 0.5,
+        l1_ratio: float | None = None,
         intercept: bool = True,
         class_weight: Any = None,
         multi_class: str = "ovr",
@@ -161,7 +181,7 @@ class RobustClassifier(PlaneClassifier):
         return bars
 
 
-class LinearRegressor(Regressor):
+class LinearRegressor(PlaneEstimator, Regressor):
     """min R(w) + C Σ cᵢ loss(yᵢ − f(xᵢ)). The default is support vector regression."""
 
     def __init__(
@@ -171,7 +191,7 @@ class LinearRegressor(Regressor):
         loss: str = "epsilon_insensitive",
         epsilon: float = 0.1,
         penalty: str | None = "l2",
-        l1_ratio: float = 0.5,
+        l1_ratio: float | None = None,
         intercept: bool = True,
         solver: str = "auto",
         tol: float = 1e-6,

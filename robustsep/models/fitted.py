@@ -14,6 +14,8 @@ from robustsep.certificates.point import Point
 from robustsep.passes.kernel_sums import kernel_sums
 from robustsep.passes.rows import rows_of
 
+BOUNDARY_WIDTH = 1e-9
+
 
 class NoModelError(AttributeError, ValueError):
     """The answer has no plane to read or predict with. The message says why, and what to try."""
@@ -88,6 +90,11 @@ class KernelModel:
             return rows_of(X).dot(np.bincount(self.support, self.dual_coef, self.n_features) + 0.0) + self.b
         kernel = Kernel(self.kernel, self.gamma, self.degree, self.coef0)
         return kernel_sums(kernel, X, self.support_vectors, self.dual_coef) + self.b
+
+
+def least_inside(b: float) -> float:
+    """The least score inside a one-class region. Rows on the boundary itself are in, whichever way rounding falls."""
+    return -BOUNDARY_WIDTH * abs(b)
 
 
 def model_from(problem: Problem, point: Point) -> Model | None:

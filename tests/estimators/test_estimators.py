@@ -27,6 +27,7 @@ from robustsep.estimators import (
     OneClassDetector,
     RobustClassifier,
 )
+from robustsep.predicting import predictions_of
 from robustsep.threads import using_threads
 
 IRIS = load_iris(return_X_y=True)
@@ -205,6 +206,10 @@ def test_containers_go_in_as_they_are(kind, convert):
         (LinearClassifier(class_weight={7: 2}), "class in class_weight 7"),
         (LinearClassifier(class_weight={0: -1}), "at least 0"),
         (LinearClassifier(C=0), "C must be greater"),
+        (LinearClassifier(C=np.inf), "penalty=None"),
+        (LinearClassifier(solver="lbfgs"), "Leave it out"),
+        (LinearClassifier(multi_class="multinomial"), 'loss="multinomial"'),
+        (KernelClassifier(gamma="sclae"), '"scale" or "auto"'),
         (LinearRegressor(loss="hinge"), "loss 'hinge'"),
         (KernelClassifier(kernel="poly", coef0=-1), "not positive semidefinite"),
     ],
@@ -237,3 +242,40 @@ def test_the_pairs_of_a_large_job_are_compiled_and_do_not_depend_on_threads(n):
     assert {solution.method for solution in shared.solutions_} == {"SMO"} and shared.certificate_.ok
     assert_array_equal(shared.dual_coef_, alone.dual_coef_)
     assert_allclose(shared.intercept_, SVC(tol=1e-8).fit(X, y).intercept_, atol=1e-3)
+
+
+def test_values_in_scikit_learns_spelling_mean_the_same():
+    X, y = blobs(2)
+    assert KernelClassifier(gamma="auto").fit(X, y).gamma_ == 1 / 3
+    ours, theirs = (LinearClassifier(penalty=name).fit(X, y) for name in ("elastic_net", "elasticnet"))
+    assert ours.certificate_.objective == theirs.certificate_.objective
+    assert ours.certificate_.objective != LinearClassifier().fit(X, y).certificate_.objective
+
+
+@pytest.mark.parametrize("kind", [LinearClassifier, LinearRegressor])
+def test_an_l1_ratio_that_does_nothing_is_not_passed_over(kind):
+    with pytest.warns(UserWarning, match="l1_ratio has no effect"):
+        kind(l1_ratio=0.5).fit(*blobs())
+
+
+def test_scikit_learns_other_parameters_get_advice():
+    with pytest.raises(TypeError, match="called intercept"):
+        LinearClassifier(fit_intercept=False)
+
+    class Seeded(LinearClassifier):
+        def __init__(self, random_state=None):
+            super().__init__()
+            self.random_state = random_state
+
+    assert clone(Seeded(random_state=3)).random_state == 3
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_a_solution_and_the_detector_both_keep_the_boundary_inside(kernel, seed):
+    X = blobs(seed=seed)[0] + 3
+    solution = rs.solve("one_class", rs.Dataset(X), nu=0.21, kernel=kernel)
+    on_boundary = abs(solution.decision_function(X)) < 1e-11 * abs(solution.b)
+    assert on_boundary.any() and (solution.predict(X)[on_boundary] == 1).all()
+    assert_array_equal(solution.predict(X), OneClassDetector(0.21, kernel=kernel).fit_predict(X))
+    assert_array_equal(solution.predict(X), predictions_of(solution, rs.Dataset(X)).predicted)
