@@ -17,6 +17,7 @@ from robustsep.certificates.certificate import Status
 from robustsep.models.splitting import is_precomputed, rows_of_data, rows_of_params
 from robustsep.selection.folds import folds_of
 from robustsep.selection.grid import Grid, grid_of
+from robustsep.selection.jobs import jobs_for
 from robustsep.selection.paths import Results, follow, require_dataset, verdict, without_accuracy_warnings
 from robustsep.selection.scoring import score, scoring_name
 from robustsep.solution import AccuracyWarning, NoModelError, Solution
@@ -138,6 +139,11 @@ def cross_validate(
 
     `cv`, `scoring`, `groups` and `n_jobs` are as in scikit-learn. The other parameters go to `solve`.
     """
+    if hasattr(name, "fit"):
+        raise InputError(
+            'rs.cross_validate takes a formulation, as in cross_validate("erm", Dataset(X, y), C=[0.1, 1]). '
+            "For an estimator, use scikit-learn's cross_validate or GridSearchCV."
+        )
     formulation, refit = lookup(name), flag("refit", refit)
     settings = grid_of(formulation, require_dataset(data).p, grid, params)
     every = settings.complete
@@ -168,9 +174,8 @@ def _fit_folds(
     n_jobs: Any,
 ) -> list[list[Fit]]:
     """A row for each setting and a column for each fold. One job follows one chain on one fold."""
-    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
-        raise InputError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
     chains, every = grid.chains(), grid.complete
+    n_jobs = jobs_for(n_jobs, formulation, data, every, scoring, len(chains) * len(folds))
     # A worker in another process knows only the built-in formulations by name.
     name = formulation.name if formulation in BUILT_IN else formulation
     shared = {"threads": 1, "progress": False} if effective_n_jobs(n_jobs) > 1 else {}

@@ -24,6 +24,8 @@ def scoring_name(scoring: Any, task: Task) -> Any:
         raise InputError("A problem without labels has no default score. Give scoring, such as 'roc_auc'.")
     if scoring is None:
         return "r2" if task is Task.REGRESSION else "accuracy"
+    if isinstance(scoring, list | tuple | set | dict):
+        raise InputError("scoring takes one score. For several, use scikit-learn's cross_validate on an estimator.")
     if not callable(scoring) and not (isinstance(scoring, str) and scoring in get_scorer_names()):
         raise unknown("scoring", scoring, get_scorer_names())
     if scoring == "accuracy" and task is Task.REGRESSION:
@@ -46,7 +48,8 @@ def score(scoring: str | Callable[..., float], solution: Solution, test: Dataset
     except (ValueError, AttributeError) as error:
         if callable(scoring):
             raise
-        raise InputError(f"The score {scoring!r} does not suit this problem: {error}") from None
+        reason = "it needs probabilities, and so a logistic loss." if "predict_proba" in str(error) else error
+        raise InputError(f"The score {scoring!r} does not suit this problem: {reason}") from None
 
 
 class SolutionAsEstimator(BaseEstimator):

@@ -9,8 +9,11 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 
 import robustsep as rs
+from formulations.catalogue import lookup
 from robustsep.estimators import KernelClassifier, LinearClassifier, LinearRegressor, RobustClassifier
 from robustsep.selection import paths
+from robustsep.selection.jobs import jobs_for
+from robustsep.threads import using_threads
 
 random = np.random.default_rng(0)
 X = random.normal(size=(60, 3))
@@ -198,3 +201,28 @@ def test_an_array_with_an_entry_for_each_feature_is_one_setting():
 def test_bad_input_is_named(name, params, message):
     with pytest.raises(rs.InputError, match=message):
         rs.cross_validate(name, DATA, **params)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "params", "expected"),
+    [
+        ("erm", (1000, 10), {}, None),
+        ("erm", (1000, 300), {}, 2),
+        ("erm", (1000, 300), {"solver": "scs"}, None),
+        ("kernel_svm", (300, 2), {}, None),
+        ("kernel_svm", (1000, 2), {}, 2),
+        ("kernel_svm", (1000, 2), {"kernel": np.inner}, None),
+        ("kernel_svm", (9000, 2), {}, None),
+    ],
+)
+def test_only_fits_of_middling_size_run_side_by_side_by_default(name, shape, params, expected):
+    data = rs.Dataset(np.zeros(shape))
+    with using_threads(2):
+        assert jobs_for(None, lookup(name), data, [params], "accuracy", 5) == expected
+        assert jobs_for(None, lookup(name), data, [params], lambda *given: 0, 5) is None
+        assert jobs_for(3, lookup(name), data, [params], "accuracy", 5) == 3
+
+
+def test_an_estimator_is_sent_to_scikit_learn():
+    with pytest.raises(rs.InputError, match="GridSearchCV"):
+        rs.cross_validate(LinearClassifier(), [[0], [1]], [0, 1])
