@@ -88,3 +88,9 @@ def test_a_hard_margin_model_that_falls_short_is_a_fault():
 def test_a_kernel_model_is_alpha_and_b(given):
     with pytest.raises(rs.InputError, match="alpha and b"):
         rs.certify("kernel_svm", sample(), **given)
+
+
+def test_an_exact_check_that_would_take_minutes_is_refused():
+    data = sample(n=8000)
+    with pytest.raises(rs.InputError, match="8,000 rows with 8,000 support vectors"):
+        rs.certify("kernel_svm", data, alpha=np.ones(data.n), b=0.0, exact=True)

@@ -9,6 +9,7 @@ from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
 from formulations.arrays import Array, Matrix
 from formulations.dataset import Dataset
+from formulations.errors import InputError
 from formulations.kernel_structure import KernelRisk
 from formulations.kernels import Gram
 from robustsep.certificates.equalities import room_of
@@ -18,6 +19,7 @@ from robustsep.certificates.rationals import integers, midpoint, precision, rati
 from robustsep.passes.rows import dense
 
 MOST_EQUALITIES = 400
+MOST_VALUES = 50_000_000  # of the kernel, at a few microseconds each
 TILE = 256
 
 
@@ -40,6 +42,11 @@ def exact_block(gram: Gram, rows: Array, columns: Array) -> Array:
 def exact_sums(gram: Gram, beta: Array, rows: Array) -> tuple[Array, Array]:
     """These entries of Kβ as rationals, and how far each is from the truth."""
     n, support = len(rows), np.flatnonzero(beta)
+    if n * len(support) > MOST_VALUES:
+        raise InputError(
+            f"exact=True takes up to {MOST_VALUES:,} kernel values, and {n:,} rows with {len(support):,} support "
+            "vectors have more. Without it, the bounds allow for rounding and are proved too."
+        )
     matrix = arb_mat if gram.kernel.name == "rbf" else fmpq_mat
     sums = np.full(n, fmpq(0), dtype=object)
     with precision(128 + 2 * max(0, math.frexp(abs(floats(beta)).max())[1])):
