@@ -83,13 +83,3 @@ def level_line(normal: Array, offset: float, frame: Array) -> Array:
     length = np.hypot(*scaled)
     foot = -(normal @ centre + offset) / length * scaled / length
     return centre + size * (foot + np.outer([-5, 5], scaled[::-1] * [-1, 1] / length))
-
-
-def frame_around(points: Array, equal: bool, shape: float = 4 / 3) -> Array:
-    """The lower left and upper right corners of a picture that holds the points with room to spare."""
-    low, high = points.min(axis=0), points.max(axis=0)
-    centre, size = (low + high) / 2, 1.14 * (high - low)
-    size = np.where(size > 1e-13 * abs(centre), size, size.max() or max(1.0, 1e-6 * abs(centre).max()))
-    if equal:
-        size = np.maximum(size, [size[1] * shape, size[0] / shape])
-    return np.array([centre - size / 2, centre + size / 2])

@@ -13,7 +13,7 @@ from formulations.kernels import gram_of
 from formulations.reduced_hull import weight_cap
 from formulations.uncertainty import Box
 from robustsep.plots import geometry
-from robustsep.plots.scene import Scene
+from robustsep.plots.scene import MOST_MARKED, Scene
 from robustsep.plots.style import GREY, INK, colour
 from robustsep.plots.subject import HULLS, MARGINS, Subject
 from robustsep.plots.views import View, feature_space_view, means_view, plane_view
@@ -34,6 +34,10 @@ def draw_hulls(subject: Subject, ax: Axes) -> Axes:
     alpha = np.zeros(subject.data.n) if subject.alpha is None else subject.alpha
     total = alpha.sum() / len(groups)
     mu = _weight_limit(subject, total)
+    if total:
+        ends = np.array([alpha[group] @ view.points[group] / total for group in groups])
+        ends = _worst_case(scene, ends, total) if is_pair else np.vstack([np.zeros(2), ends])
+        scene.keep_in_sight(ends)
     _draw_outlines(scene, groups, mu)
     scene.points()
     if view.normal is not None:
@@ -41,8 +45,6 @@ def draw_hulls(subject: Subject, ax: Axes) -> Axes:
     if not total:
         return scene.finish(subject.heading("every multiplier is 0" if subject.is_training else "other rows"))
     scene.rings("weights α")
-    ends = np.array([alpha[group] @ view.points[group] / total for group in groups])
-    ends = _worst_case(scene, ends, total) if is_pair else np.vstack([np.zeros(2), ends])
     if view.normal is not None and subject.name != "slack_lp":
         cap = [f"weights ≤ {mu:.2g}"] if mu < 1 and subject.name != "reduced_hull" else []
         return scene.finish(subject.heading(_draw_pair(scene, ends, total), *cap))
@@ -100,8 +102,8 @@ def _draw_outlines(scene: Scene, groups: list[Array], mu: float) -> None:
         outlines = [geometry.swept(outline, shadow) for outline in outlines]
         label += " + sets"
     scene.shapes(outlines, codes, "hulls", label, fill=0.2)
-    if not scene.options.zoom:
-        scene.fit(*outlines, *[np.zeros((1, 2))] * (len(groups) == 1))
+    origin = [np.zeros((1, 2))] if len(groups) == 1 else []
+    scene.fit(*outlines, *origin)
 
 
 def _worst_case(scene: Scene, ends: Array, total: float) -> Array:
@@ -139,5 +141,5 @@ def _draw_common_point(scene: Scene, point: Array) -> None:
         scene.ax.add_collection(
             LineCollection(spokes, colors=colours, linewidths=2.2, zorder=3, gid="spokes"), autolim=False
         )
-    is_crowded = len(scene.codes) > 150  # else the star goes behind the row that it often coincides with
+    is_crowded = len(scene.codes) > MOST_MARKED  # else the star goes behind the row that it often coincides with
     scene.mark(point[None], "witness", "common point", "*", 26, zorder=7 if is_crowded else 3.5)

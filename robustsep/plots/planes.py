@@ -14,7 +14,7 @@ from robustsep.plots.subject import MARGINS, Subject
 from robustsep.plots.views import means_view, plane_view
 
 NEAREST_SETS = 50  # of many rows, only so many nearest the plane get their set
-MOST_FIRM = 25
+MOST_FIRM = 25  # sets that bind, and so get a firm edge
 PLURAL = {"box": "boxes", "sphere": "spheres", "ellipsoid": "ellipsoids"}
 
 
@@ -72,7 +72,7 @@ def slack_segments(scene: Scene) -> tuple[Array, Array, Array]:
 def _draw_sets(scene: Scene, also: Array | None) -> None:
     """Draw the spheres, boxes or error bars, in a frame that holds them and the points `also`."""
     subject, view = scene.subject, scene.view
-    extra = [] if also is None or scene.options.zoom else [also]
+    extra = [] if also is None else [also]
     sets, label = _sets(subject)
     if sets is None or (subject.error_bars is None and not scene.equal):  # a sphere would not look round
         scene.fit(*extra)
@@ -83,15 +83,12 @@ def _draw_sets(scene: Scene, also: Array | None) -> None:
         label += f" ({NEAREST_SETS} of them)"
     assert view.basis is not None
     shadows: Any = geometry.set_outlines(of_rows(sets, rows), view.basis, normal)
-    if (
-        view.is_projection
-        and np.ptp(shadows[0][:, 1]) > 1.5 * np.ptp(scene.box, axis=0).max()
-        and subject.name == "box"
-    ):
-        scene.fit(*extra)  # in very many features a box's shadow dwarfs the rows
+    dwarfs_rows = np.ptp(shadows[0][:, 1]) > 1.5 * np.ptp(scene.box, axis=0).max()
+    if dwarfs_rows and view.is_projection and subject.name == "box":
+        scene.fit(*extra)  # as a box's shadow does in very many features
         return
     outlines = [view.points[row] + shadows[k % len(shadows)] for k, row in enumerate(rows)]
-    scene.fit(*extra, *([] if scene.options.zoom else outlines))
+    scene.fit(*extra, *outlines)
     fill = min(0.12, 2.4 / len(rows))  # heaped sets must not bury the rows; those that bind stay firm
     binds = np.zeros(len(rows), bool) if subject.alpha is None else subject.alpha[rows] > 0
     binds &= binds.sum() <= MOST_FIRM

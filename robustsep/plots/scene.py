@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 
 from formulations.arrays import Array
 from robustsep.plots import geometry
+from robustsep.plots.framing import box_around, bulk_box, frame_around, is_inside
 from robustsep.plots.style import COLOURS, GOLD, GREY, INK, add_legend, annotate, colour, marker
 from robustsep.plots.subject import Subject
 from robustsep.plots.views import View
@@ -41,24 +42,39 @@ class Scene:
     def __post_init__(self) -> None:
         self.codes, self.names, self.options = self.subject.codes, self.subject.names, self.subject.options
         self.shown = self.view.points[self.codes >= 0]
-        self.box = np.array([self.shown.min(axis=0), self.shown.max(axis=0)])
-        if self.options.zoom and self.view.is_projection and self.view.normal is not None:
-            reach = self.options.zoom * self.subject.half_width / self.view.normal[0]
-            near = self.shown[abs(self.shown[:, 0]) <= reach]
-            if 1 < len(near) < len(self.shown):
-                self.box = np.array([[-reach, near[:, 1].min()], [reach, near[:, 1].max()]])
-        in_sight = (self.shown == self.shown.clip(*self.box)).all(axis=1).sum()
-        self.dot_area = float(np.clip(420 / np.sqrt(in_sight), 3, 48))
+        self.box = self._rows_box()
+        in_sight = is_inside(self.shown, self.box).sum()
+        self.is_cropped = in_sight < len(self.shown)
+        self.dot_area = float(np.clip(420 / np.sqrt(max(in_sight, 1)), 3, 48))
         self.fit()
 
+    def _rows_box(self) -> Array:
+        """Around the rows to be seen: the bulk of them, or with `zoom` of those near the plane."""
+        options, points, codes = self.options, self.shown, self.codes[self.codes >= 0]
+
+        def around(rows: Any) -> Array:
+            return bulk_box(points[rows], codes[rows]) if options.crop else box_around(points[rows])
+
+        if options.zoom and self.view.is_projection and self.view.normal is not None:
+            reach = options.zoom * self.subject.half_width / self.view.normal[0]
+            is_near = abs(points[:, 0]) <= reach
+            if 1 < is_near.sum() < len(points):
+                return np.column_stack([[-reach, reach], around(is_near)[:, 1]])
+        return around(slice(None))
+
     def fit(self, *outlines: Array, equal: bool | None = None) -> None:
-        """Choose the frame, so that it holds the rows and these outlines."""
+        """Choose the frame. It holds these outlines too, unless it leaves out rows."""
         narrow, wide = np.sort(np.ptp(self.box, axis=0))
         is_legible = narrow <= 1e-12 * wide or wide <= MOST_STRETCH * narrow  # more than a streak, to scale
         self.equal = next(bool(wish) for wish in (self.options.equal, equal, is_legible) if wish is not None)
-        self.frame = geometry.frame_around(np.vstack([self.box, *outlines]), self.equal)
+        self.frame = frame_around(self.box if self.is_cropped else np.vstack([self.box, *outlines]), self.equal)
         if self.options.limits is not None:
             self.frame = self.options.limits.T
+
+    def keep_in_sight(self, points: Array) -> None:
+        """Points that the argument turns on are shown, however far out they lie."""
+        if self.is_cropped:
+            self.box = box_around(np.vstack([self.box, points]))
 
     def nearby(self, points: Array) -> Array:
         """The points that the frame can take in without dwarfing the rows."""
@@ -71,9 +87,11 @@ class Scene:
             style |= {"linewidths": 0, "alpha": 0.6, "zorder": 1.5, "rasterized": True}
         tint = 0.35 * (len(self.codes) > 5 * CROWD)
         turns = 8 if is_crowd and len(self.names) <= MOST_NAMED else 1  # so that no class buries another
-        classes = [self.view.points[self.codes == k] for k in range(len(self.names))]
+        classes = [(k, self.view.points[self.codes == k]) for k in range(len(self.names))]
+        if is_crowd:  # the rarer on top
+            classes.sort(key=lambda pair: -len(pair[1]))
         for turn in range(turns):
-            for k, members in enumerate(classes):
+            for k, members in classes:
                 x, y = members[turn::turns].T
                 face = tint + (1 - tint) * to_rgba_array(colour(k))
                 self.ax.scatter(x, y, facecolors=face, marker=marker(k), gid=f"class {k}", **style)
@@ -160,8 +178,8 @@ class Scene:
         xlabel, ylabel = self.view.xlabel, self.view.ylabel
         if ylabel and is_geometry and not self.equal:
             ylabel += " (not to scale)"
-        if self.options.zoom and (outside := (self.shown != self.shown.clip(*self.frame)).any(axis=1).sum()):
-            self.entries.append((key(""), f"{outside:,} rows out of frame"))
+        if outside := int((~is_inside(self.shown, self.frame)).sum()):
+            self.entries.append((key(""), f"{outside:,} row{'s' * (outside > 1)} out of frame"))
         ax = annotate(self.ax, title if self.options.title is None else self.options.title, xlabel, ylabel)
         ax.set(xlim=self.frame[:, 0], ylim=self.frame[:, 1], aspect="equal" if self.equal else "auto")
         if not 1 < np.ptp(self.frame[:, 0]) < 1e4:  # long numbers need more room

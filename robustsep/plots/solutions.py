@@ -17,7 +17,7 @@ from robustsep.solution import Solution
 def plot_solution(solution: Solution, ax: Axes | None = None, **options: Any) -> Axes:
     """Draw the rows with the solution's plane, hulls, regions or tube, or with the reason why it has none.
 
-    The options are `data`, `radius`, `zoom`, `limits`, `equal`, `title` and `legend`.
+    The options are `data`, `radius`, `zoom`, `crop`, `limits`, `equal`, `title` and `legend`.
     """
     subject = Subject(solution, options)
     if solution.task is Task.REGRESSION:

@@ -114,5 +114,8 @@ def image_format(path: str | os.PathLike[str], formats: tuple[str, ...] = FORMAT
 
 def save(picture: Any, path: str | os.PathLike[str], dpi: float = 150) -> None:
     """Write a Figure, or the figure of an Axes, as PNG, SVG or PDF. No display is needed."""
+    if not isinstance(picture, Figure | Axes):
+        raise InputError(f"save takes a Figure or an Axes, as solution.plot() returns, not {type(picture).__name__}.")
     image_format(path)
-    picture.figure.savefig(path, dpi=dpi, bbox_inches="tight")
+    figure: Any = picture.figure.figure  # an Axes may be in a subfigure
+    figure.savefig(path, dpi=dpi, bbox_inches="tight")

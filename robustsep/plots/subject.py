@@ -9,7 +9,7 @@ import numpy as np
 
 from formulations.arrays import Array, as_numbers
 from formulations.dataset import Dataset
-from formulations.errors import InputError, number, unknown
+from formulations.errors import InputError, flag, number, unknown
 from formulations.losses import Loss, loss_named
 from formulations.tasks import Task
 from formulations.uncertainty import Uncertainty, uncertainty_named
@@ -29,12 +29,14 @@ class Options:
     data: Dataset | None = None  # rows to show in place of the training rows
     radius: float | None = None  # of spheres (for `box`, boxes) around the rows; 0 for none
     zoom: float | None = None  # a projection shows this many half-widths of the band on either side
+    crop: bool = True  # leave far rows out of the frame, where they would make the rest illegible
     limits: Any = None  # ((left, right), (bottom, top))
     equal: bool | None = None  # equal units on both axes; by default, unless that leaves a streak
     title: str | None = None
     legend: bool | Callable[[list[tuple[Any, str]]], None] = True  # a function is handed the entries
 
     def __post_init__(self) -> None:
+        self.crop = flag("crop", self.crop) and self.limits is None
         if self.radius is not None:
             self.radius = number("radius", self.radius, least=0)
         if self.zoom is not None:

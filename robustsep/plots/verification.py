@@ -63,7 +63,7 @@ def _panels(report: Report) -> list[tuple[str, Solution, float | None]]:
     if zoom is None:
         return panels
     near = [(side.replace(":", ", near the plane:"), solution, zoom) for side, solution, _ in panels[:2]]
-    return [("All rows: ", panels[0][1], None), *near]
+    return [("From afar: ", panels[0][1], None), *near]
 
 
 def _zoom(solution: Solution) -> float | None:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from formulations.arrays import Array
 from formulations.uncertainty import uncertainty_named
 from robustsep.plots import geometry, plot_solution
+from robustsep.plots.framing import frame_around
 from robustsep.plots.style import GREY
 from robustsep.solution import Solution
 
@@ -21,7 +22,7 @@ def draw_growth(solution: Solution, share: float, ax: Axes) -> Axes:
     """A `sphere` or `box` solution in two features, with its sets at this share of their largest radius."""
     assert solution.data is not None and solution.radius is not None
     X, largest = solution.data.X, solution.radius
-    frame, radius = geometry.frame_around(np.vstack([X - largest, X + largest]), equal=True), share * largest
+    frame, radius = frame_around(np.vstack([X - largest, X + largest]), equal=True), share * largest
     sets = "boxes" if solution.formulation == "box" else "spheres"
     story = f"many planes separate the {sets if share else 'points'}" if share < 1 else "one plane is left"
     plot_solution(solution, ax, radius=radius, limits=frame.T, legend=False, title=f"ρ = {radius:.2f}: {story}")
