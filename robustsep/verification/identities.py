@@ -3,28 +3,25 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from formulations.catalogue import lookup
 from formulations.dataset import Dataset
-from formulations.errors import number, unknown
-from formulations.record import Formulation
+from formulations.errors import InputError, number, unknown
+from formulations.record import Formulation, Problem
 from formulations.remote import needs_memory
-from formulations.structures import Hull
 from robustsep.certificates.certificate import Status
-from robustsep.certificates.checker import check
 from robustsep.solution import Solution
-from robustsep.solvers import conic
 from robustsep.solvers.dispatch import solver_name
 from robustsep.solvers.run import History, Run
 from robustsep.solving import solve_posed, valid_tol
 from robustsep.threads import using_threads
+from robustsep.verification.duals import dual_value, is_affordable
 from robustsep.verification.report import Identity, Interval, Report
 
-MOST_DUAL_BYTES = 150_000 * conic.BYTES_PER_ENTRY  # beyond this, a general solver takes far longer than the rest
+DUALS_SKIPPED = "primal = dual by a separate solve: too large or too late; each gap above shows it already"
 
 
 def verify(
@@ -41,7 +38,9 @@ def verify(
 
     `C` and `intercept` may be given. With a formulation's `name` and parameters, its primal is compared with its dual.
     """
-    if getattr(data, "is_remote", False):
+    if not isinstance(data, Dataset):
+        raise InputError(f"verify takes a Dataset first, as in verify(Dataset(X, y), name), not {type(data).__name__}.")
+    if data.is_remote:
         raise needs_memory("verify")
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
     verifier = _Verifier(Report(data), solver_name(solver), valid_tol(tol), time.perf_counter() + seconds, exact)
@@ -113,36 +112,34 @@ class _Verifier:
         run = Run(self.tol, History(label), self.deadline)
         try:
             solution = self.report.solutions[label] = solve_posed(problem, self.solver, run, self.exact)
-            if solution.status is Status.OPTIMAL:
-                self.against_dual(label, problem, solution, run)
+            self.against_dual(label, problem, solution, run)
         finally:
             run.history.close()
         return solution
 
-    def against_dual(self, label: str, problem: Any, solution: Solution, run: Run) -> None:
-        """Solve the hand-written dual on its own, and compare its value with the primal's bounds."""
+    def against_dual(self, label: str, problem: Problem, solution: Solution, run: Run) -> None:
+        """Compare the primal's bounds with the value of the hand-written dual."""
         name, (lower, upper) = f"{label}: primal = dual", _mapped(solution)
-        if problem.structure is None or upper == 0:
-            return  # a user's two sides were solved separately already, and the dual's point for 0 is 0
-        is_large = conic.unknowns_coupled(problem.data) > conic.FEW_COUPLED
-        if is_large or conic.bytes_needed(problem) > MOST_DUAL_BYTES or run.expired:
-            reason = "primal = dual by a separate solve: too large or too late; each gap above shows it already"
-            self.report.skipped += [reason] * (reason not in self.report.skipped)
+        if problem.structure is None:  # a user's two sides were solved separately already, and are the bounds
+            if math.isfinite(upper - lower):
+                primal, dual = sorted((lower, upper), key=lambda bound: abs(bound - solution.objective))
+                self.expect(name, (primal, primal), _within(self.tol * max(abs(lower), abs(upper)), dual))
             return
-        dual = conic.build(problem, "dual")
-        solver = self.solver if self.solver in conic.SETTINGS and conic.can_take(dual, self.solver) else "clarabel"
-        conic.run_solver(dual, solver, replace(run, options=conic.ONE_THREAD if solver == "clarabel" else {}))
-        found, point = conic.read_point(problem, dual), solution.certificate.point
-        side = (
-            {"w": found.w, "b": 0.0 if found.w is None else point.b}
-            if isinstance(problem.structure, Hull)
-            else {"alpha": found.alpha}
-        )
-        if check(problem, replace(point, **side), self.tol).ok:
-            value = float(dual.objective.value)
-            self.expect(name, (lower, upper), (value - self.tol * abs(value), value + self.tol * abs(value)))
-        else:
+        if solution.status is not Status.OPTIMAL or upper == 0:  # the dual's point for 0 is 0
+            return
+        if run.expired or not is_affordable(problem):
+            if DUALS_SKIPPED not in self.report.skipped:
+                self.report.skipped.append(DUALS_SKIPPED)
+            return
+        value, solver = dual_value(problem, solution.certificate.point, self.solver, run)
+        if value is None:
             self.report.skipped.append(f"{name} by a separate solve: {solver} fell short of tol on the dual")
+        else:
+            self.expect(name, (lower, upper), _within(self.tol * abs(value), value))
+
+
+def _within(distance: float, value: float) -> Interval:
+    return value - distance, value + distance
 
 
 def _mapped(solution: Solution, function: Callable[[float], float] = float) -> Interval:

@@ -21,7 +21,8 @@ class Identity:
     @property
     def holds(self) -> bool:
         """The intervals meet, give or take the rounding of a square root or a quotient."""
-        return bool(max(self.left[0], self.right[0]) <= min(self.left[1], self.right[1]) * (1 + 1e-14))
+        low, high = max(self.left[0], self.right[0]), min(self.left[1], self.right[1])
+        return bool(low <= high + 1e-14 * abs(high))
 
 
 @dataclass(repr=False)
@@ -67,8 +68,14 @@ class Report:
             ("Independent solves", [("problem", "status", "objective", "gap", "bounds"), *solves]),
         ]
         sections += [("Identities", laws)] if laws else []
+        sections += [("Notes", notes)] if (notes := self._notes()) else []
         sections += [("Skipped", [(reason,) for reason in self.skipped])] if self.skipped else []
         return [*sections, ("Verified." if self.ok else "NOT verified.", [])]
+
+    def _notes(self) -> list[tuple[str, str]]:
+        """Why an answer is not certified, or what its bounds rest on."""
+        doubtful = {label: c for label, s in self.solutions.items() if not ((c := s.certificate).ok and c.proved)}
+        return [(label, note) for label, c in doubtful.items() for note in (*c.faults, *c.notes)]
 
     def __repr__(self) -> str:
         return "\n\n".join(as_text(*section) for section in self._sections())
