@@ -49,4 +49,8 @@ def mark(certificate: Certificate) -> Mark:
         return Mark(False, "this is neither a feasible plane nor a proof that there is none")
     if certificate.faults:
         return Mark(False, "; ".join(fault.rstrip(".") for fault in certificate.faults))
-    return Mark(False, f"the lower bound {certificate.lower:.4g} falls short of the upper, {certificate.upper:.4g}")
+    if certificate.lower == -math.inf and certificate.notes:  # as for a dual that is wrong or missing
+        return Mark(False, " ".join(certificate.notes).rstrip("."))
+    digits = max(4, 2 - math.floor(math.log10(min(certificate.gap, 1))))  # enough to tell the bounds apart
+    lower, upper = (f"{bound:.{digits}g}" for bound in (certificate.lower, certificate.upper))
+    return Mark(False, f"the lower bound {lower} falls short of the upper, {upper}")

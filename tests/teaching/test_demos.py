@@ -68,5 +68,7 @@ def test_marks_and_source():
     pair = rs.Dataset([[0, 0], [3, 4]], [-1, 1])
     assert mark(rs.certify("hard_margin", pair, w=[0.24, 0.32], b=-1)).ok
     assert repr(mark(rs.certify("hard_margin", pair, w=[1, 1], b=-1))).startswith("Not yet: the lower bound 0.08")
+    rounded = mark(rs.certify("hard_margin", pair, w=[0.24001, 0.32], b=-1))
+    assert not rounded.ok and rounded.reason.endswith("the upper, 0.0800024")
     assert "row 0" in mark(rs.certify("hard_margin", pair, w=[1, 1], b=0)).reason
     assert "cp.norm1(w)" in source("box") and "cp.Maximize" in source("box", "dual")._repr_markdown_()

@@ -114,6 +114,22 @@ def test_a_quick_redraw_equals_a_full_one(board):
         assert np.array_equal(quick, pixels(board)) and not np.array_equal(quick, before)
 
 
+def test_the_board_takes_ones_own_points():
+    X, y = np.array([[0.0, 0], [3, 2], [1, 3]]), ["fail", "pass", "pass"]
+    data = rs.Dataset(X, y)
+    board = new_playground(data)
+    board.state.move(0, np.ones(2))
+    board.choose("Points", "XOR")
+    board.choose("Points", "your data")
+    assert board.solution.data.X.tolist() == data.X.tolist() == [[0, 0], [3, 2], [1, 3]]
+    for scale in (1e-6, 1e6):  # these are scaled to the board, which keeps the plane's direction
+        fitted = new_playground(rs.Dataset((X + 50) * scale, y)).solution
+        assert abs(fitted.data.X).max() == pytest.approx(state.FILL)
+        assert fitted.w * fitted.radius == pytest.approx(board.solution.w * board.solution.radius)
+    with pytest.raises(rs.InputError, match="2 features"):
+        new_playground(rs.Dataset(X[:, :1], y))
+
+
 def test_bad_requests(monkeypatch):
     with pytest.raises(rs.InputError, match="XOR"):
         new_playground("xor")

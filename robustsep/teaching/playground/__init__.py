@@ -3,22 +3,25 @@
 import importlib.util
 import warnings
 
+from formulations.dataset import Dataset
 from formulations.errors import InputError, unknown
 from robustsep.plots.style import has_window
 from robustsep.teaching.playground.board import SIZE, Playground
 from robustsep.teaching.playground.sheet import Sheet
-from robustsep.teaching.playground.state import PROBLEMS, State
+from robustsep.teaching.playground.state import OWN, PROBLEMS, State, on_board
 
 INSTALL = 'pip install "robustsep[playground]"'
 
 
 def new_playground(
-    preset: str = "separable", problem: str = "largest spheres", *, window: bool = False, dpi: float = 100
+    preset: str | Dataset = "separable", problem: str = "largest spheres", *, window: bool = False, dpi: float = 100
 ) -> Playground:
     """A playground on a figure of its own, which pyplot knows of only with `window`."""
     if problem not in PROBLEMS:
         raise unknown("problem", problem, PROBLEMS)
     state = State(problem=problem)
+    if isinstance(preset, Dataset):
+        state.own, preset = on_board(preset), OWN
     state.load(preset)
     if not window:
         return Playground(Sheet(SIZE, dpi, layout="none"), state, preset)
@@ -31,8 +34,11 @@ def new_playground(
     return Playground(figure, state, preset)
 
 
-def playground(preset: str = "separable", problem: str = "largest spheres", *, dpi: float = 80) -> Playground:
-    """Open the playground in a notebook, after `%matplotlib widget`. In a script, then call pyplot.show()."""
+def playground(preset: str | Dataset = "separable", problem: str = "largest spheres", *, dpi: float = 80) -> Playground:
+    """Open the playground in a notebook, after `%matplotlib widget`. In a script, then call pyplot.show().
+
+    `preset` names the points to start from, or is a Dataset of two features.
+    """
     if not has_window():
         warnings.warn(
             f"This backend draws a still picture. In Jupyter, run %matplotlib widget first ({INSTALL}).",

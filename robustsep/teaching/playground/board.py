@@ -13,7 +13,7 @@ from robustsep.solution import Solution
 from robustsep.teaching.playground.panels import Panels
 from robustsep.teaching.playground.readout import Readout
 from robustsep.teaching.playground.sheet import Sheet
-from robustsep.teaching.playground.state import KERNELS, PRESETS, PROBLEMS, State
+from robustsep.teaching.playground.state import KERNELS, PROBLEMS, State
 
 SIZE = (12.4, 7.8)  # inches
 GRAB = 10  # how near a click must be to a point, in typographic points
@@ -39,7 +39,7 @@ class Playground:
         self.menus: dict[str, RadioButtons] = {}
         self._add_menu("Problem", list(PROBLEMS), state.problem, self._choose_problem)
         self._add_menu("Kernel", list(KERNELS), state.kernel, self._choose_kernel)
-        self._add_menu("Points", [*PRESETS, "empty"], preset, self._choose_preset)
+        self._add_menu("Points", state.presets, preset, self._choose_preset)
         self._add_menu("A click will", list(TOOLS), "add +1", lambda tool: None)
         self.sliders = {name: self._add_slider(place, name) for place, name in enumerate(SLIDERS)}
         figure.text(0.2, 0.012, HINT, fontsize=SMALL, color=GREY)

@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from formulations.arrays import Array
+from formulations.catalogue import lookup
 from formulations.dataset import Dataset
-from formulations.errors import unknown
+from formulations.errors import InputError, unknown
 from robustsep.files.data.teaching import generate
+from robustsep.passes.rows import dense
 from robustsep.solution import AccuracyWarning, Solution
 from robustsep.solving import solve
 
 REACH = 4.0  # the board runs from −REACH to REACH on both axes
+FILL, EDGE = 0.85 * REACH, 0.97 * REACH  # how far out points are put, and how far they can be dragged
 MOST_POINTS = 500
 TIME_LIMIT = 2.0  # seconds; the bounds so far are better than a frozen window
 
@@ -47,6 +50,19 @@ PRESETS = {  # the teaching set and the scale that fills the board
     "XOR": ("xor", 1.7),
 }
 PRESET_POINTS = 20
+OWN = "your data"
+
+
+def on_board(data: Dataset) -> tuple[Array, Array]:
+    """The points, with labels of ±1. If they overrun the board or fill little of it, they are moved and scaled."""
+    data = lookup("feasibility").pose(data, {}).data
+    if data.p != 2 or data.n > MOST_POINTS:
+        raise InputError(f"The board holds up to {MOST_POINTS} rows of 2 features, not {data.n:,} of {data.p:,}.")
+    X = dense(data.X)
+    centred = X - (X.min(axis=0) + X.max(axis=0)) / 2
+    if abs(X).max() > EDGE or abs(centred).max() < FILL / 8:
+        X = centred / (abs(centred).max() or 1) * FILL
+    return X, data.y.astype(int)
 
 
 @dataclass(eq=False)
@@ -56,16 +72,23 @@ class State:
     problem: str = "largest spheres"
     kernel: str = "Gaussian"
     values: dict[str, float] = field(default_factory=lambda: {"C": 1.0, "rho": 0.3, "gamma": 0.5})
+    own: tuple[Array, Array] | None = None  # the caller's points and labels
+
+    @property
+    def presets(self) -> list[str]:
+        return [OWN] * (self.own is not None) + [*PRESETS, "empty"]
 
     def load(self, preset: str, n: int = PRESET_POINTS) -> None:
+        if not isinstance(preset, str) or preset not in self.presets:
+            raise unknown("preset", preset, self.presets)
         if preset == "empty":
             self.X, self.y = self.X[:0], self.y[:0]
-            return
-        if preset not in PRESETS:
-            raise unknown("preset", preset, [*PRESETS, "empty"])
-        name, scale = PRESETS[preset]
-        X, self.y = generate(name, n)
-        self.X = X * min(scale, 0.85 * REACH / abs(X).max())
+        elif preset == OWN and self.own is not None:
+            self.X, self.y = (part.copy() for part in self.own)
+        else:
+            name, scale = PRESETS[preset]
+            X, self.y = generate(name, n)
+            self.X = X * min(scale, FILL / abs(X).max())
 
     def add(self, point: Array, label: int) -> int | None:
         """The new point's row, unless the board is full."""
@@ -75,7 +98,7 @@ class State:
         return len(self.y) - 1
 
     def move(self, row: int, point: Array) -> None:
-        self.X[row] = np.clip(point, -0.97 * REACH, 0.97 * REACH)
+        self.X[row] = np.clip(point, -EDGE, EDGE)
 
     def delete(self, row: int) -> None:
         self.X, self.y = np.delete(self.X, row, axis=0), np.delete(self.y, row)
