@@ -65,7 +65,8 @@ def test_every_form_gives_the_same_bars(table, form):
 
 
 def test_new_data_may_write_its_bars_in_another_way(table):
-    for first, second in (("in the cell", "suffix"), ("suffix", "in the cell"), ("suffix", "both sides")):
+    others = ("in the cell", "both sides", "percent in the units")
+    for first, second in [("in the cell", "suffix"), *(("suffix", other) for other in others)]:
         schema = rs.load(table(FORMS[first])).schema
         assert rs.error_bars(rs.load(table(FORMS[second]), schema=schema))["rho"].tolist() == RHO
     schema = rs.load(table("mass,z|1 ± 1,2 ± 1|3 ± 1,4 ± 1")).schema

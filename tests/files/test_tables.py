@@ -205,6 +205,11 @@ def test_labels_are_never_merged(write):
     assert len(set(load(write(f"x,y\n1,{2**53}\n2,{2**53 + 1}\n3,1\n")).y)) == 3
 
 
+def test_long_numbers_among_categories_are_never_merged(write):
+    path = write("c,y\n" + "red,0\nblue,1\n" * 3 + f"{2**53},0\n{2**53 + 1},1\n")
+    assert load(path).p == 4
+
+
 def test_classes_match_text_from_a_command_line(write):
     path = write("x,y\n1,1.0\n2,2\n3,2.5\n4,-1\n")
     for classes in (["1", "-1"], "1.0,-1", (1.0, -1), np.array([1, -1])):

@@ -54,7 +54,7 @@ class Column:
 
     @property
     def is_missing(self) -> Array:
-        return np.isnan(self.numbers) & ~self.is_word
+        return np.isnan(self.numbers) & ~self.is_word if self.words else np.isnan(self.numbers)
 
     def take(self, rows: Array) -> "Column":
         if not self.words:

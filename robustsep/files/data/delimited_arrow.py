@@ -19,7 +19,7 @@ RETRIES = 4  # each finds one more column with a word in it
 
 def read_with_arrow(body: memoryview, top: Top, sample: list[Row], separator: str, request: Request) -> Table | None:
     """`body` runs from the first row of data to the end of the last."""
-    if not separator.isascii() or _has_loose_quotes(body, separator):
+    if not "\0" < separator < "\x80" or _has_loose_quotes(body, separator):
         return None
     marks = missing_marks(request)
     rows = [cells for number, cells in sample if number >= top.first]

@@ -41,7 +41,7 @@ def holds_numbers(column: Column) -> bool:
 
 def reason_to_leave_out(column: Column, numeric: bool, is_index: bool) -> str | None:
     """`is_index` says that it is the first column, and the only one that the header gives no name."""
-    filled = int((~column.is_missing).sum())
+    filled = len(column.numbers) - np.count_nonzero(column.is_missing)
     if not filled:
         return "empty"
     if numeric:

@@ -57,15 +57,7 @@ def match_roles(table: Table, schema: Schema, request: Request) -> tuple[Table, 
     if tuple(table.cells) == schema.columns and label is None:
         names = {}
     elif schema.named and table.named:
-        found = {name: table.find(name) for name in schema.columns if name not in table.cells}
-        exact = set(schema.columns)
-        names = {theirs: ours for ours, theirs in found.items() if theirs and theirs not in exact}
-        near = {table.find_but_for_unit(ours): ours for ours, theirs in found.items() if not theirs}
-        if renamed := {
-            theirs: ours for theirs, ours in near.items() if theirs and theirs not in exact and theirs not in names
-        }:
-            request.warn(f"Took {quoted(renamed)} for the model's {quoted(renamed.values())}, in the same units.")
-            names |= renamed
+        names = _by_name(table, schema, request)
     else:
         names = _by_position(table, schema, label or table.label, request)
     table = replace(table, cells={names.get(name, name): cells for name, cells in table.cells.items()})
@@ -121,6 +113,20 @@ def _pairs_for_model(table: Table, schema: Schema, taken: set[Any], request: Req
 
 def _given(table: Table, wanted: Any) -> str | None:
     return None if wanted is None or wanted is False else table.one(wanted)
+
+
+def _by_name(table: Table, schema: Schema, request: Request) -> dict[str, str]:
+    """The model's name for each column that is spelled otherwise. An error bar keeps its unit, which may be %."""
+    known, names, near = set(schema.columns), {}, {}
+    bars = {bar for feature in schema.features for bar in feature.error_columns}
+    for ours in (name for name in schema.columns if name not in table.cells):
+        if theirs := table.find(ours):
+            names[theirs] = ours
+        elif ours not in bars and (theirs := table.find_but_for_unit(ours)) and theirs not in known:
+            near[theirs] = ours
+    if near:
+        request.warn(f"Took {quoted(near)} for the model's {quoted(near.values())}, in the same units.")
+    return {theirs: ours for theirs, ours in (near | names).items() if theirs not in known}
 
 
 def _by_position(table: Table, schema: Schema, label: Any, request: Request) -> dict[str, str]:

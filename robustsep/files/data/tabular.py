@@ -16,9 +16,12 @@ from robustsep.files.data.labels import label_values, respelled
 from robustsep.files.data.measurements import measured_columns
 from robustsep.files.data.request import Request, counted, option, quoted
 from robustsep.files.data.roles import Roles, bars_of, choose_roles, match_roles
-from robustsep.files.data.schema import Schema
+from robustsep.files.data.schema import Feature, Schema
 from robustsep.files.data.selection import Selection, keep_classes, row_weights, settle_gaps, settle_label
 from robustsep.files.data.table import Table, as_text
+from robustsep.threads import parallel_map
+
+THREADS_FROM = 50_000  # rows; with fewer, the threads only wait for each other
 
 
 def table_dataset(table: Table, request: Request) -> Dataset:
@@ -31,7 +34,8 @@ def table_dataset(table: Table, request: Request) -> Dataset:
     data = Selection(table, measured_columns(table, roles, categorical, request), table.rows)
     identifier = _identifier(data, roles) if known else None
     kinds.require_no_totals(list(data.columns.values()), table.rows, table.unit)
-    _keep_long_names(data, [roles.label, *categorical], request)
+    texts = [name for name in roles.features if data.columns[name].words]
+    _keep_long_names(data, [roles.label, *categorical, *texts], request)
     roles.label = settle_label(data, roles.label, request)
     label_texts = data.words(roles.label)
     classes = keep_classes(data, roles.label, request)
@@ -71,6 +75,7 @@ def _identifiers(data: Selection, name: str | None) -> dict[str, Any]:
 
 
 def _keep_long_names(data: Selection, names: list[str | None], request: Request) -> None:
+    """Where numbers are names, those too long for a float must not be merged."""
     for name in filter(None, names):
         if (np.abs(data.columns[name].numbers) >= EXACT_INTEGERS).any():
             cells, marks = data.table.cells[name], missing_marks(request)
@@ -143,11 +148,12 @@ def _settle_error_columns(data: Selection, roles: Roles, request: Request) -> No
 
 
 def _learn(data: Selection, roles: Roles, weights: Array, label_texts: Any, request: Request) -> Schema:
-    columns = data.columns
-    features = tuple(
-        learn_feature(columns[name], [columns[side] for side in roles.errors.get(name, ())], weights, request)
-        for name in roles.features
-    )
+    def learn(name: str) -> Feature:
+        bars = [data.columns[bar] for bar in roles.errors.get(name, ())]
+        return learn_feature(data.columns[name], bars, weights, request)
+
+    is_tall = len(data.rows) >= THREADS_FROM
+    features = tuple(parallel_map(learn, roles.features) if is_tall else map(learn, roles.features))
     if coded := [f"{f.name!r} ({counted(len(f.categories), 'value')})" for f in features if f.categories]:
         request.warn(f"One-hot coded {listing(coded, 20)}.")
     if request.get("standardize"):

@@ -40,7 +40,7 @@ def as_cell(value: Any) -> float | str:
 
 def _shown(cell: Any) -> float | str:
     value = as_cell(cell.value)
-    if isinstance(value, str) or "%" not in (style := cell.number_format):
+    if isinstance(value, str) or not cell.has_style or "%" not in (style := cell.number_format):
         return value
     is_only_text = "%" not in re.sub(r'"[^"]*"|[\\_*].', "", style)  # then the number is shown as it is
     percentage = Percentage(value)
