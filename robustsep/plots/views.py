@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import norm  # unlike NumPy's, it cannot overflow
 
 from formulations.arrays import Array, Matrix
 from formulations.dataset import Dataset
@@ -43,7 +44,7 @@ def plane_view(data: Dataset, w: Array, b: float) -> View:
     """Seen edge on, the plane is a line, and every row keeps its true distance from it."""
     if data.p <= 2:
         return plain_view(data, w, b)
-    length = np.hypot.reduce(w)
+    length = norm(w)
     basis = basis_along(data.X, w)
     shift, label = np.array([b / length, 0]), "projection: distance from the plane, along w"
     points = np.asarray(data.X @ basis) + shift
@@ -98,7 +99,7 @@ def leading_direction(X: Matrix, first: Array) -> Array:
     for _ in range(30):  # power iteration, which leaves a sparse X sparse
         heights = rows @ second
         pull = rows.T @ unit(heights - heights.mean())
-        if np.hypot.reduce(pull - (pull @ first) * first) <= 1e-12 * np.hypot.reduce(pull):
+        if norm(pull - (pull @ first) * first) <= 1e-12 * norm(pull):
             break  # the rows lie on a line
         second = across(pull, first)
     return second * np.sign(second[abs(second).argmax()])
@@ -111,7 +112,7 @@ def across(v: Array, first: Array) -> Array:
 
 
 def unit(v: Array) -> Array:
-    return v / (np.hypot.reduce(v) or 1.0)
+    return v / (norm(v) or 1.0)
 
 
 def sample_rows(n: int, most: int) -> Array:
