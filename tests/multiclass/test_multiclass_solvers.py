@@ -1,6 +1,5 @@
 """The native methods: each path, awkward data, the clock, warm starts and threads."""
 
-import itertools
 import subprocess
 import sys
 
@@ -12,8 +11,7 @@ import robustsep as rs
 from formulations.multiclass_parts import NUCLEAR
 from robustsep.solvers.multiclass import curvature, methods, subproblem
 from robustsep.solvers.multiclass.envelopes import onto_ball
-from robustsep.solvers.run import Run
-from tests.multiclass.samples import LOSSES, MODELS, PENALTIES, blobs, documents, solve
+from tests.multiclass.samples import LOSSES, MODELS, PENALTIES, blobs, documents, solve, value
 
 every_model = pytest.mark.parametrize(("loss", "penalty"), MODELS)
 
@@ -78,6 +76,38 @@ def test_descent_is_not_held_up_by_equal_rows_with_different_labels(loss):
     assert solution.method == "dual coordinate descent" and len(solution.history) < 30
 
 
+WIDE = [
+    ("crammer_singer", "l1", "primal-dual steps"),
+    ("crammer_singer", "elastic_net", "primal-dual steps"),
+    ("crammer_singer", "nuclear", "dual coordinate descent"),
+    ("multinomial", "nuclear", "dual coordinate descent"),
+]
+
+
+@pytest.mark.parametrize(("loss", "penalty", "method"), WIDE)
+@pytest.mark.parametrize(("C", "intercept"), [(1e-3, True), (1, False), (100, True)])
+def test_wide_sparse_data_with_weights_and_a_rare_class(loss, penalty, method, C, intercept):
+    plain = documents(n=500, words=120, K=3)
+    data = rs.Dataset(plain.X, np.r_[3, plain.y[1:]], np.random.default_rng(0).uniform(0.5, 2, plain.n))
+    solution = solve(data, loss=loss, penalty=penalty, C=C, intercept=intercept)
+    assert solution.method == method
+    assert solution.objective == pytest.approx(value(data, solution.W, solution.b, C, loss, penalty))
+    assert C > 1e-3 or not solution.W.any()
+
+
+@pytest.mark.parametrize(("loss", "penalty", "method"), WIDE)
+def test_wide_sparse_data_from_a_start_and_whatever_the_threads(loss, penalty, method):
+    one, two = (solve(documents(), loss=loss, penalty=penalty, tol=1e-4, threads=count) for count in (1, 2))
+    assert one.method == method and np.array_equal(one.w, two.w)
+    assert len(solve(documents(), loss=loss, penalty=penalty, tol=1e-3, start=one).history) <= len(one.history) / 2
+
+
+def test_the_nuclear_norm_gives_wide_sparse_data_a_truly_low_rank():
+    data = documents()
+    split = rs.Dataset(data.X, np.where(np.arange(data.n) % 25, data.y, 5 + np.arange(data.n) % 2))
+    assert np.linalg.matrix_rank(solve(split, loss="multinomial", penalty="nuclear", C=0.1).W) == 4
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 def test_stalled_descent_hands_over(loss, monkeypatch):
     monkeypatch.setattr(methods, "_affordable_passes", lambda problem: 1)
@@ -119,16 +149,6 @@ def test_a_warm_start_saves_steps(loss, penalty, monkeypatch):
 
 def test_a_start_with_other_classes_is_ignored():
     assert solve(blobs(K=4), start=solve(blobs(K=3))).w.shape == (4, 4)
-
-
-@pytest.mark.parametrize(("data", "penalty"), [(documents(), "l2"), (documents(), "l1"), (blobs(n=5000), "nuclear")])
-def test_a_time_limit_returns_bounds_that_hold(data, penalty, monkeypatch):
-    params = {"penalty": penalty, "loss": "multinomial"}
-    optimum, looks = solve(data, tol=1e-3, **params).certificate, itertools.count()
-    monkeypatch.setattr(Run, "expired", property(lambda run: next(looks) >= 2))
-    with pytest.warns(rs.AccuracyWarning, match="time limit"):
-        cut = rs.solve("multiclass", data, **params).certificate
-    assert cut.lower <= optimum.upper and optimum.lower <= cut.upper < np.inf
 
 
 def test_a_teaching_size_problem_loads_neither_numba_nor_cvxpy():

@@ -51,10 +51,9 @@ class Curvature:
         """H⁻¹g: directly where that is cheap, else by preconditioned conjugate gradients."""
         most = max(ROWS_PER_UNKNOWN * g.size, 4e7 / g.size**2)
         p, rows, is_smooth = g.shape[1], self.form.rows, self.form.risk.loss.is_smooth
-        # The multinomial loss is kind to conjugate gradients, so on sparse data factors are worth less.
-        is_cheap = is_smooth and rows.is_sparse
-        if g.size > MOST_FACTORISED / (3 if is_cheap else 1):
-            has_blocks = p <= MOST_IN_BLOCK and not (is_cheap and p**3 > 30 * rows.entries)
+        # The multinomial loss is kind to conjugate gradients, so factors are worth less.
+        if g.size > MOST_FACTORISED / (3 if is_smooth and (rows.is_sparse or p > FEW_FEATURES) else 1):
+            has_blocks = p <= MOST_IN_BLOCK and not (is_smooth and rows.is_sparse and p**3 > 30 * rows.entries)
             inverse = self._apart_from_shift(self._by_class() if has_blocks else self._by_entry())
         elif self.form.n <= 1.5 * most:
             return self._factorised()(g)
@@ -104,10 +103,8 @@ class Curvature:
         """About `count` rows that stand for all. One that holds much of a class's curvature is always in."""
         bends = self.weights * (1 - self.q)
         importance = (1 / np.maximum(bends.sum(axis=1), 1e-300)) @ bends
-        importance *= self.form.lengths**2
-        chance = np.minimum(importance * (count / (importance.sum() or 1)), 1)
-        rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))
-        sample = self.form.take(rows), self.q[:, rows], self.stiffness[rows] / chance[rows]
+        rows, chance = _sample(importance * self.form.lengths**2, count)
+        sample = self.form.take(rows), self.q[:, rows], self.stiffness[rows] / chance
         return Curvature(*sample, self.diagonal, self.coupling)
 
     def _apart_from_shift(self, inverse: Operator) -> Operator:
@@ -125,7 +122,10 @@ class Curvature:
     def _by_class(self) -> Operator:
         solves = []
         for bends, diagonal in zip(self.weights * (1 - self.q), self.diagonal + self.coupling_diagonal):
-            solves.append(_inverse(self.form.rows.gram(bends) + np.diag(diagonal)))
+            rows, chance = _sample(bends * self.form.lengths**2, ROWS_PER_UNKNOWN * len(diagonal))
+            weights = np.zeros(len(bends))
+            weights[rows] = bends[rows] / chance
+            solves.append(_inverse(self.form.rows.gram(weights) + np.diag(diagonal)))
         return lambda g: np.array([solve(row) for solve, row in zip(solves, g)])
 
     def _by_entry(self) -> Operator:
@@ -150,6 +150,13 @@ def conjugate_gradients(times: Operator, inverse: Operator, g: Array, is_late: C
             break
         direction = preferred + size / before * direction
     return x
+
+
+def _sample(importance: Array, count: float) -> tuple[Array, Array]:
+    """At most `count` rows, evenly spread by importance, and the chance that each had."""
+    chance = np.minimum(importance * (count / (importance.sum() or 1)), 1)
+    rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))
+    return rows, chance[rows]
 
 
 def _pair_weights(q: Array, stiffness: Array) -> Matrix:

@@ -25,9 +25,8 @@ FEW = (48, 400)  # one row in so many gets extra turns, if those hold this share
 MUCH = 0.3
 
 
-def coordinate_descent(problem: Problem, run: Run, most_passes: float) -> Iterator[Point]:
-    state, random = State(problem, run.start), np.random.default_rng(0)
-    n, tol = problem.data.n, run.tol
+def coordinate_descent(state: "State", run: Run, most_passes: float) -> Iterator[Point]:
+    n, tol, random = len(state.y), run.tol, np.random.default_rng(0)
     active, seen, goal, age = np.arange(n), np.inf, np.inf, 0.0
     passes, due, mark, give_up = 0.0, 0.0, (0.0, np.inf), min(PATIENCE, most_passes)
     while True:
@@ -41,7 +40,7 @@ def coordinate_descent(problem: Problem, run: Run, most_passes: float) -> Iterat
         margin = 2 * abs(seen) / (state.cost[active] @ (state.slack[active] == 0) or 1)
         state.slack[order[: -len(active)]] = 0  # these may have moved before their last turn
         active = active[state.slack[active] <= margin]
-        if seen > goal and passes < due and not run.expired:
+        if seen / state.tau > goal and passes < due and not run.expired:
             continue
         lower, upper = state.bounds()
         run.report(lower, upper)
@@ -55,10 +54,12 @@ def coordinate_descent(problem: Problem, run: Run, most_passes: float) -> Iterat
                 return
         # An epoch sees each row at its worst, so it overstates the gap by a steady factor.
         active = np.union1d(active, np.flatnonzero(state.slack <= margin))
-        goal = max(gap / 10, 0.85 * tol * lower) * np.clip(seen / gap, 1, 8)
+        goal = max(gap / 10, 0.85 * tol * lower) * np.clip(seen / state.tau / gap, 1, 8)
 
 
 class State:
+    tau = 1.0  # how many times the problem's costs are counted
+
     def __init__(self, problem: Problem, start: Point | None) -> None:
         data, self.risk = problem.data, problem.structure
         X, K = sp.csr_array(data.X), self.risk.classes
@@ -111,28 +112,31 @@ class State:
 
     def learn(self, order: Array, run: Run) -> None:
         """One epoch. It leaves in `gaps` what each row showed on the way."""
-        self.b += self.eta * self._imbalance()
+        self.b += self.eta * self.imbalance()
         for first in range(0, len(order), self.rows_per_call):
-            self._visit(order[first : first + self.rows_per_call], learns=True)
+            self._visit(order[first : first + self.rows_per_call], self.W, learns=True)
             run.history.tick()
             if run.expired:
                 break
 
     def bounds(self) -> tuple[float, float]:
         """Estimates of the lower and the upper bound, from every row."""
-        parts = np.array_split(np.arange(len(self.y)), 4)
-        upper = sum(parallel_map(lambda rows: self._visit(rows, learns=False), parts))
-        upper += np.vdot(self.W, self.W) / 2
-        moved = abs(self._imbalance()).sum()  # the checker will cancel this much flow, at some cost
+        upper = self.total_loss(self.W) + np.vdot(self.W, self.W) / 2
+        moved = abs(self.imbalance()).sum()  # the checker will cancel this much flow, at some cost
         repair = moved**2 * self.squares.mean() / 8 + (0 if self.risk.loss.is_smooth else moved / 10)
         return max(upper - self.gaps.sum() - repair, 0.0), upper
 
     def point(self) -> Point:
         return Point(self.W.copy().T, self.b - self.b.mean(), self.alpha.copy())
 
-    def _imbalance(self) -> Array:
+    def total_loss(self, W: Array) -> float:
+        """It also brings every row's gap and slack up to date."""
+        parts = np.array_split(np.arange(len(self.y)), 4)
+        return sum(parallel_map(lambda rows: self._visit(rows, W, learns=False), parts))
+
+    def imbalance(self) -> Array:
         return np.ones(len(self.y)) @ self.alpha if self.eta else np.zeros(len(self.b))
 
-    def _visit(self, rows: Array, learns: bool) -> float:
-        data, unknowns = (self.X, self.y, self.cost, self.squares), (self.alpha, self.W, self.b, self.eta)
+    def _visit(self, rows: Array, W: Array, learns: bool) -> float:
+        data, unknowns = (self.X, self.y, self.cost, self.squares), (self.alpha, W, self.b, self.eta)
         return loops.epoch(*data, *unknowns, rows, self.slack, self.gaps, self.risk.loss.is_smooth, learns)

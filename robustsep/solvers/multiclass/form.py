@@ -41,6 +41,12 @@ class Iterate:
     def gap(self) -> float:
         return relative_gap(self.lower, self.upper)
 
+    def joined(self, later: "Iterate") -> "Iterate":
+        """The better θ with the better α."""
+        primal = later if later.upper <= self.upper else self
+        dual = later if later.lower >= self.lower or self.alpha is None else self
+        return Iterate(primal.theta, dual.alpha, later.smoothing, dual.lower, primal.upper)
+
 
 @dataclass(frozen=True, eq=False)
 class Form:

@@ -32,20 +32,31 @@ def assess(inner: Subproblem) -> tuple[Iterate, Gaps]:
     upper = form.cost @ losses + penalty.terms(W).sum()
     if inner.ball:
         norm_gap = abs(upper - smoothed)
-    if not inner.is_smooth and losses.max() < 0.1:  # at a huge C, stretching past the margin is cheaper
-        stretch = (1 + 1e-12) / (1 - losses.max())
-        if (stretched := penalty.terms(stretch * W).sum()) < upper * (1 + 1e-11):
-            theta, upper = stretch * theta, stretched
+    if not inner.is_smooth:
+        theta, upper = stretched(form, theta, losses, upper)
 
-    if penalty.l2:
-        lower = reward - (np.maximum(abs(V) - penalty.l1, 0) ** 2).sum() / (2 * penalty.l2)
-    else:  # α must shrink until V is in the ball
-        lower = reward / max(dual_norm(penalty, V) / penalty.l1, 1)
     imbalance = inner.V.copy()
     imbalance[inner.W] = 0
-    lower = max(lower - inner.residual(imbalance), 0.0)
+    lower = max(dual_value(form, reward, V) - inner.residual(imbalance), 0.0)
     held = abs(inner.hold * inner.moved * inner.theta).sum()
     return Iterate(theta, alpha, inner.smoothing, lower, upper), Gaps(*np.array([loss_gap, norm_gap, held]) / upper)
+
+
+def stretched(form: Form, theta: Array, losses: Array, upper: float) -> tuple[Array, float]:
+    """At a huge C, stretching θ until every row is past its margin is cheaper. Returns θ and its objective."""
+    if losses.max() < 0.1:
+        longer = theta * ((1 + 1e-12) / (1 - losses.max()))
+        if (value := form.risk.penalty.terms(longer[:, : form.p]).sum()) < upper * (1 + 1e-11):
+            return longer, value
+    return theta, upper
+
+
+def dual_value(form: Form, reward: float, V: Array) -> float:
+    """The lower bound from multipliers that earn `reward` and pull on the weights with V, if they balance."""
+    penalty = form.risk.penalty
+    if penalty.l2:
+        return reward - (np.maximum(abs(V) - penalty.l1, 0) ** 2).sum() / (2 * penalty.l2)
+    return reward / max(dual_norm(penalty, V) / penalty.l1, 1)  # α must shrink until V is in the ball
 
 
 def _losses(form: Form, theta: Array) -> tuple[Array, Array]:

@@ -1,8 +1,9 @@
 """Which native method takes which multi-class problem. The choice rests on structure and size alone."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,11 @@ from robustsep.solvers.multiclass.newton import augmented_lagrangian
 from robustsep.solvers.multiclass.wide import by_column_generation, in_row_space
 from robustsep.solvers.run import Run, Solver
 
+Method = Callable[[Form, Run, Iterate | None], Iterator[Iterate]]
+
 LEAST_PASSES = 50  # that coordinate descent needs to have a chance
+PASSES_WHEN_FILLED = 500  # after which conjugate gradients finish sooner, unless the data is truly sparse
+MOST_FILLED = 0.1  # of a sparse matrix; with more, the features overlap too much for diagonal steps
 
 
 def _is_multiclass(problem: Problem) -> bool:
@@ -31,47 +36,80 @@ def _affordable_passes(problem: Problem) -> float:
     """How many passes of coordinate descent take as long as Newton's factorisations would."""
     data, K = problem.data, problem.structure.classes
     unknowns = K * (data.p if data.is_sparse else min(data.p, data.n))
-    return math.inf if unknowns > MOST_FACTORISED else unknowns**3 / (3 * K * (_entries(problem) + 20 * data.n))
+    if unknowns > MOST_FACTORISED:
+        return math.inf if _is_wide_and_sparse(problem) else PASSES_WHEN_FILLED
+    return unknowns**3 / (3 * K * (_entries(problem) + 20 * data.n))
 
 
 def _suits_descent(problem: Problem) -> bool:
     data, risk = problem.data, problem.structure
-    if not _is_multiclass(problem) or risk.penalty.l1 or _entries(problem) <= TEACHING_SIZE:
+    if not _is_multiclass(problem) or _favours_zeros(risk) or _entries(problem) <= TEACHING_SIZE:
         return False
+    if isinstance(risk.penalty, Nuclear):
+        return _is_wide_and_sparse(problem)
     if risk.loss.is_smooth and not data.is_sparse:  # a few Newton steps, each made of matrix products
         return False
     return _affordable_passes(problem) >= LEAST_PASSES
 
 
 def _descent(problem: Problem, run: Run) -> Iterator[Point]:
-    from robustsep.solvers.multiclass.descent import coordinate_descent
+    from robustsep.solvers.multiclass.descent import State, coordinate_descent
+    from robustsep.solvers.multiclass.splitting import SplitState
 
-    return coordinate_descent(problem, replace(run, start=_start(problem, run)), _affordable_passes(problem))
+    kind = SplitState if isinstance(problem.structure.penalty, Nuclear) else State
+    return coordinate_descent(kind(problem, _start(problem, run)), run, _affordable_passes(problem))
 
 
-def _newton(problem: Problem, run: Run) -> Iterator[Point]:
+def _favours_zeros(risk: ClassRisk) -> bool:
+    return bool(risk.penalty.l1) and not isinstance(risk.penalty, Nuclear)
+
+
+def _is_wide_and_sparse(problem: Problem) -> bool:
+    data = problem.data
+    is_sparse = data.is_sparse and TEACHING_SIZE < _entries(problem) <= MOST_FILLED * data.n * data.p
+    return is_sparse and problem.structure.classes * data.p > MOST_FACTORISED
+
+
+def _suits_primal_dual(problem: Problem) -> bool:
+    risk = problem.structure
+    return _is_multiclass(problem) and not risk.loss.is_smooth and _favours_zeros(risk) and _is_wide_and_sparse(problem)
+
+
+def _primal_dual(form: Form, run: Run, x: Iterate | None) -> Iterator[Iterate]:
+    from robustsep.solvers.multiclass.primal_dual import primal_dual
+
+    return primal_dual(form, run, x)
+
+
+def _newton(form: Form, run: Run, x: Iterate | None) -> Iterator[Iterate]:
+    risk, method = form.risk, augmented_lagrangian
+    if _favours_zeros(risk):
+        method = by_column_generation if form.p > min(max(2 * form.n, 200), 500) else method
+    elif form.p > form.n and not form.rows.is_sparse:
+        method = in_row_space
+    # Small problems are cheap to finish to near rounding level.
+    is_small = (form.rows.entries - form.n * risk.intercept) * risk.classes <= TEACHING_SIZE
+    first = min(0.9 * run.tol, 1e-10 if is_small else 1)
+    for tol in (first, first / 30, first / 1000):
+        yield (x := method(form, replace(run, tol=tol), x))
+        if x.gap > max(100 * tol, run.tol):  # it has stalled
+            return
+
+
+def _on_form(method: Method, problem: Problem, run: Run) -> Iterator[Point]:
+    """Pose the problem and the start as the method sees them, and turn its iterates back."""
     data, risk = problem.data, problem.structure
-    X, centre = data.X, np.zeros(data.p)
+    X, centre, start = data.X, np.zeros(data.p), None
     if risk.intercept and not data.is_sparse:  # b absorbs the shift, which conditions the equations better
         X = X - (centre := data.sample_weight @ X / data.sample_weight.sum())
     form = Form(X, data.y, risk.C * data.sample_weight, risk, abs(centre).max()).with_features(X)
-    method, x = augmented_lagrangian, None
-    if risk.penalty.l1 and not isinstance(risk.penalty, Nuclear):
-        method = by_column_generation if data.p > min(max(2 * data.n, 200), 500) else method
-    elif data.p > data.n and not data.is_sparse:
-        method = in_row_space
     if (point := _start(problem, run)) is not None:
         theta = np.column_stack([point.w, point.b + point.w @ centre]) if risk.intercept else point.w
-        x = Iterate(theta, None if point.alpha is None else np.ascontiguousarray(point.alpha.T))
-    # Small problems are cheap to finish to near rounding level.
-    first = min(0.9 * run.tol, 1e-10 if _entries(problem) * risk.classes <= TEACHING_SIZE else 1)
-    for tol in (first, first / 30, first / 1000):
-        x = method(form, replace(run, tol=tol), x)
+        start = Iterate(theta, None if point.alpha is None else np.ascontiguousarray(point.alpha.T))
+    for x in method(form, run, start):
         W = x.theta[:, : data.p]
         b = x.theta[:, -1] - W @ centre if risk.intercept else np.zeros(risk.classes)
         yield Point(np.ascontiguousarray(W), b - b.mean(), np.ascontiguousarray(x.alpha.T))
-        if x.gap > max(100 * tol, run.tol):  # it has stalled
-            return
 
 
 def _start(problem: Problem, run: Run) -> Point | None:
@@ -83,5 +121,6 @@ def _start(problem: Problem, run: Run) -> Point | None:
 
 SOLVERS = (
     Solver("dual coordinate descent", _suits_descent, _descent),
-    Solver("augmented Lagrangian", _is_multiclass, _newton),
+    Solver("primal-dual steps", _suits_primal_dual, partial(_on_form, _primal_dual)),
+    Solver("augmented Lagrangian", _is_multiclass, partial(_on_form, _newton)),
 )

@@ -26,11 +26,11 @@ LEAST_SAMPLED = 4000  # rows
 
 
 def augmented_lagrangian(form: Form, run: Run, start: Iterate | None) -> Iterate:
-    """The first iterate that seems to meet run.tol, or else the best."""
+    """The first iterate that seems to meet run.tol, or else the best. Out of time, the best θ with the best α."""
     start = start or _from_sample(form, run)
     smoothing = start and start.smoothing or _first_smoothing(form)
     theta, p, Z = _first_point(form, start)
-    best, stalls = None, 0
+    best, bounds, stalls = None, Iterate(theta), 0
     for _ in range(MOST_ROUNDS):
         inner = Subproblem(form, theta, p, Z, smoothing)
         steps = _minimise(inner, run)
@@ -41,6 +41,7 @@ def augmented_lagrangian(form: Form, run: Run, start: Iterate | None) -> Iterate
             _minimise(inner, run, is_final=True)
             x, gaps = assess(inner)
         run.report(x.lower, x.upper)
+        bounds = bounds.joined(x)
         if best is None or (x.gap, x.upper) < (best.gap, best.upper):
             best, stalls = x, 0
         stalls += sum(gaps) < max(run.tol, 1e-9) or steps == MOST_STEPS and x is not best and best.gap < 0.5
@@ -52,7 +53,7 @@ def augmented_lagrangian(form: Form, run: Run, start: Iterate | None) -> Iterate
             return augmented_lagrangian(replace(form, cost=share * form.cost), run, x)
         theta, p, Z = inner.theta, inner.p, inner.ball.Z if inner.ball else Z
         smoothing = _sharpened(smoothing, gaps, run.tol, steps)
-    return best or x
+    return bounds if run.expired else best or x
 
 
 def _minimise(inner: Subproblem, run: Run, is_final: bool = False) -> int:

@@ -30,6 +30,7 @@ def by_column_generation(form: Form, run: Run, start: Iterate | None) -> Iterate
     shares = np.bincount(form.y, form.cost)[:, None] / form.cost.sum()
     pull = _pull(form, form.multipliers(shares) if x.alpha is None else x.alpha)
     columns = np.union1d(_greatest(pull, FIRST_COLUMNS), np.flatnonzero(x.theta[:, : form.p].any(axis=0)))
+    best = Iterate(x.theta)
     while True:
         used = np.r_[columns, form.p : form.shape[1]]
         narrow = replace(form, X=form.rows.take_columns(used))
@@ -38,14 +39,25 @@ def by_column_generation(form: Form, run: Run, start: Iterate | None) -> Iterate
         theta[:, used] = x.theta
         x = start = replace(x, theta=theta, smoothing=None)
         pull = _pull(form, x.alpha)
-        run.report(x.lower / max(pull.max() / l1, 1), x.upper)
+        best = best.joined(replace(x, lower=_lower_on_all_columns(form, x, columns, pull)))
+        run.report(best.lower, best.upper)
         pull[columns] = -np.inf
         wanting = int((pull > l1 * (1 + run.tol / 4)).sum())
-        if run.expired or not wanting and tol == run.tol:
+        if not wanting and tol == run.tol:
             return x
+        if run.expired:
+            return best
         if wanting < 0.05 * len(columns):  # the last solves are costly, so bring in the near misses too
             tol, wanting = run.tol, max(wanting, int((pull > 0.9 * l1).sum()))
         columns = np.union1d(columns, _greatest(pull, min(wanting, len(columns))))
+
+
+def _lower_on_all_columns(form: Form, x: Iterate, columns: Array, pull: Array) -> float:
+    """About what is left of the lower bound on `columns` once the others count too."""
+    l1, l2 = form.risk.penalty.l1, form.risk.penalty.l2
+    if l2:
+        return max(x.lower - (np.maximum(np.delete(pull, columns) - l1, 0) ** 2).sum() / (2 * l2), 0.0)
+    return x.lower * max(pull[columns].max(), l1) / max(pull.max(), l1)
 
 
 def _pull(form: Form, alpha: Array) -> Array:
