@@ -105,6 +105,12 @@ def test_ascent_hands_over_at_a_large_C():
     assert (solution.status, solution.method) == ("optimal", "interior point on blocks")
 
 
+def test_exact_refinement_goes_beyond_a_thousand_rows():
+    with pytest.warns(rs.AccuracyWarning, match="rounded to floats"):
+        solution = rs.solve("kernel_svm", sample(n=1010, p=1, noise=0.02), C=1e12)
+    assert (solution.status, solution.method) == ("optimal", "interior point, refined exactly")
+
+
 def test_infeasible_at_size():
     data = sample(n=3000, noise=1)
     assert rs.solve("kernel_svm", data, C=np.inf, kernel="poly", coef0=1).status == "infeasible"

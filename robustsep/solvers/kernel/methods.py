@@ -18,6 +18,7 @@ from robustsep.solvers.run import Run, Solver
 CACHE_MB = 512
 MOST_SMALL = 500  # rows; up to here K is held whole, and nothing is compiled
 MOST_MIDDLING = 2000  # rows; up to here they make a single block
+MOST_REFINED = 3000  # rows; the refined answer is checked exactly, at microseconds per kernel value
 FEW_DIMENSIONS, MOST_DIMENSIONS = 60, 400  # of feature space
 MOST_FEATURE_ENTRIES = 2**25
 BYTES_PER_BLOCK_ENTRY = 48  # the peak while a dense block is solved
@@ -114,7 +115,7 @@ SOLVERS = (
     _solver("block ascent", lambda problem: not _is_small(problem), _blocks),
     _solver("interior point", lambda problem: _is_small(problem) or _has_features(problem), propose_whole),
     _solver("interior point on blocks", lambda problem: True, _dense_blocks),
-    _solver("interior point, refined exactly", _suits_precise, _refined),
+    _solver("interior point, refined exactly", lambda problem: problem.data.n <= MOST_REFINED, _refined),
     _solver(
         "interior point in many digits",
         lambda problem: _suits_precise(problem) and problem.structure.gram.kernel.is_formula,

@@ -34,7 +34,9 @@ def propose_refined(problem: Problem, run: Run) -> Iterator[Point]:
     beta, b, size = rationals(start), rationals(0.0)[()], np.inf
     for _ in range(12):
         r = floats(goal - b - exact_sums(shape.gram, beta, free)[0])
-        if not abs(r).max() < size / 2 or run.expired:
+        if run.expired:  # an exact check would take longer still
+            return
+        if not abs(r).max() < size / 2:
             break
         (change, db), size = newton(r, float(floats(shape.mass - beta.sum()))), abs(r).max()
         beta[free], b = beta[free] + rationals(change), b + rationals(db)[()]
