@@ -52,7 +52,7 @@ class Solution:
 
     @property
     def w(self) -> Array:
-        return self._model().w
+        return self.required_model().w
 
     @property
     def W(self) -> Array:
@@ -61,7 +61,7 @@ class Solution:
 
     @property
     def b(self) -> Any:
-        return self._model().b
+        return self.required_model().b
 
     @property
     def direction(self) -> Any:
@@ -77,7 +77,7 @@ class Solution:
 
     def decision_function(self, X: Any) -> Array:
         """f(x) for each row of a matrix, data frame or Dataset. A positive score means the greater label."""
-        model = self._model()
+        model = self.required_model()
         names = X.feature_names if isinstance(X, Dataset) else column_names(X)
         X = X.X if isinstance(X, Dataset) else as_matrix(X, names)
         if names is not None and self.feature_names is not None and names != self.feature_names:
@@ -110,7 +110,8 @@ class Solution:
 
         save_solution(self, path)
 
-    def _model(self) -> Model:
+    def required_model(self) -> Model:
+        """`model`, or an error that says why there is none."""
         if self.model is None:
             raise NoModelError(f"This {self.formulation} answer ({self.status}) has no plane. {' '.join(self.notes)}")
         return self.model

@@ -17,6 +17,7 @@ from robustsep.certificates.certificate import Status
 from robustsep.models.ensembles import Ensemble, joined
 from robustsep.models.schemes import class_scores, combined, winners
 from robustsep.models.splitting import rows_of_params
+from robustsep.solvers.kernel.methods import part_of_job
 from robustsep.solving import LEAST_TOL, solve, valid_tol
 from robustsep.threads import using_threads
 
@@ -52,7 +53,8 @@ def audit(
             with using_threads():
                 verdict, optimum = judge_unpenalised(part.data, claim.model, own["intercept"], tol, reference)
         else:
-            optimum = solve(claim.formulation, part.data, exact=exact, **reference, **own)
+            with part_of_job(claim.data.n):
+                optimum = solve(claim.formulation, part.data, exact=exact, **reference, **own)
             verdict = verdict_on(claim.formulation, claim.model, output, part, optimum, tol, exact)
         verdicts[part.name] = verdict
         optima.append(replace(optimum, data=None))

@@ -41,7 +41,7 @@ def _require_columns(data: Dataset, count: int, names: Any) -> None:
 
 
 def _solution_claim(solution: Solution, data: Dataset, given: dict[str, Any]) -> Claim:
-    model, classes = solution._model(), solution.classes
+    model, classes = solution.required_model(), solution.classes
     _require_columns(data, model.n_features, solution.feature_names)
     data = data if classes is None else with_places(data, classes)
     scheme = "joint" if solution.task is Task.MANY_CLASSES else "ovr"

@@ -52,7 +52,7 @@ def judge_unpenalised(
         return replace(found, lower=lower, upper=upper, objective=objective)
 
     for best in _less_and_less_penalised(data, params | reference):
-        scores = best._model().scores(data.X)
+        scores = best.required_model().scores(data.X)
         if (scores.argmax(axis=1) == data.y).all():  # larger weights take the loss towards 0
             known = replace(valued(best), objective=0.0)
             return valued(model), replace(best, certificate=known, status=Status.NO_MINIMIZER, notes=(APART,))

@@ -10,12 +10,12 @@ import scipy.sparse as sp
 from formulations.arrays import Array, Matrix
 from formulations.kernels import Kernel
 from robustsep.models.fitted import KernelModel, LinearModel, NoModelError
+from robustsep.passes.kernel_sums import ROWS_AT_ONCE, spans
 from robustsep.passes.kernel_tiles import Products
 from robustsep.passes.rows import dense
 from robustsep.threads import parallel_map
 
 TILE = 256
-ROWS_AT_ONCE = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +43,7 @@ class KernelEnsemble:
     def scores(self, X: Matrix) -> Array:
         if self.kernel.name == "precomputed":
             return dense(X[:, self.support] @ self.coefficients) + self.b
-        starts = range(0, X.shape[0], ROWS_AT_ONCE)
-        return np.vstack([self._sums(X[start : start + ROWS_AT_ONCE]) for start in starts]) + self.b
+        return np.vstack([self._sums(X[span]) for span in spans(X.shape[0], ROWS_AT_ONCE)]) + self.b
 
     def _sums(self, X: Matrix) -> Array:
         sums = np.zeros((X.shape[0], len(self.b)))

@@ -34,7 +34,9 @@ def jobs_for(
         return None
     # The caller's own code may not be safe on threads.
     is_ours = formulation in BUILT_IN and isinstance(scoring, str)
-    return thread_count() if is_ours and all(_gains(data, formulation.defaults | own) for own in settings) else None
+    return (
+        thread_count() if is_ours and all(_gains(data, {**formulation.defaults, **own}) for own in settings) else None
+    )
 
 
 def _gains(data: Dataset, params: Mapping[str, Any]) -> bool:

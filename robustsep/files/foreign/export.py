@@ -90,7 +90,7 @@ def export_model(
 
 def _unwrapped(model: Any) -> tuple[Solution, Ensemble, Array | None, str]:
     if isinstance(model, Solution):
-        return model, alone(model._model()), model.classes, "joint"
+        return model, alone(model.required_model()), model.classes, "joint"
     if not hasattr(model, "solutions_") or not hasattr(model, "model_"):
         raise InputError(
             f"export_model takes a Solution or a fitted robustsep estimator, which this {type(model).__name__} is not."
