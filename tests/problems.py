@@ -1,6 +1,7 @@
 """Small seeded data sets that several test files share."""
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn import datasets
 
 import robustsep as rs
@@ -43,3 +44,9 @@ def line(x, y, weights=None):
 
 
 XOR = rs.Dataset([[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1])
+
+
+def documents(n, p, words=12):
+    rng = np.random.default_rng(5)
+    X = sp.random_array((n, p), density=words / p, format="csr", random_state=rng)
+    return rs.Dataset(X, rng.random(n) < 0.4, rng.uniform(0.5, 2, n))

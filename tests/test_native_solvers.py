@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 
 import robustsep as rs
-from tests.problems import overlapping, separable
+from tests.problems import documents, overlapping, separable
 
 pytestmark = pytest.mark.filterwarnings("error::robustsep.AccuracyWarning")
 
@@ -109,6 +109,15 @@ def test_wide_sparse_hard_margins():
     assert (answer.status, answer.method) == ("optimal", "dual coordinate descent")
     twins = rs.solve("hard_margin", rs.Dataset(sp.vstack([X, X[[8]]]), np.r_[y, 1]))
     assert twins.status == "infeasible" and twins.witness.rows.tolist() == [8, 1200]
+
+
+def test_near_duplicate_rows_do_not_hold_up_dual_descent():
+    data = documents(3000, 20_000, words=40)
+    twins = data.X[:10] + 0.03 * data.X[10:20]
+    data = rs.Dataset(sp.vstack([data.X, twins]), np.r_[data.y, ~data.y[:10]])
+    answer = rs.solve("soft_margin", data, C=100)
+    assert (answer.status, answer.method) == ("optimal", "dual coordinate descent")
+    assert len(answer.history) < 300
 
 
 def test_a_stalled_method_hands_over():

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
 
 import robustsep as rs
 from robustsep.passes.factor import Factor
 from robustsep.solvers import conic
+from tests.problems import documents
 
 BY_ROWS = [
     ("box", {}),
@@ -24,12 +24,6 @@ BY_ROWS = [
     ("robust_soft_margin", {"rho": np.linspace(0, 0.05, 40)[:, None], "loss": "squared_hinge"}),
     ("robust_soft_margin", {"rho_below": 0.01, "rho_above": 0.05}),
 ]
-
-
-def documents(n, p, words=12):
-    rng = np.random.default_rng(5)
-    X = sp.random_array((n, p), density=words / p, format="csr", random_state=rng)
-    return rs.Dataset(X, rng.random(n) < 0.4, rng.uniform(0.5, 2, n))
 
 
 @pytest.fixture
@@ -55,6 +49,7 @@ def test_systems_have_the_size_of_the_rows(name, params, is_sparse, sizes):
     ("name", "params"),
     [
         ("slack_lp", {}),
+        ("erm", {"loss": "squared_hinge", "penalty": None}),
         ("reduced_hull", {}),
         ("reduced_hull", {"mu": 0.1}),
         ("robust_soft_margin", {"uncertainty": "sphere", "rho": 0.01}),
@@ -69,5 +64,5 @@ def test_large_sparse_problems_are_solved_as_soft_margins(name, params, sizes):
 
 def test_general_solvers_are_not_started_on_a_system_that_fills_in():
     with pytest.raises(rs.InputError, match="too large for the general solvers"):
-        rs.solve("robust_soft_margin", documents(6000, 6000, 100), uncertainty="ellipsoid", rho=np.ones(6000))
+        rs.solve("robust_soft_margin", documents(6000, 6000, 100), uncertainty="sphere", rho=1.0, penalty=None)
     assert conic.unknowns_coupled(documents(6000, 6000, 2)) < conic.MOST_COUPLED

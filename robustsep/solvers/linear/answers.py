@@ -116,7 +116,9 @@ def few_rows(form: Form, alpha: Array) -> Array | None:
     from scipy.optimize import nnls
 
     support = np.flatnonzero(alpha > 0)
-    if not 0 < len(support) <= MOST_THINNED / min(form.rows.p, len(support) + 1):
+    if form.rows.is_sparse and len(support) ** 2 > MOST_THINNED:
+        support = _with_common_features(form, support)
+    if not len(support) or not form.rows.is_sparse and len(support) * form.rows.p > MOST_THINNED:
         return None
     X = form.rows.take(support)
     if form.rows.is_sparse:
@@ -131,6 +133,16 @@ def few_rows(form: Form, alpha: Array) -> Array | None:
     except RuntimeError:  # its iteration limit
         return None
     return np.bincount(support, weights * (weights > 1e-14), len(alpha)) if residual < 1e-9 else None
+
+
+def _with_common_features(form: Form, rows: Array) -> Array:
+    """As many of these rows as use few features between them. Where they far outnumber those, they often overlap."""
+    X = form.rows.take(rows)
+    rank = np.argsort(np.argsort(-np.bincount(X.indices, minlength=form.rows.p), kind="stable")) + 1
+    X.data = rank[X.indices]
+    needed = np.ravel(dense(X.max(axis=1)))
+    order = np.argsort(needed, kind="stable")
+    return np.sort(rows[order[: np.searchsorted(needed[order] * np.arange(1, len(rows) + 1), MOST_THINNED / 5)]])
 
 
 def _norm(w: Array, order: float) -> float:

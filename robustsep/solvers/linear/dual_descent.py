@@ -13,6 +13,7 @@ from formulations.arrays import Array
 from formulations.losses import Logistic
 from robustsep.passes.sparse_loops import arrays_of
 from robustsep.solvers.linear.dual_loops import ALPHA, epoch, shuffle
+from robustsep.solvers.linear.folding import least
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.gaps import dual_value, rebalanced
 from robustsep.solvers.run import Run
@@ -22,12 +23,14 @@ BIAS_SHARE = 0.03  # of a row's mean squared norm
 MANY_ROWS = 100_000  # more than stay in cache
 LEAST_SHARED = 2_500_000  # entries; smaller epochs lose more progress on two cores than they gain time
 LEEWAY = 2.0  # in typical residuals
+FIRST_DRIFT, DRIFT_EPOCHS = 12, 3  # from this epoch on, and this often, the rows that still drift get extra visits
+REPEATS = 128
 
 
 def dual_descent(
     form: Form, run: Run, start: Iterate | None, most_passes: float, is_impatient: bool = False
 ) -> Iterate:
-    """Gives up after `most_passes` passes' worth of rows, or at once if impatient and progress is slow."""
+    """Gives up after `most_passes` passes' worth of rows, or at once if slow and either impatient or ill-suited."""
     rows, loss, n = form.rows, form.loss, form.rows.n
     arrays, numbers = (
         arrays_of(rows.X),
@@ -42,21 +45,26 @@ def dual_descent(
     bias_size = form.intercept * (BIAS_SHARE * (sample @ sample) / max(len(sample), 1) * rows.entries / n or 1.0)
     order, leeway, goal = np.arange(n), np.inf, max(0.8 * run.tol, 3e-3 * (not loss.is_smooth))
     passes, measured_at, epochs, lower, last_gaps = 0.0, 0.0, 0, 0.0, np.inf
+    earlier: Array | None = None
     while True:
         epochs, passes = epochs + 1, passes + len(order) / n + 0.002
         shuffle(order, 8 if len(order) > MANY_ROWS else 1, epochs)
         is_shared = len(order) * rows.entries / n > max(LEAST_SHARED, 8 * rows.p)
         sweep = functools.partial(epoch, *arrays, state)
-        order, moved_b, gaps, typical = _epoch(
-            sweep, order, w, is_shared, b + bias_size * imbalance, bias_size, numbers, leeway
-        )
+        moved_b = b + bias_size * imbalance
+        if epochs >= FIRST_DRIFT - DRIFT_EPOCHS and epochs % DRIFT_EPOCHS == 0:
+            if earlier is not None:
+                drifting = _drifting(order, state[order, ALPHA] - earlier[order])
+                moved_b = sweep(drifting, w, moved_b, bias_size, numbers, np.inf, 1.0)[1]
+            earlier = state[:, ALPHA].copy()
+        order, moved_b, gaps, typical = _epoch(sweep, order, w, is_shared, moved_b, bias_size, numbers, leeway)
         imbalance, b = (moved_b - b) / (bias_size or 1), moved_b
         leeway = LEEWAY * typical
         if epochs < 6 or epochs % 8 == 0:
-            lower = dual_value(form, state[:, ALPHA] * form.cost, w)
+            lower = dual_value(form, state[:, ALPHA] * form.cost, abs(w))
         run.report(lower, lower + gaps)
-        has_hardly_begun = is_impatient and epochs == 3 and gaps > lower
-        if has_hardly_begun and not run.expired:
+        has_hardly_begun = epochs == 3 and gaps > lower and not run.expired
+        if has_hardly_begun and (is_impatient or _is_dominated(form)):
             return Iterate(w, b, state[:, ALPHA] * form.cost)
         is_over = passes > most_passes or run.expired
         # The gaps were met during the epoch, so the gap at its end is lower by about half an epoch's progress.
@@ -66,7 +74,7 @@ def dual_descent(
         x = Iterate(w.copy(), b, rebalanced(form, state[:, ALPHA] * form.cost))
         r = form.residuals(x)
         (stretch, upper), passes = _best_stretch(form, x, r), passes + 0.5
-        lower = dual_value(form, x.alpha, None if form.intercept else w)
+        lower = dual_value(form, x.alpha, None if form.intercept else abs(w))
         gap = (upper - lower) / upper if upper else 0.0
         if gap <= run.tol or is_over:
             return Iterate(stretch * x.w, stretch * b, x.alpha, gap=gap)
@@ -77,6 +85,20 @@ def dual_descent(
         a, size = state[:, ALPHA], abs(r) if loss.is_regression else r
         is_settled = (a == 0) & (size < loss.eps - leeway) | (abs(a) == loss.hi) & (a * r > loss.eps + leeway)
         order = np.arange(n) if isinstance(loss, Logistic) else np.flatnonzero(~is_settled)
+
+
+def _is_dominated(form: Form) -> bool:
+    """Whether a few unscaled features make all rows nearly parallel, so that no multiplier can move far alone."""
+    squares = form.rows.gram_diagonal(np.ones(form.rows.n))
+    return bool(squares[least(-squares, 10)].sum() > 0.9 * squares.sum())
+
+
+def _drifting(order: Array, moves: Array) -> Array:
+    """An epoch's worth of visits to the few rows that moved most.
+
+    Near-duplicate rows pass their multipliers to each other in tiny steps, long after the other rows have settled.
+    """
+    return np.tile(order[least(-abs(moves), -(-len(order) // REPEATS))], REPEATS)
 
 
 def _epoch(sweep: Any, order: Array, w: Array, is_shared: bool, *settings: Any) -> tuple[Array, float, float, float]:

@@ -13,7 +13,7 @@ from formulations.losses import HINGE, Loss
 from formulations.penalties import L1, L2, Penalty
 from formulations.record import Problem
 from formulations.structures import Hull, Margin, Risk
-from formulations.uncertainty import Uncertainty, of_rows
+from formulations.uncertainty import Uncertainty, of_rows, with_radii
 from robustsep.passes.rows import Rows, rows_of
 from robustsep.solvers.run import Run
 
@@ -69,6 +69,13 @@ class Form:
         return replace(
             self, rows=chosen, sign=self.sign[rows], target=self.target[rows], cost=self.cost[rows], sets=sets
         )
+
+    def take_columns(self, columns: Array) -> "Form":
+        """The problem on these features alone, which are in ascending order."""
+        if len(columns) == self.rows.p and self.rows.is_local:
+            return self
+        sets = self.sets and with_radii(self.sets, lambda rho: rho[:, columns] if rho.shape[1] > 1 else rho)
+        return replace(self, rows=self.rows.in_memory(self.rows.take_columns(columns)), sets=sets)
 
 
 # A method solves a form to run.tol, from a start if it can use one.

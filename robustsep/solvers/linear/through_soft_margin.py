@@ -20,11 +20,9 @@ WayBack = Callable[[Form, Iterate, float], tuple[Iterate, float]]
 
 def way_back(form: Form) -> WayBack | None:
     sets = form.sets
-    if form.loss != HINGE or form.is_hard:
-        return None
     if not form.penalty:
-        return _to_no_slack if sets is None else None
-    if form.penalty != L2:
+        return _to_no_slack if sets is None and form.loss.name in ("hinge", "squared_hinge") else None
+    if form.loss != HINGE or form.is_hard or form.penalty != L2:
         return None
     if form.hulls:
         return _to_reduced_hulls
@@ -35,11 +33,10 @@ def through_soft_margin(form: Form, run: Run) -> Iterator[Iterate]:
     """Iterates for the checker to try, by the secant method on log C within a bracket."""
     from robustsep.solvers.linear.dual_descent import dual_descent
 
-    back, ones = way_back(form), np.ones(form.rows.n)
+    back, soft = way_back(form), _soft_margin(form)
     assert back is not None
-    soft = replace(form, target=ones, penalty=L2, sets=None, hulls=0)
     is_given = back is _to_spheres  # for small spheres, C is nearly that of the form
-    log_C = 0.0 if is_given else -math.log(form.rows.gram_diagonal(form.cost).sum() / len(ones) or 1)
+    log_C = 0.0 if is_given else math.log(_natural_C(form))
     x, last, low, high, tol = None, None, -math.inf, math.inf, 1e-3
     for _ in range(MOST_TRIALS if form.penalty else 4):
         x = dual_descent(replace(soft, cost=math.exp(log_C) * form.cost), run.inner(tol), x, MOST_PASSES)
@@ -53,6 +50,41 @@ def through_soft_margin(form: Form, run: Run) -> Iterator[Iterate]:
         last, step = (log_C, misfit), float(np.clip(-misfit / np.clip(slope, 1e-3, 10), -2.3, 2.3))
         log_C = log_C + step if low < log_C + step < high else (low + high) / 2
         tol = max(min(tol, 1e-3 * misfit**2), run.tol / 1e4, 1e-13)
+
+
+def stiffened(form: Form, run: Run) -> Iterator[Iterate]:
+    """The soft margin is the hard margin once no multiplier reaches C. If some always do, their rows overlap.
+
+    While a row is misclassified it yields the multipliers that are at C, with no level. In the 2-norm it ends with
+    hull weights and their plane.
+    """
+    from robustsep.solvers.linear.dual_descent import dual_descent
+
+    soft, x = _soft_margin(replace(form, cost=np.ones(form.rows.n))), None
+    C = 10 * _natural_C(soft)
+    for _ in range(4):
+        x = dual_descent(replace(soft, cost=C * soft.cost), run.inner(1e-2), x, 100)
+        if (soft.residuals(x) >= 1).any():
+            yield Iterate(x.w, x.b, x.alpha * (x.alpha > 0.99 * C))
+        elif form.penalty != L2:
+            return
+        elif x.alpha.max() < C / 2:
+            x = dual_descent(replace(soft, cost=1e9 * C * soft.cost), run.inner(run.tol / 2), x, 2000)
+            break
+        if run.expired:
+            break
+        C *= 10
+    if x is not None and form.penalty == L2:
+        yield Iterate(x.w, x.b, x.alpha * form.hulls / x.alpha.sum(), 1.0, 0.0)
+
+
+def _soft_margin(form: Form) -> Form:
+    return replace(form, target=np.ones(form.rows.n), penalty=L2, sets=None, hulls=0)
+
+
+def _natural_C(form: Form) -> float:
+    """The C at which a typical row, at its cap, just brings itself to the margin."""
+    return 1 / (form.rows.gram_diagonal(form.cost).sum() / form.rows.n or 1)
 
 
 def _to_spheres(form: Form, x: Iterate, C: float) -> tuple[Iterate, float]:

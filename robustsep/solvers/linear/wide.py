@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import scipy.linalg as sl
 
-from formulations.arrays import Array
-from formulations.uncertainty import Box, Ellipsoid, with_radii
-from robustsep.passes.rows import Rows, dense, rows_of
+from formulations.uncertainty import Box, Ellipsoid
+from robustsep.passes.rows import Rows, dense
 from robustsep.solvers.linear.by_rows import can_solve_by_rows, row_count
+from robustsep.solvers.linear.folding import least
 from robustsep.solvers.linear.form import Form, Iterate, Method
+from robustsep.solvers.linear.gaps import first_alpha, pull_on_weights
 from robustsep.solvers.linear.program import MOST_QR_WORK, centre_of
 from robustsep.solvers.run import Run
 
@@ -52,7 +53,7 @@ def on_independent_columns(method: Method, form: Form, run: Run, start: Iterate 
     columns = np.sort(order[: max(1, np.count_nonzero(abs(R.diagonal()) > 1e-13 * abs(R[0, 0])))])
     if len(columns) == rows.p:
         return method(form, run, start)
-    x = method(replace(form, rows=rows_of(rows.take_columns(columns))), run, None)
+    x = method(form.take_columns(columns), run, None)
     return replace(x, w=np.bincount(columns, x.w, rows.p))
 
 
@@ -67,18 +68,16 @@ def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | 
     """
     by_rows = by_rows and can_solve_by_rows(form)
     p, x = form.rows.p, start
-    pull = _pull(form, _first_alpha(form) if x is None or x.alpha is None else x.alpha)
-    columns = np.union1d(_greatest(pull, FIRST_COLUMNS), [] if x is None else np.flatnonzero(x.w)).astype(int)
+    pull = pull_on_weights(form, first_alpha(form) if x is None or x.alpha is None else x.alpha)
+    columns = np.flatnonzero(least(-pull, FIRST_COLUMNS) | (x is not None and x.w != 0))
     tol, most = max(run.tol, 1e-3), max(4 * FIRST_COLUMNS, min(2 * form.rows.n, MOST_COLUMNS))
     while True:
         can_take_all = form.rows.entries <= MOST_ENTRIES_AT_ONCE or 2 * len(columns) > p
         if by_rows and can_take_all and len(columns) > row_count(form) / 2:
             return method(form, run, None)
-        sets = form.sets and with_radii(form.sets, lambda rho, used=columns: rho[:, used] if rho.shape[1] > 1 else rho)
-        narrow = replace(form, rows=rows_of(form.rows.take_columns(columns)), sets=sets)
-        x = method(narrow, run.inner(tol), x and replace(x, w=x.w[columns]))
+        x = method(form.take_columns(columns), run.inner(tol), x and replace(x, w=x.w[columns]))
         x = replace(x, w=np.bincount(columns, x.w, p))
-        pull = _pull(form, x.alpha)
+        pull = pull_on_weights(form, x.alpha)
         held = pull[columns].max() if form.hulls else form.penalty.l1
         pull[columns] = -np.inf
         wanting = np.count_nonzero(pull > held * (1 + run.tol / 4) + 1e-14 * abs(x.alpha).sum() * bool(form.hulls))
@@ -89,23 +88,4 @@ def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | 
             return replace(x, gap=np.inf)
         if wanting < 0.05 * len(columns):
             tol = run.tol
-        columns = np.union1d(columns, _greatest(pull, min(int(wanting), len(columns))))
-
-
-def _first_alpha(form: Form) -> Array:
-    """Multipliers of a model with no features: the two classes, or the two sides of the mean, weigh the same."""
-    if form.loss.is_regression:
-        return form.cost * (form.target - np.average(form.target, weights=form.cost) * form.intercept)
-    is_positive = form.sign > 0
-    return form.cost / (
-        np.where(is_positive, form.cost @ is_positive, form.cost @ ~is_positive) if form.intercept else 1
-    )
-
-
-def _pull(form: Form, alpha: Array) -> Array:
-    v = form.rows.tdot(alpha * form.sign)
-    return abs(v) - (0 if form.sets is None else form.sets.allowance(alpha, form.sign, v, v))
-
-
-def _greatest(values: Array, count: int) -> Array:
-    return np.argpartition(-values, min(count, len(values)) - 1)[:count]
+        columns = np.union1d(columns, np.flatnonzero(least(-pull, min(int(wanting), len(columns)))))

@@ -1,0 +1,146 @@
+"""How each native method is run on a linear problem: its wrappers, its tolerances, and when it hands over."""
+
+import functools
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from formulations.penalties import L2
+from formulations.record import Problem
+from formulations.uncertainty import with_radii
+from robustsep.certificates.point import Point
+from robustsep.passes.rows import TEACHING_SIZE
+from robustsep.solvers.linear.answers import few_rows, points_from
+from robustsep.solvers.linear.form import Form, Iterate, Method
+from robustsep.solvers.linear.interior_point import interior_point
+from robustsep.solvers.linear.newton import newton
+from robustsep.solvers.linear.newton_steps import ByConjugateGradients, ByCoordinates, ByFactorising, Step
+from robustsep.solvers.linear.row_generation import by_row_generation
+from robustsep.solvers.linear.through_soft_margin import stiffened, through_soft_margin
+from robustsep.solvers.linear.wide import (
+    by_column_generation,
+    favours_zeros,
+    in_row_space,
+    is_rotatable,
+    on_independent_columns,
+)
+from robustsep.solvers.linear.working_sets import by_working_sets
+from robustsep.solvers.run import Run
+
+MOST_UNKNOWNS = 5000  # of a dense system
+MOST_DENSE_FACTORISED, MOST_SPARSE_FACTORISED = 2000, 1000  # features
+MOST_STEPS = 300_000  # of the primal-dual method
+
+
+def by_dual_descent(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    from robustsep.solvers.linear.dual_descent import dual_descent
+
+    # Newton's method takes over: soon where it can factorise, and late where the loss lets rows be set aside.
+    can_factorise = form.rows.p <= MOST_SPARSE_FACTORISED
+    patience = 20 if can_factorise else 40 if form.loss.name in ("logistic", "squared") else 1000
+    x = dual_descent(form, replace(run, tol=0.98 * run.tol), _start(run), patience, can_factorise)
+    if x.gap < math.inf:
+        yield from points_from(problem, form, x, run.tol)
+
+
+def by_stiffening(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    """Finds the hard margin in the 2-norm. In the 1-norm it only looks for rows that overlap."""
+    for x in stiffened(form, run):
+        if x.level:
+            yield from points_from(problem, form, x, run.tol)
+        elif (few := few_rows(form, x.alpha)) is not None:
+            yield Point(alpha=few)
+
+
+def by_soft_margins(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    for x in through_soft_margin(form, run):
+        yield from points_from(problem, form, x, run.tol)
+
+
+def by_primal_dual(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    """If the interior point can take over, it does so once about as much work has been spent as it needs."""
+    unknowns = min(form.rows.n, 2 * form.rows.p)
+    most_steps = 30 * unknowns if unknowns <= MOST_UNKNOWNS else MOST_STEPS
+    x = None if form.hulls else _start(run)
+    for tol in (0.9 * run.tol, run.tol / 10):
+        x = by_working_sets(form, replace(run, tol=tol), x, most_steps)
+        yield from points_from(problem, form, x, run.tol)
+        if x.gap > tol:
+            return
+
+
+def by_newton(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    method = functools.partial(newton, _step_for)
+    if form.penalty.l1 and not form.rows.is_sparse and form.rows.p > MOST_DENSE_FACTORISED:
+        solve = functools.partial(by_column_generation, method)
+    else:
+        solve = functools.partial(by_row_generation, method)
+    x = _start(run)
+    is_small = form.rows.entries <= TEACHING_SIZE  # then one more step reaches rounding level
+    for tol in (1e-14,) if is_small else (0.98 * run.tol, run.tol / 100):
+        x = solve(form, replace(run, tol=tol), x)
+        yield from points_from(problem, form, x, run.tol)
+
+
+def _step_for(form: Form) -> Step:
+    rows = form.rows
+    if rows.is_sparse and rows.p > MOST_SPARSE_FACTORISED and form.penalty.l1:
+        return ByCoordinates()
+    most = MOST_SPARSE_FACTORISED if rows.is_sparse else MOST_DENSE_FACTORISED
+    return ByFactorising() if rows.p <= most or form.penalty != L2 else ByConjugateGradients()
+
+
+def by_interior_point(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    n, p = form.rows.n, form.rows.p
+    # Small problems are cheap to finish to rounding level; large ones need only their inactive rows told apart.
+    first = min(run.tol / 10, 1e-9 if form.rows.entries <= TEACHING_SIZE else 1e-5)
+    for tol, distance in ((first, 1.0), (first * 1e-3, 1e6)):
+        method: Method = functools.partial(_in_unit_scale, distance)
+        if not form.penalty and form.sets is None and distance == 1:
+            method = functools.partial(on_independent_columns, method)
+        method = functools.partial(by_row_generation, method)
+        if p > n and is_rotatable(form):
+            method = functools.partial(in_row_space, method)
+        elif p > min(max(2 * n, 100), 500) and favours_zeros(form):
+            method = functools.partial(by_column_generation, method, by_rows=True)
+        start = None if form.hulls else _start(run)
+        x = method(_with_room(form, min(run.tol / 100, 10 * tol)), replace(run, tol=tol), start)
+        yield from points_from(problem, form, x, run.tol)
+        if x.gap == math.inf and p > MOST_UNKNOWNS and favours_zeros(form):
+            return  # the answer needs too many features, and a second try would find the same
+
+
+def _in_unit_scale(distance: float, form: Form, run: Run, start: Iterate | None) -> Iterate:
+    """A hull problem looks the same at any scale, so give the method data of size 1."""
+    if not form.hulls or not form.rows.is_local:
+        return interior_point(form, run, distance=distance)
+    X = form.rows.X
+    spread = abs(X).max() if form.rows.is_sparse or not form.intercept else (X.max(axis=0) - X.min(axis=0)).max()
+    scale = 2.0 ** np.frexp(spread)[1]
+    growth = scale if form.penalty.l2 else 1.0  # w is the difference of the closest pair, or has length 1
+    outer = run.units
+    units = outer and (lambda lower, upper: outer(lower * scale * growth, upper * scale * growth))
+    x = interior_point(replace(form, rows=form.rows.in_memory(X / scale)), replace(run, units=units), distance=distance)
+    return replace(x, w=x.w * growth, b=x.b * scale * growth, level=x.level * scale * growth)
+
+
+def _with_room(form: Form, share: float) -> Form:
+    """With no L2 term, α must be feasible outright. That of slightly smaller sets is, with room for rounding."""
+    if form.sets is None or form.penalty.l2:
+        return form
+    return replace(form, sets=with_radii(form.sets, lambda rho: rho * (1 - share)))
+
+
+def in_many_digits(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    from robustsep.solvers.linear.precise import propose_precisely
+
+    return propose_precisely(problem, form, run, _start(run))
+
+
+def _start(run: Run) -> Iterate | None:
+    if run.start is None or run.start.w is None:
+        return None
+    point = run.start.rounded()
+    return Iterate(point.w, point.b, point.alpha)
