@@ -18,7 +18,7 @@ PATHS = {
     "splitting": (DESCENT, documents, {"loss": "multinomial", "penalty": "nuclear"}),
     "primal-dual": (PRIMAL_DUAL, documents, {"penalty": "l1"}),
     "newton from a sample": (NEWTON, lambda: blobs(n=5000), {"penalty": "nuclear"}),
-    "column generation": (NEWTON, documents, {"loss": "multinomial", "penalty": "l1"}),
+    "column generation": (NEWTON, documents, {"loss": "multinomial", "penalty": "elastic_net", "C": 3}),
     "row space": (NEWTON, lambda: blobs(n=30, p=200), {}),
 }
 every_path = pytest.mark.parametrize("path", PATHS)

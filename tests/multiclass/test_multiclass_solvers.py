@@ -102,6 +102,23 @@ def test_wide_sparse_data_from_a_start_and_whatever_the_threads(loss, penalty, m
     assert len(solve(documents(), loss=loss, penalty=penalty, tol=1e-3, start=one).history) <= len(one.history) / 2
 
 
+@pytest.mark.parametrize("penalty", ["l1", "nuclear"])
+def test_many_unknowns_on_long_correlated_rows(penalty, monkeypatch):
+    monkeypatch.setattr(methods, "MOST_FACTORISED", 0)
+    data, rng = blobs(n=200, p=12, K=5), np.random.default_rng(0)
+    X = np.maximum(data.X @ rng.normal(size=(12, 300)) + 2 * rng.normal(size=(200, 300)), 0)
+    assert solve(rs.Dataset(X, data.y), penalty=penalty).method != "augmented Lagrangian"
+
+
+@pytest.mark.parametrize("penalty", ["l1", "elastic_net", "nuclear"])
+def test_crammer_singer_on_too_much_dense_data_is_refused_unless_it_has_a_time_limit(penalty):
+    data = blobs(n=5200, p=50, K=200)
+    with pytest.raises(rs.InputError, match="52,000,000.*multinomial.*time_limit"):
+        rs.solve("multiclass", data, penalty=penalty)
+    with pytest.warns(rs.AccuracyWarning, match="time limit"):
+        assert rs.solve("multiclass", data, penalty=penalty, time_limit=1e-9).W.shape == (200, 50)
+
+
 def test_the_nuclear_norm_gives_wide_sparse_data_a_truly_low_rank():
     data = documents()
     split = rs.Dataset(data.X, np.where(np.arange(data.n) % 25, data.y, 5 + np.arange(data.n) % 2))

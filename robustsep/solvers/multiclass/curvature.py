@@ -54,7 +54,7 @@ class Curvature:
         # The multinomial loss is kind to conjugate gradients, so factors are worth less.
         if g.size > MOST_FACTORISED / (3 if is_smooth and (rows.is_sparse or p > FEW_FEATURES) else 1):
             has_blocks = p <= MOST_IN_BLOCK and not (is_smooth and rows.is_sparse and p**3 > 30 * rows.entries)
-            inverse = self._apart_from_shift(self._by_class() if has_blocks else self._by_entry())
+            inverse = self._apart_from_shift(self._by_class(is_late) if has_blocks else self._by_entry())
         elif self.form.n <= 1.5 * most:
             return self._factorised()(g)
         else:
@@ -119,10 +119,12 @@ class Curvature:
 
         return apart
 
-    def _by_class(self) -> Operator:
+    def _by_class(self, is_late: Callable[[], bool]) -> Operator:
         solves = []
         for bends, diagonal in zip(self.weights * (1 - self.q), self.diagonal + self.coupling_diagonal):
-            rows, chance = _sample(bends * self.form.lengths**2, ROWS_PER_UNKNOWN * len(diagonal))
+            if is_late():
+                return np.zeros_like
+            rows, chance = _sample(bends * self.form.lengths**2, 2 * ROWS_PER_UNKNOWN * len(diagonal))
             weights = np.zeros(len(bends))
             weights[rows] = bends[rows] / chance
             solves.append(_inverse(self.form.rows.gram(weights) + np.diag(diagonal)))

@@ -39,7 +39,7 @@ def coordinate_descent(state: "State", run: Run, most_passes: float) -> Iterator
         # Set aside the rows that are further from moving than the moving ones are from their optimum.
         margin = 2 * abs(seen) / (state.cost[active] @ (state.slack[active] == 0) or 1)
         state.slack[order[: -len(active)]] = 0  # these may have moved before their last turn
-        active = active[state.slack[active] <= margin]
+        active = state.still_active(active, margin)
         if seen / state.tau > goal and passes < due and not run.expired:
             continue
         lower, upper = state.bounds()
@@ -118,6 +118,9 @@ class State:
             run.history.tick()
             if run.expired:
                 break
+
+    def still_active(self, active: Array, margin: float) -> Array:
+        return active[self.slack[active] <= margin]
 
     def bounds(self) -> tuple[float, float]:
         """Estimates of the lower and the upper bound, from every row."""

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from formulations.errors import InputError
 from formulations.multiclass_parts import ClassRisk, Nuclear
 from formulations.record import Problem
 from robustsep.certificates.point import Point
@@ -20,8 +21,9 @@ from robustsep.solvers.run import Run, Solver
 Method = Callable[[Form, Run, Iterate | None], Iterator[Iterate]]
 
 LEAST_PASSES = 50  # that coordinate descent needs to have a chance
-PASSES_WHEN_FILLED = 500  # after which conjugate gradients finish sooner, unless the data is truly sparse
-MOST_FILLED = 0.1  # of a sparse matrix; with more, the features overlap too much for diagonal steps
+LEAST_FILLED = 0.1  # the share of its entries that a matrix must store to count as dense
+PASSES_WHEN_FILLED = 500  # after these, conjugate gradients finish sooner
+MOST_WORK = 50_000_000  # about the entries that the first primal-dual steps must hold and visit
 
 
 def _is_multiclass(problem: Problem) -> bool:
@@ -32,23 +34,60 @@ def _entries(problem: Problem) -> int:
     return problem.data.X.size  # of a sparse matrix, those that are stored
 
 
+def _unknowns(problem: Problem) -> int:
+    data = problem.data
+    return problem.structure.classes * (data.p if data.is_sparse else min(data.p, data.n))
+
+
+def _is_filled(problem: Problem) -> bool:
+    return _entries(problem) > LEAST_FILLED * problem.data.n * problem.data.p
+
+
+def _is_large(problem: Problem) -> bool:
+    """Beyond both teaching and Newton's factorisations."""
+    return _entries(problem) > TEACHING_SIZE and _unknowns(problem) > MOST_FACTORISED
+
+
+def _favours_zeros(risk: ClassRisk) -> bool:
+    return bool(risk.penalty.l1) and not isinstance(risk.penalty, Nuclear)
+
+
+def _is_too_large(problem: Problem) -> bool:
+    """With corners in both the loss and the penalty, no method is quick on so much dense data."""
+    risk = problem.structure
+    is_cornered = risk.penalty.l1 > 0 and not risk.loss.is_smooth
+    return is_cornered and _is_large(problem) and _is_filled(problem) and _work(problem) > MOST_WORK
+
+
+def _work(problem: Problem) -> int:
+    return problem.data.n * problem.structure.classes * min(problem.data.n, problem.data.p)
+
+
+def _require_patience(problem: Problem, run: Run) -> None:
+    if _is_too_large(problem) and run.deadline == math.inf:
+        raise InputError(
+            f"Crammer-Singer with this penalty would take many minutes on dense data of this size: classes × rows × "
+            f"min(rows, features) is {_work(problem):,}, and the limit is {MOST_WORK:,}. Use "
+            'loss="multinomial", penalty="l2" or fewer rows or features, or give a time_limit to run it anyway.'
+        )
+
+
 def _affordable_passes(problem: Problem) -> float:
-    """How many passes of coordinate descent take as long as Newton's factorisations would."""
-    data, K = problem.data, problem.structure.classes
-    unknowns = K * (data.p if data.is_sparse else min(data.p, data.n))
-    if unknowns > MOST_FACTORISED:
-        return math.inf if _is_wide_and_sparse(problem) else PASSES_WHEN_FILLED
-    return unknowns**3 / (3 * K * (_entries(problem) + 20 * data.n))
+    """How many passes of coordinate descent take as long as Newton's method would."""
+    if (unknowns := _unknowns(problem)) > MOST_FACTORISED:
+        is_ridge = not problem.structure.penalty.l1
+        return PASSES_WHEN_FILLED if is_ridge and _is_filled(problem) else math.inf
+    return unknowns**3 / (3 * problem.structure.classes * (_entries(problem) + 20 * problem.data.n))
 
 
 def _suits_descent(problem: Problem) -> bool:
     data, risk = problem.data, problem.structure
     if not _is_multiclass(problem) or _favours_zeros(risk) or _entries(problem) <= TEACHING_SIZE:
         return False
-    if isinstance(risk.penalty, Nuclear):
-        return _is_wide_and_sparse(problem)
     if risk.loss.is_smooth and not data.is_sparse:  # a few Newton steps, each made of matrix products
         return False
+    if isinstance(risk.penalty, Nuclear):
+        return _is_large(problem) and not _is_too_large(problem)
     return _affordable_passes(problem) >= LEAST_PASSES
 
 
@@ -60,19 +99,11 @@ def _descent(problem: Problem, run: Run) -> Iterator[Point]:
     return coordinate_descent(kind(problem, _start(problem, run)), run, _affordable_passes(problem))
 
 
-def _favours_zeros(risk: ClassRisk) -> bool:
-    return bool(risk.penalty.l1) and not isinstance(risk.penalty, Nuclear)
-
-
-def _is_wide_and_sparse(problem: Problem) -> bool:
-    data = problem.data
-    is_sparse = data.is_sparse and TEACHING_SIZE < _entries(problem) <= MOST_FILLED * data.n * data.p
-    return is_sparse and problem.structure.classes * data.p > MOST_FACTORISED
-
-
 def _suits_primal_dual(problem: Problem) -> bool:
     risk = problem.structure
-    return _is_multiclass(problem) and not risk.loss.is_smooth and _favours_zeros(risk) and _is_wide_and_sparse(problem)
+    if not _is_multiclass(problem) or risk.loss.is_smooth or not _favours_zeros(risk):
+        return False
+    return _is_large(problem) and not _is_too_large(problem)
 
 
 def _primal_dual(form: Form, run: Run, x: Iterate | None) -> Iterator[Iterate]:
@@ -98,6 +129,7 @@ def _newton(form: Form, run: Run, x: Iterate | None) -> Iterator[Iterate]:
 
 def _on_form(method: Method, problem: Problem, run: Run) -> Iterator[Point]:
     """Pose the problem and the start as the method sees them, and turn its iterates back."""
+    _require_patience(problem, run)
     data, risk = problem.data, problem.structure
     X, centre, start = data.X, np.zeros(data.p), None
     if risk.intercept and not data.is_sparse:  # b absorbs the shift, which conditions the equations better

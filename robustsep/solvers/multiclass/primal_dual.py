@@ -1,4 +1,4 @@
-"""A primal-dual method for Crammer-Singer on wide sparse data, under L1 or the elastic net.
+"""A primal-dual method for Crammer-Singer with many unknowns, under L1 or the elastic net.
 
     min over θ, max over a of   R(W) + Σ aᵢₖ (fᵢₖ + [k ≠ y] − f_y),    aᵢ = costᵢ pᵢ
 
@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from formulations.arrays import Array
-from robustsep.passes.sparse_loops import arrays_of
+from robustsep.passes.sparse_loops import arrays_of, dot, tdot
 from robustsep.solvers.multiclass import primal_dual_loops as loops
 from robustsep.solvers.multiclass.form import Form, Iterate
 from robustsep.solvers.multiclass.gaps import dual_value, stretched
@@ -32,12 +32,12 @@ def primal_dual(form: Form, run: Run, start: Iterate | None) -> Iterator[Iterate
     best = state.assess()
     mark, give_up = best.gap, PATIENCE[0]
     while True:
-        part, count = Part(state), max(int(GROWTH * steps), LEAST_STEPS)
-        part.advance(count, run)
-        steps += count
+        part = Part(state, max(int(GROWTH * steps), LEAST_STEPS))
+        part.advance(run)
+        steps += part.count
         best = best.joined(state.assess())
         if not form.risk.penalty.l2 and tol < best.gap < NEAR:
-            alpha, _, lower = state.dual_at(part.feasible_shares(count // 5, run))
+            alpha, _, lower = state.dual_at(part.feasible_shares(run))
             best = best.joined(replace(best, alpha=alpha, lower=lower))
         run.report(best.lower, best.upper)
         if best.gap < mark / 2:
@@ -113,45 +113,61 @@ class State:
 
 
 class Part:
-    """The problem on the likely weights and pairs, with the rest held where they are."""
+    """The problem on the likely weights and pairs for `count` steps, with the rest held where they are."""
 
-    def __init__(self, state: State) -> None:
-        self.state, form, penalty = state, state.form, state.form.risk.penalty
+    def __init__(self, state: State, count: int) -> None:
+        self.state, self.count, form, penalty = state, count, state.form, state.form.risk.penalty
         self.entries, self.pairs = state.likely_weights(), state.likely_pairs()
         (classes, rows), features = self.pairs, self.entries[1]
         place = np.full(state.a.shape, -1, np.int32)
         place[self.pairs] = np.arange(len(rows))
         self.A = loops.gather(state.columns, *self.entries, place)
-        units, firsts = state.units[features], np.flatnonzero(np.diff(rows, prepend=-1))
-        pull, by_column, by_row = loops.products(self.A, state.a[self.pairs], units)
-        self.starts, self.cost = np.r_[firsts, len(rows)].astype(np.uint64), form.cost[rows[firsts]]
-        self.margin = (classes != form.y[rows]).astype(float)
-        # Steps that are the inverse sums of |A| along its columns and its rows are never too long.
-        self.tau = units / np.maximum(by_column, 1 / units) / state.balance
-        self.sigma = state.balance / np.maximum(np.maximum.reduceat(by_row, firsts), 1e-3)
-        is_penalised = features < form.p
-        self.terms = pull + state.V[self.entries], penalty.l1 * is_penalised, penalty.l2 * is_penalised
+        self.firsts = np.flatnonzero(np.diff(rows, prepend=-1))  # each row's first pair
+        self.sizes, self.cost = np.diff(self.firsts, append=len(rows)), form.cost[rows[self.firsts]]
+        self.margin, is_penalised = (classes != form.y[rows]).astype(float), features < form.p
+        held_pull = state.V[self.entries] + dot(*self.A, state.a[self.pairs])
+        self.terms = held_pull, penalty.l1 * is_penalised, penalty.l2 * is_penalised
+        tau, sigma = self._safe_steps(state.units[features])
+        growth = self._room_to_grow(tau, sigma)
+        self.tau, self.sigma = tau * (growth / state.balance), sigma * (growth * state.balance)
 
-    def advance(self, count: int, run: Run) -> None:
-        """Move the state by `count` steps. The side that went further gets longer steps next time."""
+    def _safe_steps(self, units: Array) -> tuple[Array, Array]:
+        """The inverse sums of |A| along its columns and its rows are never too long (Pock and Chambolle)."""
+        size, pairs = (*self.A[:2], abs(self.A[2])), len(self.margin)
+        by_weight, by_pair = dot(*size, np.ones(pairs)), tdot(*size, units, pairs, False)
+        return units / np.maximum(by_weight, 1 / units), 1 / np.maximum.reduceat(by_pair, self.firsts).clip(1e-3)
+
+    def _room_to_grow(self, tau: Array, sigma: Array) -> float:
+        """Where signs cancel, steps can be longer. The power method finds by how much, and erring matters less
+        over a few steps than over many."""
+        z, root, norm = np.random.default_rng(0).normal(size=len(tau)), np.sqrt(tau), 1.0
+        for _ in range(min(self.count // 6, 100)):
+            f = tdot(*self.A, root * z / np.linalg.norm(z), len(self.margin), False)
+            f -= np.repeat(np.add.reduceat(f, self.firsts) / self.sizes, self.sizes)  # a row ignores a shift
+            z = root * dot(*self.A, f * np.repeat(sigma, self.sizes))
+            norm = float(np.linalg.norm(z))
+        return max(0.9 / np.sqrt(norm), 1) if norm > 1e-6 else 1
+
+    def advance(self, run: Run) -> None:
+        """Move the state. The side that went further gets longer steps next time."""
         state = self.state
         w0, a0 = state.theta[self.entries], state.a[self.pairs]
-        state.theta[self.entries], state.a[self.pairs] = w, a = self._steps(w0, a0, self.margin, count, run)
+        state.theta[self.entries], state.a[self.pairs] = w, a = self._steps(w0, a0, self.margin, self.count, run)
         primal = ((w - w0) ** 2 / self.tau).sum()
-        dual = (np.add.reduceat((a - a0) ** 2, self.starts[:-1].astype(int)) / self.sigma).sum()
+        dual = (np.add.reduceat((a - a0) ** 2, self.firsts) / self.sigma).sum()
         if primal > 0 and dual > 0:
             state.balance *= np.clip((dual / primal) ** 0.25, 1 / 3, 3)
 
-    def feasible_shares(self, count: int, run: Run) -> Array:
+    def feasible_shares(self, run: Run) -> Array:
         """An `a` nearby whose V is within the limit of L1. The one weight that is furthest over the limit sets
         the lower bound, and with nothing to earn the same steps bring it back far sooner."""
-        a = self.state.a.copy()
+        a, count = self.state.a.copy(), self.count // 5
         a[self.pairs] = self._steps(np.zeros(len(self.tau)), a[self.pairs], 0 * self.margin, count, run)[1]
         return a
 
     def _steps(self, w: Array, a: Array, margin: Array, count: int, run: Run) -> tuple[Array, Array]:
         weights, shares = (w, w.copy(), w.copy()), (a, a.copy(), a.copy())
-        rows = self.starts, self.cost, self.sigma, margin
+        rows = np.r_[self.firsts, len(a)].astype(np.uint64), self.cost, self.sigma, margin
         at_once = ENTRIES_PER_CALL // (len(self.A[1]) + 10 * (len(w) + len(a)) + 1) + 1
         for first in range(0, count, at_once):
             loops.iterate(self.A, weights, shares, self.tau, self.terms, rows, first, min(first + at_once, count))

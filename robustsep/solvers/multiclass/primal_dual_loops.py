@@ -30,19 +30,6 @@ def gather(X: Columns, classes: Array, features: Array, place: Array) -> Columns
 
 
 @compiled
-def products(A: Columns, a: Array, units: Array) -> tuple[Array, Array, Array]:
-    """Aᵀa, the sums of |A| by column, and |A| units."""
-    ends, pairs, values = A
-    pull, by_column, by_row = np.zeros(len(units)), np.zeros(len(units)), np.zeros(len(a))
-    for e in range(len(units)):
-        for t in range(ends[e], ends[e + 1]):
-            pull[e] += values[t] * a[pairs[t]]
-            by_column[e] += abs(values[t])
-            by_row[pairs[t]] += abs(values[t]) * units[e]
-    return pull, by_column, by_row
-
-
-@compiled
 def iterate(
     A: Columns,
     weights: Triple,
@@ -88,7 +75,7 @@ def iterate(
 @compiled
 def _level(u: Array, start: int, stop: int, total: float) -> float:
     """Where to cut u[start:stop] so that what lies above adds up to `total`."""
-    level, before = -np.inf, np.int64(stop - start) + 1
+    level, before = -np.inf, int(stop - start) + 1
     for r in range(start, stop):
         level = max(level, u[r] - total)
     while True:

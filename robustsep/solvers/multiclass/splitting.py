@@ -1,7 +1,7 @@
 """Coordinate descent under the nuclear norm, by alternating directions.
 
-The loss has the weights W, and the norm a copy Y. An epoch works on  τ loss(W) + ½‖W − (Y − U)‖²,  which is the
-L2 problem about another centre, so that W = Y − U + τV. After each,
+The loss has the weights W, and the norm a copy Y. A round of epochs works on  τ loss(W) + ½‖W − (Y − U)‖²,
+which is the L2 problem about another centre, so that W = Y − U + τV. After each round,
     Y = W + U with τ taken off each singular value,    U = what was taken off.
 At the optimum W = Y and U = τV. Singular values come from a Gram matrix of classes by classes.
 """
@@ -14,7 +14,8 @@ from robustsep.certificates.point import Point
 from robustsep.solvers.multiclass.descent import State
 from robustsep.solvers.run import Run
 
-EPOCHS_PER_TAU = 4
+ROUNDS_PER_TAU = 4
+LEAST_EPOCHS, MOST_EPOCHS = 5.0, 30  # in a round; for a smooth loss one may do
 SMOOTH_TAU = 4  # times a typical singular value; a smooth loss bends so little that it needs a longer step
 
 
@@ -23,7 +24,8 @@ class SplitState(State):
 
     def __init__(self, problem: Problem, start: Point | None) -> None:
         super().__init__(problem, start)
-        self.U, self.epochs = self.W.copy(), 0
+        self.U, self.rounds, self.epochs, self.apart = self.W.copy(), 0, 0, np.inf
+        self.interval = self.least = 1.0 if self.risk.loss.is_smooth else LEAST_EPOCHS
         self.Y = np.zeros(self.W.shape) if start is None else start.w.T.copy()
         self.W[:] = self.Y
         self.singular = _singular_values(self.Y)[0]
@@ -31,6 +33,22 @@ class SplitState(State):
 
     def learn(self, order: Array, run: Run) -> None:
         super().learn(order, run)
+        self.epochs += 1
+        if self.epochs < round(self.interval):
+            return
+        # After exact solves W and Y could only draw closer. If they part, each solve needs more epochs.
+        before, self.apart = self.apart, float(np.linalg.norm(self.W - self.Y))
+        self.interval = (
+            min(2 * self.interval, MOST_EPOCHS) if self.apart > before else max(0.95 * self.interval, self.least)
+        )
+        self.epochs, self.rounds = 0, self.rounds + 1
+        self._shrink()
+        if self.rounds % ROUNDS_PER_TAU or not self.singular.any():
+            return
+        if not 0.5 < (factor := self._best_tau() / self.tau) < 2:
+            self._scale_tau(np.clip(factor, 1 / 3, 3))
+
+    def _shrink(self) -> None:
         self.U += self.W
         s, Q = _singular_values(self.U)
         self.singular = np.maximum(s - self.tau, 0)
@@ -39,11 +57,11 @@ class SplitState(State):
         W = 2 * Y - self.Y  # which keeps V as it is
         if self.before:  # momentum follows the epochs alone
             self.before[1] += (W - self.W).ravel()
-        self.W, self.Y, self.epochs = W, Y, self.epochs + 1
-        if self.epochs % EPOCHS_PER_TAU or not self.singular.any():
-            return
-        if not 0.5 < (factor := self._best_tau() / self.tau) < 2:
-            self._scale_tau(np.clip(factor, 1 / 3, 3))
+        self.W, self.Y = W, Y
+
+    def still_active(self, active: Array, margin: float) -> Array:
+        """A new centre may move any row."""
+        return super().still_active(active, margin) if self.epochs else np.arange(len(self.y))
 
     def bounds(self) -> tuple[float, float]:
         loss, V, imbalance = self.total_loss(self.Y), self._pull(), self.imbalance()
@@ -68,7 +86,7 @@ class SplitState(State):
         self.W += (factor - 1) * (self.W - self.Y)
         for part in (self.alpha, self.cost, self.U):
             part *= factor
-        self.tau *= factor
+        self.tau, self.apart = self.tau * factor, np.inf
         for now, before in zip((self.alpha, self.W), self.before):
             before[:] = now.ravel()
 

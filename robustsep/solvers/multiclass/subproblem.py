@@ -74,6 +74,10 @@ class Subproblem:
         weight, rough = self.penalty.l1 * self.tau, np.zeros(form.shape)
         rough[self.W] = weight * ball.diagonal
         if ball.is_diagonal:
+            # A step must stop where the first weight reaches 0. This bend keeps any from passing it on its own
+            # gradient, and vanishes with the gradient (Coleman and Li's scaling).
+            damping = abs(self.gradient()[self.W]) * self.tau / np.maximum(abs(ball.excess), 1e-200)
+            rough[self.W] = np.where(ball.diagonal, weight, np.minimum(damping, weight))
             return Curvature(form, q, stiffness, diagonal + rough)
 
         def coupling(D: Array) -> Array:
