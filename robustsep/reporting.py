@@ -1,5 +1,6 @@
 """From a certificate to the Solution that the caller sees, with its notes and warnings."""
 
+import math
 import warnings
 from typing import Any
 
@@ -68,7 +69,8 @@ def _notes(problem: Problem, certificate: Certificate, is_overlap: bool, solver:
     if not certificate.ok:
         if run.expired:
             return ("The time limit was reached.",)
-        if problem.structure is None and (problem.formulation.dual is None or certificate.faults):
+        lacks_a_bound = not math.isfinite(certificate.gap)
+        if problem.structure is None and (lacks_a_bound or certificate.faults):
             return ()  # the certificate says what was not checked, and no other solver would change that
         return (f"{solver} did not reach tol. A looser tol, standardised features or another solver may help.",)
     if certificate.direction is not None:

@@ -30,7 +30,9 @@ class CommonPoint:
             for side in (self.signs > 0, self.signs < 0)
         )
         point = listing((f"{value:.6g}" for value in self.point), 6) or "in feature space"
-        return f"the point ({point}) is in both hulls: positives {positive or '-'}; negatives {negative or '-'}"
+        has_one_hull = self.weights.sum() < 1.5
+        claim = "the origin is in the hull of the yᵢxᵢ" if has_one_hull else f"the point ({point}) is in both hulls"
+        return f"{claim}: positives {positive or '-'}; negatives {negative or '-'}"
 
 
 def hull_points(problem: Problem, alpha: Array) -> tuple[Array, Array]:

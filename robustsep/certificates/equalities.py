@@ -4,6 +4,7 @@ A residual of 1e-10 would hide a separating plane of that width. So the checker 
 them exactly and stays within its limits: by an enclosure where Z has full rank, else by solving in rationals.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ from robustsep.certificates.point import floats
 from robustsep.certificates.rounding import DRIFT, UNIT, Floats
 from robustsep.passes.rows import Rows, dense, rows_of, with_columns
 
-MOST_ENCLOSED = 3000  # equalities
+MOST_ENCLOSED = 5000  # equalities
 MOST_EXACT, MOST_EXACT_ENTRIES = 400, 5_000_000  # unless only a proof will do
 MOST_INSISTED = 2000
 ALWAYS_TRIED = 60  # equalities; more take seconds, which a point from an unfinished solve is not worth
@@ -62,6 +63,8 @@ def restore(
 
 def _restore(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, arithmetic: Floats, insist: bool) -> Any:
     rows, nearly = rows_of(Z), None
+    if ALWAYS_TRIED < rows.n < rows.p and not _is_near(rows, rhs, floats(a)):
+        return None  # more equalities than unknowns do not come right by chance
     if not arithmetic.is_exact and rows.p <= MOST_ENCLOSED:
         a, radius, nearly = project(rows, rhs, a, lo, hi)
         if radius is not None:
@@ -100,16 +103,30 @@ def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Arr
     H *= np.outer(scale, scale)
     if not np.isfinite(H).all():
         return a, None, None
-    values, vectors = np.linalg.eigh(H)
     noise = 2 * rows.p * (rows.longest_sum + rows.p + 8) * UNIT  # covers forming H and factorising it
-    whiten = vectors[:, values > noise].T * scale / np.sqrt(values[values > noise])[:, None]
+    factor, order, rank, _ = sl.lapack.dpstrf(H, tol=noise)
+    basic, R = order[:rank] - 1, factor[:rank, :rank]
+
+    def solve(g: Array) -> Array:
+        """With the independent equalities alone."""
+        return np.bincount(basic, sl.cho_solve((R, False), g[basic], check_finite=False), rows.p)
+
     for _ in range(2):
-        a = np.clip(a - room * room * rows.dot(whiten.T @ (whiten @ (rows.tdot(a) - rhs))), lo, hi)
+        a = np.clip(a - room * room * rows.dot(scale * solve(scale * (rows.tdot(a) - rhs))), lo, hi)
     v, error = Floats(rows).correlations(a)
-    residual = abs(v - rhs) + error
-    if values[0] > 4 * noise and sl.lapack.dpotrf(H - (values[0] / 2 + noise) * np.eye(rows.p))[1] == 0:
-        radius = room * (1.01 * np.linalg.norm(scale * residual) / np.sqrt(values[0] / 2))
+    least = _least_eigenvalue(solve, rows.p) / 2 if rank == rows.p else 0.0  # a guess, which Cholesky confirms
+    if least > 2 * noise and sl.lapack.dpotrf(H - (least + noise) * np.eye(rows.p))[1] == 0:
+        radius = room * (1.01 * np.linalg.norm(scale * (abs(v - rhs) + error)) / np.sqrt(least))
         if (radius <= room_of(a, lo, hi)).all():
             return a, radius, None
-    is_rounding = (abs(v - rhs) <= error).all() and np.linalg.norm(whiten @ (v - rhs)) <= 1e-9
+    missed = scale * (v - rhs)
+    is_rounding = (abs(v - rhs) <= error).all() and missed @ solve(missed) <= 1e-18
     return a, None, 2.1 * ((rows.longest_sum + 4) * UNIT + DRIFT) if is_rounding else None
+
+
+def _least_eigenvalue(solve: Callable[[Array], Array], size: int) -> float:
+    """By inverse iteration, from above."""
+    u = np.random.default_rng(0).normal(size=size)
+    for _ in range(12):
+        u = solve(u / np.linalg.norm(u))
+    return float(1 / np.linalg.norm(u))

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from formulations.arrays import Array, Matrix
 from formulations.dataset import Dataset
+from robustsep.certificates.equalities import MOST_ENCLOSED
 from robustsep.certificates.exact_algebra import basis, corrected
 from robustsep.certificates.point import floats
 from robustsep.certificates.separation.witnesses import (
@@ -26,7 +28,7 @@ from robustsep.separation.cones import Frame, OutOfTime, project, widest_plane
 from robustsep.separation.exact import exact_witnesses
 from robustsep.separation.peeling import extended, layers_of, peeled
 from robustsep.separation.planes import in_floats_if_exact, plane_through
-from robustsep.separation.wide import Proposal, solvers_proposals
+from robustsep.separation.wide import Proposal, least_slack_proposals, solvers_proposals
 from robustsep.solvers.run import Run
 
 MOST_RANK, MOST_BLOCK = 2000, 20_000_000  # of the rows that are held dense and solved exactly
@@ -68,7 +70,7 @@ def overlaps_plainly(data: Dataset, intercept: bool, run: Run) -> bool:
 
     Weights that nearly cancel, on rows of full rank, lie within a known distance of weights that do exactly.
     """
-    if not data.p + 2 <= min(data.n, MOST_RANK):
+    if not data.p + 2 <= min(data.n, MOST_RANK) or _is_tall_and_broad(data.X):  # there `decide` starts in floats
         return False
     sample = sample_of(data.X)
     for rows in [sample, np.arange(data.n)][: 1 + (len(sample) < data.n <= 5 * len(sample))]:
@@ -114,7 +116,15 @@ def _is_wide(Z: Matrix) -> bool:
     return p > MOST_PROJECTED and (n < 2 * p or not _is_held(Z))
 
 
+def _is_tall_and_broad(X: Matrix) -> bool:
+    """A sparse matrix of this shape seldom has the full rank that a proof in floats needs."""
+    n, p = X.shape
+    return MOST_PROJECTED < p <= min(n / 2, MOST_ENCLOSED) and not sp.issparse(X)
+
+
 def _proposals(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
+    if _is_tall_and_broad(Z):
+        yield from least_slack_proposals(Z, intercept, run)
     if _is_wide(Z):
         yield from _by_peeling(Z, intercept, run)
     yield from _on_all_rows(Z, intercept, run)

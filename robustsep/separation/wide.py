@@ -1,15 +1,17 @@
-"""With many features the data is most often separable, and the native solvers know how to find a plane quickly."""
+"""With many features, the native solvers find a plane or an overlap far sooner than projections do."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from formulations.arrays import Array, Matrix
 from formulations.catalogue import lookup
 from formulations.dataset import Dataset
-from robustsep.certificates.point import floats
+from robustsep.certificates.equalities import project
+from robustsep.certificates.point import Point, floats
 from robustsep.certificates.separation.witnesses import Weights
-from robustsep.passes.rows import dense, with_columns
+from robustsep.passes.rows import Rows, dense, with_columns
 from robustsep.separation.cones import keep_time
 from robustsep.separation.twins import Through, find_twins
 from robustsep.solvers.run import Run
@@ -33,21 +35,38 @@ def solvers_proposals(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal
             yield from ((through.completed(plane), twins) for plane in _planes(reduced, False, run))
 
 
+def least_slack_proposals(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
+    """With no penalty, the squared hinge ends at a strict plane, or at multipliers that cancel."""
+    point = _first_point(Z, intercept, run.inner(1e-9), "erm", loss="squared_hinge", penalty=None)
+    if point is not None and point.alpha.any():
+        rows = np.flatnonzero(point.alpha > 0)
+        alpha = point.alpha[rows]
+        yield None, Weights(rows, project(Rows(Z[rows]), np.zeros(Z.shape[1]), alpha, alpha / 2, 2 * alpha)[0])
+    else:
+        yield from ((plane, None) for plane in _plane_of(point, intercept))
+
+
 def _planes(Z: Matrix, intercept: bool, run: Run) -> Iterator[Array]:
+    if (point := _first_point(Z, intercept, run.inner(1e-3), "feasibility")) is not None:
+        yield from _plane_of(point, intercept)
+
+
+def _first_point(Z: Matrix, intercept: bool, run: Run, name: str, **params: Any) -> Point | None:
+    """What the native solvers first propose, unchecked."""
     from robustsep.solvers.dispatch import NATIVE
 
     # With no intercept only the products yᵢxᵢ count, so any labels will do.
     y = dense(Z[:, -1:]).ravel() if intercept else np.resize([1.0, -1.0], Z.shape[0])
     data = Dataset(with_columns(Z[:, : Z.shape[1] - intercept], y), y)
-    rough = [("erm", {"loss": "squared_hinge", "C": C}, 0.1) for C in (1.0, 1e3)]  # for the widest data
-    for name, params, tol in [("feasibility", {}, 1e-3), *rough]:
-        problem = lookup(name).pose(data, {"intercept": intercept, **params})
-        if solver := next((solver for solver in NATIVE if solver.accepts(problem)), None):
-            point = next(solver.propose(problem, run.inner(tol)), None)
-            if point is not None and point.w is not None:
-                plane = floats(np.r_[point.w, [point.b] * intercept])
-                if np.isfinite(plane).all():
-                    yield plane
-            keep_time(run)
-            if name == "feasibility":
-                return
+    problem = lookup(name).pose(data, {"intercept": intercept, **params})
+    points = (point for solver in NATIVE if solver.accepts(problem) for point in solver.propose(problem, run))
+    point = next(points, None)
+    keep_time(run)
+    return point
+
+
+def _plane_of(point: Point | None, intercept: bool) -> Iterator[Array]:
+    if point is not None and point.w is not None:
+        plane = floats(np.r_[point.w, [point.b] * intercept])
+        if np.isfinite(plane).all():
+            yield plane

@@ -252,3 +252,18 @@ def test_a_time_limit_gives_undecided():
 def test_bad_input(data, options, cause):
     with pytest.raises(rs.InputError, match=cause):
         rs.separability(data, **options)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_overlap_in_many_dense_features_is_proved_in_floats(intercept):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1500, 420)), rng.choice([-1, 1], 1500)
+    answer = rs.separability(rs.Dataset(X, y), intercept=intercept)
+    assert answer.verdict == "none" and answer.witness.exact.alpha.min() > 0
+    assert abs((answer.witness.alpha * y) @ X).max() < 1e-15
+    hard = rs.solve("box", rs.Dataset(X, y), intercept=intercept)
+    assert (hard.status, hard.method) == ("infeasible", "Newton") and hard.certificate.proved
+    assert ("both hulls" in repr(hard.witness)) == intercept
+    assert rs.separability(rs.Dataset(X, X[:, 0] > 0), intercept=intercept).verdict == "strict"
+    X[1:, 0] = 0  # one row alone has the first feature, so a plane can leave that row off it
+    assert rs.separability(rs.Dataset(X[:600, :160], y[:600]), intercept=intercept).verdict == "weak"

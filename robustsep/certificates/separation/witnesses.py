@@ -60,6 +60,10 @@ def verdict_of(Z: Matrix, plane: Array | None, weights: Weights | None) -> Verdi
         if not (signed.min() == 0 and signed.max() > 0):
             return Verdict.UNDECIDED
         on_plane = np.flatnonzero(signed == 0)
+    elif (
+        weights is not None and weights.values.dtype != object and encloses_cancelling(Z[weights.rows], weights.values)
+    ):
+        return Verdict.NONE
     if weights is None or not cancels(Z, weights) or len(unspanned(Z, weights.rows, on_plane)):
         return Verdict.UNDECIDED
     return Verdict.NONE if plane is None else Verdict.WEAK

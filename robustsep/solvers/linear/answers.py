@@ -16,6 +16,7 @@ from robustsep.passes.rows import TEACHING_SIZE, dense, with_columns
 from robustsep.solvers.linear.form import Form, Iterate
 
 MOST_THINNED = 5_000_000  # entries
+MOST_READ = 100  # features
 
 
 def points_from(problem: Problem, form: Form, x: Iterate, tol: float) -> Iterator[Point]:
@@ -36,9 +37,14 @@ def points_from(problem: Problem, form: Form, x: Iterate, tol: float) -> Iterato
         yield Point(x.w / least, x.b / least, x.alpha * (size**shape.power / x.alpha.sum()) * bool(shape.power))
     # The hulls meet, or seemed apart through rounding alone.
     if x.gap > tol or not is_apart:
+        # Weights on many rows have room to spare, which floats can prove. Few rows need rationals, but can be read.
+        is_readable = form.rows.p <= MOST_READ or form.rows.is_sparse
+        if not is_readable:
+            yield Point(alpha=x.alpha)
         if form.is_hard and (few := few_rows(form, np.asarray(x.alpha, dtype=float))) is not None:
             yield Point(alpha=few)
-        yield Point(alpha=x.alpha)
+        if is_readable:
+            yield Point(alpha=x.alpha)
 
 
 def units_of(problem: Problem) -> Callable[[float, float], tuple[float, float]]:

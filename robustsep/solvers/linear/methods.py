@@ -20,6 +20,7 @@ from robustsep.solvers.linear.wide import (
 )
 from robustsep.solvers.run import Solver
 
+LEAST_PROBED = 400  # features
 MOST_PRECISE_FEATURES, MOST_PRECISE_ENTRIES = 130, 1_000_000
 
 
@@ -57,10 +58,18 @@ def _suits_soft_margins(form: Form) -> bool:
 
 
 def _suits_primal_dual(form: Form) -> bool:
-    """Hulls, a kink with an L1 term, and even error bars that vary only by row or only by feature."""
+    """A loss with a kink, or even error bars that vary only by row or only by feature."""
+    if not _is_broad(form) or not form.penalty:
+        return False
     if form.sets is None:
-        return _is_broad(form) and bool(form.hulls or form.penalty.l1 and not form.loss.is_smooth)
-    return _is_broad(form) and bool(form.penalty) and len(form.sets.radii) == 1 and 1 in form.sets.radii[0].shape
+        return not form.loss.is_smooth and (form.rows.is_sparse or bool(form.penalty.l1))
+    return len(form.sets.radii) == 1 and 1 in form.sets.radii[0].shape
+
+
+def _suits_overlap(form: Form) -> bool:
+    """The interior point needs many steps to reach a distance of 0, and with this many features each is dear."""
+    rows = form.rows
+    return form.is_hard and rows.is_local and LEAST_PROBED < rows.p <= min(rows.n / 2, MOST_UNKNOWNS)
 
 
 def _suits_newton(form: Form) -> bool:
@@ -91,6 +100,7 @@ SOLVERS = (
     _solver("dual coordinate descent", _suits_dual_descent, proposals.by_dual_descent),
     _solver("dual coordinate descent", _suits_stiffening, proposals.by_stiffening),
     _solver("dual coordinate descent", _suits_soft_margins, proposals.by_soft_margins),
+    _solver("Newton", _suits_overlap, proposals.by_overlap),
     _solver("primal-dual hybrid gradient", _suits_primal_dual, proposals.by_primal_dual),
     _solver("Newton", _suits_newton, proposals.by_newton),
     _solver("interior point", _suits_interior_point, proposals.by_interior_point),

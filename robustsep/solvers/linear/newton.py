@@ -31,6 +31,7 @@ def newton(step_for: Callable[[Form], Step], form: Form, run: Run, start: Iterat
     upper, lower, best = form.value(x, r), 0.0, np.zeros(rows.n)
     alpha, d = smoothed.derivatives(r)
     least, most, stalls = loss.lo * form.cost, loss.hi * form.cost, 0
+    can_lose_nothing = not penalty and loss.name == "squared_hinge"  # if a plane separates, and is stretched
     for _ in range(MOST_STEPS):
         gap = (upper - lower) / upper if upper else 0.0
         d = step.curvature(d)
@@ -42,6 +43,8 @@ def newton(step_for: Callable[[Form], Step], form: Form, run: Run, start: Iterat
         longest = 1.0 if penalty.l1 and decrement < 0.01 * upper else np.inf  # past 1, a step loses its zeros
         length, alpha, d = _line_search(form, smoothed, x.w, dw, r, dr, decrement, longest)
         x, r = Iterate(x.w + length * dw, x.b + length * db, None), r + length * dr
+        if can_lose_nothing and (least_margin := 1 - r.max()) > 1e-3:
+            return Iterate(2 * x.w / least_margin, 2 * x.b / least_margin, 0 * alpha, gap=0.0)
         upper = form.value(x, r)
         is_centred = not loss.is_smooth and decrement <= CENTRED * smoothed.distance_from_centre(alpha)
         rows_gap = 0.0

@@ -7,11 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from formulations.penalties import L2
+from formulations.losses import LOSSES
+from formulations.penalties import L2, NO_PENALTY
 from formulations.record import Problem
 from formulations.uncertainty import with_radii
 from robustsep.certificates.point import Point
 from robustsep.passes.rows import TEACHING_SIZE
+from robustsep.solvers.cleaning import cleaned
 from robustsep.solvers.linear.answers import few_rows, points_from
 from robustsep.solvers.linear.form import Form, Iterate, Method
 from robustsep.solvers.linear.interior_point import interior_point
@@ -31,15 +33,16 @@ from robustsep.solvers.run import Run
 
 MOST_UNKNOWNS = 5000  # of a dense system
 MOST_DENSE_FACTORISED, MOST_SPARSE_FACTORISED = 2000, 1000  # features
+DENSE_LOSSES = ("logistic", "squared")  # every row has a multiplier
 MOST_STEPS = 300_000  # of the primal-dual method
 
 
 def by_dual_descent(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     from robustsep.solvers.linear.dual_descent import dual_descent
 
-    # Newton's method takes over: soon where it can factorise, and late where the loss lets rows be set aside.
+    # Another method takes over: soon where it can factorise, and late where the loss lets rows be set aside.
     can_factorise = form.rows.p <= MOST_SPARSE_FACTORISED
-    patience = 20 if can_factorise else 40 if form.loss.name in ("logistic", "squared") else 1000
+    patience = 20 if can_factorise else 40 if form.loss.name in DENSE_LOSSES else 1000
     x = dual_descent(form, replace(run, tol=0.98 * run.tol), _start(run), patience, can_factorise)
     if x.gap < math.inf:
         yield from points_from(problem, form, x, run.tol)
@@ -69,6 +72,15 @@ def by_primal_dual(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
         yield from points_from(problem, form, x, run.tol)
         if x.gap > tol:
             return
+
+
+def by_overlap(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    """The least squared slack is 0 unless the hulls meet. Then its multipliers cancel, and name a common point."""
+    ones = np.ones(form.rows.n)
+    slack = replace(form, target=ones, cost=ones, loss=LOSSES["squared_hinge"], penalty=NO_PENALTY, hulls=0)
+    alpha = newton(_step_for, slack, run.inner(1e-9), None).alpha
+    if alpha.any():
+        yield Point(alpha=alpha * (form.hulls / alpha.sum()))
 
 
 def by_newton(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
@@ -107,7 +119,10 @@ def by_interior_point(problem: Problem, form: Form, run: Run) -> Iterator[Point]
             method = functools.partial(by_column_generation, method, by_rows=True)
         start = None if form.hulls else _start(run)
         x = method(_with_room(form, min(run.tol / 100, 10 * tol)), replace(run, tol=tol), start)
-        yield from points_from(problem, form, x, run.tol)
+        for point in points_from(problem, form, x, run.tol):
+            if point.w is not None and x.alpha.all() and form.loss.name not in DENSE_LOSSES and not run.expired:
+                yield from cleaned(problem, point, run.tol)  # a degenerate optimum that the method could not settle
+            yield point
         if x.gap == math.inf and p > MOST_UNKNOWNS and favours_zeros(form):
             return  # the answer needs too many features, and a second try would find the same
 
