@@ -55,6 +55,9 @@ class Formulation:
         given = self._complete(params)
         if data.is_remote and "kernel" in given:
             raise needs_memory(self.name)
+        bars = getattr(data.schema, "error_bars", None)  # those that were read with the data are the default
+        if bars is not None and "rho_below" in self.per_row and all(given[name] is None for name in self.per_row):
+            given |= bars.keywords(data.X)
         given |= {name: as_numbers(given[name], name) for name in self.per_row if is_dask(given[name])}
         params, kept, used = dict(given), None, data
         if not data.sample_weight.all():

@@ -78,6 +78,8 @@ class Solution:
     def decision_function(self, X: Any) -> Array:
         """f(x) for each row of a matrix, data frame or Dataset. A positive score means the greater label."""
         model = self.required_model()
+        if isinstance(X, Dataset) and self.schema is not None:
+            self.schema.require_same_units(X.schema)
         names = X.feature_names if isinstance(X, Dataset) else column_names(X)
         X = X.X if isinstance(X, Dataset) else as_matrix(X, names)
         if names is not None and self.feature_names is not None and names != self.feature_names:
