@@ -45,6 +45,14 @@ def test_awkward_data(seed):
     solve(data, **params)
 
 
+@pytest.mark.parametrize("seed", [2, 4, 6, 7, 10, 30, 86, 94])
+def test_awkward_data_by_the_methods_for_many_unknowns(seed, monkeypatch):
+    monkeypatch.setattr(methods, "_is_large", lambda problem: True)
+    monkeypatch.setattr(methods, "TEACHING_SIZE", 0)
+    data, params = awkward(seed)
+    solve(data, **params)
+
+
 @every_model
 def test_rows_of_zeros_and_a_huge_C(loss, penalty):
     solve(rs.Dataset(np.zeros((7, 2)), np.arange(7) % 3), loss=loss, penalty=penalty)

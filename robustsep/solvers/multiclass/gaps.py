@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from formulations.arrays import Array
+from formulations.multiclass_parts import ClassRisk
 from robustsep.solvers.multiclass.envelopes import dual_norm
 from robustsep.solvers.multiclass.form import Form, Iterate
 from robustsep.solvers.multiclass.subproblem import Subproblem
@@ -57,6 +58,16 @@ def dual_value(form: Form, reward: float, V: Array) -> float:
     if penalty.l2:
         return reward - (np.maximum(abs(V) - penalty.l1, 0) ** 2).sum() / (2 * penalty.l2)
     return reward / max(dual_norm(penalty, V) / penalty.l1, 1)  # α must shrink until V is in the ball
+
+
+def objective_at_zero(risk: ClassRisk, cost: Array) -> float:
+    return cost.sum() * (np.log(risk.classes) if risk.loss.is_smooth else 1)
+
+
+def is_astray(form: Form, theta: Array) -> bool:
+    """Whether θ is far worse than 0, and so no place to start from."""
+    objective = form.cost @ _losses(form, theta)[0] + form.risk.penalty.terms(theta[:, : form.p]).sum()
+    return not objective <= 2 * objective_at_zero(form.risk, form.cost)
 
 
 def _losses(form: Form, theta: Array) -> tuple[Array, Array]:

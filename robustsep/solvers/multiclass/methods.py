@@ -14,6 +14,7 @@ from robustsep.certificates.point import Point
 from robustsep.passes.rows import TEACHING_SIZE
 from robustsep.solvers.multiclass.curvature import MOST_FACTORISED
 from robustsep.solvers.multiclass.form import Form, Iterate
+from robustsep.solvers.multiclass.gaps import is_astray
 from robustsep.solvers.multiclass.newton import augmented_lagrangian
 from robustsep.solvers.multiclass.wide import by_column_generation, in_row_space
 from robustsep.solvers.run import Run, Solver
@@ -137,7 +138,8 @@ def _on_form(method: Method, problem: Problem, run: Run) -> Iterator[Point]:
     form = Form(X, data.y, risk.C * data.sample_weight, risk, abs(centre).max()).with_features(X)
     if (point := _start(problem, run)) is not None:
         theta = np.column_stack([point.w, point.b + point.w @ centre]) if risk.intercept else point.w
-        start = Iterate(theta, None if point.alpha is None else np.ascontiguousarray(point.alpha.T))
+        if not is_astray(form, theta):
+            start = Iterate(theta, None if point.alpha is None else np.ascontiguousarray(point.alpha.T))
     for x in method(form, run, start):
         W = x.theta[:, : data.p]
         b = x.theta[:, -1] - W @ centre if risk.intercept else np.zeros(risk.classes)

@@ -57,7 +57,7 @@ class State:
         X, penalty, K = sp.csc_array(form.X), form.risk.penalty, form.risk.classes
         self.form, self.columns = form, arrays_of(X)
         largest = abs(X).max(axis=0).toarray().ravel()
-        unit = 1 / np.median(largest[largest > 0])
+        unit = 1 / np.median(largest[largest > 0]) if largest.any() else 1.0
         self.units = np.where(largest > 0, 1 / largest, unit)  # weights of this size move a score by up to 1
         # `balance` is the size of a's steps over that of θ's. It starts as that of a typical multiplier.
         flows = np.minimum(form.cost, penalty.l1 * unit + penalty.l2 * unit**2)

@@ -12,6 +12,7 @@ from formulations.arrays import Array
 from formulations.record import Problem
 from robustsep.certificates.point import Point
 from robustsep.solvers.multiclass.descent import State
+from robustsep.solvers.multiclass.gaps import objective_at_zero
 from robustsep.solvers.run import Run
 
 ROUNDS_PER_TAU = 4
@@ -64,6 +65,8 @@ class SplitState(State):
         return super().still_active(active, margin) if self.epochs else np.arange(len(self.y))
 
     def bounds(self) -> tuple[float, float]:
+        if self.singular.sum() > objective_at_zero(self.risk, self.cost) / self.tau:
+            return 0.0, np.inf  # on nearly parallel rows the epochs cannot keep up, and Y runs away
         loss, V, imbalance = self.total_loss(self.Y), self._pull(), self.imbalance()
         reward = loss - self.gaps.sum() + np.vdot(V, self.Y) + imbalance @ self.b - abs(imbalance).sum()
         lower = reward / max(_singular_values(V)[0].max(), self.tau)  # α must shrink until V is in the ball
