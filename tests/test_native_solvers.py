@@ -90,6 +90,20 @@ def test_row_generation_agrees_with_the_whole_problem(name, params):
     assert rs.solve(name, data, solver="native", **params).objective == pytest.approx(whole, rel=2e-6, abs=1e-8)
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "logistic"])
+@pytest.mark.parametrize("size", [0.05, 0.3, 10])  # with the last, the optimum is w = 0
+def test_an_ellipsoid_for_every_row(size, loss, intercept):
+    X, y = overlapping(n=200, p=4)
+    rng = np.random.default_rng(1)
+    rho = size * rng.lognormal(size=X.shape) * (rng.random((200, 1)) < 0.9)
+    data = rs.Dataset(X, y, rng.integers(1, 4, len(y)))
+    params = {"uncertainty": "ellipsoid", "rho": rho, "loss": loss, "intercept": intercept}
+    answer = rs.solve("robust_soft_margin", data, solver="native", **params)
+    assert answer.status == "optimal" and answer.w.any() == (size < 10)
+    assert answer.objective == pytest.approx(rs.build("robust_soft_margin", data, **params).solve("CLARABEL"), rel=2e-6)
+
+
 @pytest.mark.parametrize("name", ["hard_margin", "sphere", "box", "convex_hull"])
 def test_tall_hard_margins(name):
     X, y = separable(n=20_000, p=5)

@@ -14,6 +14,7 @@ from formulations.structures import Hull, Margin, Risk
 from robustsep.certificates.point import Point
 from robustsep.passes.rows import TEACHING_SIZE, dense, with_columns
 from robustsep.solvers.linear.form import Form, Iterate
+from robustsep.solvers.linear.gaps import rebalanced
 
 MOST_THINNED = 5_000_000  # entries
 MOST_READ = 100  # features
@@ -94,6 +95,13 @@ def _with_middle_intercept(form: Form, x: Iterate) -> Iterate:
     if not np.isfinite(middle) or form.value(x, r - form.sign * middle) > form.value(x, r) * (1 + 1e-13):
         return x
     return replace(x, b=x.b + middle)
+
+
+def flat_answer(form: Form) -> Iterate:
+    """w = 0, with multipliers that treat all rows of a class alike. Large enough error bars make it optimal."""
+    x = Iterate(np.zeros(form.rows.p), _intercept_alone(form), None)
+    shares = form.loss.slope(form.residuals(x)) if form.loss.is_smooth else 1.0
+    return replace(x, alpha=rebalanced(form, shares * form.cost))
 
 
 def _intercept_alone(form: Form) -> float:

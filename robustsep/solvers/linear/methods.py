@@ -12,7 +12,7 @@ from robustsep.solvers.linear import proposals
 from robustsep.solvers.linear.answers import units_of
 from robustsep.solvers.linear.by_rows import can_solve_by_rows
 from robustsep.solvers.linear.form import Form, form_of, is_linear
-from robustsep.solvers.linear.proposals import MOST_SPARSE_FACTORISED, MOST_UNKNOWNS
+from robustsep.solvers.linear.proposals import MOST_DENSE_FACTORISED, MOST_SPARSE_FACTORISED, MOST_UNKNOWNS
 from robustsep.solvers.linear.through_soft_margin import way_back
 from robustsep.solvers.linear.wide import (
     favours_zeros,
@@ -21,12 +21,22 @@ from robustsep.solvers.linear.wide import (
 from robustsep.solvers.run import Solver
 
 LEAST_PROBED = 400  # features
+MOST_ENVELOPED = 20_000  # features, for each of which the interior point has two more rows
 MOST_PRECISE_FEATURES, MOST_PRECISE_ENTRIES = 130, 1_000_000
+
+
+def _has_a_cone_for_every_row(form: Form) -> bool:
+    return isinstance(form.sets, Ellipsoid) and 1 not in form.sets.rho.shape
+
+
+def _suits_quadratic_steps(form: Form) -> bool:
+    is_narrow = form.rows.is_local and form.rows.p <= MOST_DENSE_FACTORISED
+    return _has_a_cone_for_every_row(form) and form.penalty == L2 and is_narrow
 
 
 def _suits_interior_point(form: Form) -> bool:
     sets, rows = form.sets, form.rows
-    if isinstance(sets, Ellipsoid) and 1 not in sets.rho.shape:  # a cone for every row
+    if _has_a_cone_for_every_row(form):
         return False
     if isinstance(sets, Box) and sets.above is not sets.below and rows.is_sparse and rows.n * rows.p > 10**7:
         return False
@@ -59,7 +69,8 @@ def _suits_soft_margins(form: Form) -> bool:
 
 def _suits_primal_dual(form: Form) -> bool:
     """A loss with a kink, or even error bars that vary only by row or only by feature."""
-    if not _is_broad(form) or not form.penalty:
+    is_very_wide = form.rows.is_sparse and form.rows.is_local and form.rows.p > MOST_ENVELOPED and favours_zeros(form)
+    if not (_is_broad(form) or is_very_wide) or not form.penalty:
         return False
     if form.sets is None:
         return not form.loss.is_smooth and (form.rows.is_sparse or bool(form.penalty.l1))
@@ -77,7 +88,8 @@ def _suits_newton(form: Form) -> bool:
         return False  # tiny in its row space
     if form.loss.is_smooth:
         is_plain_ridge = form.penalty == L2 and form.sets is None  # needs nothing compiled, so suits any size
-        return is_plain_ridge or _is_large_risk(form) and (bool(form.penalty) or form.rows.p <= MOST_UNKNOWNS)
+        can_factorise = form.rows.p <= MOST_UNKNOWNS or form.rows.n <= MOST_UNKNOWNS
+        return is_plain_ridge or _is_large_risk(form) and (bool(form.penalty) or can_factorise)
     if not form.rows.is_sparse and form.rows.p > 2 * form.rows.n and can_solve_by_rows(form):
         return False  # the interior point's system is the smaller
     return _is_large_risk(form) and bool(form.penalty.l2)
@@ -103,6 +115,7 @@ SOLVERS = (
     _solver("Newton", _suits_overlap, proposals.by_overlap),
     _solver("primal-dual hybrid gradient", _suits_primal_dual, proposals.by_primal_dual),
     _solver("Newton", _suits_newton, proposals.by_newton),
+    _solver("sequential quadratic programming", _suits_quadratic_steps, proposals.by_quadratic_steps),
     _solver("interior point", _suits_interior_point, proposals.by_interior_point),
     _solver("interior point in many digits", _suits_precise, proposals.in_many_digits),
 )

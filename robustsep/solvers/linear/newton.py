@@ -31,6 +31,7 @@ def newton(step_for: Callable[[Form], Step], form: Form, run: Run, start: Iterat
     upper, lower, best = form.value(x, r), 0.0, np.zeros(rows.n)
     alpha, d = smoothed.derivatives(r)
     least, most, stalls = loss.lo * form.cost, loss.hi * form.cost, 0
+    exact_fit = 1e-26 * upper  # an optimum of 0 has no relative gap
     can_lose_nothing = not penalty and loss.name == "squared_hinge"  # if a plane separates, and is stretched
     for _ in range(MOST_STEPS):
         gap = (upper - lower) / upper if upper else 0.0
@@ -58,7 +59,7 @@ def newton(step_for: Callable[[Form], Step], form: Form, run: Run, start: Iterat
                 if (value := dual_value(form, candidate)) > lower:
                     lower, best = value, candidate
         run.report(lower or max(upper - max(decrement, rows_gap, run.tol * upper), 0), upper)
-        stalls = stalls + 1 if decrement <= 1e-14 * upper else 0
+        stalls = stalls + 1 if decrement <= 1e-14 * upper or upper <= exact_fit else 0
         if upper - lower <= run.tol * upper or run.expired or stalls > 4 or not math.isfinite(upper):
             break
         if is_centred:

@@ -14,9 +14,10 @@ from formulations.uncertainty import with_radii
 from robustsep.certificates.point import Point
 from robustsep.passes.rows import TEACHING_SIZE
 from robustsep.solvers.cleaning import cleaned
-from robustsep.solvers.linear.answers import few_rows, points_from
+from robustsep.solvers.linear.answers import few_rows, flat_answer, points_from
 from robustsep.solvers.linear.form import Form, Iterate, Method
 from robustsep.solvers.linear.interior_point import interior_point
+from robustsep.solvers.linear.moved_rows import by_moving_rows
 from robustsep.solvers.linear.newton import newton
 from robustsep.solvers.linear.newton_steps import ByConjugateGradients, ByCoordinates, ByFactorising, Step
 from robustsep.solvers.linear.row_generation import by_row_generation
@@ -85,8 +86,11 @@ def by_overlap(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
 
 def by_newton(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     method = functools.partial(newton, _step_for)
-    if form.penalty.l1 and not form.rows.is_sparse and form.rows.p > MOST_DENSE_FACTORISED:
+    is_wide = form.rows.p > min(max(form.rows.n, 300), MOST_DENSE_FACTORISED)
+    if form.penalty.l1 and not form.rows.is_sparse and is_wide:
         solve = functools.partial(by_column_generation, method)
+    elif not form.penalty and form.rows.p > form.rows.n:
+        solve = functools.partial(in_row_space, method)
     else:
         solve = functools.partial(by_row_generation, method)
     x = _start(run)
@@ -94,6 +98,15 @@ def by_newton(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     for tol in (1e-14,) if is_small else (0.98 * run.tol, run.tol / 100):
         x = solve(form, replace(run, tol=tol), x)
         yield from points_from(problem, form, x, run.tol)
+
+
+def by_quadratic_steps(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
+    is_small = form.rows.entries <= TEACHING_SIZE
+    method: Method = interior_point if is_small and not form.loss.is_smooth else functools.partial(newton, _step_for)
+    tol = min(run.tol / 2, 1e-9) if is_small else run.tol / 2
+    x = by_moving_rows(functools.partial(by_row_generation, method), form, replace(run, tol=tol), _start(run))
+    for answer in (x, flat_answer(form)):
+        yield from points_from(problem, form, answer, run.tol)
 
 
 def _step_for(form: Form) -> Step:

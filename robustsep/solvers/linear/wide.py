@@ -29,11 +29,13 @@ def in_row_space(method: Method, form: Form, run: Run, start: Iterate | None) ->
     """The optimal w is a combination of the rows, so n coordinates are enough."""
     X = form.rows.X
     if form.rows.is_sparse:
-        values, vectors = np.linalg.eigh((X @ X.T).toarray())
-        kept = values >= 1e-14 * values[-1]
-        vectors, lengths = vectors[:, kept], np.sqrt(np.maximum(values[kept], 1e-300))
-        x = method(replace(form, rows=Rows(vectors * lengths)), run, None)
-        return replace(x, w=form.rows.tdot(vectors @ (x.w / lengths)))
+        K = (X @ X.T).toarray()
+        K[0, 0] += 1e-300  # so that even an empty X has a rank of 1
+        factor, order, rank, _ = sl.lapack.dpstrf(K, tol=1e-14 * K.diagonal().max(), lower=True)
+        L = np.tril(factor[:, :rank])  # the rows, in pivot order, on an orthonormal basis of the first few
+        x = method(replace(form, rows=Rows(L[np.argsort(order)])), run, None)
+        shares = sl.solve_triangular(L[:rank], x.w, trans="T", lower=True, check_finite=False)
+        return replace(x, w=form.rows.tdot(np.bincount(order[:rank] - 1, shares, len(K))))
     centre = centre_of(X, np.ones(len(X))) * form.intercept
     Q, R = sl.qr((X - centre).T, mode="economic", check_finite=False, overwrite_a=True)
     rank = max(1, form.rows.n - form.intercept)  # centred rows add up to 0, so the last coordinate is noise
