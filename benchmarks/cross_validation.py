@@ -12,7 +12,6 @@ import argparse
 import warnings
 from typing import Any
 
-import joblib
 import numpy as np
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import LinearSVC
@@ -45,11 +44,10 @@ def tuned(X: Any, y: Any, loss: str, C: float, optima: Any, gap: float, epochs: 
     return {"C": [C], "tol": [tol], "max_iter": [epochs]}, reached
 
 
-def race(X: Any, y: Any, loss: str, values: Any, gap: float, epochs: int, backend: str) -> str:
+def race(X: Any, y: Any, loss: str, values: Any, gap: float, epochs: int) -> str:
     def ours(tol: float = gap, intercept: bool = False) -> Any:
         options = {"loss": loss, "intercept": intercept, "tol": tol}
-        with joblib.parallel_config(backend):
-            result = rs.cross_validate("erm", rs.Dataset(X, y), C=values, cv=FOLDS, n_jobs=-1, **options)
+        result = rs.cross_validate("erm", rs.Dataset(X, y), C=values, cv=FOLDS, **options)
         if not result.certified:
             raise RuntimeError(result)
         return result
@@ -74,21 +72,13 @@ def main() -> None:
     parser.add_argument("--range", nargs=2, type=float, default=[1e-3, 1e2], help="the least and greatest C")
     parser.add_argument("--gap", type=float, default=1e-4, help="the target")
     parser.add_argument("--epochs", type=int, default=1000, help="where LinearSVC is cut off")
-    parser.add_argument("--backend", default="threading", help="ours: threading, loky or sequential")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     print("| data | loss | robustsep | GridSearchCV | ratio | C on target | best accuracies | with a free b |")
     print("|" + " --- |" * 8)
     for name in args.datasets:
         for loss in args.losses:
-            row = race(
-                *Data(args.folder)(name),
-                loss,
-                np.geomspace(*args.range, 10),
-                args.gap,
-                args.epochs,
-                args.backend,
-            )
+            row = race(*Data(args.folder)(name), loss, np.geomspace(*args.range, 10), args.gap, args.epochs)
             print(f"| {name} | {loss} | {row} |", flush=True)
 
 

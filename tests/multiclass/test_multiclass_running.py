@@ -11,7 +11,7 @@ import robustsep as rs
 from robustsep.solvers.run import History, Run
 from tests.multiclass.samples import blobs, documents, solve
 
-DESCENT, NEWTON, PRIMAL_DUAL = "dual coordinate descent", "augmented Lagrangian", "primal-dual steps"
+DESCENT, NEWTON, PRIMAL_DUAL = "dual coordinate descent", "augmented Lagrangian", "primal-dual hybrid gradient"
 PATHS = {
     "descent": (DESCENT, documents, {}),
     "smooth descent": (DESCENT, documents, {"loss": "multinomial"}),

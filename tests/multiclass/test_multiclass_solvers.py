@@ -85,8 +85,8 @@ def test_descent_is_not_held_up_by_equal_rows_with_different_labels(loss):
 
 
 WIDE = [
-    ("crammer_singer", "l1", "primal-dual steps"),
-    ("crammer_singer", "elastic_net", "primal-dual steps"),
+    ("crammer_singer", "l1", "primal-dual hybrid gradient"),
+    ("crammer_singer", "elastic_net", "primal-dual hybrid gradient"),
     ("crammer_singer", "nuclear", "dual coordinate descent"),
     ("multinomial", "nuclear", "dual coordinate descent"),
 ]

@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--folds", metavar="K", type=int, default=5, help="stratified by class (default: 5)")
     parser.add_argument("--shuffle", action="store_true", help="mix the rows first, the same way every time")
     parser.add_argument("--scoring", metavar="NAME", help="a scikit-learn scorer (default: accuracy, or r2)")
-    parser.add_argument("--jobs", metavar="N", type=int, help="processes to share the folds; -1 for all cores")
+    parser.add_argument("--jobs", metavar="N", type=int, help="cores to share the folds; -1 for all (default: by size)")
     add_save_option(parser, "solve the best setting on all rows, and keep it")
     add_plot_option(parser, "the scores")
     add_problem_options(parser)

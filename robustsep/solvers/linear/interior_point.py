@@ -45,7 +45,7 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None, distance:
     first_comp = state.complementarity() / distance
     floor = unit**1.7 * first_comp  # an optimum of 0 has no relative gap
     gap, tol, least_error, stalls = math.inf, run.tol, math.inf, 0
-    for _ in range(int(-2 * math.log2(unit))):
+    for _ in range(100 - int(2 * math.log2(unit))):
         value, error = state.value_and_error()
         gap = float(error / abs(value)) if value else math.inf
         if form.hulls or state.infeasibility < 0.1:

@@ -72,6 +72,8 @@ def _suits_primal_dual(form: Form) -> bool:
     is_very_wide = form.rows.is_sparse and form.rows.is_local and form.rows.p > MOST_ENVELOPED and favours_zeros(form)
     if not (_is_broad(form) or is_very_wide) or not form.penalty:
         return False
+    if not (form.rows.is_sparse or form.penalty.l2) and min(form.rows.n, form.rows.p) <= MOST_UNKNOWNS:
+        return False  # a linear programme takes so many steps that dense products cost as much as factorising
     if form.sets is None:
         return not form.loss.is_smooth and (form.rows.is_sparse or bool(form.penalty.l1))
     return len(form.sets.radii) == 1 and 1 in form.sets.radii[0].shape

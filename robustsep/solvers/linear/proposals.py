@@ -66,7 +66,7 @@ def by_soft_margins(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
 def by_primal_dual(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     """If the interior point can take over, it does so once about as much work has been spent as it needs."""
     unknowns = min(form.rows.n, 2 * form.rows.p)
-    most_steps = 30 * unknowns if unknowns <= MOST_UNKNOWNS else MOST_STEPS
+    most_steps = (30 if form.rows.is_sparse else 2) * unknowns if unknowns <= MOST_UNKNOWNS else MOST_STEPS
     x = None if form.hulls else _start(run)
     for tol in (0.9 * run.tol, run.tol / 10):
         x = by_working_sets(form, replace(run, tol=tol), x, most_steps)

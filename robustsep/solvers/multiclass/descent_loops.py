@@ -32,7 +32,9 @@ def epoch(
     """
     indptr, indices, data = X
     K, last = len(b), len(order) - 1
-    f, old, p, work = np.empty(K), np.empty(K), np.empty(K), np.empty(K)
+    # Loops are vectorised only for arrays that lie far enough apart, so fixed distances keep the rounding the same.
+    scratch = np.empty((4, K + 64))
+    f, old, p, work = scratch[0, :K], scratch[1, :K], scratch[2, :K], scratch[3, :K]
     losses = 0.0
     for place in range(len(order)):
         i, soon, later = order[place], order[min(place + 1, last)], order[min(place + 2, last)]

@@ -155,6 +155,6 @@ def _start(problem: Problem, run: Run) -> Point | None:
 
 SOLVERS = (
     Solver("dual coordinate descent", _suits_descent, _descent),
-    Solver("primal-dual steps", _suits_primal_dual, partial(_on_form, _primal_dual)),
+    Solver("primal-dual hybrid gradient", _suits_primal_dual, partial(_on_form, _primal_dual)),
     Solver("augmented Lagrangian", _is_multiclass, partial(_on_form, _newton)),
 )
