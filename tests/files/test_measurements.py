@@ -148,3 +148,19 @@ def test_robustness_takes_the_files_bars_and_refuses_other_units(write):
     for other in (rs.load(path), rs.load(write("x,kind\n1,a\n9,b\n"), standardize=True)):
         with pytest.raises(rs.InputError, match="schema=model.schema"):
             rs.robustness(model, other)
+
+
+@pytest.mark.parametrize(
+    ("plain", "name"),
+    [("mag", "abs_mag"), ("humidity", "rel_humidity"), ("gas", "gas_frac"), ("t", "t_low"), ("t", "pos")],
+)
+def test_a_bar_belongs_to_the_longest_name_that_fits(table, plain, name):
+    data = rs.load(table(f"{name},{plain},{name}_err|10,5,2|20,7,3"))
+    assert data.feature_names == (name, plain) and rs.error_bars(data)["rho"].tolist() == [[2, 0], [3, 0]]
+    bars = rs.error_bars(rs.load(table(f"{name},{plain},{name}_err_low,{name}_err_high|10,5,1,2|20,7,3,4")))
+    assert (bars["rho_below"].tolist(), bars["rho_above"].tolist()) == ([[1, 0], [3, 0]], [[2, 0], [4, 0]])
+
+
+def test_limits_beside_a_feature_do_not_take_its_bars(table):
+    bars = rs.error_bars(rs.load(table("m,m_lo,m_err_lo,m_err_hi|5,4,1,2|6,3,3,4")))
+    assert (bars["rho_below"].tolist(), bars["rho_above"].tolist()) == ([[1, 0], [3, 0]], [[2, 0], [4, 0]])

@@ -80,6 +80,7 @@ def test_every_form_gives_the_same_data(write, form):
         ("a,b,y\n" + "".join(f"{k} ± 1 g,{k},{k % 2}\n" for k in range(9)), "'a' should hold numbers"),
         ("x,y\n1,AA\n2,Aa\n3,bb\n", "both 'AA' .line 2. and 'Aa' .line 3."),
         ("x,y\n1,AaBb\n2,aabb\n3,other\n", "both 'AaBb'"),
+        ("x,y\n1,AA\n2,Aa\n3,aa\n4,unknown\n", "both 'AA'"),
         (PLAIN + "7.25,12900,Total\n", "line, 6 .'Total'., holds totals"),
         (PLAIN + "7.25,12900,Итого\n", "holds totals"),
         ("a;y\n1,234;0\n2,500;1\n", "decimal mark is in doubt"),
@@ -266,3 +267,7 @@ def test_both_readers_agree_on_damaged_files(write, monkeypatch, seeds=range(300
             monkeypatch.setattr(delimited, "ARROW_FROM", threshold)
             results.append(outcome(path))
         assert results[0] == results[1], path.read_bytes()
+
+
+def test_a_short_word_is_no_code(write):
+    assert load(write("x,y\n1,No\n2,no\n3,yes\n4,no\n")).y.tolist() == ["no", "no", "yes", "no"]

@@ -46,17 +46,19 @@ def evident_pairs(table: Table, taken: Collection[Any], request: Request) -> Pai
     if not candidates:
         return {}
     by_subject = grouped((name for name in table.cells if name not in candidates), _subject)
+    qualified = grouped((subject for subject in by_subject if subject != _core(subject)), _core)
     found: dict[str, dict[str, str]] = {}
     previous: list[str] = []
     for name in table.cells:
         if name not in candidates:
             previous = [name]
             continue
-        is_bare = not _subject(name) and (ONLY_ERROR.intersection(words_of(name)) or TWIN.search(name))
-        owners = previous if is_bare else by_subject.get(_subject(name), [])
+        subject, words = _subject_among(name, qualified)
+        is_bare = not subject and (ONLY_ERROR.intersection(words) or TWIN.search(name))
+        owners = previous if is_bare else by_subject.get(subject, [])
         if len(owners) != 1 or not any(map(looks_measured, _first_cells(table, owners[0], request))):
             continue
-        for side in _sides(name, _first_cells(table, name, request)):
+        for side in _sides(words, _first_cells(table, name, request)):
             if (other := found.setdefault(owners[0], {}).setdefault(side, name)) != name:
                 raise InputError(
                     f"Both {other!r} and {name!r} look like the error bar of {owners[0]!r}. Choose one with "
@@ -70,8 +72,18 @@ def _subject(name: str) -> str:
     words = words_of(split_unit(TWIN.sub("", name))[0])
     if not ERROR.intersection(words):
         return " ".join(word for word in words if word not in PERCENT)
-    text = re.sub(r"\b(err(or)?) [12]$", r"\1", " ".join(words))
+    return _core(re.sub(r"\b(err(or)?) [12]$", r"\1", " ".join(words)))
+
+
+def _core(text: str) -> str:
     return " ".join(word for word in text.split() if word not in ABOUT_ERRORS)
+
+
+def _subject_among(bar: str, qualified: dict[str, list[str]]) -> tuple[str, list[str]]:
+    """A bar's subject, and its other words. "abs_mag_err" belongs to "abs_mag" if there is one, and else to "mag"."""
+    text, core = f" {' '.join(words_of(bar))} ", _subject(bar)
+    subject = max((subject for subject in qualified.get(core, ()) if f" {subject} " in text), key=len, default=core)
+    return subject, (text if subject == core else text.replace(f" {subject} ", " ", 1)).split()
 
 
 def _first_cells(table: Table, name: str, request: Request) -> list[str]:
@@ -79,9 +91,9 @@ def _first_cells(table: Table, name: str, request: Request) -> list[str]:
     return [text.strip("±% ") for text in map(as_text, table.cells[name][:SAMPLE]) if text.lower() not in marks]
 
 
-def _sides(name: str, cells: list[str]) -> list[str]:
+def _sides(words: list[str], cells: list[str]) -> list[str]:
     """None, for text, flags and signed values. Astronomers' err1 is the upper bar, and err2 the negative lower one."""
-    words, numbers = words_of(name), list(filter(looks_measured, cells))
+    numbers = list(filter(looks_measured, cells))
     digit = words[-1] if len(words) > 1 and words[-2] in ERROR else None
     is_negative = any(text.startswith(("-", "−")) for text in numbers)
     if 2 * len(numbers) <= len(cells) or set(numbers) == {"0", "1"}:

@@ -12,6 +12,7 @@ from robustsep.files.data.request import Request, counted, option, places, quote
 from robustsep.files.data.table import as_text, grouped, spelling_key
 
 LONGEST_CODE = 2  # letters
+SHORT_WORDS = ("no", "ok", "on", "up")
 
 
 def label_values(column: Column) -> Array:
@@ -44,10 +45,9 @@ def in_one_spelling(column: Column, rows: Array, unit: str, request: Request) ->
     counts = np.bincount(column.codes[column.is_word])
     holds_codes = len(groups) == 1 or max(map(len, groups)) <= LONGEST_CODE
     renamed: dict[str, str] = {}
-    for words in (words for words in groups.values() if len(words) > 1):
-        if holds_codes or any(
-            word not in (word.lower(), word.upper(), word.title(), word.capitalize()) for word in words
-        ):
+    for key, words in ((key, words) for key, words in groups.items() if len(words) > 1):
+        is_code = holds_codes or (len(key) <= LONGEST_CODE and key not in SHORT_WORDS)
+        if is_code or any(word not in (word.lower(), word.upper(), word.title(), word.capitalize()) for word in words):
             first, second = (f"{word!r} ({places(unit, rows[column.codes == code[word]])})" for word in words[:2])
             raise InputError(
                 f"The column {column.name!r} has both {first} and {second}. "
