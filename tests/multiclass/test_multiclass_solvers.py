@@ -185,3 +185,11 @@ def test_a_teaching_size_problem_loads_neither_numba_nor_cvxpy():
         assert not {"numba", "cvxpy"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("scale", [1e-4, 1e-8])
+def test_the_nuclear_norm_on_wide_data_of_small_values(loss, scale):
+    data = documents()
+    solution = solve(rs.Dataset(data.X * scale, data.y), loss=loss, penalty="nuclear")
+    assert solution.method == "dual coordinate descent" and not solution.W.any()

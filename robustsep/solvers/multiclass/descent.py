@@ -66,8 +66,7 @@ class State:
         self.X, self.y, self.cost = arrays_of(X), np.array(data.y), self.risk.C * data.sample_weight
         self.squares, self.slack, self.gaps = loops.row_squares(self.X), np.zeros(data.n), np.zeros(data.n)
         self.lately, self.lengths = np.zeros(data.n), np.diff(X.indptr) + 30  # a visit has a cost of its own
-        # η must be small beside a row's own curvature, and large beside the inverse of a whole class's.
-        self.eta = float(0.03 * np.median(self.squares) + 10 * K / self.cost.sum()) * self.risk.intercept
+        self.eta = self._balance_step()
         self.alpha, self.W, self.b = np.zeros((data.n, K)), np.zeros((data.p, K)), np.zeros(K)
         self.rows_per_call = max(ENTRIES_PER_CALL * data.n // (K * (X.nnz + data.n)), 1)
         if start is not None and start.alpha is not None:
@@ -79,6 +78,10 @@ class State:
             self._settle_twins(X)
         has_momentum = not self.risk.loss.is_smooth and data.p < X.nnz  # else it costs more than an epoch
         self.before = [np.zeros(part.size) for part in (self.alpha, self.W) if has_momentum]
+
+    def _balance_step(self) -> float:
+        """η must be small beside a row's own curvature, and large beside the inverse of a whole class's."""
+        return float(0.03 * np.median(self.squares) + 10 * self.risk.classes / self.cost.sum()) * self.risk.intercept
 
     def _settle_twins(self, X: Matrix) -> None:
         """Equal rows with different labels trade as much weight as they can, which leaves W alone. Steps on

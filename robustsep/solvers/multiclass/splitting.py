@@ -89,7 +89,7 @@ class SplitState(State):
         self.W += (factor - 1) * (self.W - self.Y)
         for part in (self.alpha, self.cost, self.U):
             part *= factor
-        self.tau, self.apart = self.tau * factor, np.inf
+        self.tau, self.apart, self.eta = self.tau * factor, np.inf, self._balance_step()
         for now, before in zip((self.alpha, self.W), self.before):
             before[:] = now.ravel()
 
