@@ -9,8 +9,9 @@ from kernel_samples import NAMES, assert_agree, sample, sparse_sample
 from sklearn.metrics.pairwise import rbf_kernel
 
 import robustsep as rs
+from formulations.catalogue import lookup
 from robustsep.solvers import run
-from robustsep.solvers.kernel import blocks, cache, dense, methods
+from robustsep.solvers.kernel import blocks, cache, dense, methods, precise
 
 
 @pytest.fixture
@@ -148,3 +149,17 @@ def test_memory_stays_within_the_cache():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert solution.status == "optimal" and peak < 40 * 2**20
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly"])
+@pytest.mark.parametrize(("n", "p", "empty"), [(30, 1, 20), (700, 3, 500), (501, 70, 501)])
+def test_one_class_with_enough_empty_rows_has_an_optimum_of_0(kernel, n, p, empty):
+    X = np.random.default_rng(0).random((n, p)) * (np.arange(n) >= empty)[:, None]
+    solution = rs.solve("one_class", rs.Dataset(X, None), kernel=kernel)
+    assert (solution.status, solution.objective, solution.certificate.proved) == ("optimal", 0, True)
+
+
+def test_refinement_gives_up_on_a_block_of_zeros():
+    problem = lookup("one_class").pose(rs.Dataset(np.zeros((9, 2)), None), {"kernel": "linear", "nu": 0.01})
+    with np.errstate(all="ignore"):
+        assert not list(precise.propose_refined(problem, run.Run(1e-6, run.History("one_class"))))

@@ -106,4 +106,4 @@ def _spanning(gram: Gram, rows: Array) -> Array | None:
 
 
 def _used_columns(X: Matrix) -> Array:
-    return dense(X[:, np.union1d(X.indices, [0])]) if sp.issparse(X) else X
+    return dense(X[:, np.union1d(X.indices if sp.issparse(X) else np.flatnonzero(X.any(axis=0)), [0])])

@@ -58,6 +58,14 @@ def propose_equal_rows(problem: Problem, run: Run) -> Iterator[Point]:
         yield Point(alpha=np.bincount(order[k : k + 2], minlength=data.n) * 1.0)
 
 
+def propose_empty_rows(problem: Problem, run: Run) -> Iterator[Point]:
+    """If rows at the origin of feature space can hold all the weight of one class, w = 0 is optimal."""
+    shape = problem.structure
+    caps = np.minimum(shape.limits(problem.data)[1], 2) * (shape.gram.diagonal == 0)
+    if caps.sum() > 1:
+        yield Point(0 * caps, 0.0, caps / caps.sum())
+
+
 def common_points_among(problem: Problem, rows: Array, run: Run) -> Iterator[Point]:
     """If even these rows cannot be separated, the weights that show it."""
     if np.ptp(problem.data.y[rows]):

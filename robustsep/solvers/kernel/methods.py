@@ -11,7 +11,7 @@ from formulations.record import Problem
 from robustsep.certificates.kernel.bounds import MOST_BALLS
 from robustsep.certificates.point import Point
 from robustsep.solvers.kernel.dense import LEAST_BLOCK, propose_by_dense_blocks
-from robustsep.solvers.kernel.factored import propose_equal_rows, propose_whole
+from robustsep.solvers.kernel.factored import propose_empty_rows, propose_equal_rows, propose_whole
 from robustsep.solvers.kernel.newton import propose_by_newton
 from robustsep.solvers.run import Run, Solver
 
@@ -110,6 +110,7 @@ def _solver(method: str, suits: Callable[[Problem], bool], propose: Callable[...
 
 SOLVERS = (
     _solver("equal rows", lambda problem: problem.structure.is_hard, propose_equal_rows),
+    _solver("empty rows", lambda problem: bool(problem.structure.mass), propose_empty_rows),
     _solver("SMO", _suits_smo, _smo),
     _solver("proximal Newton", _suits_newton, propose_by_newton),
     _solver("block ascent", lambda problem: not _is_small(problem), _blocks),

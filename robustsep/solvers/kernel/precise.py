@@ -39,6 +39,8 @@ def propose_refined(problem: Problem, run: Run) -> Iterator[Point]:
         if not abs(r).max() < size / 2:
             break
         (change, db), size = newton(r, float(floats(shape.mass - beta.sum()))), abs(r).max()
+        if not np.isfinite(np.r_[change, db]).all():  # the free rows' block of K is 0
+            return
         beta[free], b = beta[free] + rationals(change), b + rationals(db)[()]
         if size < 1e-25:
             break
