@@ -51,8 +51,8 @@ class Rows:
     def dot_with_size(self, w: Array) -> tuple[Array, Array]:
         """X w, and |X| |w|, which bounds its rounding."""
         size = abs(w)
-        both = self.stack(lambda block: np.stack([block @ w, _absolute(block) @ size], axis=1))
-        return both[:, 0], both[:, 1]
+        both = self.map(lambda block: np.stack([block @ w, _absolute(block) @ size]), (), _side_by_side, 1)
+        return both[0], both[1]
 
     def tdot_with_size(self, a: Array, size: Array) -> tuple[Array, Array]:
         """Xᵀ a and |X|ᵀ size."""
@@ -196,6 +196,10 @@ def _sparse(kind: Any, shape: tuple[int, int], data: Array, indices: Array, indp
     matrix = kind(shape)  # the usual constructor would copy arrays that are small views of large ones
     matrix.data, matrix.indices, matrix.indptr = data, indices, indptr
     return matrix
+
+
+def _side_by_side(parts: Iterator[Array]) -> Array:
+    return np.concatenate(list(parts), axis=1)
 
 
 def _absolute(X: Matrix) -> Matrix:

@@ -8,7 +8,7 @@ from formulations.remote import needs_memory
 from formulations.structures import Risk
 from robustsep.passes.rows import TEACHING_SIZE, rows_of
 from robustsep.solvers.linear.form import form_of, is_linear
-from robustsep.solvers.linear.row_generation import working_size
+from robustsep.solvers.linear.row_generation import is_short
 
 
 def require_supported(problem: Problem, solver: str) -> None:
@@ -29,7 +29,6 @@ def admitted(problem: Problem, solver: str, exact: bool) -> Problem:
     if not problem.data.is_remote:
         return problem
     rows, form = rows_of(problem.data.X), form_of(problem)
-    is_short = not form.loss.is_smooth and 2.5 * working_size(form) > rows.n
-    if exact or rows.can_be_whole and (is_short or rows.entries <= TEACHING_SIZE):
+    if exact or rows.can_be_whole and (is_short(form) or rows.entries <= TEACHING_SIZE):
         return replace(problem, data=problem.data._replace(X=rows.whole().X))
     return problem

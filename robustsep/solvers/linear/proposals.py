@@ -20,7 +20,7 @@ from robustsep.solvers.linear.interior_point import interior_point
 from robustsep.solvers.linear.moved_rows import by_moving_rows
 from robustsep.solvers.linear.newton import newton
 from robustsep.solvers.linear.newton_steps import ByConjugateGradients, ByCoordinates, ByFactorising, Step
-from robustsep.solvers.linear.row_generation import by_row_generation
+from robustsep.solvers.linear.row_generation import COARSE_TOL, by_row_generation, is_short, size_near
 from robustsep.solvers.linear.through_soft_margin import stiffened, through_soft_margin
 from robustsep.solvers.linear.wide import (
     by_column_generation,
@@ -85,16 +85,17 @@ def by_overlap(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
 
 
 def by_newton(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
-    method = functools.partial(newton, _step_for)
-    is_wide = form.rows.p > min(max(form.rows.n, 300), MOST_DENSE_FACTORISED)
-    if form.penalty.l1 and not form.rows.is_sparse and is_wide:
+    method, rows, x = functools.partial(newton, _step_for), form.rows, _start(run)
+    if form.penalty.l1 and not rows.is_sparse and rows.p > min(max(rows.n, 300), MOST_DENSE_FACTORISED):
         solve = functools.partial(by_column_generation, method)
-    elif not form.penalty and form.rows.p > form.rows.n:
+    elif not form.penalty and rows.p > rows.n:
         solve = functools.partial(in_row_space, method)
+    elif is_short(form) and form.penalty == L2 and rows.is_local and run.tol < COARSE_TOL / 100:
+        x = method(form, replace(run, tol=COARSE_TOL), x)  # this shows the rows that the last digits depend on
+        solve = functools.partial(by_row_generation, method, size=size_near(form, x))
     else:
         solve = functools.partial(by_row_generation, method)
-    x = _start(run)
-    is_small = form.rows.entries <= TEACHING_SIZE  # then one more step reaches rounding level
+    is_small = rows.entries <= TEACHING_SIZE  # then one more step reaches rounding level
     for tol in (1e-14,) if is_small else (0.98 * run.tol, run.tol / 100):
         x = solve(form, replace(run, tol=tol), x)
         yield from points_from(problem, form, x, run.tol)

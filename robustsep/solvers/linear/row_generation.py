@@ -11,12 +11,13 @@ from robustsep.solvers.linear.form import Form, Iterate, Method
 from robustsep.solvers.run import Run
 
 COARSE_TOL = 3e-3
+LEAST_SAVING = 2.5  # all rows over the working set's
 
 
 def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | None, size: int = 0) -> Iterate:
     """`method` solves each smaller problem. A start replaces the first guess, which comes from a sample."""
     n, size = form.rows.n, size or working_size(form)
-    if form.loss.is_smooth or 2.5 * size > n or size > form.rows.most_worked:
+    if form.loss.is_smooth or LEAST_SAVING * size > n or size > form.rows.most_worked:
         return method(form, run, start)
     if start is None:
         sample, chosen = sampled(form, size)
@@ -66,22 +67,37 @@ def working_size(form: Form) -> int:
     return max(400, int(max(math.sqrt(n * p), 4 * p) if form.is_hard else 1.3 * math.sqrt(p) * n ** (2 / 3)))
 
 
+def is_short(form: Form) -> bool:
+    """Whether the loss has a kink, but a sample would need too many of the rows to tell which are near it."""
+    return not form.loss.is_smooth and LEAST_SAVING * working_size(form) > form.rows.n
+
+
+def size_near(form: Form, x: Iterate) -> int:
+    """A working set for a start that is nearly optimal: the rows about as near a kink as those that it holds there."""
+    distance = pieces(form, form.residuals(x))[1]
+    held = distance[(x.alpha != 0) & (abs(x.alpha) < form.cost)]
+    reach = 3 * np.quantile(held, 0.9) if len(held) else np.inf
+    return int(np.count_nonzero(distance <= reach)) + 2 * form.rows.p
+
+
 def sampled(form: Form, size: int) -> tuple[Form, Array]:
     """A seeded sample that keeps each class's total cost and gives a rare class more than its share of rows."""
     rng, n, size = np.random.default_rng(0), form.rows.n, min(size, form.rows.most_sampled)
     classes = [rows for side in (form.sign > 0, form.sign < 0) if len(rows := np.flatnonzero(side))]
     counts = [min(len(rows), max(size * len(rows) // n, size // 4)) for rows in classes]
-    # One row from each of k equal stretches: quicker than a free choice, and more even.
-    places = [np.linspace(0, len(rows), k + 1).astype(int) for rows, k in zip(classes, counts)]
-    picks = [
-        rows[ends[:-1] + (rng.random(len(ends) - 1) * np.diff(ends)).astype(int)] for rows, ends in zip(classes, places)
-    ]
-    chosen = np.sort(np.concatenate(picks), kind="stable")
+    chosen = np.sort(np.concatenate([_evenly(rows, k, rng) for rows, k in zip(classes, counts)]), kind="stable")
     sample = form.take(chosen)
     cost = sample.cost.copy()
-    for rows, picked in zip(classes, picks):
-        cost[np.searchsorted(chosen, picked)] *= form.cost[rows].sum() / form.cost[picked].sum()
+    for rows in classes:
+        is_picked = sample.sign == form.sign[rows[0]]
+        cost[is_picked] *= form.cost.take(rows).sum() / cost[is_picked].sum()
     return replace(sample, cost=np.minimum(cost, 2.0) if form.is_hard else cost), chosen
+
+
+def _evenly(rows: Array, count: int, rng: np.random.Generator) -> Array:
+    """One from each of `count` equal stretches, which is quicker than a free choice."""
+    ends = np.linspace(0, len(rows), count + 1).astype(int)
+    return rows[ends[:-1] + (rng.random(count) * np.diff(ends)).astype(int)]
 
 
 def _separates(form: Form, x: Iterate) -> bool:
