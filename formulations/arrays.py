@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from formulations.errors import MAX_FEATURES, InputError, require_memory
+from formulations.errors import MAX_FEATURES, InputError, listing, require_memory
 from formulations.remote import RemoteMatrix, is_dask, needs_memory
 
 Array: TypeAlias = NDArray[Any]
@@ -27,6 +27,20 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     """A data frame's column names, if they are text."""
     names = list(getattr(X, "columns", ()))
     return tuple(names) if names and all(isinstance(name, str) for name in names) else None
+
+
+def in_order(X: Matrix, names: Sequence[str] | None, wanted: Sequence[str] | None) -> Matrix:
+    """X with its named columns in the wanted order. Without both sets of names, X as it is."""
+    if names is None or wanted is None or tuple(names) == tuple(wanted):
+        return X
+    if sorted(names) != sorted(wanted):
+        raise InputError(f"The columns differ from the model's in: {listing(sorted(set(names) ^ set(wanted)))}.")
+    place = {name: j for j, name in enumerate(names)}
+    return X[:, [place[name] for name in wanted]]
+
+
+def dense(X: Matrix) -> Array:
+    return X.toarray() if sp.issparse(X) else X
 
 
 def laid_out(X: Any, names: Sequence[str] | None = None, first_row: int = 0) -> Matrix:

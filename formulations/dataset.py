@@ -68,6 +68,11 @@ class Dataset:
         """Whether Dask holds the rows."""
         return isinstance(self.X, RemoteMatrix)
 
+    def error_bars(self) -> dict[str, Array]:
+        """`rho`, or `rho_below` and `rho_above`, from the error columns of the file. Empty if it had none."""
+        bars = getattr(self.schema, "error_bars", None)
+        return {} if bars is None else bars.keywords(self.X)
+
     def in_memory(self) -> "Dataset":
         """The same data, with any rows that Dask holds fetched."""
         if not self.is_remote:

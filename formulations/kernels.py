@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix, as_numbers
+from formulations.arrays import Array, Matrix, as_numbers, dense
 from formulations.dataset import Dataset
 from formulations.errors import InputError, flag, number, require_memory, unknown
 
@@ -39,13 +39,13 @@ class Kernel:
 
     def __call__(self, X: Matrix, Z: Matrix) -> Array:
         if callable(self.name):
-            values = as_numbers(_dense(self.name(X, Z)), "The kernel's result")
+            values = as_numbers(dense(self.name(X, Z)), "The kernel's result")
             if values.shape != (shape := (X.shape[0], Z.shape[0])):
                 raise InputError(f"kernel(X, Z) must return a matrix of shape {shape}, not {values.shape}.")
             return values
         if self.name == "rbf":
             return np.exp(-self.gamma * squared_distances(X, Z))
-        return (self.gamma * _dense(X @ Z.T) + self.coef0) ** self.degree
+        return (self.gamma * dense(X @ Z.T) + self.coef0) ** self.degree
 
     def monomials(self, X: Array) -> Array:
         """φ(x) of the polynomial kernel, by the multinomial theorem."""
@@ -78,7 +78,7 @@ class Gram:
         if self.table is not None:
             return self.table[np.ix_(rows, columns)]
         if self.kernel.name == "precomputed":
-            return _dense(self.X[np.ix_(rows, columns)])
+            return dense(self.X[np.ix_(rows, columns)])
         return self.kernel(self.X[rows], self.X[columns])
 
     @functools.cached_property
@@ -111,7 +111,7 @@ class Gram:
             return self.X
         rows = np.arange(self.X.shape[0]) if rows is None else rows
         if self.dimension <= len(rows):
-            return self.kernel.monomials(_dense(self.X[rows]))
+            return self.kernel.monomials(dense(self.X[rows]))
         require_memory(24 * len(rows) ** 2, "The whole kernel matrix", 'solver="auto" never builds it.')
         K = self.block(rows, rows)
         size = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1))
@@ -214,7 +214,3 @@ def _tested(gram: Gram) -> Gram:
         )
     K.flat[:: n + 1] += abs(least)
     return Gram(gram.kernel, gram.X, K, noise, abs(least) / largest)
-
-
-def _dense(X: Any) -> Any:
-    return X.toarray() if sp.issparse(X) else X

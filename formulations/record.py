@@ -52,12 +52,9 @@ class Formulation:
         """Validate the parameters and the target, and drop the rows of weight 0."""
         if not isinstance(data, Dataset):
             raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
-        given = self._complete(params)
+        given = self._complete(self.with_error_bars(data, params))
         if data.is_remote and "kernel" in given:
             raise needs_memory(self.name)
-        bars = getattr(data.schema, "error_bars", None)  # those that were read with the data are the default
-        if bars is not None and "rho_below" in self.per_row and all(given[name] is None for name in self.per_row):
-            given |= bars.keywords(data.X)
         given |= {name: as_numbers(given[name], name) for name in self.per_row if is_dask(given[name])}
         params, kept, used = dict(given), None, data
         if not data.sample_weight.all():
@@ -73,6 +70,11 @@ class Formulation:
         used = used if y is None else used.with_target(y)
         structure = self.structure(used, **params) if self.structure else None
         return Problem(self, used, params, structure, task, classes, data, given, kept)
+
+    def with_error_bars(self, data: Dataset, params: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Where the caller gives none, the error bars are those that were read with the data."""
+        takes_bars = "rho_below" in self.per_row and all(params.get(name) is None for name in self.per_row)
+        return {**params, **data.error_bars()} if takes_bars else params
 
     def _complete(self, params: Mapping[str, Any]) -> dict[str, Any]:
         for name in params:

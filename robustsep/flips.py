@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array, Matrix, as_numbers
+from formulations.arrays import Array, Matrix, as_numbers, dense, in_order
 from formulations.dataset import Dataset
 from formulations.errors import InputError, listing, require_memory
 from formulations.uncertainty import Uncertainty, of_rows, uncertainty_named
 from robustsep.certificates.certificate import as_html, as_text
 from robustsep.models.fitted import LinearModel
-from robustsep.passes.rows import dense, rows_of
+from robustsep.passes.rows import rows_of
 from robustsep.solution import Solution
 from robustsep.threads import using_threads
 
@@ -135,8 +135,7 @@ def robustness(
     data = data if y is None else data.with_target(y)
     W, b, classes = _planes_of(model, data)
     if rho is None and rho_below is None and rho_above is None:
-        read = getattr(data.schema, "error_bars", None)
-        bars = {"rho": 1.0} if read is None else read.keywords(data.X)
+        bars: dict[str, Any] = data.error_bars() or {"rho": 1.0}
         rho, rho_below, rho_above = map(bars.get, ("rho", "rho_below", "rho_above"))
     sets = uncertainty_named(uncertainty, data.X.shape, rho, rho_below, rho_above)
     with using_threads():
@@ -196,12 +195,7 @@ def _planes_of(model: Any, data: Dataset) -> tuple[Array, Array, Array]:
     if (schema := getattr(model, "schema", None)) is not None:
         schema.require_same_units(data.schema)
     W = np.atleast_2d(as_numbers(dense(W), "The model's weights"))
-    if names is not None and data.feature_names is not None and tuple(names) != data.feature_names:
-        if sorted(names) != sorted(data.feature_names):
-            differing = listing(sorted(set(names) ^ set(data.feature_names)))
-            raise InputError(f"The columns differ from the model's in: {differing}.")
-        place = {name: j for j, name in enumerate(names)}
-        W = W[:, [place[name] for name in data.feature_names]]
+    W = in_order(W, names, data.feature_names)
     if W.shape[1] != data.p:
         raise InputError(f"X has {data.p} columns, but the model was fitted on {W.shape[1]}.")
     if len(W) != len(classes) and (len(W), len(classes)) != (1, 2):

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array, as_matrix, column_names
+from formulations.arrays import Array, as_matrix, column_names, in_order
 from formulations.dataset import Dataset
-from formulations.errors import InputError, listing
+from formulations.errors import InputError
 from formulations.tasks import Task
 from robustsep.certificates.certificate import Certificate, Status, as_html, as_text
 from robustsep.models.fitted import Model, NoModelError, least_inside
@@ -82,12 +82,7 @@ class Solution:
             self.schema.require_same_units(X.schema)
         names = X.feature_names if isinstance(X, Dataset) else column_names(X)
         X = X.X if isinstance(X, Dataset) else as_matrix(X, names)
-        if names is not None and self.feature_names is not None and names != self.feature_names:
-            if sorted(names) != sorted(self.feature_names):
-                raise InputError(
-                    f"The columns differ from the model's in: {listing(set(names) ^ set(self.feature_names))}."
-                )
-            X = X[:, [names.index(name) for name in self.feature_names]]
+        X = in_order(X, names, self.feature_names)
         if X.shape[1] != model.n_features:
             raise InputError(f"X has {X.shape[1]} columns, but the model was fitted on {model.n_features}.")
         with using_threads():

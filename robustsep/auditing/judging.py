@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from formulations.errors import InputError
@@ -18,7 +18,6 @@ from robustsep.certificates.point import Point
 from robustsep.certifying import certify
 from robustsep.models.ensembles import Ensemble, KernelEnsemble
 from robustsep.models.schemes import Part
-from robustsep.passes.rows import dense
 from robustsep.solution import Solution
 from robustsep.threads import using_threads
 

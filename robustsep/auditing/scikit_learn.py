@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM
 from sklearn.utils.class_weight import compute_class_weight
 
-from formulations.arrays import Array
+from formulations.arrays import Array, dense
 from formulations.dataset import Dataset
 from formulations.errors import InputError
 from formulations.kernels import Kernel
@@ -25,7 +25,6 @@ from robustsep.auditing.claims import (
 from robustsep.models.ensembles import KernelEnsemble
 from robustsep.models.fitted import LinearModel
 from robustsep.models.schemes import unpacked
-from robustsep.passes.rows import dense
 
 
 def linear_svc(model: Any, data: Dataset) -> Claim:

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import scipy.linalg as sl
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from robustsep.certificates.point import floats
 from robustsep.certificates.rounding import DRIFT, UNIT, Floats
-from robustsep.passes.rows import Rows, dense, rows_of, with_columns
+from robustsep.passes.rows import Rows, rows_of, with_columns
 
 MOST_ENCLOSED = 5000  # equalities
 MOST_EXACT, MOST_EXACT_ENTRIES = 400, 5_000_000  # unless only a proof will do

@@ -4,9 +4,9 @@ import numpy as np
 import scipy.linalg as sl
 from flint import fmpq_mat, nmod_mat
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from robustsep.certificates.rationals import exact_tdot, integers, rationals
-from robustsep.passes.rows import Rows, dense
+from robustsep.passes.rows import Rows
 
 PRIME = 2**61 - 1  # what is independent modulo a prime is independent
 

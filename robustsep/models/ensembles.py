@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from formulations.kernels import Kernel
 from robustsep.models.fitted import KernelModel, LinearModel, NoModelError
 from robustsep.passes.kernel_sums import ROWS_AT_ONCE, spans
 from robustsep.passes.kernel_tiles import Products
-from robustsep.passes.rows import dense
 from robustsep.threads import parallel_map
 
 TILE = 256

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from formulations.kernels import Gram, Kernel, squared_norms
-from robustsep.passes.rows import dense
 
 EXP_ERROR = 8  # in units of rounding; NumPy tests its exp to within 2
 MOST_EXPANDED = 1e5  # terms × γ‖x‖², beyond which ‖x‖² − 2xᵀz + ‖z‖² loses too many digits

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from formulations.remote import RemoteMatrix
 from robustsep.passes.factor import Factor
 from robustsep.threads import parallel_map
@@ -186,10 +186,6 @@ def with_columns(X: Matrix, sign: Array | None, *columns: Array) -> Matrix:
     if sign is not None:
         X = _sparse(sp.csr_array, X.shape, X.data * np.repeat(sign, np.diff(X.indptr)), X.indices, X.indptr)
     return sp.hstack([X, sp.csr_array(np.column_stack(columns))], format="csr") if columns else X
-
-
-def dense(X: Matrix) -> Array:
-    return X.toarray() if sp.issparse(X) else X
 
 
 def _sparse(kind: Any, shape: tuple[int, int], data: Array, indices: Array, indptr: Array) -> Matrix:

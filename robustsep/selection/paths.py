@@ -126,9 +126,9 @@ def path(name: str | Formulation, data: Dataset, grid: Mapping[str, Any] | None 
 
 
 def follow(name: str | Formulation, data: Dataset, chain: Iterable[Mapping[str, Any]]) -> Iterator[Solution]:
-    start = None
+    formulation, start = lookup(name), None
     for params in chain:
-        own = scaled_bars(params, lookup(name).per_row, params.get("rho_scale", 1))
+        own = scaled_bars(formulation.with_error_bars(data, params), formulation.per_row, params.get("rho_scale", 1))
         own.pop("rho_scale", None)
         solution = solve(name, data, start=start, **own)
         start = solution if solution.status is Status.OPTIMAL else None

@@ -12,12 +12,12 @@ import scipy.linalg as sl
 import scipy.sparse as sp
 from scipy.optimize import nnls
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from robustsep.certificates.exact_algebra import basis
 from robustsep.certificates.rationals import rationals
 from robustsep.certificates.rounding import UNIT
 from robustsep.certificates.separation.witnesses import in_blocks, whole_product
-from robustsep.passes.rows import Rows, dense, with_columns
+from robustsep.passes.rows import Rows, with_columns
 from robustsep.solvers.run import Run
 
 FLAT = 1e-6  # a singular value, as a share of the largest

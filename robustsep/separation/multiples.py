@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from flint import fmpq
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from formulations.modelling import cp
@@ -20,7 +20,7 @@ from robustsep.certificates.point import floats
 from robustsep.certificates.rationals import exact_dot, rationals
 from robustsep.certificates.separation.sets import Sets, separated_multiple
 from robustsep.certificates.separation.witnesses import Weights, margins
-from robustsep.passes.rows import Rows, dense
+from robustsep.passes.rows import Rows
 from robustsep.separation.cones import Frame, keep_time
 from robustsep.separation.planes import in_floats_if_exact
 from robustsep.solvers import conic

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from formulations.dataset import Dataset
 from robustsep.certificates.equalities import MOST_ENCLOSED
 from robustsep.certificates.exact_algebra import basis, corrected
@@ -23,7 +23,6 @@ from robustsep.certificates.separation.witnesses import (
     used_columns,
     verdict_of,
 )
-from robustsep.passes.rows import dense
 from robustsep.separation.cones import Frame, OutOfTime, project, widest_plane
 from robustsep.separation.exact import exact_witnesses
 from robustsep.separation.peeling import extended, layers_of, peeled

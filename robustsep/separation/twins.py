@@ -3,11 +3,11 @@
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import LARGEST_VALUE, Array, Matrix
+from formulations.arrays import LARGEST_VALUE, Array, Matrix, dense
 from robustsep.certificates.exact_algebra import basis, exact_solve
 from robustsep.certificates.rationals import exact_dot, rationals
 from robustsep.certificates.separation.witnesses import Weights, cancels, used_columns
-from robustsep.passes.rows import Rows, dense
+from robustsep.passes.rows import Rows
 
 
 def find_twins(Z: Matrix) -> tuple[Weights, Array] | None:

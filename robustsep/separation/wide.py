@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from robustsep.certificates.equalities import project
 from robustsep.certificates.point import Point, floats
 from robustsep.certificates.separation.witnesses import Weights
-from robustsep.passes.rows import Rows, dense, with_columns
+from robustsep.passes.rows import Rows, with_columns
 from robustsep.separation.cones import keep_time
 from robustsep.separation.twins import Through, find_twins
 from robustsep.solvers.run import Run

@@ -10,8 +10,9 @@ import scipy.sparse as sp
 
 import robustsep as rs
 from formulations import remote
+from formulations.arrays import dense
 from robustsep.passes import dask_rows
-from robustsep.passes.rows import dense, rows_of
+from robustsep.passes.rows import rows_of
 
 da = pytest.importorskip("dask.array", reason="Dask is not installed")
 dd = pytest.importorskip("dask.dataframe", reason="Dask's data frames are not installed")

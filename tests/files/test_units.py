@@ -27,3 +27,10 @@ def test_the_error_bars_of_a_table_are_the_default(table):
     assert np.allclose(answer.params["rho"].ravel(), np.arange(1, 9) / 10)
     assert answer.objective > rs.solve("robust_soft_margin", data, rho=0).objective * 1.1
     assert rs.separability(data, uncertainty="box").upper == pytest.approx(1 / 0.9)
+
+
+def test_rho_scale_multiplies_the_error_bars_of_a_table(table):
+    data = rs.load(table, warn=False)
+    expected = [rs.solve("robust_soft_margin", data, rho=k * rs.error_bars(data)["rho"]).objective for k in (0, 1, 2)]
+    assert rs.path("robust_soft_margin", data, rho_scale=[0, 1, 2]).objectives == pytest.approx(expected, rel=1e-6)
+    assert expected[0] < expected[1] < expected[2]

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from formulations.dataset import Dataset
 from formulations.errors import InputError
 from formulations.kernel_structure import KernelRisk
@@ -16,7 +16,6 @@ from robustsep.certificates.equalities import room_of
 from robustsep.certificates.exact_algebra import basis
 from robustsep.certificates.point import floats
 from robustsep.certificates.rationals import integers, midpoint, precision, rationals
-from robustsep.passes.rows import dense
 
 MOST_EQUALITIES = 400
 MOST_VALUES = 50_000_000  # of the kernel, at a few microseconds each

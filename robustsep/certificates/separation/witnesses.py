@@ -12,13 +12,13 @@ import numpy as np
 import scipy.sparse as sp
 from flint import fmpz_mat
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from formulations.dataset import Dataset
 from robustsep.certificates.equalities import project
 from robustsep.certificates.point import floats
 from robustsep.certificates.rationals import exact_dot, exact_tdot, integers
 from robustsep.certificates.rounding import TINY, Floats
-from robustsep.passes.rows import Rows, dense, with_columns
+from robustsep.passes.rows import Rows, with_columns
 
 BLOCK_ENTRIES = 2**19
 

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix, as_numbers
+from formulations.arrays import Array, Matrix, as_numbers, dense
 from formulations.dataset import Dataset
 from formulations.errors import InputError, number
 from robustsep.files.data.cells import Column
 from robustsep.files.data.coding import filled, standard_deviation
 from robustsep.files.data.request import option, places
 from robustsep.files.data.schema import ErrorBars, Feature, Schema
-from robustsep.passes.rows import dense
 
 
 def error_bars(data: Dataset, rho: Any = None, *, fraction: float | None = None) -> dict[str, Any]:
@@ -32,7 +31,7 @@ def error_bars(data: Dataset, rho: Any = None, *, fraction: float | None = None)
         if sizes.shape not in ((), (data.p,)) or (sizes < 0).any():
             raise InputError(f"rho must be at least 0: one number, or one for each of {data.p} features.")
         return {"rho": float(sizes) if sizes.ndim == 0 and (factors == 1).all() else sizes * factors}
-    return {} if schema.error_bars is None else schema.error_bars.keywords(data.X)
+    return data.error_bars()
 
 
 def bars_from_columns(

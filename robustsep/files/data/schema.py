@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array, Matrix
+from formulations.arrays import Array, Matrix, dense
 from formulations.errors import InputError, require_memory
-from robustsep.passes.rows import dense
 
 
 @dataclass(frozen=True)

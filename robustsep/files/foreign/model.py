@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix, as_matrix
+from formulations.arrays import Array, Matrix, as_matrix, dense
 from formulations.dataset import Dataset
 from formulations.errors import InputError, require_memory
 from formulations.tasks import Task
 from robustsep.models.ensembles import Ensemble, KernelEnsemble, simplified
 from robustsep.models.fitted import LinearModel, NoModelError
 from robustsep.models.schemes import class_scores, winners
-from robustsep.passes.rows import dense
 from robustsep.threads import using_threads
 
 # LIBLINEAR's solver_type, and the loss and penalty that it minimises.

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from formulations import convex_hull
-from formulations.arrays import Array
+from formulations.arrays import Array, dense
 from formulations.dataset import Dataset
 from formulations.record import Problem
 from robustsep.certificates.point import Point
-from robustsep.passes.rows import dense
 
 
 def points_from(problem: Problem, point: Point, tidy_alphas: list[Array]) -> Iterator[Point]:

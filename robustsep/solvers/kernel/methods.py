@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from formulations.errors import number, unknown
+from formulations.errors import number
 from formulations.kernel_structure import KernelRisk
 from formulations.record import Problem
 from robustsep.certificates.kernel.bounds import MOST_BALLS
@@ -37,9 +37,6 @@ def part_of_job(rows: int) -> Iterator[None]:
 
 
 def cache_bytes(run: Run) -> float:
-    for name in run.options:
-        if name != "cache_mb":
-            raise unknown("solver option", name, ["cache_mb"])
     return 2**20 * number("cache_mb", run.options.get("cache_mb", CACHE_MB), above=0)
 
 
@@ -102,7 +99,7 @@ def _precise(problem: Problem, run: Run) -> Iterator[Point]:
 
 def _solver(method: str, suits: Callable[[Problem], bool], propose: Callable[..., Iterator[Point]]) -> Solver:
     def checked(problem: Problem, run: Run) -> Iterator[Point]:
-        cache_bytes(run)  # a wrong option is an error even where no cache is needed
+        cache_bytes(run)  # a wrong size is an error even where no cache is needed
         return propose(problem, run)
 
     return Solver(method, lambda problem: isinstance(problem.structure, KernelRisk) and suits(problem), checked)

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix
-from robustsep.passes.rows import Rows, dense
+from formulations.arrays import Array, Matrix, dense
+from robustsep.passes.rows import Rows
 from robustsep.solvers.multiclass.form import Form
 from robustsep.threads import parallel_map
 

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formulations.arrays import Array
+from formulations.arrays import Array, dense
 from formulations.catalogue import lookup
 from formulations.dataset import Dataset
 from formulations.errors import InputError, unknown
 from robustsep.files.data.teaching import generate
-from robustsep.passes.rows import dense
 from robustsep.solution import AccuracyWarning, Solution
 from robustsep.solving import solve
 
