@@ -26,7 +26,6 @@ KINDS: dict[str, tuple[Callable[[int], Any], int]] = {
     "sparse": (lambda n: text(n, 8000, words=40, seed=SEED), 300),
 }
 USUAL, ALL, APART = ("dense", "sparse"), ("dense", "wide", "sparse"), ("separable", "wide", "sparse")
-CUBIC = 0.33  # the share of rows for a method that factorises a system with one unknown for each
 # The command line, which then prints its own peak memory in kB.
 PROGRAM = """import re, sys
 from robustsep.cli import main
@@ -115,19 +114,17 @@ def _formulations() -> Iterator[Feature]:
     def mu(s: Sample) -> float:
         return 4 / len(s.y)
 
-    for name in ("feasibility", "hard_margin", "sphere", "convex_hull"):
+    for name in ("feasibility", "hard_margin", "sphere", "box", "convex_hull"):
         yield _solving(name, APART)
-    yield _solving("box", ("separable", "wide"))
-    yield _solving("box", ("sparse",), share=CUBIC)
     yield _solving("hard_margin", ("dense",))
     yield _solving("slack_lp")
     yield _solving("soft_margin")
     yield _solving("reduced_hull", mu=mu)
     yield _solving("robust_soft_margin", uncertainty="sphere", rho=rho)
-    yield _solving("robust_soft_margin", ("dense", "wide"), uncertainty="box", rho=rho)
-    yield _solving("robust_soft_margin", ("sparse",), share=CUBIC, uncertainty="box", rho=rho)
+    yield _solving("robust_soft_margin", uncertainty="box", rho=rho)
+    yield _solving("robust_soft_margin", uncertainty="sphere", rho=rho, loss="logistic")
     for shape in ("box", "ellipsoid"):
-        yield _solving("robust_soft_margin", ("dense",), share=0.04, uncertainty=shape, rho=rho_by_cell)
+        yield _solving("robust_soft_margin", ("dense",), uncertainty=shape, rho=rho_by_cell)
     for loss, penalty in (("hinge", "l1"), ("hinge", "elastic_net"), ("logistic", "l1"), ("logistic", "l2")):
         yield _solving("erm", loss=loss, penalty=penalty)
     yield _solving("erm", loss="squared_hinge")
@@ -135,7 +132,8 @@ def _formulations() -> Iterator[Feature]:
     yield _solving("svr", target="values")
     for loss in ("crammer_singer", "multinomial"):
         yield _solving("multiclass", target="many", loss=loss)
-    yield _solving("multiclass", ("dense",), "many", 0.1, penalty="nuclear")
+    yield _solving("multiclass", USUAL, "many", 0.1, penalty="nuclear")
+    yield _solving("multiclass", USUAL, "many", penalty="l1")
     for name, target in (("kernel_svm", "two"), ("kernel_svr", "values"), ("one_class", "none")):
         yield _solving(name, ("dense",), target, 0.1)
         yield _solving(name, ("sparse",), target)

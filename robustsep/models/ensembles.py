@@ -52,7 +52,7 @@ class KernelEnsemble:
         own, partners = X.__getitem__, self.vectors.__getitem__
         if self.kernel.is_formula and self.kernel.coef0 >= 0:  # another library's may be negative
             tiles = Products(self.kernel, X, self.vectors)
-            if not tiles.is_remote.any():
+            if not tiles.is_far.any():
                 own, partners, values = tiles.own, tiles.partners, tiles.values
         blocks = []
         for columns in _runs(self.vectors.shape[0]):

@@ -20,7 +20,7 @@ def kernel_sums(kernel: Kernel, X: Matrix, Z: Matrix, beta: Array) -> Array:
         if not kernel.is_formula or kernel.coef0 < 0:  # another library's model may have such a kernel
             return _rectangle(Tiles(lambda i, j: kernel(part[i], Z[j])), rows, columns, beta[:, None])[:, 0]
         tiles, f = Products(kernel, part, Z), np.empty(len(rows))
-        for way, chosen in ((tiles, ~tiles.is_remote), (Differences(kernel, part, Z), tiles.is_remote)):
+        for way, chosen in ((tiles, ~tiles.is_far), (Differences(kernel, part, Z), tiles.is_far)):
             f[chosen] = _rectangle(way, rows[chosen], columns, beta[:, None])[:, 0]
         return f
 
@@ -45,13 +45,13 @@ def training_sums(tiles: Tiles, beta: Array) -> tuple[Array, Array]:
     if isinstance(tiles, Products) and not tiles.is_rbf and tiles.kernel.degree == 1:  # X(Xᵀβ) is far cheaper
         vectors = Rows(tiles.right[support])
         fill(tiles, np.arange(n), (tiles.left @ vectors.tdot(beta))[:, None], vectors.longest_sum + 4)
-    remote = np.flatnonzero(tiles.is_remote) if isinstance(tiles, Products) else support[:0]
+    far = np.flatnonzero(tiles.is_far) if isinstance(tiles, Products) else support[:0]
     weights = tiles.weights(support, beta)
-    if is_left.any() and 2 * len(remote) < n:
+    if is_left.any() and 2 * len(far) < n:
         fill(tiles, support, _square(tiles, support, weights))
-    if isinstance(tiles, Products) and len(remote):
+    if isinstance(tiles, Products) and len(far):
         slowly = Differences(tiles.kernel, tiles.X, tiles.Z)
-        fill(slowly, remote, _rectangle(slowly, remote, support, slowly.weights(support, beta)))
+        fill(slowly, far, _rectangle(slowly, far, support, slowly.weights(support, beta)))
     rest = np.flatnonzero(is_left)
     fill(tiles, rest, _rectangle(tiles, rest, support, weights))
     return f, error + Tiles.unit * abs(f) + 1e-300 * (1 + abs(beta).sum())  # the last term is for underflow

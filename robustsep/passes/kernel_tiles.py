@@ -95,7 +95,7 @@ class Products(Tiles):
         return self.left.nnz / self.left.shape[0] if self.is_sparse else self.terms
 
     @functools.cached_property
-    def is_remote(self) -> Array:
+    def is_far(self) -> Array:
         """The rows of X that need `Differences` instead."""
         return self.is_rbf & (self.slip * self.reach > 3 * MOST_EXPANDED * Tiles.unit)
 

@@ -11,7 +11,7 @@ from formulations.errors import MAX_FEATURES, InputError, require_memory, unknow
 from robustsep.files.data.cells import EXACT_INTEGERS
 from robustsep.files.data.request import Request, option, quoted
 from robustsep.files.data.sources import Content, reading_as
-from robustsep.files.data.sparse import SparseRows
+from robustsep.files.data.sparse import SparseFile
 from robustsep.files.data.table import Table, column_names
 from robustsep.files.data.workbooks import as_cell
 
@@ -52,7 +52,7 @@ def index_first(schema: Any) -> list[int]:
     return sorted(range(len(names)), key=lambda j: names[j] not in index)
 
 
-def read_numpy(content: Content, request: Request) -> Table | SparseRows:
+def read_numpy(content: Content, request: Request) -> Table | SparseFile:
     """One matrix, dense or as `scipy.sparse.save_npz` writes it. Vectors beside it are further columns."""
     with reading_as("NumPy arrays"):
         stored = np.load(io.BytesIO(content), allow_pickle=False)
@@ -99,7 +99,7 @@ def _label_array(vectors: dict[str, Array], n: int, request: Request) -> str | N
     return name
 
 
-def _sparse(content: Content, arrays: dict[str, Array], request: Request) -> SparseRows:
+def _sparse(content: Content, arrays: dict[str, Array], request: Request) -> SparseFile:
     n, p = map(int, arrays["shape"])
     require_memory(32 * n, f"A matrix of {n:,} rows")
     if p > MAX_FEATURES:
@@ -113,7 +113,7 @@ def _sparse(content: Content, arrays: dict[str, Array], request: Request) -> Spa
     label = _label_array(vectors, n, request)
     labels = None if label is None else _numpy_cells(vectors[label])
     rows, weights = np.arange(1, n + 1), vectors.get(WEIGHT_ARRAY)
-    return SparseRows(sp.csr_array(X), labels, rows, "row", None, weights, label or "label")
+    return SparseFile(sp.csr_array(X), labels, rows, "row", None, weights, label or "label")
 
 
 def _numpy_cells(values: Array) -> Any:

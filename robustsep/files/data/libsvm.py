@@ -14,14 +14,14 @@ from formulations.errors import InputError, require_memory
 from robustsep.files.data.libsvm_lines import NOT_A_ROW, Chunk, parse_lines
 from robustsep.files.data.request import Request, option, places
 from robustsep.files.data.sources import Content
-from robustsep.files.data.sparse import SparseRows
+from robustsep.files.data.sparse import SparseFile
 from robustsep.threads import parallel_map
 
 COMPILED_FROM = 2**20  # bytes; below this, loading Numba takes longer than it saves
 CHUNK = 2**22
 
 
-def read_libsvm(content: Content, request: Request) -> SparseRows:
+def read_libsvm(content: Content, request: Request) -> SparseFile:
     if request.get("label") not in (None, False, 1, "1", "label"):
         raise InputError(f"A LIBSVM file has its label first on each line, so {option('label')} does not apply.")
     chunks, indices, values = _parse(content)
@@ -52,7 +52,7 @@ def read_libsvm(content: Content, request: Request) -> SparseRows:
     indptr = np.concatenate([[0], np.cumsum(lengths[rows])]).astype(np.int32 if size < 2**31 else np.int64)
     width = max(max(chunk.largest for chunk in chunks) + zero_based, 1)
     X = sp.csr_array((values, indices, indptr), (len(rows), width))
-    return SparseRows(X, None if unlabelled.any() else labels, rows + 1, "line", zero_based)
+    return SparseFile(X, None if unlabelled.any() else labels, rows + 1, "line", zero_based)
 
 
 def _is_zero_based(zero_lines: list[int], request: Request) -> bool:

@@ -15,7 +15,7 @@ from robustsep.files.data.libsvm import read_libsvm
 from robustsep.files.data.request import DataWarning, Request
 from robustsep.files.data.schema import Schema
 from robustsep.files.data.sources import read_source
-from robustsep.files.data.sparse import SparseRows, for_tables, sparse_dataset
+from robustsep.files.data.sparse import SparseFile, for_tables, sparse_dataset
 from robustsep.files.data.table import Table, name_key
 from robustsep.files.data.tabular import table_dataset
 from robustsep.files.data.workbooks import read_workbook
@@ -122,7 +122,7 @@ def _builtin_name(source: str) -> str | None:
     raise InputError(f"There is no file {source!r}.{hint}{known}")
 
 
-def _read_file(source: str, request: Request) -> Table | SparseRows:
+def _read_file(source: str, request: Request) -> Table | SparseFile:
     request.refuse(("n", "seed"), "a file")
     kind, content = read_source(Path(os.path.expanduser(source)), request)
     if kind != "libsvm":
@@ -132,8 +132,8 @@ def _read_file(source: str, request: Request) -> Table | SparseRows:
     return READERS[kind](content, request)
 
 
-def _dataset(found: Table | SparseRows, request: Request) -> Dataset:
-    if isinstance(found, SparseRows):
+def _dataset(found: Table | SparseFile, request: Request) -> Dataset:
+    if isinstance(found, SparseFile):
         return sparse_dataset(found, request)
     if request.schema and not request.schema.features:
         request.schema = for_tables(request.schema, found)

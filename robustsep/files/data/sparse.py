@@ -34,7 +34,7 @@ FOR_TABLES = (
 
 
 @dataclass
-class SparseRows:
+class SparseFile:
     X: Matrix
     labels: Any  # cells, as a Table holds them, or None
     rows: Array
@@ -44,7 +44,7 @@ class SparseRows:
     label_name: str = "label"
 
 
-def sparse_dataset(found: SparseRows, request: Request) -> Dataset:
+def sparse_dataset(found: SparseFile, request: Request) -> Dataset:
     request.refuse((*FOR_TABLES, *ERROR_OPTIONS), "a sparse file")
     known = request.schema
     if known and known.features:
@@ -83,7 +83,7 @@ def for_tables(schema: Schema, table: Table) -> Schema:
     return replace(schema, columns=tuple(names), features=tuple(features))
 
 
-def _labelled(found: SparseRows, request: Request) -> tuple[Selection, str | None]:
+def _labelled(found: SparseFile, request: Request) -> tuple[Selection, str | None]:
     """The labels as a table of one column, so that they pass the same checks as a table's."""
     data = Selection(Table({}, found.rows, found.unit), {}, found.rows)
     if found.labels is None or request.get("label") is False:
@@ -93,7 +93,7 @@ def _labelled(found: SparseRows, request: Request) -> tuple[Selection, str | Non
     return data, settle_label(data, name, request)
 
 
-def _resized(found: SparseRows, width: int, request: Request) -> Matrix:
+def _resized(found: SparseFile, width: int, request: Request) -> Matrix:
     X = found.X
     if width > MAX_FEATURES:
         raise InputError(f"{option('n_features')} is {width:,}, and the limit is {MAX_FEATURES:,}.")
@@ -111,7 +111,7 @@ def _resized(found: SparseRows, width: int, request: Request) -> Matrix:
     return X[:, :width]
 
 
-def _as_table(found: SparseRows, schema: Schema, request: Request) -> Table:
+def _as_table(found: SparseFile, schema: Schema, request: Request) -> Table:
     names = [feature.name for feature in schema.features]
     if any(feature.categories for feature in schema.features) or names != [
         name for name in schema.columns if name != schema.label

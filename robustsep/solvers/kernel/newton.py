@@ -45,7 +45,7 @@ def propose_by_newton(problem: Problem, run: Run) -> Iterator[Point]:
 
 def _whole_matrix(problem: Problem) -> Array:
     tiles, rows = sums_of(problem.structure).tiles, np.arange(problem.data.n)
-    if isinstance(tiles, Products) and tiles.is_remote.any():
+    if isinstance(tiles, Products) and tiles.is_far.any():
         return problem.structure.gram.block(rows, rows)
     return tiles.values(tiles.own(rows), tiles.partners(rows))
 

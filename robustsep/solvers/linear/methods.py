@@ -14,10 +14,7 @@ from robustsep.solvers.linear.by_rows import can_solve_by_rows
 from robustsep.solvers.linear.form import Form, form_of, is_linear
 from robustsep.solvers.linear.proposals import MOST_DENSE_FACTORISED, MOST_SPARSE_FACTORISED, MOST_UNKNOWNS
 from robustsep.solvers.linear.through_soft_margin import way_back
-from robustsep.solvers.linear.wide import (
-    favours_zeros,
-    is_rotatable,
-)
+from robustsep.solvers.linear.wide import favours_zeros, is_rotatable
 from robustsep.solvers.run import Solver
 
 LEAST_PROBED = 400  # features
@@ -49,6 +46,11 @@ def _is_broad(form: Form) -> bool:
     return rows.is_local and min(rows.n, rows.p) > (MOST_SPARSE_FACTORISED if rows.is_sparse else MOST_UNKNOWNS / 2)
 
 
+def _is_very_wide(form: Form) -> bool:
+    rows = form.rows
+    return rows.is_sparse and rows.is_local and rows.p > MOST_ENVELOPED and rows.entries > TEACHING_SIZE
+
+
 def _is_large_risk(form: Form) -> bool:
     return form.rows.entries > TEACHING_SIZE and not form.hulls and form.sets is None
 
@@ -69,8 +71,7 @@ def _suits_soft_margins(form: Form) -> bool:
 
 def _suits_primal_dual(form: Form) -> bool:
     """A loss with a kink, or even error bars that vary only by row or only by feature."""
-    is_very_wide = form.rows.is_sparse and form.rows.is_local and form.rows.p > MOST_ENVELOPED and favours_zeros(form)
-    if not (_is_broad(form) or is_very_wide) or not form.penalty:
+    if not (_is_broad(form) or _is_very_wide(form) and favours_zeros(form)) or not form.penalty:
         return False
     if not (form.rows.is_sparse or form.penalty.l2) and min(form.rows.n, form.rows.p) <= MOST_UNKNOWNS:
         return False  # a linear programme takes so many steps that dense products cost as much as factorising

@@ -64,10 +64,7 @@ def by_soft_margins(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
 
 
 def by_primal_dual(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
-    """If the interior point can take over, it does so once about as much work has been spent as it needs."""
-    unknowns = min(form.rows.n, 2 * form.rows.p)
-    most_steps = (30 if form.rows.is_sparse else 2) * unknowns if unknowns <= MOST_UNKNOWNS else MOST_STEPS
-    x = None if form.hulls else _start(run)
+    x, most_steps = None if form.hulls else _start(run), _affordable_steps(form)
     for tol in (0.9 * run.tol, run.tol / 10):
         x = by_working_sets(form, replace(run, tol=tol), x, most_steps)
         yield from points_from(problem, form, x, run.tol)
@@ -108,6 +105,14 @@ def by_quadratic_steps(problem: Problem, form: Form, run: Run) -> Iterator[Point
     x = by_moving_rows(functools.partial(by_row_generation, method), form, replace(run, tol=tol), _start(run))
     for answer in (x, flat_answer(form)):
         yield from points_from(problem, form, answer, run.tol)
+
+
+def _affordable_steps(form: Form) -> int:
+    """If the interior point can take over, as many primal-dual steps as take about the time that it needs."""
+    rows = form.rows
+    if (unknowns := min(rows.n, 2 * rows.p)) > MOST_UNKNOWNS:
+        return MOST_STEPS
+    return 1000 + unknowns**2 // 100 + rows.p // 10 if rows.is_sparse else 2 * unknowns
 
 
 def _step_for(form: Form) -> Step:

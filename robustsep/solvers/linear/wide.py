@@ -77,7 +77,9 @@ def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | 
     while True:
         can_take_all = form.rows.entries <= MOST_ENTRIES_AT_ONCE or 2 * len(columns) > p
         if by_rows and can_take_all and len(columns) > row_count(form) / 2:
-            return method(form, run, None)
+            used = np.union1d(form.rows.X.indices, columns) if form.rows.is_sparse else np.arange(p)
+            x = method(form.take_columns(used), run, None)
+            return replace(x, w=np.bincount(used, x.w, p))
         x = method(form.take_columns(columns), run.inner(tol), x and replace(x, w=x.w[columns]))
         x = replace(x, w=np.bincount(columns, x.w, p))
         pull = pull_on_weights(form, x.alpha)
