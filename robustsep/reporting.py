@@ -72,6 +72,8 @@ def _notes(problem: Problem, certificate: Certificate, is_overlap: bool, solver:
         lacks_a_bound = not math.isfinite(certificate.gap)
         if problem.structure is None and (lacks_a_bound or certificate.faults):
             return ()  # the certificate says what was not checked, and no other solver would change that
+        if isinstance(problem.structure, Margin) and certificate.upper == math.inf and solver == "native":
+            return ("No separating plane was found, and no proof that there is none. Try soft_margin.",)
         return (f"{solver} did not reach tol. A looser tol, standardised features or another solver may help.",)
     if certificate.direction is not None:
         return ()

@@ -8,6 +8,7 @@ import pytest
 import robustsep as rs
 from robustsep.passes.factor import Factor
 from robustsep.solvers import conic
+from robustsep.solvers.linear import program
 from tests.problems import documents
 
 BY_ROWS = [
@@ -60,6 +61,19 @@ def test_systems_have_the_size_of_the_rows(name, params, is_sparse, sizes):
 def test_large_sparse_problems_are_solved_as_soft_margins(name, params, sizes):
     assert rs.solve(name, documents(1100, 3000), **params).status == "optimal"
     assert sizes == []
+
+
+@pytest.mark.parametrize(("name", "params"), BY_ROWS)
+def test_systems_have_the_size_of_the_features(name, params, sizes, monkeypatch):
+    monkeypatch.setattr(program, "MOST_QR_WORK", 0)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 70))
+    data = rs.Dataset(X, X[:, :5].sum(axis=1) > 0)
+    if np.ndim(rho := params.get("rho")):
+        params = params | {"rho": np.resize(rho, 70 if rho.ndim == 1 else (120, 1))}
+    solution = rs.solve(name, data, solver="native", **params)
+    assert solution.status == "optimal" and max(sizes) <= data.p + 2
+    assert solution.objective == pytest.approx(rs.build(name, data, **params).solve("CLARABEL"), rel=2e-6)
 
 
 def test_general_solvers_are_not_started_on_a_system_that_fills_in():

@@ -30,7 +30,7 @@ def can_solve_by_rows(form: Form) -> bool:
 
 
 def is_cheaper_by_rows(form: Form) -> bool:
-    return form.rows.p > max(LEAST_FEATURES, row_count(form) / 2) and can_solve_by_rows(form)
+    return form.rows.p > max(LEAST_FEATURES, row_count(form)) and can_solve_by_rows(form)
 
 
 def row_count(form: Form) -> int:

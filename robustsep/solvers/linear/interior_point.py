@@ -14,6 +14,7 @@ import numpy as np
 from formulations.arrays import Array
 from robustsep.passes.factor import Factor
 from robustsep.solvers.linear import lorentz
+from robustsep.solvers.linear.by_features import FeatureFactor, can_eliminate
 from robustsep.solvers.linear.by_rows import RowSystem, is_cheaper_by_rows
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.program import Layout, Program
@@ -40,7 +41,8 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None, distance:
     """
     layout = Layout(form)
     program = layout.program()
-    state = WideState(program, distance, layout.p) if is_cheaper_by_rows(form) else State(program, distance)
+    kind = WideState if is_cheaper_by_rows(form) else NarrowState if can_eliminate(layout, program) else State
+    state = kind(layout, program, distance)
     unit = form.rows.unit
     first_comp = state.complementarity() / distance
     floor = unit**1.7 * first_comp  # an optimum of 0 has no relative gap
@@ -70,8 +72,9 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None, distance:
 
 
 class State:
-    def __init__(self, program: Program, distance: float) -> None:
-        self.program, self.A = program, program.A
+    def __init__(self, layout: Layout, program: Program, distance: float) -> None:
+        self.layout, self.program, self.A = layout, program, program.A
+        self.cone_weight = np.zeros((0, 0))
         number = self.number = program.A.data.number
         is_capped = np.asarray(program.cap, dtype=float) < np.inf
         self.capped = number(is_capped * 1.0)
@@ -136,7 +139,6 @@ class State:
         program, self.D = self.program, D
         H = self.A.gram(D)
         H.flat[:: len(H) + 1] += program.q
-        self.cone_weight = np.zeros((0, 0))
         if program.cone is not None:
             if not (lorentz.is_inside(self.to_cone(self.x)) and lorentz.is_inside(self.multiplier)):
                 return False
@@ -200,12 +202,20 @@ class State:
         self.infeasibility *= 1 - dual
 
 
+class NarrowState(State):
+    """The same steps, from a system without the variables u ≥ |w|."""
+
+    def factorise(self, D: Array) -> bool:
+        self.D, self.solve = D, FeatureFactor(self.layout, self.program, D)
+        return self.solve.solve is not None
+
+
 class WideState(State):
     """The same steps, from a system with one unknown for each row."""
 
-    def __init__(self, program: Program, distance: float, p: int) -> None:
-        super().__init__(program, distance)
-        self.system = RowSystem(program, p)
+    def __init__(self, layout: Layout, program: Program, distance: float) -> None:
+        super().__init__(layout, program, distance)
+        self.system = RowSystem(program, layout.p)
 
     def factorise(self, D: Array) -> bool:
         self.D, self.solve = D, self.system.factorised(D)

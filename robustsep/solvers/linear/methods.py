@@ -37,7 +37,9 @@ def _suits_interior_point(form: Form) -> bool:
         return False
     if isinstance(sets, Box) and sets.above is not sets.below and rows.is_sparse and rows.n * rows.p > 10**7:
         return False
-    return rows.p <= MOST_UNKNOWNS or favours_zeros(form) or is_rotatable(form) and rows.n <= MOST_UNKNOWNS
+    if favours_zeros(form) and not form.is_hard:
+        return True  # its answer may need few features
+    return rows.p <= MOST_UNKNOWNS or rows.n <= MOST_UNKNOWNS and (favours_zeros(form) or is_rotatable(form))
 
 
 def _is_broad(form: Form) -> bool:
@@ -95,6 +97,8 @@ def _suits_newton(form: Form) -> bool:
         return is_plain_ridge or _is_large_risk(form) and (bool(form.penalty) or can_factorise)
     if not form.rows.is_sparse and form.rows.p > 2 * form.rows.n and can_solve_by_rows(form):
         return False  # the interior point's system is the smaller
+    if not form.rows.is_sparse and form.penalty.l1 and LEAST_PROBED < form.rows.p <= MOST_UNKNOWNS / 2:
+        return False  # each of Newton's many steps would solve a large lasso
     return _is_large_risk(form) and bool(form.penalty.l2)
 
 

@@ -65,6 +65,11 @@ def by_soft_margins(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
 
 def by_primal_dual(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     x, most_steps = None if form.hulls else _start(run), _affordable_steps(form)
+    if form.is_hard and form.penalty.l1:  # the 2-norm shows far sooner whether the hulls meet
+        rough = by_working_sets(replace(form, penalty=L2), run.inner(0.5), None, most_steps)
+        if rough.gap > 0.5:
+            yield from points_from(problem, form, replace(rough, level=0.0), run.tol)
+            return
     for tol in (0.9 * run.tol, run.tol / 10):
         x = by_working_sets(form, replace(run, tol=tol), x, most_steps)
         yield from points_from(problem, form, x, run.tol)
@@ -110,7 +115,7 @@ def by_quadratic_steps(problem: Problem, form: Form, run: Run) -> Iterator[Point
 def _affordable_steps(form: Form) -> int:
     """If the interior point can take over, as many primal-dual steps as take about the time that it needs."""
     rows = form.rows
-    if (unknowns := min(rows.n, 2 * rows.p)) > MOST_UNKNOWNS:
+    if (unknowns := min(rows.n, rows.p)) > MOST_UNKNOWNS:
         return MOST_STEPS
     return 1000 + unknowns**2 // 100 + rows.p // 10 if rows.is_sparse else 2 * unknowns
 

@@ -75,10 +75,11 @@ def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | 
     columns = np.flatnonzero(least(-pull, FIRST_COLUMNS) | (x is not None and x.w != 0))
     tol, most = max(run.tol, 1e-3), max(4 * FIRST_COLUMNS, min(2 * form.rows.n, MOST_COLUMNS))
     while True:
-        can_take_all = form.rows.entries <= MOST_ENTRIES_AT_ONCE or 2 * len(columns) > p
-        if by_rows and can_take_all and len(columns) > row_count(form) / 2:
+        is_nearly_all = 2 * len(columns) > p and (by_rows or p <= MOST_COLUMNS)
+        are_cheap = by_rows and form.rows.entries <= MOST_ENTRIES_AT_ONCE and len(columns) > row_count(form)
+        if is_nearly_all or are_cheap:
             used = np.union1d(form.rows.X.indices, columns) if form.rows.is_sparse else np.arange(p)
-            x = method(form.take_columns(used), run, None)
+            x = method(form.take_columns(used), run, x and replace(x, w=x.w[used]))
             return replace(x, w=np.bincount(used, x.w, p))
         x = method(form.take_columns(columns), run.inner(tol), x and replace(x, w=x.w[columns]))
         x = replace(x, w=np.bincount(columns, x.w, p))
