@@ -23,7 +23,7 @@ BIAS_SHARE = 0.03  # of a row's mean squared norm
 MANY_ROWS = 100_000  # more than stay in cache
 LEAST_SHARED = 2_500_000  # entries; smaller epochs lose more progress on two cores than they gain time
 LEEWAY = 2.0  # in typical residuals
-FIRST_DRIFT, DRIFT_EPOCHS = 12, 3  # from this epoch on, and this often, the rows that still drift get extra visits
+FIRST_DRIFT, DRIFT_EPOCHS = 9, 3  # from this epoch on, and this often, it looks for rows that still drift
 REPEATS = 128
 
 
@@ -32,10 +32,7 @@ def dual_descent(
 ) -> Iterate:
     """Gives up after `most_passes` passes' worth of rows, or at once if slow and either impatient or ill-suited."""
     rows, loss, n = form.rows, form.loss, form.rows.n
-    arrays, numbers = (
-        arrays_of(rows.X),
-        tuple(map(float, (loss.lo, loss.hi, loss.eps, loss.q, isinstance(loss, Logistic)))),
-    )
+    numbers = tuple(map(float, (loss.lo, loss.hi, loss.eps, loss.q, isinstance(loss, Logistic))))
     state = np.column_stack([np.zeros(n), form.cost * form.sign, form.target, np.full(n, -1.0)])
     w, b, imbalance = np.zeros(rows.p), 0.0, 0.0
     if start is not None and start.alpha is not None:
@@ -45,14 +42,14 @@ def dual_descent(
     bias_size = form.intercept * (BIAS_SHARE * (sample @ sample) / max(len(sample), 1) * rows.entries / n or 1.0)
     order, leeway, goal = np.arange(n), np.inf, max(0.8 * run.tol, 3e-3 * (not loss.is_smooth))
     passes, measured_at, epochs, lower, last_gaps = 0.0, 0.0, 0, 0.0, np.inf
+    sweep = functools.partial(epoch, *arrays_of(rows.X), state)
     earlier: Array | None = None
     while True:
         epochs, passes = epochs + 1, passes + len(order) / n + 0.002
         shuffle(order, 8 if len(order) > MANY_ROWS else 1, epochs)
         is_shared = len(order) * rows.entries / n > max(LEAST_SHARED, 8 * rows.p)
-        sweep = functools.partial(epoch, *arrays, state)
         moved_b = b + bias_size * imbalance
-        if epochs >= FIRST_DRIFT - DRIFT_EPOCHS and epochs % DRIFT_EPOCHS == 0:
+        if not is_impatient and epochs >= FIRST_DRIFT and epochs % DRIFT_EPOCHS == 0:
             if earlier is not None:
                 drifting = _drifting(order, state[order, ALPHA] - earlier[order])
                 moved_b = sweep(drifting, w, moved_b, bias_size, numbers, np.inf, 1.0)[1]
