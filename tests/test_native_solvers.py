@@ -145,3 +145,11 @@ def test_a_warm_start_saves_steps_and_changes_nothing_else():
     solve = functools.partial(rs.solve, "erm", data, loss="logistic")
     cold, warm = solve(C=1.1), solve(C=1.1, start=solve(C=1.0))
     assert len(warm.history) < len(cold.history) and warm.objective == pytest.approx(cold.objective, rel=2e-6)
+
+
+def test_a_lasso_on_nearly_dependent_columns_hands_over_soon():
+    rng = np.random.default_rng(0)
+    t = rng.uniform(1, 2, 8000)
+    data = rs.Dataset(np.vander(t, 9)[:, :-1], np.sin(9 * t) + 0.5 * rng.normal(size=len(t)) > 0)
+    answer = rs.solve("erm", data, loss="logistic", penalty="l1", C=3, intercept=False)
+    assert answer.status == "optimal" and len(answer.history) < 150

@@ -25,6 +25,7 @@ LEAST_SHARED = 2_500_000  # entries; smaller epochs lose more progress on two co
 LEEWAY = 2.0  # in typical residuals
 FIRST_DRIFT, DRIFT_EPOCHS = 9, 3  # from this epoch on, and this often, it looks for rows that still drift
 REPEATS = 128
+BUSY_SHARE = 0.4  # of the squared moves
 
 
 def dual_descent(
@@ -91,11 +92,12 @@ def _is_dominated(form: Form) -> bool:
 
 
 def _drifting(order: Array, moves: Array) -> Array:
-    """An epoch's worth of visits to the few rows that moved most.
+    """An epoch's worth of visits to the few rows that moved most, or none if all rows moved alike.
 
     Near-duplicate rows pass their multipliers to each other in tiny steps, long after the other rows have settled.
     """
-    return np.tile(order[least(-abs(moves), -(-len(order) // REPEATS))], REPEATS)
+    is_busy = least(-abs(moves), -(-len(order) // REPEATS))
+    return np.tile(order[is_busy], REPEATS * (moves[is_busy] @ moves[is_busy] > BUSY_SHARE * (moves @ moves)))
 
 
 def _epoch(sweep: Any, order: Array, w: Array, is_shared: bool, *settings: Any) -> tuple[Array, float, float, float]:

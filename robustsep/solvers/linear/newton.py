@@ -19,6 +19,7 @@ from robustsep.solvers.linear.smoothing import Smoothed
 from robustsep.solvers.run import Run
 
 MOST_STEPS = 400
+MOST_LASSO_STEPS, FEW_FEATURES = 40, 300  # more mean nearly dependent columns, which the interior point takes in stride
 STIFFENING = 2.0
 CENTRED = 0.05  # the multipliers move once the inner problem's error is this share of their step
 
@@ -33,7 +34,8 @@ def newton(step_for: Callable[[Form], Step], form: Form, run: Run, start: Iterat
     least, most, stalls = loss.lo * form.cost, loss.hi * form.cost, 0
     exact_fit = 1e-26 * upper  # an optimum of 0 has no relative gap
     can_lose_nothing = not penalty and loss.name == "squared_hinge"  # if a plane separates, and is stretched
-    for _ in range(MOST_STEPS):
+    is_lasso = penalty.l1 and loss.is_smooth and rows.p <= FEW_FEATURES
+    for _ in range(MOST_LASSO_STEPS if is_lasso else MOST_STEPS):
         gap = (upper - lower) / upper if upper else 0.0
         d = step.curvature(d)
         dw, db, v = _direction(step, form, x, alpha, d, smoothed.stiffness, gap, run.tol)

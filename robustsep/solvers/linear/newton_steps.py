@@ -12,6 +12,7 @@ from formulations.arrays import Array
 from formulations.penalties import Penalty
 from robustsep.passes.rows import Rows
 
+DAMPING = 1e-7  # along dependent columns an exact solve leaps so far that only one weight can reach 0
 LEAST_MENDED = 30  # features; with fewer, a new Hessian costs no more than finding the changes
 
 
@@ -131,7 +132,8 @@ def _lasso(H: Array, descent: Array, start: Array, l1: float, tol: float) -> Arr
         if sweep_gram(H, pull, w, l1, 30, enough) <= enough:
             break
         support = np.flatnonzero(w)
-        solve = Rows.factorise(H[np.ix_(support, support)]) if len(support) else None
+        damped = H[np.ix_(support, support)] + np.diag(DAMPING * H.diagonal()[support])
+        solve = Rows.factorise(damped) if len(support) else None
         if solve is None:
             continue
         move = solve(pull[support] - l1 * np.sign(w[support]))

@@ -92,7 +92,7 @@ def by_newton(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
         solve = functools.partial(by_column_generation, method)
     elif not form.penalty and rows.p > rows.n:
         solve = functools.partial(in_row_space, method)
-    elif is_short(form) and form.penalty == L2 and rows.is_local and run.tol < COARSE_TOL / 100:
+    elif x is None and is_short(form) and form.penalty == L2 and rows.is_local and run.tol < COARSE_TOL / 100:
         x = method(form, replace(run, tol=COARSE_TOL), x)  # this shows the rows that the last digits depend on
         solve = functools.partial(by_row_generation, method, size=size_near(form, x))
     else:
