@@ -52,7 +52,9 @@ def warn_of_shortfall(solution: Solution) -> None:
         reasons = " ".join([*solution.notes, *certificate.notes, *certificate.faults])
         warnings.warn(f"{name} is inaccurate: {bounds}. {reasons}", AccuracyWarning, stacklevel=3)
     elif certificate.model_gap is not None:
-        message = f"rounded to floats, the exact plane is only within {certificate.model_gap:.1e} of the optimum"
+        loss = f"is only within {certificate.model_gap:.1e} of the optimum"
+        loss = loss if certificate.model_gap > certificate.tol else "breaks a constraint by more than tol"
+        message = f"rounded to floats, the exact plane {loss}"
         warnings.warn(f"{name}: {message}. Centring the features may help.", AccuracyWarning, stacklevel=3)
 
 

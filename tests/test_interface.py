@@ -1,11 +1,14 @@
 """solve, build, describe, register and verify as a user meets them."""
 
+from dataclasses import replace
+
 import cvxpy as cp
 import numpy as np
 import pytest
 
 import robustsep as rs
 from formulations import catalogue
+from robustsep.reporting import warn_of_shortfall
 from robustsep.verification import Identity
 from tests.problems import XOR, breast_cancer, overlapping, separable
 
@@ -136,3 +139,10 @@ def test_verify_can_fail():
     report.identities.append(Identity("1 = 1.00001", (1, 1), (1.00001, 1.00001)))
     assert not report.ok and "FAILS" in repr(report)
     assert not rs.verify(DATA, time_limit=1e-9).ok
+
+
+@pytest.mark.parametrize(("model_gap", "words"), [(1e-3, "within 1.0e-03 of"), (0.0, "breaks a constraint")])
+def test_the_warning_says_what_rounding_the_plane_costs(model_gap, words):
+    answer = rs.solve("feasibility", rs.Dataset([[0.0], [1.0]], [0, 1]))
+    with pytest.warns(rs.AccuracyWarning, match=words):
+        warn_of_shortfall(replace(answer, certificate=replace(answer.certificate, model_gap=model_gap)))
