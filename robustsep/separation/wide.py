@@ -47,8 +47,7 @@ def least_slack_proposals(Z: Matrix, intercept: bool, run: Run) -> Iterator[Prop
 
 
 def _planes(Z: Matrix, intercept: bool, run: Run) -> Iterator[Array]:
-    if (point := _first_point(Z, intercept, run.inner(1e-3), "feasibility")) is not None:
-        yield from _plane_of(point, intercept)
+    yield from _plane_of(_first_point(Z, intercept, run.inner(1e-3), "feasibility"), intercept)
 
 
 def _first_point(Z: Matrix, intercept: bool, run: Run, name: str, **params: Any) -> Point | None:

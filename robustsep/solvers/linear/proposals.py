@@ -108,8 +108,8 @@ def by_quadratic_steps(problem: Problem, form: Form, run: Run) -> Iterator[Point
     method: Method = interior_point if is_small and not form.loss.is_smooth else functools.partial(newton, _step_for)
     tol = min(run.tol / 2, 1e-9) if is_small else run.tol / 2
     x = by_moving_rows(functools.partial(by_row_generation, method), form, replace(run, tol=tol), _start(run))
-    for answer in (x, flat_answer(form)):
-        yield from points_from(problem, form, answer, run.tol)
+    yield from points_from(problem, form, x, run.tol)
+    yield from points_from(problem, form, flat_answer(form), run.tol)
 
 
 def _affordable_steps(form: Form) -> int:

@@ -108,5 +108,5 @@ def _nearest_of_each_class(form: Form, distance: Array, count: int) -> Array:
     """Hard margins have no mean rows, and with one class left out nothing would hold the plane."""
     chosen = np.zeros(len(distance), bool)
     for rows in (np.flatnonzero(form.sign > 0), np.flatnonzero(form.sign < 0)):
-        chosen[rows] = least(distance[rows], min(len(rows), count // 2))
+        chosen[rows] = least(distance[rows], count // 2)
     return chosen
