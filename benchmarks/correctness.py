@@ -15,7 +15,7 @@ from collections.abc import Sequence
 import cvxpy as cp
 
 import robustsep as rs
-from robustsep.certificates.certificate import as_text, relative_gap
+from robustsep.checker.certificate import as_text, relative_gap
 from robustsep.solvers.conic import SETTINGS, can_take
 from tests.cases.generator import Case, generate, stored_cases
 

@@ -19,7 +19,7 @@ from sklearn.svm import LinearSVC
 import robustsep as rs
 from benchmarks.contest import median_seconds
 from benchmarks.datasets import Data
-from formulations.losses import loss_named
+from robustsep.modelling.losses import loss_named
 
 TOLERANCES = (1, 3e-1, 1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6)
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)

@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 import robustsep as rs
-from robustsep.certificates.certificate import as_text
+from robustsep.checker.certificate import as_text
 
 QUANTITIES = "period time0bk impact duration depth prad insol steff slogg srad"
 COSTS = (0.01, 0.1, 1.0, 10.0, 100.0)

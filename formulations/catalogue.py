@@ -1,6 +1,9 @@
 """Every formulation, by name."""
 
-from formulations import (
+from robustsep.data.errors import InputError, unknown
+from robustsep.modelling.formulation import Formulation
+
+from . import (
     box,
     convex_hull,
     erm,
@@ -17,8 +20,6 @@ from formulations import (
     sphere,
     svr,
 )
-from formulations.errors import InputError, unknown
-from formulations.record import Formulation
 
 BUILT_IN = (
     feasibility.FORMULATION,

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.dataset import Dataset
-from formulations.errors import InputError
-from formulations.modelling import cp
-from formulations.record import Formulation
-from formulations.structures import Hull
+from robustsep.data.arrays import Array
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError
+from robustsep.modelling.building import cp
+from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.structures import Hull
 
 DUAL_NORM = {2: 2, 1: math.inf, math.inf: 1}
 

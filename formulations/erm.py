@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from formulations.dataset import Dataset
-from formulations.losses import loss_named
-from formulations.modelling import balance, cp, plane
-from formulations.penalties import penalty_named
-from formulations.record import Formulation
-from formulations.structures import Risk
-from formulations.tasks import Task
+from robustsep.data.dataset import Dataset
+from robustsep.data.tasks import Task
+from robustsep.modelling.building import balance, cp, plane
+from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.losses import loss_named
+from robustsep.modelling.penalties import penalty_named
+from robustsep.modelling.structures import Risk
 
 
 def primal(

@@ -5,10 +5,10 @@ The right-hand side is 1 and not 0, because w = 0, b = 0 would satisfy "≥ 0" o
 
 from __future__ import annotations
 
-from formulations.dataset import Dataset
-from formulations.modelling import balance, cp, plane
-from formulations.record import Formulation
-from formulations.structures import Margin
+from robustsep.data.dataset import Dataset
+from robustsep.modelling.building import balance, cp, plane
+from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.structures import Margin
 
 
 def primal(data: Dataset, *, intercept: bool = True) -> cp.Problem:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from formulations.dataset import Dataset
-from formulations.modelling import balance, cp, plane
-from formulations.record import Formulation
-from formulations.structures import Margin
+from robustsep.data.dataset import Dataset
+from robustsep.modelling.building import balance, cp, plane
+from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.structures import Margin
 
 
 def primal(data: Dataset, *, intercept: bool = True) -> cp.Problem:

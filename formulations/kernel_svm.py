@@ -8,16 +8,17 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from formulations import hard_margin, soft_margin
-from formulations.dataset import Dataset
-from formulations.errors import number
-from formulations.kernel_structure import KernelRisk
-from formulations.kernels import KernelChoice, gram_of
-from formulations.losses import HINGE
-from formulations.modelling import balance, cp
-from formulations.penalties import L2
-from formulations.record import Formulation
-from formulations.structures import Margin, Risk
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import number
+from robustsep.modelling.building import balance, cp
+from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.kernels import KernelChoice, gram_of
+from robustsep.modelling.losses import HINGE
+from robustsep.modelling.penalties import L2
+from robustsep.modelling.structures import Margin, Risk
+
+from . import hard_margin, soft_margin
 
 
 def primal(

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from formulations import svr
-from formulations.dataset import Dataset
-from formulations.errors import number
-from formulations.kernel_structure import KernelRisk
-from formulations.kernels import KernelChoice, gram_of
-from formulations.losses import loss_named
-from formulations.modelling import cp
-from formulations.penalties import L2
-from formulations.record import Formulation
-from formulations.structures import Risk
-from formulations.tasks import Task
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import number
+from robustsep.data.tasks import Task
+from robustsep.modelling.building import cp
+from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.kernels import KernelChoice, gram_of
+from robustsep.modelling.losses import loss_named
+from robustsep.modelling.penalties import L2
+from robustsep.modelling.structures import Risk
+
+from . import svr
 
 
 def primal(

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from formulations.dataset import Dataset
-from formulations.errors import InputError, number, require_memory, unknown
-from formulations.modelling import balance, cp
-from formulations.multiclass_parts import CLASS_LOSSES, NUCLEAR, ClassRisk
-from formulations.penalties import penalty_named
-from formulations.record import Formulation
-from formulations.tasks import Task
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, number, require_memory, unknown
+from robustsep.data.tasks import Task
+from robustsep.modelling.building import balance, cp
+from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.multiclass_parts import CLASS_LOSSES, NUCLEAR, ClassRisk
+from robustsep.modelling.penalties import penalty_named
 
 PENALTIES = ("l2", "l1", "elastic_net", "nuclear")
 COPIES = 12  # of the scores and of W, at the peak of a solve

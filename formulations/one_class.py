@@ -8,14 +8,14 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from formulations.dataset import Dataset
-from formulations.errors import number
-from formulations.kernel_structure import KernelRisk
-from formulations.kernels import KernelChoice, gram_of
-from formulations.losses import HINGE
-from formulations.modelling import cp
-from formulations.record import Formulation
-from formulations.tasks import Task
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import number
+from robustsep.data.tasks import Task
+from robustsep.modelling.building import cp
+from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.kernels import KernelChoice, gram_of
+from robustsep.modelling.losses import HINGE
 
 
 def primal(

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import math
 
-from formulations.convex_hull import DUAL_NORM, hull_norm, members
-from formulations.dataset import Dataset
-from formulations.errors import InputError, number
-from formulations.modelling import cp
-from formulations.record import Formulation
-from formulations.structures import Hull, caps_at_most
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, number
+from robustsep.modelling.building import cp
+from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.structures import Hull, caps_at_most
+
+from .convex_hull import DUAL_NORM, hull_norm, members
 
 
 def primal(data: Dataset, *, mu: float | None = None, norm: float = 2, intercept: bool = True) -> cp.Problem:

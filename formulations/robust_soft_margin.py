@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from formulations.dataset import Dataset
-from formulations.errors import InputError
-from formulations.losses import loss_named
-from formulations.modelling import balance, cp, plane
-from formulations.penalties import penalty_named
-from formulations.record import Formulation
-from formulations.structures import Risk
-from formulations.uncertainty import uncertainty_named
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError
+from robustsep.modelling.building import balance, cp, plane
+from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.losses import loss_named
+from robustsep.modelling.penalties import penalty_named
+from robustsep.modelling.structures import Risk
+from robustsep.modelling.uncertainty import uncertainty_named
 
 
 def primal(

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from formulations.dataset import Dataset
-from formulations.losses import HINGE
-from formulations.modelling import balance, cp, plane
-from formulations.penalties import L2
-from formulations.record import Formulation
-from formulations.structures import Risk
+from robustsep.data.dataset import Dataset
+from robustsep.modelling.building import balance, cp, plane
+from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.losses import HINGE
+from robustsep.modelling.penalties import L2
+from robustsep.modelling.structures import Risk
 
 
 def primal(data: Dataset, *, C: float = 1.0, intercept: bool = True) -> cp.Problem:

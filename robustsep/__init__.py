@@ -7,68 +7,68 @@ __version__ = "0.1.0"
 
 # Each public name and its home. They are imported on first use, so that start-up stays quick.
 _HOMES = {
-    "AccuracyWarning": "robustsep.solution",
-    "Certificate": "robustsep.certificates.certificate",
+    "AccuracyWarning": "robustsep.api.solution",
+    "Certificate": "robustsep.checker.certificate",
     "DataWarning": "robustsep.files.data.request",
-    "Dataset": "formulations.dataset",
-    "Formulation": "formulations.record",
-    "InputError": "formulations.errors",
-    "NoModelError": "robustsep.solution",
-    "Solution": "robustsep.solution",
-    "Status": "robustsep.certificates.certificate",
-    "Task": "formulations.tasks",
-    "audit": "robustsep.auditing.auditor",
-    "build": "robustsep.solving",
-    "certify": "robustsep.certifying",
-    "cross_validate": "robustsep.selection.cross_validation",
-    "check": "robustsep.files.saved.check",
-    "describe": "robustsep.describing",
+    "Dataset": "robustsep.data.dataset",
+    "Formulation": "robustsep.modelling.formulation",
+    "InputError": "robustsep.data.errors",
+    "NoModelError": "robustsep.api.solution",
+    "Solution": "robustsep.api.solution",
+    "Status": "robustsep.checker.certificate",
+    "Task": "robustsep.data.tasks",
+    "audit": "robustsep.api.auditing.auditor",
+    "build": "robustsep.api.solving",
+    "certify": "robustsep.api.certifying",
+    "cross_validate": "robustsep.api.selection.cross_validation",
+    "check": "robustsep.api.checking",
+    "describe": "robustsep.api.describing",
     "error_bars": "robustsep.files.data.error_bars",
     "export_model": "robustsep.files.foreign.export",
     "import_model": "robustsep.files.foreign.reading",
     "load": "robustsep.files.data.loading",
-    "load_solution": "robustsep.files.saved.solutions",
-    "names": "formulations.catalogue",
-    "path": "robustsep.selection.paths",
+    "load_solution": "robustsep.api.saving",
+    "names": "robustsep.formulations.catalogue",
+    "path": "robustsep.api.selection.paths",
     "playground": "robustsep.teaching.playground",
-    "register": "formulations.catalogue",
-    "robustness": "robustsep.flips",
-    "separability": "robustsep.separation.verdicts",
-    "solve": "robustsep.solving",
-    "verify": "robustsep.verification",
+    "register": "robustsep.formulations.catalogue",
+    "robustness": "robustsep.api.robustness",
+    "separability": "robustsep.api.separability",
+    "solve": "robustsep.api.solving",
+    "verify": "robustsep.api.verification",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from formulations.catalogue import names as names
-    from formulations.catalogue import register as register
-    from formulations.dataset import Dataset as Dataset
-    from formulations.errors import InputError as InputError
-    from formulations.record import Formulation as Formulation
-    from formulations.tasks import Task as Task
-    from robustsep.auditing.auditor import audit as audit
-    from robustsep.certificates.certificate import Certificate as Certificate
-    from robustsep.certificates.certificate import Status as Status
-    from robustsep.certifying import certify as certify
-    from robustsep.describing import describe as describe
+    from robustsep.api.auditing.auditor import audit as audit
+    from robustsep.api.certifying import certify as certify
+    from robustsep.api.checking import check as check
+    from robustsep.api.describing import describe as describe
+    from robustsep.api.robustness import robustness as robustness
+    from robustsep.api.saving import load_solution as load_solution
+    from robustsep.api.selection.cross_validation import cross_validate as cross_validate
+    from robustsep.api.selection.paths import path as path
+    from robustsep.api.separability import separability as separability
+    from robustsep.api.solution import AccuracyWarning as AccuracyWarning
+    from robustsep.api.solution import NoModelError as NoModelError
+    from robustsep.api.solution import Solution as Solution
+    from robustsep.api.solving import build as build
+    from robustsep.api.solving import solve as solve
+    from robustsep.api.verification import verify as verify
+    from robustsep.checker.certificate import Certificate as Certificate
+    from robustsep.checker.certificate import Status as Status
+    from robustsep.data.dataset import Dataset as Dataset
+    from robustsep.data.errors import InputError as InputError
+    from robustsep.data.tasks import Task as Task
     from robustsep.files.data.error_bars import error_bars as error_bars
     from robustsep.files.data.loading import load as load
     from robustsep.files.data.request import DataWarning as DataWarning
     from robustsep.files.foreign.export import export_model as export_model
     from robustsep.files.foreign.reading import import_model as import_model
-    from robustsep.files.saved.check import check as check
-    from robustsep.files.saved.solutions import load_solution as load_solution
-    from robustsep.flips import robustness as robustness
-    from robustsep.selection.cross_validation import cross_validate as cross_validate
-    from robustsep.selection.paths import path as path
-    from robustsep.separation.verdicts import separability as separability
-    from robustsep.solution import AccuracyWarning as AccuracyWarning
-    from robustsep.solution import NoModelError as NoModelError
-    from robustsep.solution import Solution as Solution
-    from robustsep.solving import build as build
-    from robustsep.solving import solve as solve
+    from robustsep.formulations.catalogue import names as names
+    from robustsep.formulations.catalogue import register as register
+    from robustsep.modelling.formulation import Formulation as Formulation
     from robustsep.teaching.playground import playground as playground
-    from robustsep.verification import verify as verify
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from benchmarks.contest import Contest, Peer
 from benchmarks.datasets import Data
-from formulations.arrays import dense
+from robustsep.data.arrays import dense
 
 TOLERANCES = (3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6)
 CACHE_MB = 2000  # four times our default

@@ -11,8 +11,8 @@ import scipy.sparse as sp
 
 from benchmarks.contest import Contest, Peer
 from benchmarks.datasets import Data, narrow, overlapping
-from formulations.losses import loss_named
-from formulations.penalties import penalty_named
+from robustsep.modelling.losses import loss_named
+from robustsep.modelling.penalties import penalty_named
 
 DENSE = ("magic04", "skin", "raw spambase", "fashion", "overlapping 500000x54")
 SPARSE = ("a9a", "w8a", "imdb", "text 677399x47236")

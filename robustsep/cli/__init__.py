@@ -8,11 +8,11 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from formulations.errors import InputError
 from robustsep.cli import terminal
 from robustsep.cli.cluster import connection
 from robustsep.cli.parser import parse
-from robustsep.threads import using_threads
+from robustsep.data.errors import InputError
+from robustsep.operators.threads import using_threads
 
 CERTIFIED, UNCERTIFIED, BAD_INPUT, OWN_FAULT, INTERRUPTED = 0, 1, 2, 70, 130
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from formulations.errors import InputError
+from robustsep.data.errors import InputError
 
 
 @contextmanager

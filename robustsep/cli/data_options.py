@@ -5,8 +5,8 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
 import robustsep as rs
-from formulations.dataset import Dataset
 from robustsep.cli.terminal import tell
+from robustsep.data.dataset import Dataset
 
 COLUMNS: dict[str, Any] = {"metavar": "COLUMNS", "action": "append"}
 PAIRS: dict[str, Any] = {"metavar": "PATTERN", "action": "append"}

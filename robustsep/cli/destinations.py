@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import robustsep as rs
-from formulations.errors import InputError
 from robustsep.cli.terminal import tell
+from robustsep.data.errors import InputError
 
 INPUTS, OUTPUTS = ("data", "model"), ("save", "plot", "output")
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from formulations.dataset import Dataset
-from formulations.errors import InputError
-from formulations.record import Formulation
 from robustsep.cli.parameters import dashed, require_parameter, value_of
 from robustsep.cli.terminal import tell
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError
 from robustsep.files.data.error_bars import error_bars
-from robustsep.models.splitting import scaled_bars
+from robustsep.modelling.formulation import Formulation
+from robustsep.results.splitting import scaled_bars
 
 SIZES = {
     "rho": "their size in the file's units: a number, or one for each feature",

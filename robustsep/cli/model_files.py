@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import robustsep as rs
-from formulations.dataset import Dataset
-from formulations.errors import InputError
 from robustsep.cli.data_options import given_options, read_data
 from robustsep.cli.terminal import tell
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError
 from robustsep.files.data.request import FIXED_BY_SCHEMA
 from robustsep.files.data.schema import Feature, Schema
 

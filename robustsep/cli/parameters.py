@@ -4,9 +4,9 @@ import inspect
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import Any
 
-from formulations.catalogue import lookup, names
-from formulations.errors import InputError, listing
-from formulations.record import Formulation
+from robustsep.data.errors import InputError, listing
+from robustsep.formulations.catalogue import lookup, names
+from robustsep.modelling.formulation import Formulation
 
 PREFIX = "parameter "  # keeps a parameter's name apart from those of other options
 ERROR_BARS = ("uncertainty", "rho", "rho_below", "rho_above")  # they have units, and options of their own

@@ -6,8 +6,8 @@ import importlib
 import re
 from typing import Any, NoReturn
 
-from formulations.errors import InputError, unknown
 from robustsep import __version__
+from robustsep.data.errors import InputError, unknown
 
 COMMANDS = {
     "list": "name the formulations and the built-in data sets",

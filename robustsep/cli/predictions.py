@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.dataset import Dataset
-from formulations.errors import listing
-from formulations.tasks import Task
-from robustsep.certificates.certificate import as_text
+from robustsep.api.predicting import Predictions
+from robustsep.checker.certificate import as_text
 from robustsep.cli.wording import places
+from robustsep.data.arrays import Array
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import listing
+from robustsep.data.tasks import Task
 from robustsep.files.data.request import counted
-from robustsep.predicting import Predictions
 
 MOST_ROWS, MOST_CLASSES, MOST_COLUMNS = 10, 30, 8
 

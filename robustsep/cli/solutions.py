@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from formulations.dataset import Dataset
-from formulations.errors import listing
-from robustsep.certificates.certificate import as_text
+from robustsep.api.predicting import predictions_of
+from robustsep.api.solution import Solution
+from robustsep.checker.certificate import as_text
 from robustsep.cli.predictions import training_lines
 from robustsep.cli.wording import (
     certificate_lines,
@@ -17,9 +17,9 @@ from robustsep.cli.wording import (
     weight_lines,
     witness_in_file_terms,
 )
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import listing
 from robustsep.files.data.schema import named_classes
-from robustsep.predicting import predictions_of
-from robustsep.solution import Solution
 
 MOST_CLASSES = 12
 

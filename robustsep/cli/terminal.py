@@ -9,7 +9,7 @@ import unicodedata
 from contextlib import suppress
 from typing import Any
 
-from formulations.errors import InputError
+from robustsep.data.errors import InputError
 
 SPELLINGS = {
     "‖": "||",

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from formulations.dataset import Dataset
-from formulations.errors import listing
-from robustsep.certificates.certificate import Certificate
+from robustsep.checker.certificate import Certificate
 from robustsep.cli.terminal import as_options
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import listing
 from robustsep.files.data.request import counted
 
 Lines = list[tuple[str, str]]

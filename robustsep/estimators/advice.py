@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable
 from typing import Any
 
-from formulations.errors import InputError
+from robustsep.data.errors import InputError
 
 NO_NEED = "Leave it out: the method is chosen for you, and the answer is checked."
 FOR_NAMES = {

@@ -8,21 +8,21 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from formulations.arrays import Array, as_matrix, column_names
-from formulations.catalogue import lookup
-from formulations.dataset import Dataset
-from formulations.errors import InputError, unknown
-from formulations.record import Formulation
-from formulations.remote import RemoteMatrix, is_dask, needs_memory
-from formulations.tasks import Task
+from robustsep.api.solution import NoModelError, Solution
+from robustsep.data.arrays import Array, as_matrix, column_names
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, unknown
+from robustsep.data.remote import RemoteMatrix, is_dask, needs_memory
+from robustsep.data.tasks import Task
 from robustsep.estimators.advice import refuse_names, refuse_values
 from robustsep.estimators.parts import solved_parts
 from robustsep.estimators.targets import with_class_codes
-from robustsep.models.ensembles import Ensemble, gathered, joined
-from robustsep.models.schemes import Part, class_scores, combined, packed, parts_of, winners
-from robustsep.models.splitting import is_precomputed
-from robustsep.solution import NoModelError, Solution
-from robustsep.threads import using_threads
+from robustsep.formulations.catalogue import lookup
+from robustsep.modelling.formulation import Formulation
+from robustsep.operators.threads import using_threads
+from robustsep.results.ensembles import Ensemble, gathered, joined
+from robustsep.results.schemes import Part, class_scores, combined, packed, parts_of, winners
+from robustsep.results.splitting import is_precomputed
 
 
 class Estimator(BaseEstimator):

@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
-from formulations.arrays import Array
-from formulations.dataset import Dataset
-from formulations.kernels import kernel_named
+from robustsep.data.arrays import Array
+from robustsep.data.dataset import Dataset
 from robustsep.estimators.base import Classifier, Estimator, Regressor
-from robustsep.models.fitted import least_inside
-from robustsep.models.splitting import is_precomputed
+from robustsep.modelling.kernels import kernel_named
+from robustsep.results.fitted import least_inside
+from robustsep.results.splitting import is_precomputed
 
 
 class KernelEstimator(Estimator):

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import log_expit, log_softmax
 from sklearn.utils.metaestimators import available_if
 
-from formulations.arrays import Array
-from formulations.dataset import Dataset
-from formulations.errors import InputError, unknown
-from formulations.losses import LOSSES
+from robustsep.data.arrays import Array
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, unknown
 from robustsep.estimators.base import Classifier, Estimator, Regressor
-from robustsep.models.splitting import scaled_bars
+from robustsep.modelling.losses import LOSSES
+from robustsep.results.splitting import scaled_bars
 
 JOINT_LOSSES = {
     "hinge": "crammer_singer",

@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from formulations.record import Formulation
-from robustsep.models.schemes import Part
-from robustsep.models.splitting import rows_of_params
-from robustsep.solution import Solution
+from robustsep.api.solution import Solution
+from robustsep.api.solving import solve
+from robustsep.modelling.formulation import Formulation
+from robustsep.operators.threads import parallel_map, using_threads
+from robustsep.results.schemes import Part
+from robustsep.results.splitting import rows_of_params
 from robustsep.solvers.kernel.methods import MOST_MIDDLING, MOST_SMALL, part_of_job
-from robustsep.solving import solve
-from robustsep.threads import parallel_map, using_threads
 
 AT_ONCE = 16  # parts, each of which holds a copy of its rows
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.dataset import Dataset
-from formulations.errors import InputError, listing, number, unknown
-from formulations.tasks import Task
+from robustsep.data.arrays import Array
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, listing, number, unknown
+from robustsep.data.tasks import Task
 
 MOST_FRACTIONAL_CLASSES = 20
 

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from formulations.errors import InputError
+from robustsep.data.errors import InputError
 
 FilePath = str | os.PathLike[str]
 

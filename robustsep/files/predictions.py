@@ -9,8 +9,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.errors import InputError
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError
 from robustsep.files.atomic import write_atomically
 
 SHEET_ROWS, SHEET_COLUMNS = 2**20, 2**14

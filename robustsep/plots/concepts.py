@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from formulations.errors import InputError, number
-from formulations.losses import loss_named
+from robustsep.data.errors import InputError, number
+from robustsep.modelling.losses import loss_named
 from robustsep.plots.style import GREY, INK, add_legend, annotate, axes_or_new, colour, stroke
 
 SUBSCRIPTS = {1: "₁", 2: "₂", np.inf: "∞"}

@@ -9,10 +9,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from formulations.arrays import Array
-from formulations.errors import InputError, number
-from robustsep.certificates.certificate import relative_gap
-from robustsep.flips import Robustness
+from robustsep.api.robustness import Robustness
+from robustsep.api.selection.cross_validation import CrossValidation
+from robustsep.api.solution import Solution
+from robustsep.checker.certificate import relative_gap
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError, number
 from robustsep.plots.style import (
     GOLD,
     GREY,
@@ -27,8 +29,6 @@ from robustsep.plots.style import (
     stroke,
 )
 from robustsep.plots.subject import problem_name, require_solution
-from robustsep.selection.cross_validation import CrossValidation
-from robustsep.solution import Solution
 
 MOST_CURVES = 12
 CHECKED: dict[str, Any] = {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from formulations.arrays import Array
+from robustsep.data.arrays import Array
 
 FEWEST_CROPPED = 50  # rows; among fewer, a far one is likely to be the point of the picture
 MOST_SLACK = 3  # of an axis's whole range over that of the bulk

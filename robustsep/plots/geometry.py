@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.uncertainty import Box, Uncertainty
+from robustsep.data.arrays import Array
+from robustsep.modelling.uncertainty import Box, Uncertainty
 
 COMPASS = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]])
 MOST_CORNERS = 400

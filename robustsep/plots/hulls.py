@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from formulations.arrays import Array
-from formulations.errors import InputError
-from formulations.kernels import gram_of
-from formulations.reduced_hull import weight_cap
-from formulations.uncertainty import Box
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError
+from robustsep.formulations.reduced_hull import weight_cap
+from robustsep.modelling.kernels import gram_of
+from robustsep.modelling.uncertainty import Box
 from robustsep.plots import geometry
 from robustsep.plots.scene import MOST_MARKED, Scene
 from robustsep.plots.style import GREY, INK, colour

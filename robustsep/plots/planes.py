@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from formulations.arrays import Array
-from formulations.uncertainty import Uncertainty, of_rows, uncertainty_named
+from robustsep.data.arrays import Array
+from robustsep.modelling.uncertainty import Uncertainty, of_rows, uncertainty_named
 from robustsep.plots import geometry
 from robustsep.plots.scene import MOST_MARKED, Scene
 from robustsep.plots.subject import MARGINS, Subject

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from formulations.arrays import Array
-from formulations.tasks import Task
+from robustsep.data.arrays import Array
+from robustsep.data.tasks import Task
 from robustsep.plots.scene import MOST_MARKED, Scene, key
 from robustsep.plots.style import GREY, INK, colour
 from robustsep.plots.subject import Subject

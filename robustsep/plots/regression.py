@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from formulations.arrays import as_numbers
+from robustsep.data.arrays import as_numbers
 from robustsep.plots.scene import Scene
 from robustsep.plots.subject import Subject
 from robustsep.plots.views import View, feature_label, plain_view

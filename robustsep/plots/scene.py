@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from formulations.arrays import Array
+from robustsep.data.arrays import Array
 from robustsep.plots import geometry
 from robustsep.plots.framing import box_around, bulk_box, frame_around, is_inside
 from robustsep.plots.style import COLOURS, GOLD, GREY, INK, add_legend, annotate, colour, marker

@@ -4,14 +4,14 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from formulations.tasks import Task
+from robustsep.api.solution import Solution
+from robustsep.data.tasks import Task
 from robustsep.plots.hulls import draw_hulls
 from robustsep.plots.planes import draw_plane
 from robustsep.plots.regions import draw_classes, draw_kernel
 from robustsep.plots.regression import draw_regression
 from robustsep.plots.style import axes_or_new
 from robustsep.plots.subject import HULLS, MARGINS, Subject
-from robustsep.solution import Solution
 
 
 def plot_solution(solution: Solution, ax: Axes | None = None, **options: Any) -> Axes:

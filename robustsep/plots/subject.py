@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array, as_numbers
-from formulations.dataset import Dataset
-from formulations.errors import InputError, flag, number, unknown
-from formulations.losses import Loss, loss_named
-from formulations.tasks import Task
-from formulations.uncertainty import Uncertainty, uncertainty_named
+from robustsep.api.solution import Solution
+from robustsep.data.arrays import Array, as_numbers
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, flag, number, unknown
+from robustsep.data.tasks import Task
 from robustsep.files.data.schema import named_classes
-from robustsep.models.fitted import LinearModel
+from robustsep.modelling.losses import Loss, loss_named
+from robustsep.modelling.uncertainty import Uncertainty, uncertainty_named
 from robustsep.plots.style import class_names, plain
-from robustsep.solution import Solution
+from robustsep.results.fitted import LinearModel
 
 HULLS = ("convex_hull", "reduced_hull")
 MARGINS = ("feasibility", "hard_margin", "sphere", "box")

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from formulations.errors import InputError
-from robustsep.certificates.certificate import relative_gap
+from robustsep.api.solution import Solution
+from robustsep.api.verification.report import Identity, Report
+from robustsep.checker.certificate import relative_gap
+from robustsep.data.errors import InputError
 from robustsep.plots.curves import plot_bounds
 from robustsep.plots.solutions import plot_solution
 from robustsep.plots.style import GREY, SMALL, TEXT, TITLE, colour, new_figure, plain
-from robustsep.solution import Solution
-from robustsep.verification.report import Identity, Report
 
 PANEL = 5.6  # inches
 ROUNDING = 1e-16

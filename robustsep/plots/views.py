@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import norm  # unlike NumPy's, it cannot overflow
 
-from formulations.arrays import Array, Matrix
-from formulations.dataset import Dataset
-from formulations.kernels import Gram
+from robustsep.data.arrays import Array, Matrix
+from robustsep.data.dataset import Dataset
+from robustsep.modelling.kernels import Gram
 from robustsep.plots.style import plain
 
 SAMPLE = 2000  # rows that choose a direction

@@ -5,8 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
-from formulations.arrays import Array
-from formulations.errors import InputError, number
+from robustsep.api.selection.paths import Path
+from robustsep.api.solution import Solution
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError, number
 from robustsep.files.data.schema import named_classes
 from robustsep.plots.curves import parameter_axis
 from robustsep.plots.style import (
@@ -22,8 +24,6 @@ from robustsep.plots.style import (
     stroke,
 )
 from robustsep.plots.subject import problem_name, require_solution
-from robustsep.selection.paths import Path
-from robustsep.solution import Solution
 
 MOST_CURVES = 300
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from formulations.penalties import L2
-from formulations.record import Problem
-from formulations.remote import needs_memory
-from formulations.structures import Risk
-from robustsep.passes.rows import TEACHING_SIZE, rows_of
+from robustsep.data.remote import needs_memory
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.penalties import L2
+from robustsep.modelling.structures import Risk
+from robustsep.operators.rows import TEACHING_SIZE, rows_of
 from robustsep.solvers.linear.form import form_of, is_linear
 from robustsep.solvers.linear.row_generation import is_short
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.kernel_structure import KernelRisk
-from formulations.multiclass_parts import ClassRisk
-from formulations.record import Problem
-from formulations.structures import Risk
-from robustsep.certificates.point import Point
+from robustsep.checker.point import Point
+from robustsep.data.arrays import Array
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.multiclass_parts import ClassRisk
+from robustsep.modelling.structures import Risk
 from robustsep.solvers.kernel import general
 from robustsep.solvers.linear.answers import tidied
 from robustsep.solvers.linear.form import Form, Iterate, form_of, is_linear

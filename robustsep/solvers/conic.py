@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from formulations.catalogue import lookup
-from formulations.convex_hull import DUAL_NORM
-from formulations.dataset import Dataset
-from formulations.errors import InputError, require_memory
-from formulations.kernel_structure import KernelRisk
-from formulations.modelling import cp
-from formulations.record import Problem
-from formulations.remote import needs_memory
-from formulations.structures import Hull, Margin
-from robustsep.certificates.point import Point
+from robustsep.checker.point import Point
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, require_memory
+from robustsep.data.remote import needs_memory
+from robustsep.formulations.catalogue import lookup
+from robustsep.formulations.convex_hull import DUAL_NORM
+from robustsep.modelling.building import cp
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.structures import Hull, Margin
 from robustsep.solvers.cleaning import cleaned
 from robustsep.solvers.kernel import general as kernel
 from robustsep.solvers.run import Run, Solver

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from formulations.record import Problem
-from robustsep.certificates import declared
-from robustsep.certificates.certificate import Certificate, relative_gap
-from robustsep.certificates.checker import certificate_from
-from robustsep.certificates.point import Evidence
+from robustsep.checker import declared
+from robustsep.checker.certificate import Certificate, relative_gap
+from robustsep.checker.check import certificate_from
+from robustsep.checker.point import Evidence
+from robustsep.modelling.formulation import Problem
 from robustsep.solvers import conic
 from robustsep.solvers.cleaning import dustless
 from robustsep.solvers.run import Run

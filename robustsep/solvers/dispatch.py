@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from formulations.errors import InputError, unknown
-from formulations.record import Problem
-from robustsep.certificates.certificate import Certificate
-from robustsep.certificates.checker import check
-from robustsep.certificates.point import Point
+from robustsep.checker.certificate import Certificate
+from robustsep.checker.check import check
+from robustsep.checker.point import Point
+from robustsep.data.errors import InputError, unknown
+from robustsep.modelling.formulation import Problem
 from robustsep.solvers import conic
 from robustsep.solvers.admission import admitted
 from robustsep.solvers.kernel import methods as kernel

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from formulations.record import Problem
-from robustsep.certificates.certificate import relative_gap
-from robustsep.certificates.point import Point
+from robustsep.checker.certificate import relative_gap
+from robustsep.checker.point import Point
+from robustsep.modelling.formulation import Problem
 
 PROGRESS_AFTER = 2.0  # seconds
 

@@ -10,7 +10,7 @@ from typing import cast
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from formulations.errors import InputError, unknown
+from robustsep.data.errors import InputError, unknown
 from robustsep.plots.style import FORMATS, has_window, image_format, new_figure, panels, save
 from robustsep.teaching import figures
 from robustsep.teaching.growing import PER_SECOND, animate_growth, draw_growth

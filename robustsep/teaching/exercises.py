@@ -4,9 +4,9 @@ import inspect
 import math
 from dataclasses import dataclass
 
-from formulations.catalogue import lookup
-from formulations.errors import InputError, unknown
-from robustsep.certificates.certificate import Certificate
+from robustsep.checker.certificate import Certificate
+from robustsep.data.errors import InputError, unknown
+from robustsep.formulations.catalogue import lookup
 
 
 class Source(str):

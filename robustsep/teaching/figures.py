@@ -3,15 +3,15 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from formulations.dataset import Dataset
 from robustsep import plots
+from robustsep.api.robustness import robustness
+from robustsep.api.selection.cross_validation import cross_validate
+from robustsep.api.selection.paths import path
+from robustsep.api.solution import Solution
+from robustsep.api.solving import solve
+from robustsep.data.dataset import Dataset
 from robustsep.files.data.loading import load
 from robustsep.files.data.teaching import generate
-from robustsep.flips import robustness
-from robustsep.selection.cross_validation import cross_validate
-from robustsep.selection.paths import path
-from robustsep.solution import Solution
-from robustsep.solving import solve
 
 NEGATIVES = [(-0.7, -0.05), (-0.95, -1.9), (-2.1, 1.0), (-2.2, -0.6), (-2.6, -2.1), (-3.4, 0.3), (1.6, 0.2)]
 POSITIVES = [(0.45, 0.65), (0.95, -0.7), (1.2, 2.3), (2.0, 1.0), (2.7, -0.6), (3.0, 2.0), (-1.5, -1.3)]

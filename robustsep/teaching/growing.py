@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from formulations.arrays import Array
-from formulations.uncertainty import uncertainty_named
+from robustsep.api.solution import Solution
+from robustsep.data.arrays import Array
+from robustsep.modelling.uncertainty import uncertainty_named
 from robustsep.plots import geometry, plot_solution
 from robustsep.plots.framing import frame_around
 from robustsep.plots.style import GREY
-from robustsep.solution import Solution
 
 FRAMES, PAUSE, PER_SECOND = 28, 14, 10
 

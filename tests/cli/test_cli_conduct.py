@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import robustsep as rs
-from robustsep.threads import thread_count
+from robustsep.operators.threads import thread_count
 
 PROGRAM = [sys.executable, "-m", "robustsep"]
 

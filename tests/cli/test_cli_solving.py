@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import robustsep as rs
-from formulations import catalogue, soft_margin
 from robustsep.cli.data_options import OPTIONS
 from robustsep.cli.parser import COMMANDS
+from robustsep.formulations import catalogue, soft_margin
 
 MANUAL = (Path(__file__).parents[2] / "docs/command-line.md").read_text(encoding="utf-8")
 NEEDS = {

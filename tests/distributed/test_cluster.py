@@ -12,8 +12,8 @@ import scipy.sparse as sp
 from joblib import parallel_config
 
 import robustsep as rs
-from formulations.remote import RemoteMatrix
 from robustsep.cli import main
+from robustsep.data.remote import RemoteMatrix
 
 da = pytest.importorskip("dask.array", reason="Dask is not installed")
 pytest.importorskip("distributed", reason="Dask's distributed scheduler is not installed")

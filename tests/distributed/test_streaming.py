@@ -9,10 +9,10 @@ import pytest
 import scipy.sparse as sp
 
 import robustsep as rs
-from formulations import remote
-from formulations.arrays import dense
-from robustsep.passes import dask_rows
-from robustsep.passes.rows import rows_of
+from robustsep.data import remote
+from robustsep.data.arrays import dense
+from robustsep.operators import dask_rows
+from robustsep.operators.rows import rows_of
 
 da = pytest.importorskip("dask.array", reason="Dask is not installed")
 dd = pytest.importorskip("dask.dataframe", reason="Dask's data frames are not installed")

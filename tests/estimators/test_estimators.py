@@ -19,6 +19,7 @@ from sklearn.svm import SVC, SVR, OneClassSVM
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import robustsep as rs
+from robustsep.api.predicting import predictions_of
 from robustsep.estimators import (
     KernelClassifier,
     KernelRegressor,
@@ -27,8 +28,7 @@ from robustsep.estimators import (
     OneClassDetector,
     RobustClassifier,
 )
-from robustsep.predicting import predictions_of
-from robustsep.threads import using_threads
+from robustsep.operators.threads import using_threads
 
 IRIS = load_iris(return_X_y=True)
 

@@ -20,7 +20,7 @@ from scipy.optimize import linprog
 from sklearn import datasets
 from sklearn.datasets import load_iris
 
-from formulations.errors import InputError
+from robustsep.data.errors import InputError
 from robustsep.files.data.builtin import NAMES
 from robustsep.files.data.loading import load
 

@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse as sp
 from sklearn.datasets import dump_svmlight_file
 
-from formulations.errors import InputError
+from robustsep.data.errors import InputError
 from robustsep.files.data import libsvm, sources
 from robustsep.files.data.loading import load
 from robustsep.files.data.request import DataWarning

@@ -16,10 +16,10 @@ import pytest
 import scipy.sparse as sp
 
 import robustsep as rs
-from formulations import soft_margin
-from robustsep.certificates.point import Point
+from robustsep.checker.point import Point
 from robustsep.files.saved import archive as saving_archive
 from robustsep.files.saved.fingerprint import fingerprint
+from robustsep.formulations import soft_margin
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(30, 3)) * (RNG.random((30, 3)) < 0.8)

@@ -6,8 +6,8 @@ import json
 import numpy as np
 import pytest
 
-from formulations.dataset import Dataset
-from formulations.errors import InputError
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError
 from robustsep.files.data.error_bars import error_bars
 from robustsep.files.data.loading import load
 from robustsep.files.data.request import DataWarning

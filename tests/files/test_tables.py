@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 
-from formulations.errors import InputError
+from robustsep.data.errors import InputError
 from robustsep.files.data import delimited
 from robustsep.files.data.loading import load
 from robustsep.files.data.request import DataWarning

@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 
 import robustsep as rs
 from robustsep.plots import geometry
-from tests.drawn import dots, in_frame, layers, legend_texts, line, new_axes, polygons, signed_distances
+from tests.support.drawn import dots, in_frame, layers, legend_texts, line, new_axes, polygons, signed_distances
 
 
 def draw(name, data, plot=rs.plots.plot_solution, **params):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import robustsep as rs
-from tests.drawn import dots, in_frame, legend_texts, line, new_axes
+from tests.support.drawn import dots, in_frame, legend_texts, line, new_axes
 
 
 def heavy_tailed(p, n=400, seed=0):

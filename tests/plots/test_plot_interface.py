@@ -7,11 +7,11 @@ from dataclasses import replace
 import matplotlib
 import numpy as np
 import pytest
+from robustsep.formulations.catalogue import BUILT_IN
 
 import robustsep as rs
-from formulations.catalogue import BUILT_IN
-from robustsep.verification.report import Identity
-from tests.drawn import dots, in_frame, layers, legend_texts, line, new_axes
+from robustsep.api.verification.report import Identity
+from tests.support.drawn import dots, in_frame, layers, legend_texts, line, new_axes
 
 NOISE = np.random.default_rng(0).normal(size=(12, 3))
 SIGNS = np.arange(12) % 2

@@ -9,7 +9,7 @@ import robustsep as rs
 from robustsep.teaching import demos, growing
 from robustsep.teaching.exercises import mark, source
 from robustsep.teaching.figures import largest
-from tests.drawn import layers, new_axes, polygons, signed_distances
+from tests.support.drawn import layers, new_axes, polygons, signed_distances
 
 
 @pytest.mark.parametrize("name", demos.DEMOS)

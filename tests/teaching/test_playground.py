@@ -9,7 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import robustsep as rs
 from robustsep.teaching.playground import new_playground, run_playground, state
-from tests.drawn import dots, layers, line
+from tests.support.drawn import dots, layers, line
 
 
 class Canvas(FigureCanvasAgg):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import robustsep as rs
-from robustsep.certificates.certificate import as_text
+from robustsep.checker.certificate import as_text
 from robustsep.cli.answers import Answer, add_json_option
 from robustsep.cli.data_options import add_data_options
 from robustsep.cli.model_files import (

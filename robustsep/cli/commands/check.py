@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import robustsep as rs
-from robustsep.certificates.certificate import as_text
+from robustsep.checker.certificate import as_text
 from robustsep.cli.answers import Answer, add_json_option
 from robustsep.cli.data_options import add_data_options
 from robustsep.cli.model_files import SAVED, add_model_argument, read_model, read_training_data

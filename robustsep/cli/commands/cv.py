@@ -5,10 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import robustsep as rs
-from formulations.catalogue import lookup
-from formulations.dataset import Dataset
-from formulations.errors import InputError, number
-from formulations.tasks import Task
 from robustsep.cli.answers import Answer
 from robustsep.cli.data_options import read_data
 from robustsep.cli.destinations import add_plot_option, add_save_option, picture, require_writable, writer
@@ -16,6 +12,10 @@ from robustsep.cli.error_options import SIZES, error_parameters, require_use_of_
 from robustsep.cli.parameters import dashed, parameters, solver_options
 from robustsep.cli.problem_options import add_problem_options
 from robustsep.cli.terminal import tell
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, number
+from robustsep.data.tasks import Task
+from robustsep.formulations.catalogue import lookup
 
 USAGE = "NAME DATA"
 

@@ -3,10 +3,10 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from formulations.errors import InputError
-from robustsep.certificates.certificate import as_text
+from robustsep.checker.certificate import as_text
 from robustsep.cli.answers import Answer, add_json_option
 from robustsep.cli.destinations import require_writable, writer
+from robustsep.data.errors import InputError
 
 USAGE = "[NAME]"
 

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 import robustsep as rs
-from formulations.catalogue import lookup
 from robustsep.cli.answers import Answer, add_json_option
+from robustsep.formulations.catalogue import lookup
 
 USAGE = "NAME"
 

@@ -3,10 +3,10 @@
 import textwrap
 from argparse import ArgumentParser, Namespace
 
-from formulations.catalogue import lookup, names
-from robustsep.certificates.certificate import as_text
+from robustsep.checker.certificate import as_text
 from robustsep.cli.answers import Answer, add_json_option
 from robustsep.files.data.builtin import NAMES
+from robustsep.formulations.catalogue import lookup, names
 
 USAGE = ""
 

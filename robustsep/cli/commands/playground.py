@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from formulations.errors import InputError, number
 from robustsep.cli.answers import Answer
+from robustsep.data.errors import InputError, number
 
 USAGE = ""
 

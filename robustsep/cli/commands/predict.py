@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from formulations.dataset import Dataset
-from formulations.errors import InputError
+from robustsep.api.predicting import flips_of, predictions_of
 from robustsep.cli.answers import Answer, add_json_option
 from robustsep.cli.data_options import add_data_options, data_fields
 from robustsep.cli.destinations import require_writable, writer
@@ -18,8 +17,9 @@ from robustsep.cli.model_files import ANY_MODEL, add_model_argument, read_model,
 from robustsep.cli.parameters import add_solver_options
 from robustsep.cli.predictions import columns_of, flips_text, metrics_text, preview_text
 from robustsep.cli.terminal import show, tell
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError
 from robustsep.files.predictions import as_csv, write_predictions
-from robustsep.predicting import flips_of, predictions_of
 
 USAGE = "MODEL DATA"
 OTHER_FORMATS = (".xls", ".ods", ".parquet", ".npz", ".npy", ".json", ".tsv", ".gz", ".bz2", ".xz", ".zip")

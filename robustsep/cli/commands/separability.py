@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
 import robustsep as rs
-from robustsep.certificates.certificate import as_text
+from robustsep.checker.certificate import as_text
 from robustsep.cli.answers import Answer, add_json_option
 from robustsep.cli.data_options import add_data_options, data_fields, read_data
 from robustsep.cli.error_options import add_error_options, error_parameters

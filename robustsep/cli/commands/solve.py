@@ -4,8 +4,6 @@ import os
 from argparse import ArgumentParser, Namespace
 
 import robustsep as rs
-from formulations.catalogue import lookup
-from formulations.remote import needs_memory
 from robustsep.cli.answers import Answer
 from robustsep.cli.data_options import data_fields, read_data
 from robustsep.cli.destinations import add_plot_option, add_save_option, picture, require_writable, writer
@@ -13,6 +11,8 @@ from robustsep.cli.error_options import error_parameters, require_use_of_errors
 from robustsep.cli.parameters import parameters, solver_options
 from robustsep.cli.problem_options import add_problem_options
 from robustsep.cli.solutions import solution_fields, solution_text
+from robustsep.data.remote import needs_memory
+from robustsep.formulations.catalogue import lookup
 
 USAGE = "NAME DATA"
 

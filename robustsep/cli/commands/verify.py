@@ -4,8 +4,6 @@ With a NAME, compare that formulation's primal with its dual."""
 from argparse import ArgumentParser, Namespace
 
 import robustsep as rs
-from formulations.catalogue import lookup
-from formulations.errors import InputError
 from robustsep.cli.answers import Answer
 from robustsep.cli.data_options import data_fields, read_data
 from robustsep.cli.destinations import add_plot_option, picture, require_writable
@@ -17,6 +15,8 @@ from robustsep.cli.error_options import (
 from robustsep.cli.parameters import dashed, parameters, solver_options
 from robustsep.cli.problem_options import add_problem_options
 from robustsep.cli.wording import in_file_terms
+from robustsep.data.errors import InputError
+from robustsep.formulations.catalogue import lookup
 
 USAGE = "[NAME] DATA"
 

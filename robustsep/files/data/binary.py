@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array
-from formulations.errors import MAX_FEATURES, InputError, require_memory, unknown
+from robustsep.data.arrays import Array
+from robustsep.data.errors import MAX_FEATURES, InputError, require_memory, unknown
 from robustsep.files.data.cells import EXACT_INTEGERS
 from robustsep.files.data.request import Request, option, quoted
 from robustsep.files.data.sources import Content, reading_as

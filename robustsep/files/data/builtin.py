@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from formulations.arrays import Array
+from robustsep.data.arrays import Array
 from robustsep.files.data.request import Request
 from robustsep.files.data.table import Table
 from robustsep.files.data.teaching import GENERATORS, generate

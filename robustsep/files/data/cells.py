@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
+from robustsep.data.arrays import Array
 from robustsep.files.data.request import Request
 from robustsep.files.data.table import Table, as_text
 

@@ -3,12 +3,12 @@
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix
-from formulations.errors import require_memory
+from robustsep.data.arrays import Array, Matrix
+from robustsep.data.errors import require_memory
 from robustsep.files.data.cells import Column
 from robustsep.files.data.request import Request, counted, quoted
 from robustsep.files.data.schema import Feature
-from robustsep.threads import parallel_map
+from robustsep.operators.threads import parallel_map
 
 SPARSE_FROM = 2**22  # cells of X, of which at most a tenth may be non-zero
 

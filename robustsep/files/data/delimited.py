@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from formulations.errors import InputError, require_memory
+from robustsep.data.errors import InputError, require_memory
 from robustsep.files.data.header import SAMPLE, find_top
 from robustsep.files.data.layout import gather, wanted_rows
 from robustsep.files.data.request import Request, option, places

@@ -12,7 +12,7 @@ from robustsep.files.data.header import Top
 from robustsep.files.data.layout import make_table, may_be_note
 from robustsep.files.data.request import Request
 from robustsep.files.data.table import Row, Table, is_filled
-from robustsep.threads import parallel_map
+from robustsep.operators.threads import parallel_map
 
 RETRIES = 4  # each finds one more column with a word in it
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix, as_numbers, dense
-from formulations.dataset import Dataset
-from formulations.errors import InputError, number
+from robustsep.data.arrays import Array, Matrix, as_numbers, dense
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, number
 from robustsep.files.data.cells import Column
 from robustsep.files.data.coding import filled, standard_deviation
 from robustsep.files.data.request import option, places

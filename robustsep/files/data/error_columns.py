@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from formulations.errors import InputError
+from robustsep.data.errors import InputError
 from robustsep.files.data.cells import looks_measured, missing_marks
 from robustsep.files.data.header import SAMPLE
 from robustsep.files.data.request import Request, option, quoted, several

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from formulations.arrays import Array
-from formulations.dataset import Dataset
-from formulations.errors import InputError
+from robustsep.data.arrays import Array
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError
 from robustsep.files.data.binary import arrow_cells, index_first
 from robustsep.files.data.cells import Column, missing_marks, parse_column
 from robustsep.files.data.labels import label_values
@@ -24,7 +24,7 @@ from robustsep.files.data.selection import Selection, keep_classes, row_weights,
 from robustsep.files.data.sources import reading_as
 from robustsep.files.data.sparse import for_tables
 from robustsep.files.data.table import Table, column_names
-from robustsep.passes.rows import rows_of
+from robustsep.operators.rows import rows_of
 
 OPTIONS = {"label", "classes", "features", "drop", "weight", "standardize"}
 BLOCK_CELLS = 2**22  # small row groups of one file are read together, up to this size

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from formulations.errors import InputError
+from robustsep.data.errors import InputError
 from robustsep.files.data.cells import looks_measured, looks_numeric, missing_marks
 from robustsep.files.data.request import Request, option, places, quoted
 from robustsep.files.data.table import Row, as_text, is_filled, name_key

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import LARGEST_VALUE, Array
-from formulations.errors import InputError
+from robustsep.data.arrays import LARGEST_VALUE, Array
+from robustsep.data.errors import InputError
 from robustsep.files.data.cells import EXACT_INTEGERS, Column, looks_numeric, to_number
 from robustsep.files.data.request import option, places, quoted
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.errors import InputError, unknown
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError, unknown
 from robustsep.files.data.cells import EXACT_INTEGERS, Column, to_number
 from robustsep.files.data.request import Request, counted, option, places, quoted, several
 from robustsep.files.data.table import as_text, grouped, spelling_key

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from formulations.errors import InputError, require_memory
+from robustsep.data.errors import InputError, require_memory
 from robustsep.files.data.cells import looks_measured
 from robustsep.files.data.header import Top
 from robustsep.files.data.request import Request, counted, option, places, quoted, several

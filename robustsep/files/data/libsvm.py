@@ -9,13 +9,13 @@ import mmap
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array
-from formulations.errors import InputError, require_memory
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError, require_memory
 from robustsep.files.data.libsvm_lines import NOT_A_ROW, Chunk, parse_lines
 from robustsep.files.data.request import Request, option, places
 from robustsep.files.data.sources import Content
 from robustsep.files.data.sparse import SparseFile
-from robustsep.threads import parallel_map
+from robustsep.operators.threads import parallel_map
 
 COMPILED_FROM = 2**20  # bytes; below this, loading Numba takes longer than it saves
 CHUNK = 2**22

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import LARGEST_VALUE, Array
-from formulations.errors import MAX_FEATURES, InputError
+from robustsep.data.arrays import LARGEST_VALUE, Array
+from robustsep.data.errors import MAX_FEATURES, InputError
 from robustsep.files.data.cells import EXACT_INTEGERS
 from robustsep.files.data.request import quoted
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import LARGEST_VALUE, Array
-from formulations.errors import MAX_FEATURES
-from robustsep.jit import compiled_strictly
+from robustsep.data.arrays import LARGEST_VALUE, Array
+from robustsep.data.errors import MAX_FEATURES
+from robustsep.operators.jit import compiled_strictly
 
 SPACE, TAB, NEWLINE, RETURN, HASH, COLON, PLUS, MINUS, POINT, ZERO, LETTER_E = b" \t\n\r#:+-.0e"
 QID = tuple(b"qid:")

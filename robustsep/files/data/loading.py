@@ -6,8 +6,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from formulations.dataset import Dataset
-from formulations.errors import InputError
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError
 from robustsep.files.data.binary import read_numpy, read_parquet
 from robustsep.files.data.builtin import NAMES, read_builtin
 from robustsep.files.data.delimited import read_delimited

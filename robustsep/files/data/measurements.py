@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.errors import InputError
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError
 from robustsep.files.data.cells import WITH_ERROR, Column, Percentage, parse_columns
 from robustsep.files.data.error_columns import ABOUT_ERRORS, PERCENT, RELATIVE, words_of
 from robustsep.files.data.request import Request, option, quoted

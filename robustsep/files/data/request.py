@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from formulations.errors import InputError, flag, listing, number, unknown
+from robustsep.data.errors import InputError, flag, listing, number, unknown
 from robustsep.files.data.schema import Schema
 
 LAYOUT = ("format", "header", "separator", "decimal", "encoding", "sheet", "missing_values", "n", "seed")

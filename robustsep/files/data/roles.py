@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from formulations.errors import InputError
+from robustsep.data.errors import InputError
 from robustsep.files.data.cells import looks_numeric
 from robustsep.files.data.error_columns import ERROR_OPTIONS, Pairs, evident_pairs, stated_pairs
 from robustsep.files.data.header import SAMPLE

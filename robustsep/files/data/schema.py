@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array, Matrix, dense
-from formulations.errors import InputError, require_memory
+from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.data.errors import InputError, require_memory
 
 
 @dataclass(frozen=True)

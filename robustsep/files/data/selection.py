@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.errors import InputError
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError
 from robustsep.files.data import kinds
 from robustsep.files.data.cells import Column
 from robustsep.files.data.labels import in_one_spelling, pick_classes, respelled

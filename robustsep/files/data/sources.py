@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from formulations.errors import InputError, require_memory
+from robustsep.data.errors import InputError, require_memory
 from robustsep.files.data.request import Request, option, quoted
 
 Content: TypeAlias = Any  # bytes, or a memory map of them

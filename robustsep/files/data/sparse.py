@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix
-from formulations.dataset import Dataset
-from formulations.errors import MAX_FEATURES, InputError, require_memory
+from robustsep.data.arrays import Array, Matrix
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import MAX_FEATURES, InputError, require_memory
 from robustsep.files.data.cells import missing_marks, parse_column
 from robustsep.files.data.error_bars import column_spreads
 from robustsep.files.data.error_columns import ERROR_OPTIONS

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from formulations.arrays import Array
-from formulations.errors import InputError, unknown
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError, unknown
 from robustsep.files.data.request import quoted, several
 
 Row = tuple[int, Sequence[Any]]  # its number in the file, and its cells

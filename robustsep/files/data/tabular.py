@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.dataset import Dataset
-from formulations.errors import InputError, listing
+from robustsep.data.arrays import Array
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, listing
 from robustsep.files.data import kinds
 from robustsep.files.data.cells import EXACT_INTEGERS, missing_marks, parse_column
 from robustsep.files.data.coding import encode, learn_feature
@@ -19,7 +19,7 @@ from robustsep.files.data.roles import Roles, bars_of, choose_roles, match_roles
 from robustsep.files.data.schema import Feature, Schema
 from robustsep.files.data.selection import Selection, keep_classes, row_weights, settle_gaps, settle_label
 from robustsep.files.data.table import Table, as_text
-from robustsep.threads import parallel_map
+from robustsep.operators.threads import parallel_map
 
 THREADS_FROM = 50_000  # rows; with fewer, the threads only wait for each other
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.errors import InputError, require_memory, unknown
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError, require_memory, unknown
 
 Points = tuple[Array, Array]
 Random = np.random.Generator

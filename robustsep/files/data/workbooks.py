@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from formulations.errors import InputError, require_memory, unknown
+from robustsep.data.errors import InputError, require_memory, unknown
 from robustsep.files.data.cells import EXACT_INTEGERS, Percentage, looks_measured
 from robustsep.files.data.header import SAMPLE, find_top
 from robustsep.files.data.layout import gather, wanted_rows

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.errors import InputError, flag, listing, require_memory, unknown
-from formulations.tasks import Task
+from robustsep.api.solution import Solution
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError, flag, listing, require_memory, unknown
+from robustsep.data.tasks import Task
 from robustsep.files.atomic import write_atomically
 from robustsep.files.foreign.model import LARGEST_LABEL, SOLVER_TYPES
 from robustsep.files.foreign.writing import liblinear_lines, libsvm_lines
-from robustsep.models.ensembles import Ensemble, KernelEnsemble, alone, scaled
-from robustsep.models.fitted import LinearModel
-from robustsep.models.schemes import pairs
-from robustsep.solution import Solution
+from robustsep.results.ensembles import Ensemble, KernelEnsemble, alone, scaled
+from robustsep.results.fitted import LinearModel
+from robustsep.results.schemes import pairs
 
 FORMATS = ("liblinear", "libsvm")
 SVM_TYPE_FOR = {Task.REGRESSION: "epsilon_svr", Task.UNLABELLED: "one_class"}

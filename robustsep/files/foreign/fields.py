@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import LARGEST_VALUE, Array
-from formulations.errors import InputError, unknown
+from robustsep.data.arrays import LARGEST_VALUE, Array
+from robustsep.data.errors import InputError, unknown
 from robustsep.files.data.request import quoted
 from robustsep.files.foreign.model import (
     LARGEST_LABEL,

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix, as_matrix, dense
-from formulations.dataset import Dataset
-from formulations.errors import InputError, require_memory
-from formulations.tasks import Task
-from robustsep.models.ensembles import Ensemble, KernelEnsemble, simplified
-from robustsep.models.fitted import LinearModel, NoModelError
-from robustsep.models.schemes import class_scores, winners
-from robustsep.threads import using_threads
+from robustsep.data.arrays import Array, Matrix, as_matrix, dense
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, require_memory
+from robustsep.data.tasks import Task
+from robustsep.operators.threads import using_threads
+from robustsep.results.ensembles import Ensemble, KernelEnsemble, simplified
+from robustsep.results.fitted import LinearModel, NoModelError
+from robustsep.results.schemes import class_scores, winners
 
 # LIBLINEAR's solver_type, and the loss and penalty that it minimises.
 SOLVER_TYPES = {

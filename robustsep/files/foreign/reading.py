@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array
-from formulations.errors import MAX_FEATURES, InputError, flag, number
-from formulations.kernels import Kernel
+from robustsep.data.arrays import Array
+from robustsep.data.errors import MAX_FEATURES, InputError, flag, number
 from robustsep.files.data.libsvm import read_libsvm
 from robustsep.files.data.request import Request
 from robustsep.files.foreign.fields import Header, body_lines, number_table
@@ -23,9 +22,10 @@ from robustsep.files.foreign.model import (
     Sigmoid,
     widened,
 )
-from robustsep.models.ensembles import KernelEnsemble
-from robustsep.models.fitted import LinearModel
-from robustsep.models.schemes import unpacked
+from robustsep.modelling.kernels import Kernel
+from robustsep.results.ensembles import KernelEnsemble
+from robustsep.results.fitted import LinearModel
+from robustsep.results.schemes import unpacked
 
 LIBLINEAR_KEYS = ["solver_type", "nr_class", "label", "nr_feature", "bias", "rho"]
 PROBABILITY_KEYS = ["probA", "probB", "prob_density_marks"]

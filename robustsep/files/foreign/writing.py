@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array
-from formulations.kernels import Kernel
+from robustsep.data.arrays import Array
 from robustsep.files.foreign.model import KERNEL_TYPES
-from robustsep.models.ensembles import Ensemble, KernelEnsemble
-from robustsep.models.fitted import LinearModel
-from robustsep.models.schemes import packed
+from robustsep.modelling.kernels import Kernel
+from robustsep.results.ensembles import Ensemble, KernelEnsemble
+from robustsep.results.fitted import LinearModel
+from robustsep.results.schemes import packed
 
 
 def liblinear_lines(kind: str, model: LinearModel, labels: Array | None) -> Iterator[str]:

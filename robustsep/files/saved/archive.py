@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.errors import InputError, require_memory
 from robustsep import __version__
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError, require_memory
 from robustsep.files.atomic import FilePath, as_path, write_atomically
 from robustsep.files.saved.values import decoded, encoded
 

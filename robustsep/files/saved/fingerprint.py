@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array
-from formulations.dataset import Dataset
-from formulations.tasks import Task
-from robustsep.passes.rows import rows_of
+from robustsep.data.arrays import Array
+from robustsep.data.dataset import Dataset
+from robustsep.data.tasks import Task
+from robustsep.operators.rows import rows_of
 
 HASHED_ENTRIES = 2**20
 

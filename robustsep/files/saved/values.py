@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, as_matrix
-from formulations.errors import InputError
+from robustsep.data.arrays import Array, as_matrix
+from robustsep.data.errors import InputError
 
 # The modules whose dataclasses are saved field by field.
 RECORD_HOMES = (
-    "robustsep.certificates.certificate",
-    "robustsep.certificates.point",
-    "robustsep.models.fitted",
-    "robustsep.witnesses",
-    "robustsep.separation.answers",
-    "formulations.kernels",
+    "robustsep.checker.certificate",
+    "robustsep.checker.point",
+    "robustsep.results.fitted",
+    "robustsep.results.witnesses",
+    "robustsep.results.separability",
+    "robustsep.modelling.kernels",
 )
 # Labels that are saved as their text. A datetime is also a date, so it comes first.
 TEXTS: dict[type, Callable[[str], Any]] = {

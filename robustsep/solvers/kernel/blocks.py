@@ -11,13 +11,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.kernels import Gram
-from formulations.record import Problem
-from robustsep.certificates.certificate import relative_gap
-from robustsep.certificates.kernel.bounds import sums_of
-from robustsep.certificates.point import Point
-from robustsep.passes.kernel_tiles import training_tiles
+from robustsep.checker.certificate import relative_gap
+from robustsep.checker.kernel.bounds import sums_of
+from robustsep.checker.point import Point
+from robustsep.data.arrays import Array
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.kernels import Gram
+from robustsep.operators.kernel_tiles import training_tiles
 from robustsep.solvers.kernel import loops
 from robustsep.solvers.kernel.cache import RowCache, SingleTiles
 from robustsep.solvers.kernel.dual import Dual, dual_of, first_coefficients, point_from

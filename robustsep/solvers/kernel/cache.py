@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from robustsep.passes.kernel_sums import spans
-from robustsep.passes.kernel_tiles import Differences, Products, Tiles, power
+from robustsep.data.arrays import Array
+from robustsep.operators.kernel_sums import spans
+from robustsep.operators.kernel_tiles import Differences, Products, Tiles, power
+from robustsep.operators.threads import parallel_map
 from robustsep.solvers.kernel import loops
-from robustsep.threads import parallel_map
 
 USUAL_REACH, MOST_REACH = 100.0, 3e4  # γ‖x‖², for an exponent good to five digits, and to two at worst
 CHEAP, DEAR = 30, 250  # multiplications; a cheap value is computed as fast as it is fetched

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.record import Problem
-from robustsep.certificates.certificate import relative_gap
-from robustsep.certificates.kernel.bounds import sums_of
-from robustsep.certificates.point import Point
-from robustsep.certificates.rounding import UNIT
-from robustsep.passes.rows import Rows
+from robustsep.checker.certificate import relative_gap
+from robustsep.checker.kernel.bounds import sums_of
+from robustsep.checker.point import Point
+from robustsep.checker.rounding import UNIT
+from robustsep.data.arrays import Array
+from robustsep.modelling.formulation import Problem
+from robustsep.operators.rows import Rows
 from robustsep.solvers.kernel.dual import Dual, dual_of, first_coefficients, mended, point_from
 from robustsep.solvers.kernel.factored import common_points_among
 from robustsep.solvers.run import Run

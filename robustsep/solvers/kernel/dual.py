@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.record import Problem
-from robustsep.certificates.kernel.bounds import sums_of
-from robustsep.certificates.point import Point, floats
+from robustsep.checker.kernel.bounds import sums_of
+from robustsep.checker.point import Point, floats
+from robustsep.data.arrays import Array
+from robustsep.modelling.formulation import Problem
 from robustsep.solvers.run import Run
 
 

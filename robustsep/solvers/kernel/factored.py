@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array
-from formulations.losses import HINGE
-from formulations.penalties import L2
-from formulations.record import Problem
-from robustsep.certificates.point import Point
-from robustsep.passes.rows import Rows
+from robustsep.checker.point import Point
+from robustsep.data.arrays import Array
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.losses import HINGE
+from robustsep.modelling.penalties import L2
+from robustsep.operators.rows import Rows
 from robustsep.solvers.kernel.dual import point_from
 from robustsep.solvers.linear.answers import few_rows
 from robustsep.solvers.linear.form import Form

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from formulations import convex_hull
-from formulations.arrays import Array, dense
-from formulations.dataset import Dataset
-from formulations.record import Problem
-from robustsep.certificates.point import Point
+from robustsep.checker.point import Point
+from robustsep.data.arrays import Array, dense
+from robustsep.data.dataset import Dataset
+from robustsep.formulations import convex_hull
+from robustsep.modelling.formulation import Problem
 
 
 def points_from(problem: Problem, point: Point, tidy_alphas: list[Array]) -> Iterator[Point]:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formulations.arrays import Array
-from robustsep.jit import compiled
+from robustsep.data.arrays import Array
+from robustsep.operators.jit import compiled
 
 f32: Any = np.float32
 i32: Any = np.int32

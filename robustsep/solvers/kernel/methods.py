@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from formulations.errors import number
-from formulations.kernel_structure import KernelRisk
-from formulations.record import Problem
-from robustsep.certificates.kernel.bounds import MOST_BALLS
-from robustsep.certificates.point import Point
+from robustsep.checker.kernel.bounds import MOST_BALLS
+from robustsep.checker.point import Point
+from robustsep.data.errors import number
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.solvers.kernel.dense import LEAST_BLOCK, propose_by_dense_blocks
 from robustsep.solvers.kernel.factored import propose_empty_rows, propose_equal_rows, propose_whole
 from robustsep.solvers.kernel.newton import propose_by_newton

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.record import Problem
-from robustsep.certificates.certificate import relative_gap
-from robustsep.certificates.kernel.bounds import sums_of
-from robustsep.certificates.point import Point
-from robustsep.passes.kernel_tiles import Products
+from robustsep.checker.certificate import relative_gap
+from robustsep.checker.kernel.bounds import sums_of
+from robustsep.checker.point import Point
+from robustsep.data.arrays import Array
+from robustsep.modelling.formulation import Problem
+from robustsep.operators.kernel_tiles import Products
 from robustsep.solvers.kernel.dense import newton_for
 from robustsep.solvers.kernel.dual import Dual, dual_of, first_coefficients, point_from
 from robustsep.solvers.run import Run

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from formulations.arrays import Array
-from formulations.record import Problem
-from robustsep.certificates.kernel.exact import exact_block, exact_sums
-from robustsep.certificates.point import Point, floats
-from robustsep.certificates.rationals import midpoint, precision, rationals
-from robustsep.certificates.repairs import signed
-from robustsep.passes.rows import Rows
+from robustsep.checker.kernel.exact import exact_block, exact_sums
+from robustsep.checker.point import Point, floats
+from robustsep.checker.rationals import midpoint, precision, rationals
+from robustsep.checker.repairs import signed
+from robustsep.data.arrays import Array
+from robustsep.modelling.formulation import Problem
+from robustsep.operators.rows import Rows
 from robustsep.solvers.kernel.dense import newton_for
 from robustsep.solvers.kernel.dual import dual_of, first_coefficients
 from robustsep.solvers.kernel.factored import form_on

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from formulations.record import Problem
-from robustsep.certificates.certificate import relative_gap
-from robustsep.certificates.kernel.bounds import sums_of
-from robustsep.certificates.point import Point
+from robustsep.checker.certificate import relative_gap
+from robustsep.checker.kernel.bounds import sums_of
+from robustsep.checker.point import Point
+from robustsep.modelling.formulation import Problem
 from robustsep.solvers.kernel import loops
 from robustsep.solvers.kernel.blocks import moved_block
 from robustsep.solvers.kernel.cache import RowCache, SingleTiles

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from formulations.arrays import Array, dense
-from formulations.convex_hull import DUAL_NORM
-from formulations.losses import Logistic
-from formulations.record import Problem
-from formulations.structures import Hull, Margin, Risk
-from robustsep.certificates.point import Point
-from robustsep.passes.rows import TEACHING_SIZE, with_columns
+from robustsep.checker.point import Point
+from robustsep.data.arrays import Array, dense
+from robustsep.formulations.convex_hull import DUAL_NORM
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.losses import Logistic
+from robustsep.modelling.structures import Hull, Margin, Risk
+from robustsep.operators.rows import TEACHING_SIZE, with_columns
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.gaps import rebalanced
 

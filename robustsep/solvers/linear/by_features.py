@@ -6,8 +6,8 @@ which halves the system and spares seven eighths of its factorisation.
 
 import numpy as np
 
-from formulations.arrays import Array, dense
-from robustsep.passes.factor import Factor
+from robustsep.data.arrays import Array, dense
+from robustsep.operators.factor import Factor
 from robustsep.solvers.linear.program import Layout, Program
 
 LEAST_ENVELOPED = 60  # features

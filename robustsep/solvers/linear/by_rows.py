@@ -8,10 +8,10 @@ equations of linear programming in standard form, with a border for the few free
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, dense
-from formulations.uncertainty import Box
-from robustsep.passes.factor import Factor
-from robustsep.passes.rows import rows_of
+from robustsep.data.arrays import Array, dense
+from robustsep.modelling.uncertainty import Box
+from robustsep.operators.factor import Factor
+from robustsep.operators.rows import rows_of
 from robustsep.solvers.linear.form import Form
 from robustsep.solvers.linear.program import Program
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from robustsep.passes.rows import Rows
-from robustsep.passes.sparse_loops import arrays_of
+from robustsep.data.arrays import Array
+from robustsep.operators.rows import Rows
+from robustsep.operators.sparse_loops import arrays_of
+from robustsep.operators.threads import parallel_map
 from robustsep.solvers.linear.lasso_loops import scatter_columns, survey_columns, sweep_columns
-from robustsep.threads import parallel_map
 
 MOST_SWEEPS = 100
 LEAST_SHARED = 2_500_000  # entries in a sweep

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.losses import Logistic
-from robustsep.passes.sparse_loops import arrays_of
+from robustsep.data.arrays import Array
+from robustsep.modelling.losses import Logistic
+from robustsep.operators.sparse_loops import arrays_of
+from robustsep.operators.threads import parallel_map
 from robustsep.solvers.linear.dual_loops import ALPHA, epoch, shuffle
 from robustsep.solvers.linear.folding import least
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.gaps import dual_value, rebalanced
 from robustsep.solvers.run import Run
-from robustsep.threads import parallel_map
 
 BIAS_SHARE = 0.03  # of a row's mean squared norm
 MANY_ROWS = 100_000  # more than stay in cache

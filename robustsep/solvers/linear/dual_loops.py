@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from formulations.arrays import Array
-from robustsep.jit import compiled, prefetch
+from robustsep.data.arrays import Array
+from robustsep.operators.jit import compiled, prefetch
 
 ALPHA, SIGNED_COST, TARGET, SQUARED_NORM = range(4)  # a row's state shares one cache line
 

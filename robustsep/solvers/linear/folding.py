@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array
-from formulations.uncertainty import with_radii
+from robustsep.data.arrays import Array
+from robustsep.modelling.uncertainty import with_radii
 from robustsep.solvers.linear.form import Form
 
 

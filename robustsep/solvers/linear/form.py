@@ -8,13 +8,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.losses import HINGE, Loss
-from formulations.penalties import L1, L2, Penalty
-from formulations.record import Problem
-from formulations.structures import Hull, Margin, Risk
-from formulations.uncertainty import Uncertainty, of_rows, with_radii
-from robustsep.passes.rows import Rows, rows_of
+from robustsep.data.arrays import Array
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.losses import HINGE, Loss
+from robustsep.modelling.penalties import L1, L2, Penalty
+from robustsep.modelling.structures import Hull, Margin, Risk
+from robustsep.modelling.uncertainty import Uncertainty, of_rows, with_radii
+from robustsep.operators.rows import Rows, rows_of
 from robustsep.solvers.run import Run
 
 

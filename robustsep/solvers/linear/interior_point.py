@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formulations.arrays import Array
-from robustsep.passes.factor import Factor
+from robustsep.data.arrays import Array
+from robustsep.operators.factor import Factor
 from robustsep.solvers.linear import lorentz
 from robustsep.solvers.linear.by_features import FeatureFactor, can_eliminate
 from robustsep.solvers.linear.by_rows import RowSystem, is_cheaper_by_rows

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from formulations.arrays import Array
-from robustsep.jit import compiled
+from robustsep.data.arrays import Array
+from robustsep.operators.jit import compiled
 
 
 @compiled

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from formulations.arrays import Array
+from robustsep.data.arrays import Array
 
 
 class Lorentz:

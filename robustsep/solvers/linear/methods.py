@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from formulations.losses import Logistic
-from formulations.penalties import L2
-from formulations.uncertainty import Box, Ellipsoid
-from robustsep.certificates.point import Point
-from robustsep.passes.rows import TEACHING_SIZE
+from robustsep.checker.point import Point
+from robustsep.modelling.losses import Logistic
+from robustsep.modelling.penalties import L2
+from robustsep.modelling.uncertainty import Box, Ellipsoid
+from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.solvers.linear import proposals
 from robustsep.solvers.linear.answers import units_of
 from robustsep.solvers.linear.by_rows import can_solve_by_rows

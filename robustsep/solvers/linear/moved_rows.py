@@ -11,10 +11,10 @@ from dataclasses import replace
 import numpy as np
 import scipy.linalg as sl
 
-from formulations.arrays import Array, dense
-from formulations.uncertainty import Ellipsoid
-from robustsep.passes.factor import Factor
-from robustsep.passes.rows import Rows
+from robustsep.data.arrays import Array, dense
+from robustsep.modelling.uncertainty import Ellipsoid
+from robustsep.operators.factor import Factor
+from robustsep.operators.rows import Rows
 from robustsep.solvers.linear.form import Form, Iterate, Method
 from robustsep.solvers.linear.gaps import dual_value, pull_on_weights, rebalanced
 from robustsep.solvers.run import Run

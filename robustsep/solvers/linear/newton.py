@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from formulations.arrays import Array
+from robustsep.data.arrays import Array
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.gaps import dual_value, rebalanced
 from robustsep.solvers.linear.newton_steps import Model, Step

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.penalties import Penalty
-from robustsep.passes.rows import Rows
+from robustsep.data.arrays import Array
+from robustsep.modelling.penalties import Penalty
+from robustsep.operators.rows import Rows
 
 DAMPING = 1e-7  # along dependent columns an exact solve leaps so far that only one weight can reach 0
 LEAST_MENDED = 30  # features; with fewer, a new Hessian costs no more than finding the changes

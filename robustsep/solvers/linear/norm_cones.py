@@ -6,7 +6,7 @@ holds size fixed.
 
 import numpy as np
 
-from formulations.arrays import Array
+from robustsep.data.arrays import Array
 
 MOST_STEPS = 50
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat
 
-from formulations.arrays import Array, Matrix, dense
-from formulations.record import Problem
-from robustsep.certificates.point import Point
-from robustsep.certificates.rationals import midpoint, precision
-from robustsep.passes.rows import Rows
+from robustsep.checker.point import Point
+from robustsep.checker.rationals import midpoint, precision
+from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.modelling.formulation import Problem
+from robustsep.operators.rows import Rows
 from robustsep.solvers.linear.answers import points_from
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.interior_point import interior_point

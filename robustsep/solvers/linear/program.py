@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, dense
-from formulations.losses import Logistic
-from formulations.uncertainty import Box, Ellipsoid
-from robustsep.passes.rows import Rows, with_columns
+from robustsep.data.arrays import Array, dense
+from robustsep.modelling.losses import Logistic
+from robustsep.modelling.uncertainty import Box, Ellipsoid
+from robustsep.operators.rows import Rows, with_columns
 from robustsep.solvers.linear.form import Form, Iterate
 
 MOST_QR_WORK = 2e7

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from formulations.losses import LOSSES
-from formulations.penalties import L2, NO_PENALTY
-from formulations.record import Problem
-from formulations.uncertainty import with_radii
-from robustsep.certificates.point import Point
-from robustsep.passes.rows import TEACHING_SIZE
+from robustsep.checker.point import Point
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.losses import LOSSES
+from robustsep.modelling.penalties import L2, NO_PENALTY
+from robustsep.modelling.uncertainty import with_radii
+from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.solvers.cleaning import cleaned
 from robustsep.solvers.linear.answers import few_rows, flat_answer, points_from
 from robustsep.solvers.linear.form import Form, Iterate, Method

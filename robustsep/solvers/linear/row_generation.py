@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from formulations.arrays import Array
+from robustsep.data.arrays import Array
 from robustsep.solvers.linear.folding import Fold, least, pieces, spread
 from robustsep.solvers.linear.form import Form, Iterate, Method
 from robustsep.solvers.run import Run

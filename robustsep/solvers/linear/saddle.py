@@ -12,9 +12,9 @@ import math
 import numpy as np
 from scipy.special import expit
 
-from formulations.arrays import Array
-from formulations.losses import Logistic
-from formulations.uncertainty import Ellipsoid
+from robustsep.data.arrays import Array
+from robustsep.modelling.losses import Logistic
+from robustsep.modelling.uncertainty import Ellipsoid
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.norm_cones import onto_box_cone, onto_round_cone
 from robustsep.solvers.run import Run

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.losses import Logistic, Loss
+from robustsep.data.arrays import Array
+from robustsep.modelling.losses import Logistic, Loss
 
 
 @dataclass(frozen=True, eq=False)

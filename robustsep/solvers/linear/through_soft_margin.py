@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from formulations.losses import HINGE
-from formulations.penalties import L2
-from formulations.uncertainty import Ellipsoid
+from robustsep.modelling.losses import HINGE
+from robustsep.modelling.penalties import L2
+from robustsep.modelling.uncertainty import Ellipsoid
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.run import Run
 

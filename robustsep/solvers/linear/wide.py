@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import scipy.linalg as sl
 
-from formulations.arrays import dense
-from formulations.uncertainty import Box, Ellipsoid
-from robustsep.passes.rows import Rows
+from robustsep.data.arrays import dense
+from robustsep.modelling.uncertainty import Box, Ellipsoid
+from robustsep.operators.rows import Rows
 from robustsep.solvers.linear.by_rows import can_solve_by_rows, row_count
 from robustsep.solvers.linear.folding import least
 from robustsep.solvers.linear.form import Form, Iterate, Method

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.convex_hull import members
-from formulations.uncertainty import Box
-from robustsep.certificates.certificate import relative_gap
-from robustsep.certificates.hull import summing_to_one
-from robustsep.certificates.rounding import Floats
+from robustsep.checker.certificate import relative_gap
+from robustsep.checker.hull import summing_to_one
+from robustsep.checker.rounding import Floats
+from robustsep.data.arrays import Array
+from robustsep.formulations.convex_hull import members
+from robustsep.modelling.uncertainty import Box
 from robustsep.solvers.linear.folding import Fold, least, pieces
 from robustsep.solvers.linear.form import Form, Iterate
 from robustsep.solvers.linear.gaps import dual_value, first_alpha, pull_on_weights, rebalanced

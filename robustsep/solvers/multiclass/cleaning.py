@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from formulations.multiclass_parts import Nuclear
-from formulations.record import Problem
-from robustsep.certificates.point import Point
-from robustsep.passes.rows import rows_of
+from robustsep.checker.point import Point
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.multiclass_parts import Nuclear
+from robustsep.operators.rows import rows_of
 
 
 def without_dust(problem: Problem, point: Point, share: float) -> Point:

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix, dense
-from robustsep.passes.rows import Rows
+from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.operators.rows import Rows
+from robustsep.operators.threads import parallel_map
 from robustsep.solvers.multiclass.form import Form
-from robustsep.threads import parallel_map
 
 Operator = Callable[[Array], Array]
 

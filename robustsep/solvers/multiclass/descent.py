@@ -9,15 +9,15 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix
-from formulations.record import Problem
-from robustsep.certificates.multiclass.repairs import repaired, row_sums
-from robustsep.certificates.point import Point
-from robustsep.passes.rows import rows_of
-from robustsep.passes.sparse_loops import arrays_of
+from robustsep.checker.multiclass.repairs import repaired, row_sums
+from robustsep.checker.point import Point
+from robustsep.data.arrays import Array, Matrix
+from robustsep.modelling.formulation import Problem
+from robustsep.operators.rows import rows_of
+from robustsep.operators.sparse_loops import arrays_of
+from robustsep.operators.threads import parallel_map
 from robustsep.solvers.multiclass import descent_loops as loops
 from robustsep.solvers.run import Run
-from robustsep.threads import parallel_map
 
 ENTRIES_PER_CALL = 2**26  # times classes; the clock and Ctrl-C are heard between calls
 PATIENCE = 1000  # passes over the data in which the gap must halve, or the lower bound rise by a fifth

@@ -3,8 +3,8 @@ lie side by side in memory."""
 
 import numpy as np
 
-from formulations.arrays import Array
-from robustsep.jit import compiled, prefetch
+from robustsep.data.arrays import Array
+from robustsep.operators.jit import compiled, prefetch
 
 AHEAD = 32  # features whose weights are on their way from memory
 

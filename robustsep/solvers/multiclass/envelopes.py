@@ -6,9 +6,9 @@ gradient is then a projection onto that set, and its Hessian is the projection's
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.multiclass_parts import Nuclear
-from formulations.penalties import Penalty
+from robustsep.data.arrays import Array
+from robustsep.modelling.multiclass_parts import Nuclear
+from robustsep.modelling.penalties import Penalty
 
 
 def onto_simplex(U: Array) -> Array:

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array, Matrix
-from formulations.multiclass_parts import ClassRisk
-from robustsep.certificates.certificate import relative_gap
-from robustsep.passes.rows import Rows, rows_of, with_columns
+from robustsep.checker.certificate import relative_gap
+from robustsep.data.arrays import Array, Matrix
+from robustsep.modelling.multiclass_parts import ClassRisk
+from robustsep.operators.rows import Rows, rows_of, with_columns
 
 MOST_UNPACKED = 2**19  # entries
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.multiclass_parts import ClassRisk
+from robustsep.data.arrays import Array
+from robustsep.modelling.multiclass_parts import ClassRisk
 from robustsep.solvers.multiclass.envelopes import dual_norm
 from robustsep.solvers.multiclass.form import Form, Iterate
 from robustsep.solvers.multiclass.subproblem import Subproblem

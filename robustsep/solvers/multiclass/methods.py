@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from formulations.errors import InputError
-from formulations.multiclass_parts import ClassRisk, Nuclear
-from formulations.record import Problem
-from robustsep.certificates.point import Point
-from robustsep.passes.rows import TEACHING_SIZE
+from robustsep.checker.point import Point
+from robustsep.data.errors import InputError
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.multiclass_parts import ClassRisk, Nuclear
+from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.solvers.multiclass.curvature import MOST_FACTORISED
 from robustsep.solvers.multiclass.form import Form, Iterate
 from robustsep.solvers.multiclass.gaps import is_astray

@@ -11,8 +11,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.multiclass_parts import Nuclear
+from robustsep.data.arrays import Array
+from robustsep.modelling.multiclass_parts import Nuclear
 from robustsep.solvers.multiclass.envelopes import onto_ball
 from robustsep.solvers.multiclass.form import Form, Iterate, Smoothing
 from robustsep.solvers.multiclass.gaps import Gaps, assess

@@ -13,8 +13,8 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from formulations.arrays import Array
-from robustsep.passes.sparse_loops import arrays_of, dot, tdot
+from robustsep.data.arrays import Array
+from robustsep.operators.sparse_loops import arrays_of, dot, tdot
 from robustsep.solvers.multiclass import primal_dual_loops as loops
 from robustsep.solvers.multiclass.form import Form, Iterate
 from robustsep.solvers.multiclass.gaps import dual_value, stretched

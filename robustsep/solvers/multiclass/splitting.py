@@ -8,9 +8,9 @@ At the optimum W = Y and U = τV. Singular values come from a Gram matrix of cla
 
 import numpy as np
 
-from formulations.arrays import Array
-from formulations.record import Problem
-from robustsep.certificates.point import Point
+from robustsep.checker.point import Point
+from robustsep.data.arrays import Array
+from robustsep.modelling.formulation import Problem
 from robustsep.solvers.multiclass.descent import State
 from robustsep.solvers.multiclass.gaps import objective_at_zero
 from robustsep.solvers.run import Run

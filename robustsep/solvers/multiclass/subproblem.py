@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from formulations.arrays import Array
+from robustsep.data.arrays import Array
 from robustsep.solvers.multiclass.curvature import Curvature
 from robustsep.solvers.multiclass.envelopes import dual_norm, onto_ball, onto_simplex, softmax
 from robustsep.solvers.multiclass.form import Form, Smoothing

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from formulations.arrays import Array
+from robustsep.data.arrays import Array
 from robustsep.solvers.multiclass.form import Form, Iterate
 from robustsep.solvers.multiclass.newton import augmented_lagrangian
 from robustsep.solvers.run import Run

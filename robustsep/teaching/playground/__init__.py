@@ -3,8 +3,8 @@
 import importlib.util
 import warnings
 
-from formulations.dataset import Dataset
-from formulations.errors import InputError, unknown
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, unknown
 from robustsep.plots.style import has_window
 from robustsep.teaching.playground.board import SIZE, Playground
 from robustsep.teaching.playground.sheet import Sheet

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.backend_bases import MouseButton
 from matplotlib.widgets import RadioButtons, Slider
 
+from robustsep.api.solution import Solution
 from robustsep.plots.style import GREY, INK, SMALL, TEXT, colour
-from robustsep.solution import Solution
 from robustsep.teaching.playground.panels import Panels
 from robustsep.teaching.playground.readout import Readout
 from robustsep.teaching.playground.sheet import Sheet

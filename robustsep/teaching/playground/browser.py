@@ -12,7 +12,7 @@ from matplotlib.backends.backend_webagg_core import FigureCanvasWebAggCore, Figu
 from matplotlib.figure import Figure
 from tornado import httpserver, web, websocket
 
-from formulations.errors import InputError
+from robustsep.data.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 PAGE = """<!DOCTYPE html>

@@ -5,10 +5,10 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from robustsep.api.solution import Solution
 from robustsep.plots import plot_hulls, plot_solution
 from robustsep.plots.scene import key
 from robustsep.plots.style import SMALL, TITLE, colour, marker
-from robustsep.solution import Solution
 from robustsep.teaching.playground.sheet import Sheet
 from robustsep.teaching.playground.state import REACH, State
 

@@ -5,8 +5,8 @@ import textwrap
 
 import numpy as np
 
+from robustsep.api.solution import Solution
 from robustsep.plots.style import GREY, INK, SMALL, TEXT, TITLE, colour, gap_text
-from robustsep.solution import Solution
 from robustsep.teaching.playground.sheet import Sheet
 
 WITNESS = "The point ({:g}, {:g}) is a weighted mean of each class, so a plane would need it on both sides."

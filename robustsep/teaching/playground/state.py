@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formulations.arrays import Array, dense
-from formulations.catalogue import lookup
-from formulations.dataset import Dataset
-from formulations.errors import InputError, unknown
+from robustsep.api.solution import AccuracyWarning, Solution
+from robustsep.api.solving import solve
+from robustsep.data.arrays import Array, dense
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, unknown
 from robustsep.files.data.teaching import generate
-from robustsep.solution import AccuracyWarning, Solution
-from robustsep.solving import solve
+from robustsep.formulations.catalogue import lookup
 
 REACH = 4.0  # the board runs from −REACH to REACH on both axes
 FILL, EDGE = 0.85 * REACH, 0.97 * REACH  # how far out points are put, and how far they can be dragged

@@ -1,0 +1,102 @@
+"""From a fitted object and its training data to what it claims."""
+
+from dataclasses import replace
+from typing import Any
+
+from robustsep.api.auditing.claims import Claim, with_places
+from robustsep.api.auditing.imported import imported_claim
+from robustsep.api.solution import Solution
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, unknown
+from robustsep.data.tasks import Task
+from robustsep.files.foreign.model import ImportedModel
+from robustsep.results.ensembles import KernelEnsemble, alone
+from robustsep.results.schemes import parts_of
+from robustsep.results.splitting import is_precomputed
+
+
+def claim_of(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
+    if "assume_psd" in given:  # it says how to check the kernel, whoever fitted the model
+        claim = claim_of(model, X, y, sample_weight, {k: v for k, v in given.items() if k != "assume_psd"})
+        return replace(claim, params=claim.params | {"assume_psd": given["assume_psd"]})
+    if isinstance(model, Solution):
+        return _solution_claim(model, _dataset(X, y, sample_weight), given)
+    if isinstance(model, ImportedModel):
+        return imported_claim(model, _dataset(X, y, sample_weight), given)
+    return _estimator_claim(model, X, y, sample_weight, given)
+
+
+def _dataset(X: Any, y: Any, sample_weight: Any) -> Dataset:
+    if not isinstance(X, Dataset):
+        return Dataset(X, y, sample_weight)
+    data = X if y is None else X.with_target(y)
+    return data if sample_weight is None else data.with_weights(sample_weight)
+
+
+def _require_columns(data: Dataset, count: int, names: Any) -> None:
+    if data.p != count:
+        raise InputError(f"X has {data.p} columns, but the model was fitted on {count}.")
+    if names is not None and data.feature_names not in (None, tuple(names)):
+        raise InputError("The columns of X are not those that the model was fitted on, in the same order.")
+
+
+def _solution_claim(solution: Solution, data: Dataset, given: dict[str, Any]) -> Claim:
+    model, classes = solution.required_model(), solution.classes
+    _require_columns(data, model.n_features, solution.feature_names)
+    data = data if classes is None else with_places(data, classes)
+    scheme = "joint" if solution.task is Task.MANY_CLASSES else "ovr"
+    parts = parts_of(data, classes, scheme)
+    params, joint = solution.params | given, alone(model)
+    if isinstance(joint, KernelEnsemble) and joint.kernel.is_formula:
+        params["gamma"] = joint.kernel.gamma  # an automatic one must not follow other data
+    return Claim(solution.formulation, params, data, classes, scheme, parts, joint)
+
+
+def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
+    from sklearn.pipeline import Pipeline
+
+    from robustsep.api.auditing.scikit_learn import READERS
+    from robustsep.estimators.base import Estimator
+
+    if hasattr(model, "best_estimator_"):  # a search that has refitted
+        return claim_of(model.best_estimator_, X, y, sample_weight, given)
+    if isinstance(model, Pipeline):
+        _require_fitted(model)
+        if isinstance(X, Dataset):
+            data = _dataset(X, y, sample_weight)
+            X, y, sample_weight = data.X, data.y, data.sample_weight
+        return claim_of(model[-1], model[:-1].transform(X) if len(model) > 1 else X, y, sample_weight, given)
+    if type(model) not in READERS and not isinstance(model, Estimator):
+        raise InputError(
+            f"audit does not know the objective of {type(model).__name__}. It takes "
+            f"{', '.join(kind.__name__ for kind in READERS)}, robustsep's own estimators and solutions, "
+            "imported models, and a Pipeline that ends in one of them. For any other plane, use certify."
+        )
+    _require_fitted(model)
+    data = _dataset(X, y, sample_weight)
+    _require_columns(data, getattr(model, "n_features_in_", data.p), getattr(model, "feature_names_in_", None))
+    known = getattr(model, "given_to_fit_", ())
+    if missing := [name for name in known if name not in given]:
+        raise InputError(f"The model's fit was given {' and '.join(missing)}. Give audit the same.")
+    for name in given.keys() - set(known):
+        raise unknown(f"parameter for the audit of {type(model).__name__}", name, known)
+    if not isinstance(model, Estimator):
+        return READERS[type(model)](model, data)
+    formulation, params, coded, classes = model.problem(data, **given)
+    if classes is not None and classes.tolist() != model.classes_.tolist():
+        with_places(data, model.classes_)  # which names the difference
+    if "gamma" in params:
+        params["gamma"] = model.gamma_
+    scheme = getattr(model, "scheme_", "joint")
+    parts = parts_of(coded, classes, scheme, is_precomputed(params))
+    return Claim(formulation, params, coded, classes, scheme, parts, model.model_)
+
+
+def _require_fitted(model: Any) -> None:
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        raise InputError(f"This {type(model).__name__} has not been fitted.") from None

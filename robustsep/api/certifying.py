@@ -1,0 +1,109 @@
+"""Judge anyone's answer."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from robustsep.api.solving import LEAST_TOL, valid_tol
+from robustsep.checker.certificate import Certificate
+from robustsep.checker.check import check
+from robustsep.checker.point import Point
+from robustsep.checker.separation.infimum import may_lack_minimizer
+from robustsep.data.arrays import as_numbers
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, flag
+from robustsep.data.tasks import Task
+from robustsep.formulations.catalogue import lookup
+from robustsep.modelling.formulation import Formulation, Problem
+from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.structures import Hull
+from robustsep.operators.threads import using_threads
+from robustsep.solvers import conic
+from robustsep.solvers.admission import require_supported
+from robustsep.solvers.declared import solve_declared
+from robustsep.solvers.dispatch import best_answer
+from robustsep.solvers.run import History, Run
+
+
+def certify(
+    name: str | Formulation,
+    data: Dataset,
+    *,
+    w: Any = None,
+    b: Any = None,
+    alpha: Any = None,
+    tol: float = 1e-6,
+    exact: bool = False,
+    **params: Any,
+) -> Certificate:
+    """Bounds from a plane and multipliers, exactly as given. Without `alpha`, one is found by solving."""
+    problem, tol, exact = lookup(name).pose(data, params), valid_tol(tol), flag("exact", exact)
+    require_supported(problem, "auto")
+    if w is None and alpha is None:
+        raise InputError("certify needs w, alpha or both.")
+    run = Run(max(tol / 10, LEAST_TOL), History(problem.formulation.name, progress=False))
+    with using_threads():
+        if problem.structure is None:
+            return solve_declared(problem, "auto", replace(run, tol=tol), _held(problem, w, b))[0]
+        point = given_point(problem, w, b, alpha)
+        if may_lack_minimizer(problem):
+            from robustsep.api.infimum import faults_of_any_point
+
+            if faults := faults_of_any_point(problem, run):
+                return replace(check(problem, point, tol, exact=exact), faults=faults)
+        if point.alpha is not None:
+            return check(problem, point, tol, exact=exact, as_given=True)
+        found = best_answer(problem, "auto", run, exact)[0]
+        certificate = check(problem, replace(point, alpha=found.point.alpha), tol, exact=exact)
+    if certificate.lower == np.inf:  # true of the problem, but no credit to the plane
+        return replace(certificate, faults=("no plane is feasible on this data, so the one given is not",))
+    return certificate
+
+
+def given_point(problem: Problem, w: Any, b: Any, alpha: Any) -> Point:
+    """The caller's numbers, with their shapes checked and the rows of weight 0 left out."""
+    data, shape = problem.given_data, problem.structure
+    classes = (len(problem.classes),) if problem.task is Task.MANY_CLASSES and problem.classes is not None else ()
+    if alpha is not None:
+        alpha = problem.from_given_rows(_shaped(alpha, "alpha", (data.n, *classes)))
+    if w is not None:
+        w = _shaped(w, "w", (*classes, data.p))
+    if "kernel" in problem.params:
+        w = _kernel_weights(problem, w, b, alpha)
+    if b is None and w is not None and getattr(shape, "intercept", False) and not isinstance(shape, Hull):
+        raise InputError("b is needed with w. For a plane through the origin, pass intercept=False.")
+    b = _shaped(np.zeros(classes) if b is None else b, "b", classes)[()]
+    if np.any(b) and not getattr(shape, "intercept", True):
+        raise InputError(f"b must be 0 with intercept=False, not {b}.")
+    return Point(w, b, alpha)
+
+
+def _held(problem: Problem, w: Any, b: Any) -> dict[str, Any]:
+    """The plane to hold fixed in a user's primal. A part left free would be optimised, not judged."""
+    shapes = {variable.name(): variable.shape for variable in conic.build(problem).variables()}
+    name, needed = problem.formulation.name, ["w", "b"] if "b" in shapes else ["w"]
+    if "w" not in shapes:
+        raise InputError(f"{name} has no variable named w, so there is no plane to judge.")
+    given = {"w": w, "b": b}
+    if any(given[part] is None for part in needed) or "b" not in shapes and np.any(b):
+        raise InputError(f"A plane of {name} is given as {' and '.join(needed)}.")
+    return {part: _shaped(given[part], part, shapes[part]) for part in needed}
+
+
+def _kernel_weights(problem: Problem, w: Any, b: Any, alpha: Any) -> Any:
+    """A kernel model is given by its multipliers, from which its w follows."""
+    is_linear = not isinstance(problem.structure, KernelRisk)
+    if w is not None and is_linear:
+        return w
+    if w is not None or b is None and problem.structure.intercept:
+        raise InputError("A kernel model is given as alpha and b, and without w.")
+    beta = alpha * (1 if problem.classes is None else problem.data.y)
+    return problem.data.X.T @ beta if is_linear else beta
+
+
+def _shaped(values: Any, name: str, shape: tuple[int, ...]) -> Any:
+    array = as_numbers(values, name)
+    if array.squeeze().shape != tuple(size for size in shape if size != 1):
+        raise InputError(f"{name} must have shape {shape}, not {array.shape}.")
+    return array.reshape(shape).copy()  # the certificate keeps it

@@ -1,0 +1,87 @@
+"""From a certificate to the Solution that the caller sees, with its notes and warnings."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+from robustsep.api.solution import AccuracyWarning, Solution
+from robustsep.checker.certificate import Certificate, Status
+from robustsep.checker.check import shows_overlap
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.structures import Hull, Margin, Risk
+from robustsep.results.fitted import model_from
+from robustsep.results.radius import radius_of
+from robustsep.results.witnesses import common_point, hull_points
+from robustsep.solvers.run import Run
+
+
+def solution_from(problem: Problem, certificate: Certificate, solver: str, method: str, run: Run) -> Solution:
+    shape, point, alpha = problem.structure, certificate.point.rounded(), certificate.alpha
+    is_overlap = shows_overlap(problem, certificate)
+    model = None if is_overlap else model_from(problem, point)
+    return Solution(
+        problem.formulation.name,
+        {name: _own(value) for name, value in problem.given_params.items()},
+        problem.task,
+        certificate.status,
+        certificate,
+        model,
+        None if alpha is None else problem.to_given_rows(alpha),
+        problem.classes,
+        solver,
+        method,
+        radius=radius_of(problem, certificate),
+        points=hull_points(problem, alpha) if isinstance(shape, Hull) and alpha is not None else None,
+        witness=common_point(problem, alpha) if is_overlap and isinstance(shape, Hull | Margin | KernelRisk) else None,
+        notes=_notes(problem, certificate, is_overlap, solver, run),
+        history=tuple(run.history.steps),
+        feature_names=problem.data.feature_names,
+        schema=problem.data.schema,
+        data=problem.given_data,
+    )
+
+
+def warn_of_shortfall(solution: Solution) -> None:
+    """Warn the caller of `solve` if the answer, or its plane in floats, is not within tol."""
+    name, certificate = solution.formulation, solution.certificate
+    if solution.status is Status.INACCURATE:
+        bounds = f"the optimum lies between {certificate.lower:.9g} and {certificate.upper:.9g}"
+        reasons = " ".join([*solution.notes, *certificate.notes, *certificate.faults])
+        warnings.warn(f"{name} is inaccurate: {bounds}. {reasons}", AccuracyWarning, stacklevel=3)
+    elif certificate.model_gap is not None:
+        loss = f"is only within {certificate.model_gap:.1e} of the optimum"
+        loss = loss if certificate.model_gap > certificate.tol else "breaks a constraint by more than tol"
+        message = f"rounded to floats, the exact plane {loss}"
+        warnings.warn(f"{name}: {message}. Centring the features may help.", AccuracyWarning, stacklevel=3)
+
+
+def _own(value: Any) -> Any:
+    """Error bars that the caller changes later must not change what the answer says it solved."""
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def _notes(problem: Problem, certificate: Certificate, is_overlap: bool, solver: str, run: Run) -> tuple[str, ...]:
+    if is_overlap and "kernel" in problem.params:
+        return ("The classes' hulls meet in feature space, so nothing separates them. Try a finite C.",)
+    if is_overlap:
+        return ("The classes' hulls meet, so nothing separates them. Try soft_margin, which allows for that.",)
+    if not certificate.ok:
+        if run.expired:
+            return ("The time limit was reached.",)
+        lacks_a_bound = not math.isfinite(certificate.gap)
+        if problem.structure is None and (lacks_a_bound or certificate.faults):
+            return ()  # the certificate says what was not checked, and no other solver would change that
+        if isinstance(problem.structure, Margin) and certificate.upper == math.inf and solver == "native":
+            return ("No separating plane was found, and no proof that there is none. Try soft_margin.",)
+        return (f"{solver} did not reach tol. A looser tol, standardised features or another solver may help.",)
+    if certificate.direction is not None:
+        return ()
+    w = certificate.point.w
+    if isinstance(problem.structure, Risk) and problem.structure.uncertainty is not None and not w.any():
+        return ("The error bars are so large that the optimum is w = 0: every row gets the same prediction.",)
+    if problem.structure is None and w is None:
+        return ("Name a variable w, and b if there is one, to get predictions and plots.",)
+    return ()

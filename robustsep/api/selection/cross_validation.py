@@ -1,0 +1,210 @@
+"""Cross-validation: a path on each fold's training rows, scored on its other rows."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+from robustsep.api.selection.folds import folds_of
+from robustsep.api.selection.grid import Grid, grid_of
+from robustsep.api.selection.jobs import jobs_for
+from robustsep.api.selection.paths import Results, follow, require_dataset, verdict, without_accuracy_warnings
+from robustsep.api.selection.scoring import score, scoring_name
+from robustsep.api.solution import AccuracyWarning, NoModelError, Solution
+from robustsep.checker.certificate import Status
+from robustsep.data.arrays import Array
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, flag
+from robustsep.formulations.catalogue import BUILT_IN, lookup
+from robustsep.modelling.formulation import Formulation
+from robustsep.operators.threads import using_threads
+from robustsep.results.splitting import is_precomputed, rows_of_data, rows_of_params
+
+
+class Fold(NamedTuple):
+    number: int
+    rows: Array  # which rows `train` holds
+    out_of: int
+    train: Dataset
+    test: Dataset
+
+
+class Fit(NamedTuple):
+    """All that a worker sends back about one solve."""
+
+    score: float
+    status: str
+    objective: float
+    gap: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Results):
+    """`scores`, `statuses`, `objectives` and `gaps` are tables of settings by folds."""
+
+    scoring: str
+    scores: Array
+    statuses: Array
+    objectives: Array
+    gaps: Array
+    best_solution: Solution | None = None  # the best setting, solved on all rows
+
+    @property
+    def mean_scores(self) -> Array:
+        return self.scores.mean(axis=1)
+
+    @property
+    def std_scores(self) -> Array:
+        return self.scores.std(axis=1)
+
+    @property
+    def best_index(self) -> int:
+        """The setting with the highest mean score; of equals, the first."""
+        if np.isnan(self.mean_scores).all():
+            raise NoModelError("No setting has a score on every fold, so none is the best.")
+        return int(np.nanargmax(self.mean_scores))
+
+    @property
+    def best_params(self) -> dict[str, Any]:
+        return self.params[self.best_index]
+
+    @property
+    def best_score(self) -> float:
+        return float(self.mean_scores[self.best_index])
+
+    @property
+    def certified(self) -> bool:
+        """Whether the checker accepted every fit, the last one on all rows included."""
+        return Status.INACCURATE not in self._all_statuses()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The results in plain Python values."""
+        params, best = self._plain_params(), self._best_or_none()
+        tables = {"scores": self.scores, "statuses": self.statuses, "gaps": self.gaps}
+        tables = {"mean_score": self.mean_scores, "std_score": self.std_scores} | tables
+        return {
+            "formulation": self.formulation,
+            "scoring": self.scoring,
+            "folds": self.scores.shape[1],
+            "certified": self.certified,
+            "best_params": None if best is None else params[best],
+            "best_score": None if best is None else self.best_score,
+            "results": [
+                {"params": own} | {name: table[k].tolist() for name, table in tables.items()}
+                for k, own in enumerate(params)
+            ],
+        }
+
+    def headline(self) -> str:
+        folds = self.scores.shape[1]
+        return f"{folds}-fold cross-validation of {self.formulation}: {verdict(self._all_statuses())}"
+
+    def columns(self) -> dict[str, list[str]]:
+        best = self._best_or_none()
+        remarks = [
+            ", ".join(["best"] * (k == best) + [f"{(row == s).sum()} {s}" for s in sorted(set(row) - {"optimal"})])
+            for k, row in enumerate(self.statuses)
+        ]
+        return {
+            self.scoring: [f"{mean:.6g}" for mean in self.mean_scores],
+            "std": [f"{spread:.2g}" for spread in self.std_scores],
+            "worst gap": [f"{gap:.1e}" for gap in self.gaps.max(axis=1)],
+            "": remarks,
+        }
+
+    def _best_or_none(self) -> int | None:
+        return None if np.isnan(self.mean_scores).all() else self.best_index
+
+    def _all_statuses(self) -> list[str]:
+        refit = [] if self.best_solution is None else [self.best_solution.status]
+        return self.statuses.ravel().tolist() + refit
+
+
+def cross_validate(
+    name: str | Formulation,
+    data: Dataset,
+    grid: Mapping[str, Any] | None = None,
+    *,
+    cv: Any = 5,
+    scoring: Any = None,
+    n_jobs: int | None = None,
+    groups: Any = None,
+    refit: bool = True,
+    **params: Any,
+) -> CrossValidation:
+    """Score every value of the parameters that are given as lists, such as C=[0.1, 1, 10], or in `grid`.
+
+    `cv`, `scoring`, `groups` and `n_jobs` are as in scikit-learn. The other parameters go to `solve`.
+    """
+    if hasattr(name, "fit"):
+        raise InputError(
+            'rs.cross_validate takes a formulation, as in cross_validate("erm", Dataset(X, y), C=[0.1, 1]). '
+            "For an estimator, use scikit-learn's cross_validate or GridSearchCV."
+        )
+    formulation, refit = lookup(name), flag("refit", refit)
+    settings = grid_of(formulation, require_dataset(data).p, grid, params)
+    every = settings.complete
+    tasks = {formulation.task_for(own) for own in every}
+    if len(tasks) > 1 or len({is_precomputed(own) for own in every}) > 1:
+        raise InputError("The settings must all read X and y in the same way, or their scores cannot be compared.")
+    scoring = scoring_name(scoring, task := tasks.pop())
+    task.encoded(data.y if data.y is None else data.y[data.sample_weight > 0])
+    folds = folds_of(data, task, cv, groups)
+    fits = _fit_folds(formulation, data, settings, folds, scoring, n_jobs)
+    scores, statuses, objectives, gaps = (np.array(table) for table in zip(*(zip(*row) for row in fits)))
+    label = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+    result = CrossValidation(formulation.name, settings, label, scores, statuses, objectives, gaps)
+    if refit and not np.isnan(result.mean_scores).all():
+        with without_accuracy_warnings():
+            result = replace(result, best_solution=next(follow(formulation, data, [every[result.best_index]])))
+    if not result.certified:
+        warnings.warn(f"{result.headline()}.", AccuracyWarning, stacklevel=2)
+    return result
+
+
+def _fit_folds(
+    formulation: Formulation,
+    data: Dataset,
+    grid: Grid,
+    folds: list[tuple[Array, Array]],
+    scoring: Any,
+    n_jobs: Any,
+) -> list[list[Fit]]:
+    """A row for each setting and a column for each fold. One job follows one chain on one fold."""
+    chains, every = grid.chains(), grid.complete
+    n_jobs = jobs_for(n_jobs, formulation, data, every, scoring, len(chains) * len(folds))
+    # A worker in another process knows only the built-in formulations by name.
+    name = formulation.name if formulation in BUILT_IN else formulation
+    shared = {"threads": 1, "progress": False} if effective_n_jobs(n_jobs) > 1 else {}
+
+    def jobs() -> Iterator[Any]:
+        for number, (train, test) in enumerate(folds, 1):
+            columns = train if is_precomputed(every[0]) else None
+            sides = rows_of_data(data, train, columns), rows_of_data(data, test, columns)
+            fold = Fold(number, train, data.n, *sides)
+            for chain in chains:
+                yield delayed(_fit_chain)(name, fold, [shared | every[k] for k in chain], scoring)
+
+    # Warning filters and BLAS's limit belong to the whole process, so worker threads must find them set.
+    with without_accuracy_warnings(), using_threads():
+        done = Parallel(n_jobs, prefer="threads")(jobs())
+    fits: list[list[Fit]] = [[] for _ in every]
+    for chain, results in zip(chains * len(folds), done):
+        for k, fit in zip(chain, results):
+            fits[k].append(fit)
+    return fits
+
+
+def _fit_chain(name: Any, fold: Fold, chain: list[dict[str, Any]], scoring: Any) -> list[Fit]:
+    own = (rows_of_params(params, lookup(name).per_row, fold.rows, fold.out_of) for params in chain)
+    try:
+        with without_accuracy_warnings():
+            return [
+                Fit(score(scoring, s, fold.test), str(s.status), s.objective, s.certificate.gap)
+                for s in follow(name, fold.train, own)
+            ]
+    except InputError as error:
+        raise InputError(f"In fold {fold.number}: {error}") from None

@@ -1,0 +1,127 @@
+"""Solve a formulation by name."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from robustsep.api.reporting import solution_from, warn_of_shortfall
+from robustsep.api.solution import Solution
+from robustsep.checker.certificate import Certificate
+from robustsep.checker.check import check, with_model_gap
+from robustsep.checker.point import Point
+from robustsep.checker.separation.infimum import may_lack_minimizer
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, flag, number, unknown
+from robustsep.formulations.catalogue import lookup
+from robustsep.modelling.formulation import Formulation, Problem
+from robustsep.operators.threads import using_threads
+from robustsep.solvers import conic
+from robustsep.solvers.admission import require_supported
+from robustsep.solvers.declared import solve_declared
+from robustsep.solvers.dispatch import best_answer, solver_name
+from robustsep.solvers.run import History, Run
+
+LEAST_TOL = 1e-12
+
+
+def build(name: str | Formulation, data: Dataset, *, side: str = "primal", **params: Any) -> Any:
+    """The formulation as a plain cvxpy.Problem, to read or extend. `side="dual"` gives its dual."""
+    return conic.build(lookup(name).pose(data, params), side)
+
+
+def solve(
+    name: str | Formulation,
+    data: Dataset,
+    *,
+    solver: str = "auto",
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+    exact: bool = False,
+    start: Solution | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+    solver_options: Mapping[str, Any] | None = None,
+    **params: Any,
+) -> Solution:
+    """Solve a formulation, and check the answer against the data.
+
+    `tol` is the relative gap between the checked bounds. After `time_limit` seconds the best bounds so far are
+    returned. `exact` computes the bounds in rationals and insists on proof. `start` is an earlier solution to
+    begin from. `progress` shows the gap during long work; by default it does on a terminal or in a notebook.
+    """
+    formulation, solver = lookup(name), solver_name(solver)
+    seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
+    history = History(formulation.name, progress)
+    run = Run(valid_tol(tol), history, time.perf_counter() + seconds, options=_options(solver, solver_options))
+    try:
+        with using_threads(threads):
+            problem = formulation.pose(data, params)
+            solution = solve_posed(problem, solver, replace(run, start=_start(problem, start)), flag("exact", exact))
+    finally:
+        history.close()
+    warn_of_shortfall(solution)
+    return solution
+
+
+def valid_tol(tol: float) -> float:
+    return number("tol", tol, least=LEAST_TOL, most=0.5)
+
+
+def _options(solver: str, options: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    """A named solver judges its own options. The native methods have one, the kernel cache."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise InputError(f"solver_options must be a dict, not {type(options).__name__}.")
+    for name in options.keys() - {"cache_mb"} if solver in ("auto", "native") else ():
+        raise InputError(f"{unknown('solver option', name, ['cache_mb'])} Any other needs a named solver.")
+    return options
+
+
+def solve_posed(problem: Problem, solver: str, run: Run, exact: bool = False) -> Solution:
+    """As `solve`, for a problem that is already validated, and without warnings."""
+    require_supported(problem, solver)
+    variables: dict[str, Any] = {}
+    if problem.structure is None:
+        if exact or solver == "native":
+            raise InputError(f"{problem.formulation.name} declares no structure, which exact and native need.")
+        certificate, variables, used = solve_declared(problem, solver, run)
+        method = used
+    elif may_lack_minimizer(problem):
+        from robustsep.api.infimum import explained, infimum_answer
+
+        certificate, winner = infimum_answer(problem, solver, run, exact)
+        return explained(problem, solution_from(problem, certificate, winner.name, winner.method, run))
+    else:
+        certificate, winner = best_answer(problem, solver, run, exact)
+        certificate, used, method = _in_floats_if_possible(problem, certificate), winner.name, winner.method
+    return replace(solution_from(problem, certificate, used, method, run), variables=variables)
+
+
+def _start(problem: Problem, earlier: Solution | None) -> Point | None:
+    """An earlier answer as a first guess. Its multipliers carry over if it has as many rows, scaled to the new C."""
+    if earlier is None:
+        return None
+    if not isinstance(earlier, Solution):
+        raise InputError(f"start must be a Solution, not {type(earlier).__name__}.")
+    if earlier.formulation != problem.formulation.name:
+        raise InputError(f"start is a solution of {earlier.formulation}, not of {problem.formulation.name}.")
+    if earlier.model is None:
+        return None
+    if earlier.model.n_features != problem.given_data.p:
+        raise InputError(f"start has {earlier.model.n_features} features, but the data has {problem.data.p}.")
+    point, alpha = earlier.certificate.point.rounded(), None
+    if earlier.alpha is not None and len(earlier.alpha) == problem.given_data.n:
+        growth = problem.params.get("C", 1) / earlier.params.get("C", 1)
+        alpha = problem.from_given_rows(earlier.alpha) * (growth if 0 < growth < math.inf else 1)
+    return Point(point.w, point.b, alpha)
+
+
+def _in_floats_if_possible(problem: Problem, certificate: Certificate) -> Certificate:
+    """Keep a point in rationals only where floats cannot show the same."""
+    if not certificate.point.is_exact or not certificate.ok:
+        return certificate
+    rounded = check(problem, certificate.point.rounded(), certificate.tol, exact=True)
+    return rounded if rounded.ok else with_model_gap(problem, certificate)

@@ -1,0 +1,125 @@
+"""The checker's verdict."""
+
+import html
+import math
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from robustsep.checker.point import Condition, Point
+
+
+class Status(StrEnum):
+    OPTIMAL = "optimal"  # the gap is within tol
+    INFEASIBLE = "infeasible"  # with a proved witness
+    NO_MINIMIZER = "no_minimizer"  # the infimum is not attained, with the direction
+    INACCURATE = "inaccurate"  # anything else; the bounds still hold
+
+    __repr__ = str.__repr__
+
+
+def relative_gap(lower: float, upper: float) -> float:
+    """What `tol` bounds. It is 0 where the bounds are equal, even at 0 or infinity."""
+    if lower == upper:
+        return 0.0
+    if not (math.isfinite(lower) and math.isfinite(upper)):
+        return math.inf
+    return abs(upper - lower) / max(abs(upper), abs(lower))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate:
+    """lower ≤ optimum ≤ upper, recomputed from the data.
+
+    `proved` says that this holds for the data as stored, rounding accounted for. `faults` lists what keeps the
+    certificate from being `ok` other than its gap. `point` is what was judged, on the rows of positive weight.
+    """
+
+    formulation: str
+    lower: float
+    upper: float
+    objective: float
+    tol: float
+    proved: bool
+    conditions: tuple[Condition, ...] = ()
+    faults: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    exact: bool = False  # whether the products were computed in rationals
+    backward_error: float | None = None
+    model_gap: float | None = None  # the gap of the plane in floats, where the certificate keeps an exact one
+    point: Point = field(default_factory=Point)
+    alpha: Any = None  # the multipliers as repaired, on the same rows as `point`
+    direction: Point | None = None  # along which the objective falls for ever; the bounds are the infimum's
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.lower, self.upper)
+
+    @property
+    def ok(self) -> bool:
+        return (self.gap <= self.tol or self.direction is not None) and not self.faults
+
+    @property
+    def status(self) -> Status:
+        if not self.ok:
+            return Status.INACCURATE
+        if self.direction is not None:
+            return Status.NO_MINIMIZER
+        return Status.INFEASIBLE if self.lower == math.inf else Status.OPTIMAL
+
+    def to_dict(self) -> dict[str, Any]:
+        """The verdict in plain Python values."""
+        names = [
+            "formulation",
+            "ok",
+            "proved",
+            "lower",
+            "upper",
+            "gap",
+            "tol",
+            "exact",
+            "backward_error",
+            "model_gap",
+            "faults",
+            "notes",
+        ]
+        return {name: getattr(self, name) for name in names} | {"conditions": [vars(c) for c in self.conditions]}
+
+    def headline(self) -> str:
+        verdict = "NOT ok" if not self.ok else "ok" if self.lower < math.inf else "ok, infeasible"
+        verdict += ", no minimizer" * (self.status is Status.NO_MINIMIZER)
+        return f"Certificate for {self.formulation}: {verdict} (bounds {'' if self.proved else 'not '}proved)"
+
+    def lines(self) -> list[tuple[str, str]]:
+        """Labels and texts, for the terminal and the notebook alike."""
+        lines = [
+            ("lower bound", f"{self.lower:.12g}"),
+            ("upper bound", f"{self.upper:.12g}"),
+            ("gap", f"{self.gap:.1e} (tol {self.tol:g})"),
+        ]
+        for condition in self.conditions:
+            where = "" if condition.index is None else f", worst at {condition.kind} {condition.index}"
+            lines.append((condition.name, f"{condition.violation:.1e}{where}"))
+        if self.backward_error is not None:
+            lines.append(("backward error", f"the bounds hold for data within {self.backward_error:.1e}, relative"))
+        if self.model_gap is not None:
+            lines.append(("model gap", f"{self.model_gap:.1e} for w and b rounded to floats"))
+        return lines + [("fault", fault) for fault in self.faults] + [("note", note) for note in self.notes]
+
+    def __repr__(self) -> str:
+        return as_text(self.headline(), self.lines())
+
+    def _repr_html_(self) -> str:
+        return as_html(self.headline(), self.lines())
+
+
+def as_text(headline: str, lines: list[Any]) -> str:
+    """A headline over rows of text in aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    return "\n".join([headline, *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in lines)])
+
+
+def as_html(headline: str, lines: list[Any]) -> str:
+    cell = '<td style="text-align:left">{}</td>'
+    rows = "".join(f"<tr>{''.join(cell.format(html.escape(text)) for text in row)}</tr>" for row in lines)
+    return f"<p><b>{html.escape(headline)}</b></p><table>{rows}</table>"

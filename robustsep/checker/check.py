@@ -1,0 +1,122 @@
+"""The one checker: repair, then evaluate; floats first, and rationals where floats cannot decide."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from robustsep.checker import hull, margin, risk
+from robustsep.checker.certificate import Certificate, relative_gap
+from robustsep.checker.kernel import bounds as kernel
+from robustsep.checker.multiclass import bounds as multiclass
+from robustsep.checker.point import BALANCE, DUAL_FEASIBILITY, PRIMAL_FEASIBILITY, Evidence, Point
+from robustsep.checker.rounding import Floats
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.multiclass_parts import ClassRisk
+from robustsep.modelling.structures import Hull, Margin, Risk
+from robustsep.operators.rows import TEACHING_SIZE, rows_of
+
+# evaluate(structure, data, point, arithmetic, tol) -> Evidence
+EVALUATORS: dict[type, Callable[..., Evidence]] = {
+    Risk: risk.evaluate,
+    Margin: margin.evaluate,
+    Hull: hull.evaluate,
+    ClassRisk: multiclass.evaluate,
+    KernelRisk: kernel.evaluate,
+}
+MOST_REPAIR = 1e-3  # multipliers further than this from feasible are wrong, not merely rounded
+
+
+def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as_given: bool = False) -> Certificate:
+    """Judge a point. With `as_given`, multipliers that need more than a slight repair are a fault."""
+    rows = rows_of(problem.data.X)
+
+    def evaluate(arithmetic: Floats) -> Evidence:
+        with np.errstate(all="ignore"):  # overflow gives an infinite or NaN bound, which is discarded
+            evidence = EVALUATORS[type(problem.structure)](problem.structure, problem.data, finite, arithmetic, tol)
+        lower = -math.inf if math.isnan(evidence.lower) else float(evidence.lower)
+        return replace(evidence, lower=lower, upper=float(np.fmin(evidence.upper, math.inf)))
+
+    finite = _finite_parts(point)
+    if not (exact := exact or finite.is_exact):
+        evidence = evaluate(Floats(rows))
+        if (shortfall := _shortfall(evidence)) > tol and rows.can_be_whole:
+            exact = _shortfall(evaluate(Floats(rows, caution=0))) < shortfall - max(tol, shortfall) / 8
+        elif evidence.backward_error is not None and rows.entries <= TEACHING_SIZE:
+            proof = check(problem, point, tol, exact=True, as_given=as_given)
+            if proof.ok:
+                return proof
+    if exact:
+        from robustsep.checker.rationals import Rationals
+
+        evidence = evaluate(Rationals(rows.whole()))
+    return certificate_from(problem, finite, evidence, tol, exact=exact, as_given=as_given)
+
+
+def with_model_gap(problem: Problem, certificate: Certificate) -> Certificate:
+    """For a point in rationals: record the gap of its plane in floats, if that is beyond tol."""
+    point = certificate.point
+    plane = check(problem, replace(point.rounded(), alpha=point.alpha), certificate.tol)
+    return certificate if plane.ok else replace(certificate, model_gap=plane.gap)
+
+
+def shows_overlap(problem: Problem, certificate: Certificate) -> bool:
+    """Whether the bounds prove that the classes' hulls meet, so that there is no plane."""
+    return certificate.lower == math.inf or isinstance(problem.structure, Hull) and certificate.upper == 0
+
+
+def certificate_from(
+    problem: Problem,
+    point: Point,
+    evidence: Evidence,
+    tol: float,
+    *,
+    exact: bool = False,
+    as_given: bool = False,
+) -> Certificate:
+    conditions = tuple(
+        replace(c, index=int(problem.kept[c.index]))
+        if c.kind == "row" and c.index is not None and problem.kept is not None
+        else c
+        for c in evidence.conditions
+    )
+    limits = {PRIMAL_FEASIBILITY: tol}
+    if as_given:
+        limits |= dict.fromkeys((DUAL_FEASIBILITY, BALANCE), max(tol, MOST_REPAIR))
+    faults = tuple(
+        f"{c.name} fails by {c.violation:.3g}" + ("" if c.index is None else f" at {c.kind} {c.index}")
+        for c in conditions
+        if c.name in limits and not c.violation <= limits[c.name]
+    )
+    return Certificate(
+        problem.formulation.name,
+        evidence.lower,
+        evidence.upper,
+        objective=float(np.fmax(np.fmin(evidence.objective, evidence.upper), evidence.lower)),
+        tol=tol,
+        proved=evidence.backward_error is None and not evidence.assumptions,
+        conditions=conditions,
+        faults=faults,
+        notes=evidence.assumptions,
+        exact=exact,
+        backward_error=evidence.backward_error,
+        point=point,
+        alpha=evidence.alpha,
+    )
+
+
+def _shortfall(evidence: Evidence) -> float:
+    """What must be within tol: the gap, and how far the point is from feasible."""
+    violations = (c.violation for c in evidence.conditions if c.name == PRIMAL_FEASIBILITY)
+    return min(max([relative_gap(evidence.lower, evidence.upper), *violations]), 2.0)
+
+
+def _finite_parts(point: Point) -> Point:
+    def is_finite(part: Any) -> bool:
+        return part is not None and (np.asarray(part).dtype == object or bool(np.isfinite(part).all()))
+
+    w, b = (point.w, point.b) if is_finite(point.w) and is_finite(point.b) else (None, 0.0)
+    return Point(w, b, point.alpha if is_finite(point.alpha) else None)

@@ -1,0 +1,132 @@
+"""Equalities Zᵀα = rhs, which no clipping or scaling can restore.
+
+A residual of 1e-10 would hide a separating plane of that width. So the checker shows that a point near α meets
+them exactly and stays within its limits: by an enclosure where Z has full rank, else by solving in rationals.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.linalg as sl
+
+from robustsep.checker.point import floats
+from robustsep.checker.rounding import DRIFT, UNIT, Floats
+from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.operators.rows import Rows, rows_of, with_columns
+
+MOST_ENCLOSED = 5000  # equalities
+MOST_EXACT, MOST_EXACT_ENTRIES = 400, 5_000_000  # unless only a proof will do
+MOST_INSISTED = 2000
+ALWAYS_TRIED = 60  # equalities; more take seconds, which a point from an unfinished solve is not worth
+ALWAYS_PROVED = 200_000  # entries; smaller problems get a proof or nothing
+
+
+@dataclass(frozen=True)
+class Restored:
+    """A point within `radius` of `alpha` meets the equalities, for data changed by at most `backward_error`."""
+
+    alpha: Array
+    radius: Any = 0.0
+    backward_error: float | None = None
+
+
+def restore(
+    arithmetic: Floats,
+    alpha: Array,
+    sign: Array,
+    sums: list[tuple[Array, float]],
+    lo: Any,
+    hi: Any,
+    *,
+    insist: bool,
+) -> Restored | None:
+    """Make Σ αᵢ signᵢ xᵢ = 0, and αᵀcolumn = value for each pair in `sums`, moving only α's non-zero entries."""
+    support = np.flatnonzero(alpha)
+    if not len(support):
+        return None
+    Z = with_columns(arithmetic.rows.take(support), sign[support], *(column[support] for column, _ in sums))
+    rhs = np.r_[np.zeros(arithmetic.rows.p), [value for _, value in sums]]
+    used = np.flatnonzero((abs(Z).sum(axis=0) > 0) | (rhs != 0))
+    if len(used) < len(rhs):
+        Z, rhs = Z[:, used], rhs[used]
+    lo, hi = (np.broadcast_to(limit, alpha.shape)[support] for limit in (lo, hi))
+    insist = insist or arithmetic.is_exact
+    found = _restore(Z, rhs, alpha[support], lo, hi, arithmetic, insist) if len(used) else Restored(alpha[support])
+    if found is None:
+        return None
+    restored, radius = arithmetic.number(np.zeros(len(alpha))), np.zeros(len(alpha))
+    restored[support], radius[support] = arithmetic.number(found.alpha), found.radius
+    return Restored(restored, radius, found.backward_error)
+
+
+def _restore(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, arithmetic: Floats, insist: bool) -> Any:
+    rows, nearly = rows_of(Z), None
+    if ALWAYS_TRIED < rows.n < rows.p and not _is_near(rows, rhs, floats(a)):
+        return None  # more equalities than unknowns do not come right by chance
+    if not arithmetic.is_exact and rows.p <= MOST_ENCLOSED:
+        a, radius, nearly = project(rows, rhs, a, lo, hi)
+        if radius is not None:
+            return Restored(a, radius)
+    size = min(Z.shape)
+    fits = size <= MOST_INSISTED if insist else size <= MOST_EXACT and rows.entries <= MOST_EXACT_ENTRIES
+    if fits and (size <= ALWAYS_TRIED or _is_near(rows, rhs, floats(a))):
+        from robustsep.checker.exact_algebra import corrected
+
+        if (exact := corrected(Z, rhs, a, lo, hi, room_of(floats(a), lo, hi))) is not None:
+            return Restored(exact)
+    if nearly is not None and not insist and arithmetic.rows.entries > ALWAYS_PROVED:
+        return Restored(a, backward_error=nearly)
+    return None
+
+
+def _is_near(rows: Rows, rhs: Array, a: Array) -> bool:
+    largest = np.ravel(dense(abs(rows.X).max(axis=0)))
+    return bool((abs(rows.tdot(a) - rhs) <= 1e-6 * largest * abs(a).sum()).all())
+
+
+def room_of(a: Array, lo: Array, hi: Array) -> Array:
+    """How far each entry can move either way."""
+    return np.minimum(np.minimum(a - lo, hi - a), abs(a).max())
+
+
+def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Array, Array | None, float | None]:
+    """Project a; return it with an enclosure's radius, or else with a backward error, where there is one.
+
+    With H = Zᵀ diag(room²) Z and residual r, the step −room² ∘ Z H⁻¹r is exact, and moves aᵢ by at most
+    roomᵢ √(rᵀH⁻¹r). So a lower bound on H's least eigenvalue encloses it.
+    """
+    room = room_of(a, lo, hi)
+    H = rows.gram(room * room)
+    scale = 1 / np.sqrt(np.where(H.diagonal() > 1e-280, H.diagonal(), np.inf))
+    H *= np.outer(scale, scale)
+    if not np.isfinite(H).all():
+        return a, None, None
+    noise = 2 * rows.p * (rows.longest_sum + rows.p + 8) * UNIT  # covers forming H and factorising it
+    factor, order, rank, _ = sl.lapack.dpstrf(H, tol=noise)
+    basic, R = order[:rank] - 1, factor[:rank, :rank]
+
+    def solve(g: Array) -> Array:
+        """With the independent equalities alone."""
+        return np.bincount(basic, sl.cho_solve((R, False), g[basic], check_finite=False), rows.p)
+
+    for _ in range(2):
+        a = np.clip(a - room * room * rows.dot(scale * solve(scale * (rows.tdot(a) - rhs))), lo, hi)
+    v, error = Floats(rows).correlations(a)
+    least = _least_eigenvalue(solve, rows.p) / 2 if rank == rows.p else 0.0  # a guess, which Cholesky confirms
+    if least > 2 * noise and sl.lapack.dpotrf(H - (least + noise) * np.eye(rows.p))[1] == 0:
+        radius = room * (1.01 * np.linalg.norm(scale * (abs(v - rhs) + error)) / np.sqrt(least))
+        if (radius <= room_of(a, lo, hi)).all():
+            return a, radius, None
+    missed = scale * (v - rhs)
+    is_rounding = (abs(v - rhs) <= error).all() and missed @ solve(missed) <= 1e-18
+    return a, None, 2.1 * ((rows.longest_sum + 4) * UNIT + DRIFT) if is_rounding else None
+
+
+def _least_eigenvalue(solve: Callable[[Array], Array], size: int) -> float:
+    """By inverse iteration, from above."""
+    u = np.random.default_rng(0).normal(size=size)
+    for _ in range(12):
+        u = solve(u / np.linalg.norm(u))
+    return float(1 / np.linalg.norm(u))

@@ -1,0 +1,86 @@
+"""Floating-point products with a bound on their own rounding.
+
+Only sums whose terms cancel are dangerous: the residuals, Xᵀα and αᵀt. An arithmetic returns each with an error
+bound. The rest of the checker adds terms of one sign, where the relative allowance SLACK covers all rounding.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from robustsep.checker.point import floats
+from robustsep.data.arrays import Array
+from robustsep.operators.rows import Rows
+
+UNIT = 2.0**-53  # the relative error of one operation
+SLACK = 256 * UNIT  # of one `total` and a few dozen operations on each term
+DRIFT = 3 * SLACK  # a repaired α is this close, entry by entry, to one that is exactly feasible
+TINY = 1e-300  # more than underflow can lose
+
+
+def total(terms: Array) -> float:
+    """A sum in which no term passes through more than 15 roundings for each factor of 16 in length."""
+    terms = np.ravel(terms)
+    while len(terms) > 256:
+        terms = np.add.reduceat(terms, np.arange(0, len(terms), 16))
+    try:
+        return math.fsum(terms.tolist())
+    except (OverflowError, ValueError):
+        return float(terms.sum())
+
+
+def norm_of(v: Array, order: float) -> float:
+    """The 1-, 2- or max-norm to within SLACK, without overflow or underflow."""
+    largest = float(abs(v).max())
+    if order == math.inf or largest in (0, math.inf):
+        return largest
+    return total(abs(v)) if order == 1 else largest * math.sqrt(total((v / largest) ** 2))
+
+
+def up(value: float) -> float:
+    return float(value + SLACK * abs(value)) if math.isfinite(value) else float(value)
+
+
+def down(value: float) -> float:
+    return -up(-value)
+
+
+class Floats:
+    """A sum of k products, in any order, errs by at most about k UNIT times the sum of their sizes.
+
+    With `caution=0` the errors are ignored, which shows whether it is rounding that stands in the way.
+    """
+
+    is_exact = False
+
+    def __init__(self, rows: Rows, caution: float = 1.0) -> None:
+        self.rows, self.caution = rows, caution
+
+    def number(self, values: Any) -> Any:
+        return floats(values)
+
+    def total(self, terms: Array) -> Any:
+        return total(terms)
+
+    def residuals(self, w: Any, b: Any, sign: Array, target: Any) -> tuple[Array, Array]:
+        """target − sign (X w + b), and its error."""
+        w, b, rows = floats(w), floats(b), self.rows
+        f, size = rows.dot_with_size(w)
+        terms = rows.longest_row
+        error = (1.01 * (terms + 6) * UNIT) * (size + (abs(b) + abs(target))) + TINY * bool(w.any())
+        return target - sign * (f + b), self.caution * error
+
+    def leading_residuals(self, w: Any, b: Any, sign: Array, target: Any) -> tuple[Array, Array]:
+        """The same, where only the positive residuals and the greatest one need all of the precision."""
+        return self.residuals(w, b, sign, target)
+
+    def correlations(self, a: Any, radius: Any = 0.0) -> tuple[Array, Array]:
+        """Xᵀa, and its error when each aᵢ may also be off by DRIFT and by `radius`."""
+        relative = (self.rows.longest_sum + 4) * UNIT + DRIFT
+        v, error = self.rows.tdot_with_size(a, 1.01 * (relative * abs(a) + radius))
+        return v, self.caution * (error + TINY * bool(a.any()))
+
+    def inner(self, a: Any, t: Array, radius: Any = 0.0) -> tuple[float, float]:
+        """aᵀt, and its error likewise."""
+        return total(a * t), self.caution * 1.01 * float(((SLACK + DRIFT) * abs(a) + radius) @ abs(t))

@@ -1,0 +1,135 @@
+"""Exact checks for error bars: bounds on the largest multiple of the sets that a plane can separate.
+
+A plane separates any multiple below the least of marginᵢ / reachᵢ(w). And no plane separates a multiple
+within which some rows can be moved to make a point in both hulls.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from robustsep.checker.point import floats
+from robustsep.checker.rationals import exact_dot, exact_tdot, rationals
+from robustsep.checker.rounding import TINY, UNIT, Floats
+from robustsep.checker.separation.witnesses import Weights, margins
+from robustsep.data.arrays import Array, Matrix
+from robustsep.modelling.uncertainty import Box, Uncertainty, of_rows, with_radii
+from robustsep.operators.rows import Rows
+
+MOST_UNROUNDED = 30  # features
+
+
+class Sets(NamedTuple):
+    """The sets around the rows of Z, which has labels y and p features before any intercept."""
+
+    Z: Matrix
+    y: Array
+    p: int
+    shape: Uncertainty
+
+    def take(self, rows: Array) -> "Sets":
+        shape = of_rows(self.shape, rows)
+        return Sets(self.Z[rows], self.y[rows], self.p, shape)
+
+    def falls(self, side: Array) -> Array:
+        """The radius of each cell in the direction that lowers the margin, if w has the signs of `side`."""
+        below, above = self.shape.radii[0], self.shape.radii[-1]
+        return np.where(np.outer(self.y, side) > 0, below, above)
+
+
+class Meeting(NamedTuple):
+    """The hulls meet at this multiple of the sets, once the rows of `weights` have made their `moves`."""
+
+    squared_multiple: Any
+    weights: Weights
+    moves: Array
+
+    @property
+    def multiple(self) -> float:
+        """Rounded up."""
+        bits = (int(self.squared_multiple.p).bit_length() - int(self.squared_multiple.q).bit_length()) // 2
+        root = float(np.ldexp(math.sqrt(floats(self.squared_multiple / rationals(2)[()] ** (2 * bits))), bits))
+        while root < math.inf and rationals(root)[()] ** 2 < self.squared_multiple:
+            root = math.nextafter(root, math.inf)
+        return root
+
+
+def sides(sets: Sets, plane: Array, multiple: float = 1.0) -> Array:
+    """The exact sign of each row's least margin over this multiple of its set."""
+    rounded, n = floats(plane), len(sets.y)
+    with np.errstate(all="ignore"):
+        margin, error = Floats(Rows(sets.Z)).residuals(rounded, 0.0, -np.ones(n), 0.0)
+        reach = multiple * sets.shape.reach(rounded[: sets.p], sets.y)
+        underflow = 1e-150 * (1 + abs(rounded).max() + max(rho.max() for rho in sets.shape.radii))
+        error = error + 2 * (sets.p + 8) * UNIT * reach + (1 + multiple) * underflow
+        signs = np.sign(margin - reach)
+        is_clear = (abs(margin - reach) > error) & (abs(rounded[plane != 0]) > TINY).all()
+    if len(doubtful := np.flatnonzero(~is_clear)):
+        margin, squared_reach = _exactly(sets.take(doubtful), plane)
+        excess = margin * abs(margin) - squared_reach * rationals(multiple) ** 2
+        signs[doubtful] = (excess > 0).astype(int) - (excess < 0)
+    return signs
+
+
+def separated_multiple(sets: Sets, plane: Array) -> float:
+    """The plane strictly separates every smaller multiple of the sets. 0 if it fails on the rows alone."""
+    margin, w = margins(sets.Z, plane), floats(plane)[: sets.p]
+    if not margin.min() > 0:
+        return 0.0
+    with np.errstate(all="ignore"):
+        ratios = margin / sets.shape.reach(w, sets.y)
+        if ratios.min() == math.inf:
+            return 0.0 if _exactly(sets, plane)[1].any() else math.inf
+        nearest = sets.take(np.argsort(ratios)[: 2 * sets.p + 10])
+        estimate = (floats(exact_dot(Rows(nearest.Z), plane)) / nearest.shape.reach(w, nearest.y)).min()
+    for shortfall in (0, 1e-15, 1e-13, 1e-10, 1e-7, 1e-4, 0.1, 0.9):
+        if math.isfinite(estimate) and sides(sets, plane, estimate * (1 - shortfall)).min() >= 0:
+            return float(estimate * (1 - shortfall))
+    return 0.0
+
+
+def meeting(sets: Sets, weights: Weights, guide: Array) -> Meeting | None:
+    """Cancel v = Σ αᵢzᵢ by moving the rows, each in proportion to its radii. None if that cannot be done.
+
+    Any `guide` gives a true bound. For ellipsoids the best one is the w of the best plane.
+    """
+    own, alpha = sets.take(weights.rows), rationals(weights.values)
+    v = exact_tdot(Rows(own.Z), alpha)
+    if not len(alpha) or not (alpha > 0).all() or v[sets.p :].any():
+        return None
+    v = v[: sets.p]
+    radii = rationals(own.falls(np.where(v > 0, 1, -1)))
+    if isinstance(sets.shape, Box):
+        stretch = (radii != 0).astype(int)
+    else:
+        reach = own.shape.reach(abs(guide) / (abs(guide).max() or 1) + 1e-14, own.y)
+        stretch = radii * rationals(1 / np.where(reach > TINY, reach, 1))[:, None]
+    allowance = alpha @ (radii * stretch)
+    if v[allowance == 0].any():
+        return None
+    rates = v / np.where(allowance == 0, 1, allowance)
+    if sets.p > MOST_UNROUNDED:  # unlike denominators add slowly, and larger rates only raise the bound
+        if not np.isfinite(floats(rates) * 2).all():
+            return None
+        rates = rationals(np.nextafter(floats(rates), np.where(v > 0, np.inf, -np.inf)) * (v != 0))
+    z = stretch * rates  # row i moves by −yᵢ radiiᵢ ∘ zᵢ
+    size = (z * z).max() if isinstance(sets.shape, Box) else (z * z).sum(axis=1).max()
+    return Meeting(size, weights, -own.y[:, None] * floats(radii * z))
+
+
+def pinned_features(sets: Sets, rows: Array) -> Array:
+    """Where w must be 0, if the whole sets around these rows are to lie on the plane."""
+    own, ones = sets.take(rows), np.ones(sets.p)
+    return np.asarray(own.falls(ones).any(axis=0) & own.falls(-ones).any(axis=0))
+
+
+def _exactly(sets: Sets, plane: Array) -> tuple[Array, Array]:
+    """The margins and the squares of the reaches, in rationals."""
+    used = np.flatnonzero(plane[: sets.p] != 0) if plane[: sets.p].any() else np.arange(1)
+    w = rationals(plane[used])
+    shape = with_radii(sets.shape, lambda rho: rationals(rho[:, used] if rho.shape[1] > 1 else rho))
+    if isinstance(shape, Box):
+        return exact_dot(Rows(sets.Z), plane), shape.reach(w, sets.y) ** 2
+    squares = shape.rho**2
+    return exact_dot(Rows(sets.Z), plane), Box(squares, squares).reach(w * w, sets.y)

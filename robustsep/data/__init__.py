@@ -1,0 +1,1 @@
+"""The validated data that every formulation shares, and the error that bad input raises."""

@@ -1,0 +1,166 @@
+"""The one data container that every formulation shares."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from robustsep.data.arrays import Array, Matrix, as_matrix, as_numbers, column_names, read_only
+from robustsep.data.errors import InputError, require_memory, unknown
+from robustsep.data.remote import RemoteMatrix, is_dask
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Dataset:
+    """Rows `X`, a target `y` of any type (or none), and a weight for each row. Immutable and validated.
+
+    A float64 array in C order, or a CSR matrix with sorted indices, is shared with the caller and not copied.
+    The rows of a Dask array or frame stay where they are; only `y` and the weights are fetched.
+    `schema` records how a file was read, so that new data can be read the same way.
+    """
+
+    X: Matrix
+    y: Any
+    sample_weight: Array
+    feature_names: tuple[str, ...] | None
+    schema: Any
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        feature_names: Sequence[str] | None = None,
+        *,
+        schema: Any = None,
+    ) -> None:
+        names = column_names(X) if feature_names is None else tuple(map(str, feature_names))
+        if is_dask(X):
+            from robustsep.data.survey import survey
+
+            X, y, sample_weight = survey(X, names, y, sample_weight)
+        X = as_matrix(X, names)
+        n, p = X.shape
+        if names is not None and len(names) != p:
+            raise InputError(f"feature_names has {len(names)} names, but X has {p} columns.")
+        y = None if y is None else _labels(y, n)
+        vars(self).update(X=X, y=y, sample_weight=_weights(sample_weight, n), feature_names=names, schema=schema)
+
+    @property
+    def n(self) -> int:
+        """The number of rows."""
+        return self.X.shape[0]
+
+    @property
+    def p(self) -> int:
+        """The number of features."""
+        return self.X.shape[1]
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.X.is_sparse if self.is_remote else sp.issparse(self.X)
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether Dask holds the rows."""
+        return isinstance(self.X, RemoteMatrix)
+
+    def error_bars(self) -> dict[str, Array]:
+        """`rho`, or `rho_below` and `rho_above`, from the error columns of the file. Empty if it had none."""
+        bars = getattr(self.schema, "error_bars", None)
+        return {} if bars is None else bars.keywords(self.X)
+
+    def in_memory(self) -> "Dataset":
+        """The same data, with any rows that Dask holds fetched."""
+        if not self.is_remote:
+            return self
+        require_memory(24 * self.X.nnz, "This data in memory", "Pick fewer rows with data.take.")
+        blocks = list(self.X.pieces())
+        return self._replace(X=as_matrix(sp.vstack(blocks) if self.is_sparse else np.vstack(blocks)))
+
+    def take(self, rows: Any) -> "Dataset":
+        """The data set of these rows, given as indices or as a mask."""
+        y = None if self.y is None else self.y[rows]
+        schema = self.schema and self.schema.of_rows(rows, self.n)
+        return Dataset(self.X[rows], y, self.sample_weight[rows], self.feature_names, schema=schema)
+
+    def select(self, *classes: Any) -> "Dataset":
+        """The rows whose label is one of `classes`. Those of a built-in set may be given by name."""
+        if self.y is None:
+            raise InputError("The data has no labels to select classes from.")
+        keep, names = np.zeros(self.n, bool), getattr(self.schema, "class_names", ())
+        for label in classes:
+            members = self.y == (names.index(label) if label in names else label)
+            if not members.any():
+                raise unknown("class", label, dict.fromkeys([*names, *self.y.tolist()]))
+            keep |= members
+        return self.take(np.flatnonzero(keep))
+
+    def with_target(self, y: Any) -> "Dataset":
+        """The same rows with another target. X is not validated again."""
+        return self._replace(y=_labels(y, self.n))
+
+    def with_weights(self, sample_weight: Any) -> "Dataset":
+        """The same rows with other weights. X is not validated again."""
+        return self._replace(sample_weight=_weights(sample_weight, self.n))
+
+    def _replace(self, **fields: Any) -> "Dataset":
+        other = copy.copy(self)
+        vars(other).update(fields)
+        return other
+
+    def __repr__(self) -> str:
+        layout = f"sparse, {self.X.nnz:,} non-zeros" if self.is_sparse else "dense"
+        layout += ", held by Dask" * self.is_remote
+        return f"Dataset({self.n:,} rows x {self.p:,} features, {layout}{', no target' * (self.y is None)})"
+
+
+def _one_per_row(values: Array, n: int, name: str) -> Array:
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise InputError(f"{name} must have one entry for each row, but its shape is {values.shape}.")
+    if len(values) != n:
+        raise InputError(f"X has {n} rows, but {name} has {len(values)} entries.")
+    return read_only(values)
+
+
+def _labels(y: Any, n: int) -> Array:
+    if np.ma.is_masked(y):
+        raise InputError(f"y has a masked value in row {np.argwhere(y.mask)[0][0]}.")
+    try:
+        labels = np.asarray(y)
+    except ValueError:
+        raise InputError("y must have one label for each row.") from None
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple) and not all(isinstance(t, str) for t in y):
+        labels = np.asarray(y, dtype=object)  # NumPy would merge 1 with "1", and read NaN as "nan"
+    labels = _one_per_row(labels, n, "y")
+    if labels.dtype.kind in "fcmM":
+        missing = ~np.isfinite(labels)
+    elif labels.dtype.kind == "O":
+        missing = np.fromiter(map(_is_missing, labels), bool, n)
+    else:
+        return labels
+    if missing.any():
+        row = int(missing.argmax())
+        raise InputError(f"y has a missing or infinite label ({labels[row]}) in row {row}.")
+    return labels
+
+
+def _is_missing(label: Any) -> bool:
+    return label is None or not isinstance(same := label == label, bool | np.bool_) or not same
+
+
+def _weights(sample_weight: Any, n: int) -> Array:
+    if sample_weight is None:
+        return read_only(np.ones(n))
+    weights = _one_per_row(as_numbers(sample_weight, "sample_weight"), n, "sample_weight")
+    if weights.min() < 0:
+        row = int((weights < 0).argmax())
+        raise InputError(f"sample_weight is negative ({weights[row]:g}) in row {row}.")
+    if weights.max() == 0:
+        raise InputError("sample_weight is zero in every row.")
+    return weights

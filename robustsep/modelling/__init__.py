@@ -1,0 +1,1 @@
+"""What formulations are made of: atoms, the structures that combine them, and the record that names one."""

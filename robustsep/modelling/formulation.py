@@ -1,0 +1,124 @@
+"""The record that describes a formulation, built in or a user's own, and a problem posed with it."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from robustsep.data.arrays import Array, as_numbers
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, flag, unknown
+from robustsep.data.remote import is_dask, needs_memory
+from robustsep.data.tasks import Task
+
+Builder = Callable[..., Any]  # (data, **parameters) -> cvxpy.Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Formulation:
+    """A named optimisation problem.
+
+    `primal` and `dual` take a Dataset whose y the task has encoded, and the same keyword parameters.
+    `multipliers` maps a labelled constraint of either side to the other side's variable that its multiplier is.
+    `structure` takes the same arguments too, and says which family of bounds and solvers applies.
+    """
+
+    name: str
+    primal: Builder
+    dual: Builder | None = None
+    multipliers: Mapping[str, str] = field(default_factory=dict)
+    task: Task | str | Callable[[Mapping[str, Any]], Task] = Task.TWO_CLASSES
+    structure: Callable[..., Any] | None = None
+    summary: str = ""
+    per_row: tuple[str, ...] = ()  # parameters that may be tables with a row for each row of the data
+
+    @functools.cached_property
+    def defaults(self) -> dict[str, Any]:
+        """Each parameter's default, from the primal's signature; `inspect.Parameter.empty` if it has none."""
+        _, *parameters = inspect.signature(self.primal).parameters.values()
+        return {p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+
+    def task_for(self, params: Mapping[str, Any]) -> Task:
+        if callable(self.task):
+            return self.task(self.defaults | dict(params))
+        if self.task not in list(Task):
+            raise unknown("task", self.task, Task)
+        return Task(self.task)
+
+    def pose(self, data: Dataset, params: Mapping[str, Any]) -> "Problem":
+        """Validate the parameters and the target, and drop the rows of weight 0."""
+        if not isinstance(data, Dataset):
+            raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
+        given = self._complete(self.with_error_bars(data, params))
+        if data.is_remote and "kernel" in given:
+            raise needs_memory(self.name)
+        given |= {name: as_numbers(given[name], name) for name in self.per_row if is_dask(given[name])}
+        params, kept, used = dict(given), None, data
+        if not data.sample_weight.all():
+            kept = np.flatnonzero(data.sample_weight)
+            used = data.take(kept)
+            if params.get("kernel") == "precomputed" and data.n == data.p:  # its columns are rows too
+                used = Dataset(used.X[:, kept], used.y, used.sample_weight, schema=used.schema)
+            for name in self.per_row:
+                if np.ndim(params[name]) == 2 and len(params[name]) == data.n:
+                    params[name] = np.asarray(params[name])[kept]
+        task = self.task_for(params)
+        y, classes = task.encoded(used.y)
+        used = used if y is None else used.with_target(y)
+        structure = self.structure(used, **params) if self.structure else None
+        return Problem(self, used, params, structure, task, classes, data, given, kept)
+
+    def with_error_bars(self, data: Dataset, params: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Where the caller gives none, the error bars are those that were read with the data."""
+        takes_bars = "rho_below" in self.per_row and all(params.get(name) is None for name in self.per_row)
+        return {**params, **data.error_bars()} if takes_bars else params
+
+    def _complete(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        for name in params:
+            if name not in self.defaults:
+                raise unknown(f"{self.name} parameter", name, self.defaults)
+        complete = self.defaults | dict(params)
+        for name, value in complete.items():
+            if value is inspect.Parameter.empty:
+                raise InputError(f"{self.name} needs the parameter {name}.")
+        if "intercept" in complete:
+            complete["intercept"] = flag("intercept", complete["intercept"])
+        return complete
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A formulation with its data and parameters. `data` is encoded and has only the rows of positive weight."""
+
+    formulation: Formulation
+    data: Dataset
+    params: dict[str, Any]
+    structure: Any
+    task: Task
+    classes: Array | None
+    given_data: Dataset
+    given_params: dict[str, Any]
+    kept: Array | None  # which of the caller's rows `data` holds; None for all
+
+    def build(self, side: str = "primal") -> Any:
+        """The CVXPY problem."""
+        builders = {"primal": self.formulation.primal, "dual": self.formulation.dual}
+        if side not in builders:
+            raise unknown("side", side, builders)
+        if (builder := builders[side]) is None:
+            raise InputError(f"{self.formulation.name} was registered without a dual.")
+        return builder(self.data, **self.params)
+
+    def to_given_rows(self, values: Array) -> Array:
+        """Values for the rows of `data`, laid out on the caller's rows with zeros between."""
+        if self.kept is None:
+            return values
+        spread = np.zeros((self.given_data.n, *values.shape[1:]), values.dtype)
+        spread[self.kept] = values
+        return spread
+
+    def from_given_rows(self, values: Array) -> Array:
+        return values if self.kept is None else values[self.kept]

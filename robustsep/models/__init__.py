@@ -1,1 +1,0 @@
-"""Fitted functions, and the ways of making one for many classes out of several."""

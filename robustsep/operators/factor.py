@@ -1,0 +1,43 @@
+"""Solve with a Gram matrix that may be singular, as repeated and one-hot columns make it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from robustsep.data.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """H = S⁻¹ RᵀR S⁻¹, where the diagonal S gives H a unit diagonal. Call it with g to solve H x = g."""
+
+    R: Array
+    scale: Array
+
+    @classmethod
+    def from_gram(cls, H: Array) -> "Factor | None":
+        diagonal = H.diagonal()
+        scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+        H = H * scale * scale[:, None]
+        for ridge in (4e-16, 1e-14, 1e-12, 1e-9, 1e-6):
+            H.flat[:: len(H) + 1] = 1 + ridge
+            R, failure = lapack.dpotrf(H.T, clean=False)
+            if not failure and np.isfinite(R[-1, -1]):
+                return cls(R, scale)
+        return None
+
+    @classmethod
+    def from_root(cls, B: Array) -> "Factor":
+        """H = BᵀB, without squaring B's condition number."""
+        lengths = np.linalg.norm(B, axis=0)
+        scale = 1 / np.where(lengths > 0, lengths, np.inf)
+        regular = np.vstack([B * scale, 1e-13 * np.eye(len(scale))])
+        return cls(np.asarray(np.linalg.qr(regular, mode="r")), scale)
+
+    @property
+    def least_pivot(self) -> float:
+        return float(abs(self.R.diagonal()).min() ** 2)
+
+    def __call__(self, g: Array) -> Array:
+        return self.scale * lapack.dpotrs(self.R, self.scale * g)[0]

@@ -1,0 +1,93 @@
+"""Compiled passes over a CSR matrix. A slice of `indptr` selects a range of rows."""
+
+import numpy as np
+
+from robustsep.data.arrays import Array, Matrix, read_only
+from robustsep.operators.jit import compiled
+
+
+def arrays_of(X: Matrix) -> tuple[Array, Array, Array]:
+    """indptr, indices and data in the one form that loops are compiled for. Unsigned indices need no wrap-around."""
+    indptr, indices = (read_only(a.view(f"u{a.itemsize}")) for a in (X.indptr, X.indices))
+    return indptr, indices, read_only(X.data)
+
+
+@compiled
+def gram(indptr: Array, indices: Array, data: Array, d: Array, p: int) -> Array:
+    """Xᵀ diag(d) X. Each pair of entries in a row is visited once."""
+    half = np.zeros((p, p))
+    for i in range(len(d)):
+        if d[i] == 0:
+            continue
+        for s in range(indptr[i], indptr[i + 1]):
+            row, scale = half[indices[s]], d[i] * data[s]
+            for t in range(indptr[i], s):
+                row[indices[t]] += scale * data[t]
+            row[indices[s]] += 0.5 * scale * data[s]
+    for j in range(p):
+        for k in range(j + 1):
+            half[j, k] = half[k, j] = half[j, k] + half[k, j]
+    return half
+
+
+@compiled
+def dot(indptr: Array, indices: Array, data: Array, w: Array) -> Array:
+    f = np.empty(len(indptr) - 1)
+    for i in range(len(f)):
+        total = 0.0
+        for t in range(indptr[i], indptr[i + 1]):
+            total += data[t] * w[indices[t]]
+        f[i] = total
+    return f
+
+
+@compiled
+def dot_with_size(indptr: Array, indices: Array, data: Array, w: Array) -> Array:
+    both = np.empty((len(indptr) - 1, 2))
+    for i in range(len(both)):
+        total = size = 0.0
+        for t in range(indptr[i], indptr[i + 1]):
+            term = data[t] * w[indices[t]]
+            total += term
+            size += abs(term)
+        both[i, 0], both[i, 1] = total, size
+    return both
+
+
+@compiled
+def tdot(indptr: Array, indices: Array, data: Array, a: Array, p: int, is_squared: bool) -> Array:
+    v = np.zeros(p)
+    for i in range(len(a)):
+        weight = a[i]
+        if weight != 0:
+            for t in range(indptr[i], indptr[i + 1]):
+                v[indices[t]] += weight * data[t] * (data[t] if is_squared else 1.0)
+    return v
+
+
+@compiled
+def tdot_with_size(indptr: Array, indices: Array, data: Array, a: Array, size: Array, p: int) -> Array:
+    both = np.zeros(2 * p)
+    for i in range(len(a)):
+        weight, bound = a[i], size[i]
+        if weight != 0 or bound != 0:
+            for t in range(indptr[i], indptr[i + 1]):
+                j, value = np.uint64(2) * indices[t], data[t]
+                both[j] += weight * value
+                both[j + np.uint64(1)] += bound * abs(value)
+    return both
+
+
+@compiled
+def gram_dot(indptr: Array, indices: Array, data: Array, d: Array, u: Array) -> Array:
+    """Xᵀ diag(d) X u, reading each row once."""
+    v = np.zeros(len(u))
+    for i in range(len(d)):
+        if d[i] != 0:
+            total = 0.0
+            for t in range(indptr[i], indptr[i + 1]):
+                total += data[t] * u[indices[t]]
+            total *= d[i]
+            for t in range(indptr[i], indptr[i + 1]):
+                v[indices[t]] += total * data[t]
+    return v

@@ -1,0 +1,1 @@
+"""The parts of an answer: fitted functions, witnesses and radii."""

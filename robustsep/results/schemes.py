@@ -1,0 +1,132 @@
+"""Many classes from two-class problems: one against the rest ("ovr"), or one against one ("ovo").
+
+With two classes there is one problem, in which the greater label is positive. In one against one the first
+class of a pair is positive and a tied vote goes to the first class, as in LIBSVM.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from robustsep.checker.certificate import Certificate
+from robustsep.data.arrays import Array, Matrix
+from robustsep.data.dataset import Dataset
+from robustsep.results.splitting import rows_of_data
+
+MOST_LISTED = 12
+
+
+class Part(NamedTuple):
+    """One of a model's problems, and which rows of the whole its data holds."""
+
+    name: str
+    rows: Array
+    data: Dataset
+
+
+def pairs(count: int) -> list[tuple[int, int]]:
+    return list(itertools.combinations(range(count), 2))
+
+
+def parts_of(data: Dataset, classes: Array | None, scheme: str, precomputed: bool = False) -> Iterator[Part]:
+    """The problems to solve, for data whose y holds each row's place in `classes`."""
+    every_row, codes = np.arange(data.n), data.y
+    if classes is None or len(classes) == 2 or scheme == "joint":
+        yield Part("", every_row, data)
+    elif scheme == "ovr":
+        for k, label in enumerate(classes):
+            yield Part(f"{label} against the rest", every_row, data.with_target(codes == k))
+    else:
+        for i, j in pairs(len(classes)):
+            rows = np.flatnonzero((codes == i) | (codes == j))
+            pair = rows_of_data(data, rows, rows if precomputed else None)
+            yield Part(f"{classes[i]} against {classes[j]}", rows, pair.with_target(codes[rows] == i))
+
+
+def class_scores(scores: Array, scheme: str, count: int) -> Array:
+    """From a column for each problem to a column for each class; for two classes, to one signed score."""
+    if count == 2:
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores[:, 0]
+    if scheme != "ovo":
+        return scores
+    votes, confidence = np.zeros((2, count, len(scores)))
+    for (i, j), score in zip(pairs(count), np.ascontiguousarray(scores.T)):
+        votes[i] += score > 0
+        votes[j] += score <= 0
+        confidence[i] += score
+        confidence[j] -= score
+    ranking = votes + confidence / (3 * (abs(confidence) + 1))  # too little to outweigh a vote
+    ranking[votes.argmax(axis=0), np.arange(len(scores))] = ranking.max(axis=0)
+    return ranking.T
+
+
+def winners(scores: Array) -> Array:
+    """Each row's place in the classes, from `class_scores`."""
+    return scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)
+
+
+def packed(coefficients: Matrix, codes: Array, count: int) -> Array:
+    """LIBSVM's layout of one-against-one coefficients: each vector keeps one for each class but its own."""
+    entries, table = coefficients.tocoo(), np.zeros((len(codes), count - 1))
+    first, second = np.triu_indices(count, 1)
+    i, j = first[entries.col], second[entries.col]
+    table[entries.row, np.where(codes[entries.row] == i, j - 1, i)] = entries.data
+    return table
+
+
+def unpacked(table: Array, codes: Array, count: int) -> Matrix:
+    """The reverse of `packed`: a sparse matrix with a column for each pair."""
+    layout = table.flatten(), _own_pairs(count)[codes].ravel(), np.arange(len(codes) + 1) * (count - 1)
+    coefficients = sp.csr_array(layout, (len(codes), count * (count - 1) // 2))
+    coefficients.eliminate_zeros()
+    return coefficients
+
+
+def _own_pairs(count: int) -> Array:
+    """For each class, the numbers of the pairs that it is in."""
+    table = np.zeros((count, count), int)
+    table[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
+    return (table + table.T)[~np.eye(count, dtype=bool)].reshape(count, count - 1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Combined(Certificate):
+    """Bounds on the sum of several problems' objectives. It is ok only if each of its `parts` is."""
+
+    parts: Mapping[str, Certificate] = field(default_factory=dict)
+
+
+def combined(parts: Mapping[str, Certificate]) -> Certificate:
+    first, *others = certificates = list(parts.values())
+    if not others:
+        return first
+    failed = sorted((name for name in parts if not parts[name].ok), key=lambda name: -parts[name].gap)
+    faults = [f"{name}: {'; '.join(parts[name].faults) or f'gap {parts[name].gap:.1e}'}" for name in failed]
+    if len(faults) > MOST_LISTED:
+        faults[MOST_LISTED:] = [f"and {len(faults) - MOST_LISTED:,} more of the problems"]
+    return Combined(
+        first.formulation,
+        _sum([c.lower for c in certificates], -math.inf),
+        _sum([c.upper for c in certificates], math.inf),
+        math.fsum(c.objective for c in certificates),
+        first.tol,
+        proved=all(c.proved for c in certificates),
+        faults=tuple(faults),
+        notes=(
+            f"The sum of {len(parts):,} problems.",
+            *dict.fromkeys(n for c in certificates for n in c.notes),
+        ),
+        exact=all(c.exact for c in certificates),
+        backward_error=max((c.backward_error for c in certificates if c.backward_error), default=None),
+        parts=parts,
+    )
+
+
+def _sum(bounds: list[float], outwards: float) -> Any:
+    total = math.fsum(bounds)
+    return math.nextafter(total, outwards) if total and math.isfinite(total) else total

@@ -1,0 +1,41 @@
+"""Take some rows of a problem. Error bars go with their rows, and a precomputed kernel loses columns too."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from robustsep.data.arrays import Array, as_numbers
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, number
+
+
+def is_precomputed(params: Mapping[str, Any]) -> bool:
+    return isinstance(params.get("kernel"), str) and params["kernel"] == "precomputed"
+
+
+def rows_of_data(data: Dataset, rows: Array, columns: Array | None = None) -> Dataset:
+    """`columns` are the training rows, where X is a precomputed kernel."""
+    if columns is None:
+        return data.take(rows)
+    if data.n != data.p:
+        raise InputError(f"A precomputed kernel must be square, not {data.n} x {data.p}.")
+    y = None if data.y is None else data.y[rows]
+    return Dataset(data.X[np.ix_(rows, columns)], y, data.sample_weight[rows])
+
+
+def rows_of_params(params: Mapping[str, Any], per_row: tuple[str, ...], rows: Array, n: int) -> dict[str, Any]:
+    """The parameters for these rows out of n."""
+    taken = dict(params)
+    for name in per_row:
+        if params.get(name) is not None and (bars := as_numbers(params[name], name)).ndim == 2:
+            if len(bars) not in (1, n):
+                raise InputError(f"{name} has {len(bars)} rows, but the data has {n}.")
+            taken[name] = bars[rows] if len(bars) > 1 else bars
+    return taken
+
+
+def scaled_bars(params: Mapping[str, Any], per_row: tuple[str, ...], rho_scale: float) -> dict[str, Any]:
+    """The parameters with every error bar multiplied by `rho_scale`."""
+    scale, given = number("rho_scale", rho_scale, least=0), [n for n in per_row if params.get(n) is not None]
+    return dict(params) | {name: scale * as_numbers(params[name], name) for name in given if scale != 1}

@@ -1,0 +1,165 @@
+"""The methods for problems too large to factorise whole."""
+
+import itertools
+import tracemalloc
+
+import numpy as np
+import pytest
+from robustsep.formulations.catalogue import lookup
+from sklearn.metrics.pairwise import rbf_kernel
+
+import robustsep as rs
+from robustsep.solvers import run
+from robustsep.solvers.kernel import blocks, cache, dense, methods, precise
+from tests.support.kernel_samples import NAMES, assert_agree, sample, sparse_sample
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Let 300 rows behave like many."""
+    for module, name, value in ((methods, "MOST_SMALL", 50), (blocks, "BLOCK", 64), (cache, "STRIP", 64)):
+        monkeypatch.setattr(module, name, value)
+    monkeypatch.setattr(dense, "LEAST_BLOCK", 120)
+    monkeypatch.setattr(methods, "MOST_MIDDLING", 0)
+
+
+CASES = [
+    ("kernel_svm", {}),
+    ("kernel_svm", {"C": 50, "intercept": False}),
+    ("kernel_svm", {"C": 1e-3}),
+    ("kernel_svm", {"C": np.inf, "gamma": 1}),
+    ("kernel_svm", {"kernel": "poly", "degree": 4, "coef0": 1}),
+    ("kernel_svm", {"gamma": 300}),
+    ("kernel_svm", {"kernel": rbf_kernel}),
+    ("kernel_svr", {"C": 10}),
+    ("kernel_svr", {"epsilon": 0, "intercept": False}),
+    ("one_class", {"nu": 0.3}),
+]
+
+
+@pytest.mark.parametrize("method", ["block ascent", "interior point on blocks"])
+@pytest.mark.parametrize(("name", "params"), CASES)
+def test_each_method_agrees_with_the_whole_factor(name, params, method, request, monkeypatch):
+    data = sample(name, n=300, p=5).with_weights(1 + np.arange(300) % 3)
+    whole = rs.solve(name, data, **params)
+    request.getfixturevalue("small_blocks")
+    monkeypatch.setattr("robustsep.solvers.dispatch.NATIVE", [s for s in methods.SOLVERS if s.method == method])
+    solution = rs.solve(name, data, **params)
+    assert_agree(whole, solution)
+    assert rs.certify(name, data, alpha=solution.alpha, b=solution.b, **params).ok
+
+
+@pytest.mark.parametrize(("method", "job"), [("proximal Newton", 0), ("SMO", 10**4)])
+@pytest.mark.parametrize(("name", "params"), [case for case in CASES if case[1].get("C") != np.inf])
+def test_the_methods_for_few_rows_agree_with_the_whole_factor(name, params, method, job, monkeypatch):
+    data = sample(name, n=150, p=6).take(np.arange(180) % 150).with_weights(1 + np.arange(180) % 3)
+    with methods.part_of_job(job):
+        solution = rs.solve(name, data, **params)
+    assert solution.method == method and solution.certificate.gap < (1e-6 if job else 1e-9)
+    monkeypatch.setattr("robustsep.solvers.dispatch.NATIVE", [s for s in methods.SOLVERS if "interior" in s.method])
+    assert_agree(rs.solve(name, data, **params), solution)
+
+
+@pytest.mark.parametrize("data", [sample(n=520, p=100), sparse_sample(520, 4000, 40), sample(n=520, p=3)])
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_smo_takes_any_layout(data, offset):
+    if offset and not data.is_sparse:  # half of the rows are too far away for single precision
+        data = rs.Dataset(data.X + offset * (np.arange(data.n) % 2)[:, None], data.y)
+    solution = rs.solve("kernel_svm", data, gamma=0.05)
+    cramped = rs.solve("kernel_svm", data, gamma=0.05, solver_options={"cache_mb": 0.5})
+    assert (solution.method, cramped.method) == ("SMO", "block ascent")
+    assert_agree(solution, cramped)
+
+
+@pytest.mark.parametrize("data", [sample(n=300, p=300), sample(n=300, p=40), sparse_sample(300, 4000, 40)])
+def test_neither_threads_nor_a_small_cache_change_the_answer(data, small_blocks):
+    one, two = (rs.solve("kernel_svm", data, C=10, threads=count) for count in (1, 2))
+    assert one.method == "block ascent" and np.array_equal(one.alpha, two.alpha) and one.b == two.b
+    for size in (1e-6, 0.05):
+        cramped = rs.solve("kernel_svm", data, C=10, solver_options={"cache_mb": size})
+        assert cramped.method == "block ascent"
+        assert_agree(one, cramped)
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1e60])
+def test_the_units_of_a_target_do_not_matter(scale, small_blocks):
+    data = sample("kernel_svr", n=300)
+    scaled = rs.solve("kernel_svr", data.with_target(data.y * scale), C=scale, epsilon=0.1 * scale)
+    assert scaled.method == "block ascent"
+    assert scaled.objective / scale**2 == pytest.approx(rs.solve("kernel_svr", data).objective, rel=3e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "change"), [(NAMES[0], {"C": 1.1}), (NAMES[1], {"gamma": 0.21}), (NAMES[2], {"nu": 0.49})]
+)
+def test_a_warm_start_begins_near_the_answer(name, change, small_blocks):
+    data, params = sample(name, n=300, p=5), {"gamma": 0.2}
+    warm = rs.solve(name, data, start=rs.solve(name, data, **params), **params | change)
+    cold = rs.solve(name, data, **params | change)
+    assert_agree(warm, cold)
+    assert warm.history[0].lower == pytest.approx(warm.objective, rel=0.02)
+    assert cold.history[0].lower != pytest.approx(warm.objective, rel=0.02)
+
+
+def test_ascent_hands_over_at_a_large_C():
+    solution = rs.solve("kernel_svm", sample(n=510, p=1, noise=1), C=1e6)
+    assert (solution.status, solution.method) == ("optimal", "interior point on blocks")
+
+
+def test_exact_refinement_goes_beyond_a_thousand_rows():
+    with pytest.warns(rs.AccuracyWarning, match="rounded to floats"):
+        solution = rs.solve("kernel_svm", sample(n=1010, p=1, noise=0.02), C=1e12)
+    assert (solution.status, solution.method) == ("optimal", "interior point, refined exactly")
+
+
+def test_infeasible_at_size():
+    data = sample(n=3000, noise=1)
+    assert rs.solve("kernel_svm", data, C=np.inf, kernel="poly", coef0=1).status == "infeasible"
+    twice = rs.Dataset(np.r_[data.X, data.X[7:8]], np.r_[data.y, ~data.y[7:8]])
+    assert rs.solve("kernel_svm", twice, C=np.inf).witness.rows.tolist() == [7, 3000]
+
+
+def test_a_time_limit_returns_bounds_that_hold(small_blocks, monkeypatch):
+    data, looks = sample(n=300), itertools.count()
+    optimum = rs.solve("kernel_svm", data, C=100).objective
+    monkeypatch.setattr(run.Run, "expired", property(lambda self: next(looks) > 4))
+    with pytest.warns(rs.AccuracyWarning, match="time limit"):
+        solution = rs.solve("kernel_svm", data, C=100, time_limit=60)
+    assert 0 < solution.certificate.lower < optimum < solution.certificate.upper < np.inf
+
+
+def test_ctrl_c_inside_a_tile_ends_the_solve(small_blocks):
+    calls = itertools.count()
+
+    def kernel(X, Z):
+        if next(calls) == 20:
+            raise KeyboardInterrupt
+        return rbf_kernel(X, Z)
+
+    with pytest.raises(KeyboardInterrupt):
+        rs.solve("kernel_svm", sample(n=300), kernel=kernel, assume_psd=True)
+    assert next(calls) < 30
+
+
+def test_memory_stays_within_the_cache():
+    data = sample(n=8000, p=40, noise=0)  # whose kernel matrix would take 488 MiB
+    rs.solve("kernel_svm", data.take(np.arange(600)))
+    tracemalloc.start()
+    solution = rs.solve("kernel_svm", data, solver_options={"cache_mb": 8})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert solution.status == "optimal" and peak < 40 * 2**20
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly"])
+@pytest.mark.parametrize(("n", "p", "empty"), [(30, 1, 20), (700, 3, 500), (501, 70, 501)])
+def test_one_class_with_enough_empty_rows_has_an_optimum_of_0(kernel, n, p, empty):
+    X = np.random.default_rng(0).random((n, p)) * (np.arange(n) >= empty)[:, None]
+    solution = rs.solve("one_class", rs.Dataset(X, None), kernel=kernel)
+    assert (solution.status, solution.objective, solution.certificate.proved) == ("optimal", 0, True)
+
+
+def test_refinement_gives_up_on_a_block_of_zeros():
+    problem = lookup("one_class").pose(rs.Dataset(np.zeros((9, 2)), None), {"kernel": "linear", "nu": 0.01})
+    with np.errstate(all="ignore"):
+        assert not list(precise.propose_refined(problem, run.Run(1e-6, run.History("one_class"))))
