@@ -20,9 +20,9 @@ from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.structures import Hull
 from robustsep.operators.threads import using_threads
 from robustsep.solvers import conic
-from robustsep.solvers.admission import require_supported
 from robustsep.solvers.declared import solve_declared
 from robustsep.solvers.dispatch import best_answer
+from robustsep.solvers.plan.admission import require_supported
 from robustsep.solvers.run import History, Run
 
 

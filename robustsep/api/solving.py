@@ -18,9 +18,9 @@ from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.formulation import Formulation, Problem
 from robustsep.operators.threads import using_threads
 from robustsep.solvers import conic
-from robustsep.solvers.admission import require_supported
 from robustsep.solvers.declared import solve_declared
 from robustsep.solvers.dispatch import best_answer, solver_name
+from robustsep.solvers.plan.admission import require_supported
 from robustsep.solvers.run import History, Run
 
 LEAST_TOL = 1e-12

@@ -27,7 +27,7 @@ EVALUATORS: dict[type, Callable[..., Evidence]] = {
     ClassRisk: multiclass.evaluate,
     KernelRisk: kernel.evaluate,
 }
-MOST_REPAIR = 1e-3  # multipliers further than this from feasible are wrong, not merely rounded
+MAX_REPAIR = 1e-3  # multipliers further than this from feasible are wrong, not merely rounded
 
 
 def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as_given: bool = False) -> Certificate:
@@ -85,7 +85,7 @@ def certificate_from(
     )
     limits = {PRIMAL_FEASIBILITY: tol}
     if as_given:
-        limits |= dict.fromkeys((DUAL_FEASIBILITY, BALANCE), max(tol, MOST_REPAIR))
+        limits |= dict.fromkeys((DUAL_FEASIBILITY, BALANCE), max(tol, MAX_REPAIR))
     faults = tuple(
         f"{c.name} fails by {c.violation:.3g}" + ("" if c.index is None else f" at {c.kind} {c.index}")
         for c in conditions

@@ -16,9 +16,9 @@ from robustsep.checker.rounding import DRIFT, UNIT, Floats
 from robustsep.data.arrays import Array, Matrix, dense
 from robustsep.operators.rows import Rows, rows_of, with_columns
 
-MOST_ENCLOSED = 5000  # equalities
-MOST_EXACT, MOST_EXACT_ENTRIES = 400, 5_000_000  # unless only a proof will do
-MOST_INSISTED = 2000
+MAX_ENCLOSED = 5000  # equalities
+MAX_EXACT, MAX_EXACT_ENTRIES = 400, 5_000_000  # unless only a proof will do
+MAX_INSISTED = 2000
 ALWAYS_TRIED = 60  # equalities; more take seconds, which a point from an unfinished solve is not worth
 ALWAYS_PROVED = 200_000  # entries; smaller problems get a proof or nothing
 
@@ -65,12 +65,12 @@ def _restore(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, arithmetic: 
     rows, nearly = rows_of(Z), None
     if ALWAYS_TRIED < rows.n < rows.p and not _is_near(rows, rhs, floats(a)):
         return None  # more equalities than unknowns do not come right by chance
-    if not arithmetic.is_exact and rows.p <= MOST_ENCLOSED:
+    if not arithmetic.is_exact and rows.p <= MAX_ENCLOSED:
         a, radius, nearly = project(rows, rhs, a, lo, hi)
         if radius is not None:
             return Restored(a, radius)
     size = min(Z.shape)
-    fits = size <= MOST_INSISTED if insist else size <= MOST_EXACT and rows.entries <= MOST_EXACT_ENTRIES
+    fits = size <= MAX_INSISTED if insist else size <= MAX_EXACT and rows.entries <= MAX_EXACT_ENTRIES
     if fits and (size <= ALWAYS_TRIED or _is_near(rows, rhs, floats(a))):
         from robustsep.checker.exact_algebra import corrected
 

@@ -10,7 +10,7 @@ from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import parallel_map, using_threads
 from robustsep.results.schemes import Part
 from robustsep.results.splitting import rows_of_params
-from robustsep.solvers.kernel.methods import MOST_MIDDLING, MOST_SMALL, part_of_job
+from robustsep.solvers.plan.kernel import MOST_MIDDLING, MOST_SMALL, part_of_job
 
 AT_ONCE = 16  # parts, each of which holds a copy of its rows
 

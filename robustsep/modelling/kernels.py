@@ -16,7 +16,7 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, number, require_memory, unknown
 
 NAMES = ("linear", "rbf", "poly", "precomputed")
-MOST_TESTED = 5000  # rows; a kernel that no theorem covers is tested for definiteness up to here
+MAX_TESTED = 5000  # rows; a kernel that no theorem covers is tested for definiteness up to here
 SINGLE_PRECISION = 2.0**-22  # a Gram matrix may have been computed that coarsely
 LARGEST_ENTRY = 1e150
 
@@ -133,9 +133,9 @@ def gram_of(
             raise InputError(f"The kernel's values exceed {LARGEST_ENTRY:g}. Lower gamma or degree, or scale X.")
     if flag("assume_psd", assume_psd) or gram.kernel.is_formula:
         return gram
-    if data.n > MOST_TESTED:
+    if data.n > MAX_TESTED:
         raise InputError(
-            f"A kernel of your own is tested for being positive semidefinite up to {MOST_TESTED:,} rows, and "
+            f"A kernel of your own is tested for being positive semidefinite up to {MAX_TESTED:,} rows, and "
             f"there are {data.n:,}. Pass assume_psd=True if you know that it is."
         )
     return _tested(gram)

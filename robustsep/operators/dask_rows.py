@@ -17,9 +17,9 @@ from robustsep.data.remote import RemoteMatrix, needs_memory
 from robustsep.operators.rows import Rows, rows_of
 from robustsep.operators.threads import thread_count, using_threads
 
-SAMPLE_BYTES, WORKING_SET_BYTES, MOST_BYTES = 2**27, 2**30, 2**32
-MOST_FETCHED_WHOLE = 2**22  # entries, which is less than one block of the usual size
-SMALL_PIECE, LEAST_PIECE_ROWS = 15_000, 125
+SAMPLE_BYTES, WORKING_SET_BYTES, MAX_BYTES = 2**27, 2**30, 2**32
+MAX_FETCHED_WHOLE = 2**22  # entries, which is less than one block of the usual size
+SMALL_PIECE, MIN_PIECE_ROWS = 15_000, 125
 
 
 class Block(Rows):
@@ -27,7 +27,7 @@ class Block(Rows):
 
     @functools.cached_property
     def cuts(self) -> list[int]:
-        if self.is_sparse or (height := SMALL_PIECE // self.p) < LEAST_PIECE_ROWS:
+        if self.is_sparse or (height := SMALL_PIECE // self.p) < MIN_PIECE_ROWS:
             return super().cuts
         return [*range(0, self.n, height), self.n]
 
@@ -41,7 +41,7 @@ class DaskRows(Rows):
         self.row_bytes = (12 if X.is_sparse else 8) * X.nnz / self.n + 8
         self.most_sampled = max(int(SAMPLE_BYTES / self.row_bytes), 100)
         self.most_worked = int(WORKING_SET_BYTES / self.row_bytes)
-        self.can_be_whole = X.nnz <= MOST_FETCHED_WHOLE
+        self.can_be_whole = X.nnz <= MAX_FETCHED_WHOLE
 
     def map(self, function: Callable[..., Array], per_row: tuple[Array, ...], join: Any, work: float) -> Array:
         def local(block: Matrix, *shares: Array) -> Array:
@@ -57,8 +57,8 @@ class DaskRows(Rows):
 
     def take(self, rows: Array) -> Matrix:
         size, what = len(rows) * self.row_bytes, f"Working on {len(rows):,} of the rows together"
-        if size > MOST_BYTES:
-            limit = f"the limit is {MOST_BYTES >> 30} GiB"
+        if size > MAX_BYTES:
+            limit = f"the limit is {MAX_BYTES >> 30} GiB"
             raise InputError(f"{what} would fetch {size / 2**30:.1f} GiB from Dask, and {limit}.")
         require_memory(3 * size, what)
         order = None if (np.diff(rows) >= 0).all() else np.argsort(rows)
@@ -72,7 +72,7 @@ class DaskRows(Rows):
 
     def whole(self) -> Rows:
         if not self.can_be_whole:
-            raise needs_memory(f"Exact arithmetic on more than {MOST_FETCHED_WHOLE:,} entries")
+            raise needs_memory(f"Exact arithmetic on more than {MAX_FETCHED_WHOLE:,} entries")
         return rows_of(self.take(np.arange(self.n)))
 
     def pieces(self, size: int) -> Iterator[Matrix]:

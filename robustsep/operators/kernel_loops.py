@@ -5,7 +5,7 @@ import numpy as np
 from robustsep.data.arrays import Array, Matrix
 from robustsep.operators.jit import compiled
 
-LEAST_FILL = 1 / 32  # of a column that is worth laying out densely
+MIN_FILL = 1 / 32  # of a column that is worth laying out densely
 
 
 class Spread:
@@ -17,7 +17,7 @@ class Spread:
     def __init__(self, rows: Matrix) -> None:
         columns = rows.tocsc()
         counts = np.diff(columns.indptr)
-        is_filled = counts > LEAST_FILL * rows.shape[0]
+        is_filled = counts > MIN_FILL * rows.shape[0]
         self.columns = columns.data, columns.indices.astype(np.uint32), columns.indptr.astype(np.uint32)
         self.line_of = np.where(is_filled, np.cumsum(is_filled) - 1, -1).astype(np.int32)
         lines = np.zeros((np.count_nonzero(is_filled) + 1, rows.shape[0]), rows.dtype)

@@ -11,9 +11,9 @@ from robustsep.data.arrays import Array, Matrix, dense
 from robustsep.modelling.kernels import Gram, Kernel, squared_norms
 
 EXP_ERROR = 8  # in units of rounding; NumPy tests its exp to within 2
-MOST_EXPANDED = 1e5  # terms × γ‖x‖², beyond which ‖x‖² − 2xᵀz + ‖z‖² loses too many digits
-MOST_SPARSE = 0.2  # the share of non-zeros up to which sparse products are the faster
-MOST_UNCOMPILED = 3e7  # multiplications; less work than this does not repay loading a compiler
+MAX_EXPANDED = 1e5  # terms × γ‖x‖², beyond which ‖x‖² − 2xᵀz + ‖z‖² loses too many digits
+MAX_SPARSE = 0.2  # the share of non-zeros up to which sparse products are the faster
+MAX_UNCOMPILED = 3e7  # multiplications; less work than this does not repay loading a compiler
 ALWAYS_DENSE = 2**20  # entries
 
 
@@ -80,7 +80,7 @@ class Products(Tiles):
         self.dtype, self.unit = np.dtype(dtype), float(np.finfo(dtype).eps) / 2
         left, right = _laid_out(X, Z)
         self.is_sparse = sp.issparse(left)
-        self.is_compiled = self.is_sparse and self.dtype == float and X.shape[0] * right.nnz > MOST_UNCOMPILED
+        self.is_compiled = self.is_sparse and self.dtype == float and X.shape[0] * right.nnz > MAX_UNCOMPILED
         # Distances do not depend on the origin, and rounding is least with it among the rows.
         is_centred = self.is_rbf and not self.is_sparse
         centre = np.median(right[:: -(-right.shape[0] // 101)], axis=0) if is_centred else 0.0
@@ -97,7 +97,7 @@ class Products(Tiles):
     @functools.cached_property
     def is_far(self) -> Array:
         """The rows of X that need `Differences` instead."""
-        return self.is_rbf & (self.slip * self.reach > 3 * MOST_EXPANDED * Tiles.unit)
+        return self.is_rbf & (self.slip * self.reach > 3 * MAX_EXPANDED * Tiles.unit)
 
     def _extended(self, X: Matrix, centre: Any) -> tuple[Matrix, Array]:
         (n, p), number = X.shape, self.dtype.type
@@ -182,9 +182,9 @@ def _laid_out(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
     """Both dense, or both sparse and without their empty columns, whichever multiplies faster."""
     both: tuple[Matrix, ...] = (X,) if X is Z else (X, Z)
     cells = sum(M.shape[0] * M.shape[1] for M in both)
-    is_large = X.shape[0] * Z.shape[0] * Z.shape[1] > 100 * MOST_UNCOMPILED
+    is_large = X.shape[0] * Z.shape[0] * Z.shape[1] > 100 * MAX_UNCOMPILED
     may_be_sparse = is_large or cells > ALWAYS_DENSE and any(map(sp.issparse, both))
-    if may_be_sparse and sum(M.nnz if sp.issparse(M) else np.count_nonzero(M) for M in both) <= MOST_SPARSE * cells:
+    if may_be_sparse and sum(M.nnz if sp.issparse(M) else np.count_nonzero(M) for M in both) <= MAX_SPARSE * cells:
         both = tuple(map(sp.csr_array, both))
         used = np.flatnonzero(np.bincount(np.concatenate([[0], *(M.indices for M in both)])))
         both = tuple(M[:, used] for M in both)

@@ -19,7 +19,7 @@ TEACHING_SIZE = 50_000  # entries; up to here nothing is compiled
 BLOCK_ENTRIES = 2**17
 BLOCK_ROWS = 2**13
 ENTRIES_PER_TASK = 2**18
-MOST_TASKS = 8
+MAX_TASKS = 8
 THIN = 12  # features; up to here BLAS's general product beats its symmetric one
 
 # Until a large block has been freed once, glibc returns every temporary vector to the system and faults it in again,
@@ -132,7 +132,7 @@ class Rows:
             return join(function(self.blocks[k], *(a[span] for a in per_row)) for k, span in spans)
 
         count = len(self.blocks)
-        tasks = int(min(max(work, 1) * self.entries / ENTRIES_PER_TASK, count, MOST_TASKS))
+        tasks = int(min(max(work, 1) * self.entries / ENTRIES_PER_TASK, count, MAX_TASKS))
         if tasks < 2:
             return task(range(count))
         tasks -= tasks % 2

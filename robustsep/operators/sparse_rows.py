@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix
 from robustsep.operators import sparse_loops as loops
-from robustsep.operators.rows import ENTRIES_PER_TASK, MOST_TASKS, Rows
+from robustsep.operators.rows import ENTRIES_PER_TASK, MAX_TASKS, Rows
 from robustsep.operators.threads import parallel_map
 
 FEW_VECTORS = 6  # SciPy is better at more
@@ -55,11 +55,11 @@ class SparseRows(Rows):
 
     @property
     def longest_sum(self) -> int:
-        return max(super().longest_sum, self.n // self._tasks(1, self.p) + MOST_TASKS + 1)
+        return max(super().longest_sum, self.n // self._tasks(1, self.p) + MAX_TASKS + 1)
 
     def _tasks(self, work: float, results: float) -> int:
         """Each task has its own results to clear and add up, so it must have much more work than that."""
-        tasks = int(min(work * self.entries / max(ENTRIES_PER_TASK / 1.5, 12 * results), MOST_TASKS, self.n))
+        tasks = int(min(work * self.entries / max(ENTRIES_PER_TASK / 1.5, 12 * results), MAX_TASKS, self.n))
         return max(tasks - tasks % 2, 1)
 
     def _each(

@@ -19,8 +19,8 @@ from robustsep.modelling.building import cp
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.structures import Hull, Margin
-from robustsep.solvers.cleaning import cleaned
-from robustsep.solvers.kernel import general as kernel
+from robustsep.solvers.reductions import kernel_polish as kernel
+from robustsep.solvers.reductions.polish import cleaned
 from robustsep.solvers.run import Run, Solver
 
 # For each solver: the options that ask for an accuracy, and the name of its time limit.
@@ -37,7 +37,7 @@ SETTINGS: dict[str, tuple[Callable[[float], dict[str, Any]], str | None]] = {
     ),
 }
 INTERRUPTED = {"scs": ("status_val", -5), "ecos": ("exitFlag", -4)}  # these catch Ctrl-C themselves
-MOST_COUPLED = 5000  # unknowns; one factorisation of more takes minutes, and no clock is read meanwhile
+MAX_COUPLED = 5000  # unknowns; one factorisation of more takes minutes, and no clock is read meanwhile
 # Clarabel's threaded factorisation can stall on a busy machine, and gains only where many unknowns couple.
 ONE_THREAD, FEW_COUPLED = {"direct_solve_method": "qdldl"}, 500
 BYTES_PER_ENTRY = 400  # the peak while CVXPY compiles and a solver factorises
@@ -151,7 +151,7 @@ def fallback(name: str) -> Solver:
 
     def accepts(problem: Problem) -> bool:
         is_plain = not problem.data.is_remote and not isinstance(problem.structure, KernelRisk)
-        return is_plain and bytes_needed(problem) < 2 * 2**30 and unknowns_coupled(problem.data) <= MOST_COUPLED
+        return is_plain and bytes_needed(problem) < 2 * 2**30 and unknowns_coupled(problem.data) <= MAX_COUPLED
 
     def propose_plainly(problem: Problem, run: Run) -> Iterator[Point]:
         is_narrow = name == "clarabel" and unknowns_coupled(problem.data) <= FEW_COUPLED

@@ -10,7 +10,7 @@ from robustsep.checker.check import certificate_from
 from robustsep.checker.point import Evidence
 from robustsep.modelling.formulation import Problem
 from robustsep.solvers import conic
-from robustsep.solvers.cleaning import dustless
+from robustsep.solvers.reductions.polish import dustless
 from robustsep.solvers.run import Run
 
 

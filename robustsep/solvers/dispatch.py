@@ -10,10 +10,8 @@ from robustsep.checker.point import Point
 from robustsep.data.errors import InputError, unknown
 from robustsep.modelling.formulation import Problem
 from robustsep.solvers import conic
-from robustsep.solvers.admission import admitted
-from robustsep.solvers.kernel import methods as kernel
-from robustsep.solvers.linear import methods as linear
-from robustsep.solvers.multiclass import methods as multiclass
+from robustsep.solvers.plan import kernel, linear, multiclass
+from robustsep.solvers.plan.admission import admitted
 from robustsep.solvers.run import Run, Solver
 
 NATIVE: tuple[Solver, ...] = (

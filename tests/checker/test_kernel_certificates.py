@@ -34,7 +34,7 @@ def assert_encloses(sums, beta):
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_rounding_bound_encloses_the_exact_sums(layout, kernel, monkeypatch):
-    monkeypatch.setattr(kernel_tiles, "MOST_UNCOMPILED", 10**6 if kernel == "rbf" else 10**9)
+    monkeypatch.setattr(kernel_tiles, "MAX_UNCOMPILED", 10**6 if kernel == "rbf" else 10**9)
     rng, X = np.random.default_rng(0), LAYOUTS[layout]
     sums = Sums(gram_of(rs.Dataset(X), kernel, 0.3, 3, 0.7, False))
     beta = rng.normal(size=600) * (rng.random(600) < (0.05 if sp.issparse(X) else 0.6))

@@ -22,7 +22,7 @@ dd = pytest.importorskip("dask.dataframe", reason="Dask's data frames are not in
 def fetched(monkeypatch):
     """The size of each set of rows that is fetched. No matrix counts as small enough to fetch whole."""
     sizes, take = [], dask_rows.DaskRows.take
-    monkeypatch.setattr(dask_rows, "MOST_FETCHED_WHOLE", 0)
+    monkeypatch.setattr(dask_rows, "MAX_FETCHED_WHOLE", 0)
     monkeypatch.setattr(dask_rows.DaskRows, "take", lambda self, i: sizes.append(len(i)) or take(self, i))
     return sizes
 

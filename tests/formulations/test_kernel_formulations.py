@@ -173,7 +173,7 @@ def test_a_table_in_single_precision_works_and_says_so():
 
 
 def test_a_large_table_needs_assume_psd(monkeypatch):
-    monkeypatch.setattr(kernels, "MOST_TESTED", 39)
+    monkeypatch.setattr(kernels, "MAX_TESTED", 39)
     with pytest.raises(rs.InputError, match="assume_psd"):
         rs.solve("kernel_svm", sample(), kernel=rbf_kernel)
     solution = rs.solve("kernel_svm", sample(), kernel=rbf_kernel, assume_psd=True)

@@ -10,17 +10,20 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import robustsep as rs
 from robustsep.solvers import run
-from robustsep.solvers.kernel import blocks, cache, dense, methods, precise
+from robustsep.solvers.interior_point import kernel as dense
+from robustsep.solvers.interior_point import kernel_precise as precise
+from robustsep.solvers.plan import kernel as methods
+from robustsep.solvers.smo import blocks, cache
 from tests.support.kernel_samples import NAMES, assert_agree, sample, sparse_sample
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Let 300 rows behave like many."""
-    for module, name, value in ((methods, "MOST_SMALL", 50), (blocks, "BLOCK", 64), (cache, "STRIP", 64)):
+    for module, name, value in ((methods, "MAX_SMALL", 50), (blocks, "BLOCK", 64), (cache, "STRIP", 64)):
         monkeypatch.setattr(module, name, value)
-    monkeypatch.setattr(dense, "LEAST_BLOCK", 120)
-    monkeypatch.setattr(methods, "MOST_MIDDLING", 0)
+    monkeypatch.setattr(dense, "MIN_BLOCK", 120)
+    monkeypatch.setattr(methods, "MAX_MIDDLING", 0)
 
 
 CASES = [

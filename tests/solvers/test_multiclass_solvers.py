@@ -9,8 +9,10 @@ import scipy.sparse as sp
 
 import robustsep as rs
 from robustsep.modelling.multiclass_parts import NUCLEAR
-from robustsep.solvers.multiclass import curvature, methods, subproblem
-from robustsep.solvers.multiclass.envelopes import onto_ball
+from robustsep.solvers.newton import class_hessian as curvature
+from robustsep.solvers.newton import class_subproblem as subproblem
+from robustsep.solvers.newton.envelopes import onto_ball
+from robustsep.solvers.plan import multiclass as methods
 from tests.support.multiclass_samples import LOSSES, MODELS, PENALTIES, blobs, documents, solve, value
 
 every_model = pytest.mark.parametrize(("loss", "penalty"), MODELS)
@@ -112,7 +114,7 @@ def test_wide_sparse_data_from_a_start_and_whatever_the_threads(loss, penalty, m
 
 @pytest.mark.parametrize("penalty", ["l1", "nuclear"])
 def test_many_unknowns_on_long_correlated_rows(penalty, monkeypatch):
-    monkeypatch.setattr(methods, "MOST_FACTORISED", 0)
+    monkeypatch.setattr(methods, "MAX_FACTORISED", 0)
     data, rng = blobs(n=200, p=12, K=5), np.random.default_rng(0)
     X = np.maximum(data.X @ rng.normal(size=(12, 300)) + 2 * rng.normal(size=(200, 300)), 0)
     assert solve(rs.Dataset(X, data.y), penalty=penalty).method != "augmented Lagrangian"
@@ -136,7 +138,7 @@ def test_the_nuclear_norm_gives_wide_sparse_data_a_truly_low_rank():
 @pytest.mark.parametrize("loss", LOSSES)
 def test_stalled_descent_hands_over(loss, monkeypatch):
     monkeypatch.setattr(methods, "_affordable_passes", lambda problem: 1)
-    monkeypatch.setattr(methods, "LEAST_PASSES", 0)
+    monkeypatch.setattr(methods, "MIN_PASSES", 0)
     solution = solve(documents(n=2200, p=60, K=3), loss=loss, tol=1e-4, C=0.1)
     assert solution.method == "augmented Lagrangian" and sum(step.checked for step in solution.history) > 1
 
@@ -151,8 +153,8 @@ def test_newton_on_tall_data_whatever_the_threads(loss):
 @pytest.mark.parametrize("most_in_block", [0, 100])
 def test_conjugate_gradients_with_each_preconditioner(loss, penalty, most_in_block, monkeypatch):
     direct = solve(blobs(), loss=loss, penalty=penalty)
-    monkeypatch.setattr(curvature, "MOST_FACTORISED", 0)
-    monkeypatch.setattr(curvature, "MOST_IN_BLOCK", most_in_block)
+    monkeypatch.setattr(curvature, "MAX_FACTORISED", 0)
+    monkeypatch.setattr(curvature, "MAX_IN_BLOCK", most_in_block)
     assert solve(blobs(), loss=loss, penalty=penalty).objective == pytest.approx(direct.objective, rel=1e-6)
 
 

@@ -8,8 +8,9 @@ import scipy.sparse as sp
 from scipy.optimize import minimize
 
 import robustsep as rs
-from robustsep.solvers.linear import methods, proposals
-from robustsep.solvers.linear.norm_cones import onto_box_cone, onto_round_cone
+from robustsep.solvers.pdhg.norm_cones import onto_box_cone, onto_round_cone
+from robustsep.solvers.plan import linear as methods
+from robustsep.solvers.plan import proposals
 from tests.support.problems import documents
 
 N, P = 500, 700
@@ -38,7 +39,7 @@ def test_it_agrees_with_the_interior_point(name, params, monkeypatch):
     data = documents(N, P, words=20)
     expected = rs.solve(name, data, **params)
     monkeypatch.setattr(methods, "_is_broad", lambda form: True)
-    monkeypatch.setattr(proposals, "MOST_UNKNOWNS", 0)  # or the interior point would take over
+    monkeypatch.setattr(proposals, "MAX_UNKNOWNS", 0)  # or the interior point would take over
     answer = rs.solve(name, data, **params)
     assert (answer.status, answer.method) == ("optimal", "primal-dual hybrid gradient")
     assert expected.method != answer.method

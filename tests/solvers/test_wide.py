@@ -8,7 +8,7 @@ import pytest
 import robustsep as rs
 from robustsep.operators.factor import Factor
 from robustsep.solvers import conic
-from robustsep.solvers.linear import program
+from robustsep.solvers.interior_point import program
 from tests.support.problems import documents
 
 BY_ROWS = [
@@ -65,7 +65,7 @@ def test_large_sparse_problems_are_solved_as_soft_margins(name, params, sizes):
 
 @pytest.mark.parametrize(("name", "params"), BY_ROWS)
 def test_systems_have_the_size_of_the_features(name, params, sizes, monkeypatch):
-    monkeypatch.setattr(program, "MOST_QR_WORK", 0)
+    monkeypatch.setattr(program, "MAX_QR_WORK", 0)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(120, 70))
     data = rs.Dataset(X, X[:, :5].sum(axis=1) > 0)
@@ -79,4 +79,4 @@ def test_systems_have_the_size_of_the_features(name, params, sizes, monkeypatch)
 def test_general_solvers_are_not_started_on_a_system_that_fills_in():
     with pytest.raises(rs.InputError, match="too large for the general solvers"):
         rs.solve("robust_soft_margin", documents(6000, 6000, 100), uncertainty="sphere", rho=1.0, penalty=None)
-    assert conic.unknowns_coupled(documents(6000, 6000, 2)) < conic.MOST_COUPLED
+    assert conic.unknowns_coupled(documents(6000, 6000, 2)) < conic.MAX_COUPLED

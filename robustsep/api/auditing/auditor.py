@@ -19,7 +19,7 @@ from robustsep.operators.threads import using_threads
 from robustsep.results.ensembles import Ensemble, joined
 from robustsep.results.schemes import class_scores, combined, winners
 from robustsep.results.splitting import rows_of_params
-from robustsep.solvers.kernel.methods import part_of_job
+from robustsep.solvers.plan.kernel import part_of_job
 
 REFERENCE_TOL = 1e-7  # the optimal model must be good enough to compare predictions with, however loose tol is
 TIE = 1e-9  # scores of the optimal model that are this close give either class

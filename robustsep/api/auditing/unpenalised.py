@@ -16,7 +16,7 @@ from robustsep.api.selection.paths import follow
 from robustsep.api.solution import Solution
 from robustsep.checker.certificate import Certificate, Status
 from robustsep.checker.check import check
-from robustsep.checker.equalities import MOST_ENCLOSED, restore
+from robustsep.checker.equalities import MAX_ENCLOSED, restore
 from robustsep.checker.point import Point, floats
 from robustsep.checker.rounding import DRIFT, UNIT, Floats, down, total
 from robustsep.data.arrays import Array, Matrix
@@ -42,8 +42,8 @@ def judge_unpenalised(
         data.take(np.flatnonzero(data.sample_weight)),
         {"loss": "multinomial", "intercept": intercept},
     )
-    if (unknowns := (len(model.b) - 1) * (data.p + intercept)) > MOST_ENCLOSED:
-        raise InputError(f"Without a penalty, audit takes up to {MOST_ENCLOSED:,} weights, not {unknowns:,}.")
+    if (unknowns := (len(model.b) - 1) * (data.p + intercept)) > MAX_ENCLOSED:
+        raise InputError(f"Without a penalty, audit takes up to {MAX_ENCLOSED:,} weights, not {unknowns:,}.")
     problem, lower = lookup("multiclass").pose(data, params | {"C": NO_PENALTY}), 0.0
 
     def valued(plane: Any) -> Certificate:

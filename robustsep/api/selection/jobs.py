@@ -11,7 +11,7 @@ from robustsep.data.errors import InputError
 from robustsep.formulations.catalogue import BUILT_IN
 from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import thread_count
-from robustsep.solvers.kernel.methods import MOST_MIDDLING, MOST_SMALL
+from robustsep.solvers.plan.kernel import MOST_MIDDLING, MOST_SMALL
 
 LEAST_ENTRIES = 250_000  # of X; shorter fits spend their time in Python, where threads only take turns
 MOST_ENTRIES = 2**24  # each job holds a copy of its fold

@@ -32,8 +32,8 @@ from robustsep.modelling.kernels import Gram
 from robustsep.operators.kernel_sums import training_sums
 from robustsep.operators.kernel_tiles import training_tiles
 
-MOST_BALLS = 1_000_000  # kernel values; more are computed in many digits only on request
-MOST_EXTENDED = 4e9  # multiplications in long doubles
+MAX_BALLS = 1_000_000  # kernel values; more are computed in many digits only on request
+MAX_EXTENDED = 4e9  # multiplications in long doubles
 ASSUMED = "The kernel is assumed to be positive semidefinite."
 
 
@@ -67,7 +67,7 @@ class Sums:
     def extend(self) -> bool:
         """Go over to long doubles, which on most machines have three more digits, if that is affordable."""
         work = len(self.zero[0]) * np.count_nonzero(self.latest[0]) * (self.gram.X.shape[1] + 10)
-        if self.is_extended or work > MOST_EXTENDED or not self.gram.kernel.is_formula:
+        if self.is_extended or work > MAX_EXTENDED or not self.gram.kernel.is_formula:
             return False
         self.tiles, self.latest, self.is_extended = training_tiles(self.gram, np.longdouble), self.zero, True
         return True
@@ -86,7 +86,7 @@ def evaluate(shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats,
     """Where rounding keeps the gap wide, try long doubles before the checker turns to exact numbers."""
     if arithmetic.is_exact:
         return _evaluate(shape, data, point, arithmetic, tol)
-    if point.w is None or data.n * np.count_nonzero(point.w) > MOST_BALLS:
+    if point.w is None or data.n * np.count_nonzero(point.w) > MAX_BALLS:
         arithmetic = Floats(arithmetic.rows)  # never suggest that exact numbers would help
     evidence = _evaluate(shape, data, point, arithmetic, tol)
     gap = relative_gap(evidence.lower, evidence.upper)

@@ -17,8 +17,8 @@ from robustsep.data.errors import InputError
 from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.kernels import Gram
 
-MOST_EQUALITIES = 400
-MOST_VALUES = 50_000_000  # of the kernel, at a few microseconds each
+MAX_EQUALITIES = 400
+MAX_VALUES = 50_000_000  # of the kernel, at a few microseconds each
 TILE = 256
 
 
@@ -41,9 +41,9 @@ def exact_block(gram: Gram, rows: Array, columns: Array) -> Array:
 def exact_sums(gram: Gram, beta: Array, rows: Array) -> tuple[Array, Array]:
     """These entries of Kβ as rationals, and how far each is from the truth."""
     n, support = len(rows), np.flatnonzero(beta)
-    if n * len(support) > MOST_VALUES:
+    if n * len(support) > MAX_VALUES:
         raise InputError(
-            f"exact=True takes up to {MOST_VALUES:,} kernel values, and {n:,} rows with {len(support):,} support "
+            f"exact=True takes up to {MAX_VALUES:,} kernel values, and {n:,} rows with {len(support):,} support "
             "vectors have more. Without it, the bounds allow for rounding and are proved too."
         )
     matrix = arb_mat if gram.kernel.name == "rbf" else fmpq_mat
@@ -92,16 +92,16 @@ def _spanning(gram: Gram, rows: Array) -> Array | None:
     """A rational matrix Z such that Zᵀβ = 0 exactly where Σ βᵢφ(xᵢ) = 0, unless it would be too large."""
     kernel, X = gram.kernel, gram.X[rows]
     if kernel.name == "rbf":  # distinct rows have independent features
-        if len(rows) > MOST_EQUALITIES:
+        if len(rows) > MAX_EQUALITIES:
             return None
         kinds = np.unique(_used_columns(X) + 0.0, axis=0, return_inverse=True)[1].reshape(-1, 1)
         return (kinds == np.arange(kinds.max() + 1)).astype(int)
     if kernel.is_formula:
         X = np.c_[_used_columns(X), np.ones((len(rows), int(kernel.coef0 > 0)))]
-        if math.comb(X.shape[1] + kernel.degree - 1, kernel.degree) <= min(len(rows), MOST_EQUALITIES):
+        if math.comb(X.shape[1] + kernel.degree - 1, kernel.degree) <= min(len(rows), MAX_EQUALITIES):
             monomials = itertools.combinations_with_replacement(rationals(X).T, kernel.degree)
             return np.column_stack([math.prod(factors) for factors in monomials])
-    return exact_block(gram, rows, rows) if len(rows) <= MOST_EQUALITIES else None
+    return exact_block(gram, rows, rows) if len(rows) <= MAX_EQUALITIES else None
 
 
 def _used_columns(X: Matrix) -> Array:

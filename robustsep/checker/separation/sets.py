@@ -17,7 +17,7 @@ from robustsep.data.arrays import Array, Matrix
 from robustsep.modelling.uncertainty import Box, Uncertainty, of_rows, with_radii
 from robustsep.operators.rows import Rows
 
-MOST_UNROUNDED = 30  # features
+MAX_UNROUNDED = 30  # features
 
 
 class Sets(NamedTuple):
@@ -109,7 +109,7 @@ def meeting(sets: Sets, weights: Weights, guide: Array) -> Meeting | None:
     if v[allowance == 0].any():
         return None
     rates = v / np.where(allowance == 0, 1, allowance)
-    if sets.p > MOST_UNROUNDED:  # unlike denominators add slowly, and larger rates only raise the bound
+    if sets.p > MAX_UNROUNDED:  # unlike denominators add slowly, and larger rates only raise the bound
         if not np.isfinite(floats(rates) * 2).all():
             return None
         rates = rationals(np.nextafter(floats(rates), np.where(v > 0, np.inf, -np.inf)) * (v != 0))

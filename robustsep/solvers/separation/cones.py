@@ -21,7 +21,7 @@ from robustsep.operators.rows import Rows, with_columns
 from robustsep.solvers.run import Run
 
 FLAT = 1e-6  # a singular value, as a share of the largest
-MOST_SHARPENED = 20_000_000  # entries
+MAX_SHARPENED = 20_000_000  # entries
 
 
 class OutOfTime(Exception):
@@ -85,7 +85,7 @@ class Frame:
         part = dense(self.unit[rows])
         sizes, directions = np.linalg.svd(np.linalg.qr(part, mode="r"), full_matrices=False)[1:]
         flat = directions[sizes < FLAT * sizes[0]]
-        if not len(flat) or self.Z.shape[0] * self.Z.shape[1] > MOST_SHARPENED:
+        if not len(flat) or self.Z.shape[0] * self.Z.shape[1] > MAX_SHARPENED:
             return None
         planes, columns = np.column_stack([self.plane(d) for d in flat]), []
         for block in in_blocks(np.arange(self.Z.shape[0]), self.Z.shape[1]):

@@ -28,9 +28,9 @@ from robustsep.solvers.separation.cones import Frame, keep_time
 from robustsep.solvers.separation.planes import in_floats_if_exact
 
 CLOSE_ENOUGH = 1e-6  # the relative gap between the bounds
-MOST_ROUNDS = 40
-MOST_ENTRIES, MOST_CONE_ENTRIES = 500_000, 50_000  # of the rows that one round hands to a general solver
-MOST_WHITENED = 300  # features
+MAX_ROUNDS = 40
+MAX_ENTRIES, MAX_CONE_ENTRIES = 500_000, 50_000  # of the rows that one round hands to a general solver
+MAX_WHITENED = 300  # features
 
 Proposal = tuple[Array | None, Array | None]  # a plane, and a weight for each row
 
@@ -44,7 +44,7 @@ def proposals(data: Dataset, sets: Sets, strict: Array, run: Run) -> Iterator[Pr
         if plane is not None and separated_multiple(sets, plane) > separated_multiple(sets, strict):
             strict = plane
     has_cone_per_row = not isinstance(sets.shape, Box) and 1 not in sets.shape.rho.shape
-    if min(data.n, _pool_size(sets)) * data.p <= (MOST_CONE_ENTRIES if has_cone_per_row else MOST_ENTRIES):
+    if min(data.n, _pool_size(sets)) * data.p <= (MAX_CONE_ENTRIES if has_cone_per_row else MAX_ENTRIES):
         yield from _by_ratios(sets, strict, run)
 
 
@@ -95,7 +95,7 @@ def _for_equal_sets(data: Dataset, sets: Sets, rho: Array, run: Run) -> Proposal
 def _by_ratios(sets: Sets, best: Array, run: Run) -> Iterator[Proposal]:
     """Dinkelbach's method on the rows of least ratio: find the plane with most room at t, and raise t."""
     t, plane, pool = separated_multiple(sets, best), best, np.arange(0)
-    for _ in range(MOST_ROUNDS if t else 0):
+    for _ in range(MAX_ROUNDS if t else 0):
         keep_time(run)
         ratios = margins(sets.Z, plane) / sets.shape.reach(floats(plane)[: sets.p], sets.y)
         lowest = np.argsort(np.where(np.isnan(ratios), -np.inf, ratios))[: _pool_size(sets)]
@@ -149,7 +149,7 @@ def _steps(unit: Array, sets: Sets, frame: Frame, plane: Array, growth: Array) -
     own = (abs(plane / frame.scale) * lengths)[: sets.p].argmax()
     others = np.flatnonzero((np.arange(width) != own) & (lengths > 0))
     steps = sp.csr_array((1 / lengths[others], (others, np.arange(len(others)))), (width, len(others)))
-    if not 0 < len(others) <= MOST_WHITENED:
+    if not 0 < len(others) <= MAX_WHITENED:
         return steps
     _, sizes, directions = np.linalg.svd(np.vstack([unit, np.diag(effects[1])]) @ steps, full_matrices=False)
     return steps @ (directions[sizes > 1e-14].T / sizes[sizes > 1e-14])

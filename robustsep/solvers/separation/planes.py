@@ -15,7 +15,7 @@ from robustsep.data.arrays import Array, Matrix
 from robustsep.solvers.run import Run
 from robustsep.solvers.separation.cones import Frame, keep_time, widest_plane
 
-MOST_SPARSIFIED = 200_000  # non-zeros
+MAX_SPARSIFIED = 200_000  # non-zeros
 
 
 def plane_through(span: Span, off: Matrix, run: Run, known: Array | None = None) -> Array | None:
@@ -44,7 +44,7 @@ def in_floats_if_exact(plane: Array) -> Array:
 def _proposals(span: Span, frame: Frame, run: Run, known: Array | None) -> Iterator[Array]:
     """Values for the plane's free entries."""
     unit = sp.csr_array(frame.unit)
-    if len(span.pivots) and unit.nnz <= MOST_SPARSIFIED:
+    if len(span.pivots) and unit.nnz <= MAX_SPARSIFIED:
         features = 1.0 + np.count_nonzero(span.relations, axis=0)  # that each free entry brings in
         options = {"time_limit": min(max(run.seconds_left, 0.0), 1e9)}
         sparsest = linprog(

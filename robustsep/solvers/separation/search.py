@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.checker.equalities import MOST_ENCLOSED
+from robustsep.checker.equalities import MAX_ENCLOSED
 from robustsep.checker.exact_algebra import basis, corrected
 from robustsep.checker.point import floats
 from robustsep.checker.separation.witnesses import (
@@ -30,10 +30,10 @@ from robustsep.solvers.separation.peeling import extended, layers_of, peeled
 from robustsep.solvers.separation.planes import in_floats_if_exact, plane_through
 from robustsep.solvers.separation.wide import Proposal, least_slack_proposals, solvers_proposals
 
-MOST_RANK, MOST_BLOCK = 2000, 20_000_000  # of the rows that are held dense and solved exactly
-MOST_EXACT_RANK = 400
-MOST_PROJECTED = 150  # features; with more, the solvers find a strict plane sooner
-MOST_LAYERS = 60  # each costs a pass, and makes the weights of those before it larger
+MAX_RANK, MAX_BLOCK = 2000, 20_000_000  # of the rows that are held dense and solved exactly
+MAX_EXACT_RANK = 400
+MAX_PROJECTED = 150  # features; with more, the solvers find a strict plane sooner
+MAX_LAYERS = 60  # each costs a pass, and makes the weights of those before it larger
 CLEARLY_OFF = 1e-7  # a margin, for rows and planes of length 1
 
 
@@ -69,7 +69,7 @@ def overlaps_plainly(data: Dataset, intercept: bool, run: Run) -> bool:
 
     Weights that nearly cancel, on rows of full rank, lie within a known distance of weights that do exactly.
     """
-    if not data.p + 2 <= min(data.n, MOST_RANK) or _is_tall_and_broad(data.X):  # there `decide` starts in floats
+    if not data.p + 2 <= min(data.n, MAX_RANK) or _is_tall_and_broad(data.X):  # there `decide` starts in floats
         return False
     sample = sample_of(data.X)
     for rows in [sample, np.arange(data.n)][: 1 + (len(sample) < data.n <= 5 * len(sample))]:
@@ -107,18 +107,18 @@ def fewest_rows(Z: Matrix, weights: Weights, intercept: bool, run: Run) -> Weigh
 
 def _is_held(Z: Matrix) -> bool:
     n, p = Z.shape
-    return min(n, p) <= MOST_RANK and p * min(n, 3 * p) <= MOST_BLOCK
+    return min(n, p) <= MAX_RANK and p * min(n, 3 * p) <= MAX_BLOCK
 
 
 def _is_wide(Z: Matrix) -> bool:
     n, p = Z.shape
-    return p > MOST_PROJECTED and (n < 2 * p or not _is_held(Z))
+    return p > MAX_PROJECTED and (n < 2 * p or not _is_held(Z))
 
 
 def _is_tall_and_broad(X: Matrix) -> bool:
     """A sparse matrix of this shape seldom has the full rank that a proof in floats needs."""
     n, p = X.shape
-    return MOST_PROJECTED < p <= min(n / 2, MOST_ENCLOSED) and not sp.issparse(X)
+    return MAX_PROJECTED < p <= min(n / 2, MAX_ENCLOSED) and not sp.issparse(X)
 
 
 def _proposals(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
@@ -132,13 +132,13 @@ def _proposals(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
 def _by_peeling(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
     """Of a text, few rows are left once those that single features separate are set aside."""
     n, p = Z.shape
-    layers = list(itertools.islice(layers_of(Z, np.arange(n)), MOST_LAYERS))
+    layers = list(itertools.islice(layers_of(Z, np.arange(n)), MAX_LAYERS))
     rest = layers[-1].rest if layers else np.arange(n)
     if not len(rest):
         yield extended(np.zeros(p), Z, layers), None
         return
     columns = used_columns(Z[rest])
-    if len(layers) == MOST_LAYERS or (len(rest), len(columns)) == Z.shape:
+    if len(layers) == MAX_LAYERS or (len(rest), len(columns)) == Z.shape:
         return
     for plane, weights in _on_all_rows(Z[rest][:, columns], intercept, run):
         plane = widened(plane, columns, p)
@@ -191,7 +191,7 @@ def _search(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal]:
         if not attempts_left or not (sharp := frame.sharpened(rows, run)):
             break
         frame = sharp
-    if min(Z.shape) <= MOST_EXACT_RANK:
+    if min(Z.shape) <= MAX_EXACT_RANK:
         yield exact_witnesses(Z, intercept, run)
 
 

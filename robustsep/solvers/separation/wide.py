@@ -16,7 +16,7 @@ from robustsep.solvers.run import Run
 from robustsep.solvers.separation.cones import keep_time
 from robustsep.solvers.separation.twins import Through, find_twins
 
-MOST_TWINS = 400  # rows, through which a plane is laid exactly
+MAX_TWINS = 400  # rows, through which a plane is laid exactly
 
 Proposal = tuple[Array | None, Weights | None]
 
@@ -29,7 +29,7 @@ def solvers_proposals(Z: Matrix, intercept: bool, run: Run) -> Iterator[Proposal
     twins, others = found
     if not len(others):
         yield None, twins
-    elif len(twins.rows) <= MOST_TWINS and len(others) > 1:
+    elif len(twins.rows) <= MAX_TWINS and len(others) > 1:
         through = Through(Z, twins.rows)
         if (reduced := through.reduced(Z[others])) is not None:
             yield from ((through.completed(plane), twins) for plane in _planes(reduced, False, run))

@@ -107,7 +107,7 @@ def test_the_last_digit_counts(X, y, verdict):
 
 
 def test_columns_that_differ_from_a_sum_by_rounding_need_no_search_in_rationals(monkeypatch):
-    monkeypatch.setattr(search, "MOST_EXACT_RANK", 0)
+    monkeypatch.setattr(search, "MAX_EXACT_RANK", 0)
     rng = np.random.default_rng(0)
     X, w = rng.normal(size=(600, 20)), rng.normal(size=20)
     X[:, :3] = 0.3 * X[:, 3:6] + X[:, 6:9]
@@ -156,7 +156,7 @@ def test_a_text_past_the_limits_is_decided_by_its_rare_words():
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("layout", [np.array, sp.csr_array])
 def test_past_the_limits_a_plane_is_laid_through_rows_with_both_labels(monkeypatch, layout, intercept):
-    monkeypatch.setattr(search, "MOST_RANK", 0)
+    monkeypatch.setattr(search, "MAX_RANK", 0)
     X, y = np.random.default_rng(0).normal(size=(40, 160)), np.arange(40) % 2
     X[0] = 0
     for rows in ([0], [0, 1, 1, 2]):

@@ -1,0 +1,1 @@
+"""Mehrotra's predictor-corrector interior-point method."""

@@ -1,1 +1,0 @@
-"""Native methods for the kernel problems."""

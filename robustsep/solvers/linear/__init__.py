@@ -1,1 +1,0 @@
-"""Native methods for one linear function of the features: two classes, or regression."""

@@ -1,0 +1,1 @@
+"""Newton's method, inside an augmented Lagrangian where the problem has kinks."""

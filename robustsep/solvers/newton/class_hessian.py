@@ -1,0 +1,183 @@
+"""Newton's equations for many classes.
+
+Row i bends the objective by  stiffnessᵢ (diag(qᵢ) − qᵢqᵢᵀ) ⊗ xᵢxᵢᵀ,  for a distribution qᵢ over the classes.
+That is the sum over pairs j < k of  stiffnessᵢ qᵢⱼ qᵢₖ (eⱼ − eₖ)(eⱼ − eₖ)ᵀ ⊗ xᵢxᵢᵀ,  where nothing cancels.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.operators.rows import Rows
+from robustsep.operators.threads import parallel_map
+from robustsep.solvers.forms.multiclass import Form
+
+Operator = Callable[[Array], Array]
+
+MAX_FACTORISED = 3000  # unknowns
+MAX_IN_BLOCK = 1000  # features
+FEW_FEATURES = 40
+ROWS_PER_UNKNOWN = 8  # in a sample
+ACCURACY, MAX_ITERATIONS = 0.1, 500  # of conjugate gradients
+
+
+@dataclass(frozen=True, eq=False)
+class Curvature:
+    """The Hessian of the loss on the rows of `form`, plus `diagonal`, plus the linear map `coupling`."""
+
+    form: Form
+    q: Array
+    stiffness: Array
+    diagonal: Array
+    coupling: Operator | None = None
+    coupling_diagonal: Array | float = 0.0
+
+    def times(self, D: Array) -> Array:
+        u = self.form.scores(D)
+        u -= np.einsum("ki,ki->i", self.q, u)
+        u *= self.weights
+        product = self.form.pull(u) + self.diagonal * D
+        return product + self.coupling(D) if self.coupling else product
+
+    @functools.cached_property
+    def weights(self) -> Array:
+        return self.q * self.stiffness
+
+    def solve(self, g: Array, is_late: Callable[[], bool]) -> Array:
+        """H⁻¹g: directly where that is cheap, else by preconditioned conjugate gradients."""
+        most = max(ROWS_PER_UNKNOWN * g.size, 4e7 / g.size**2)
+        p, rows, is_smooth = g.shape[1], self.form.rows, self.form.risk.loss.is_smooth
+        # The multinomial loss is kind to conjugate gradients, so factors are worth less.
+        if g.size > MAX_FACTORISED / (3 if is_smooth and (rows.is_sparse or p > FEW_FEATURES) else 1):
+            has_blocks = p <= MAX_IN_BLOCK and not (is_smooth and rows.is_sparse and p**3 > 30 * rows.entries)
+            inverse = self._apart_from_shift(self._by_class(is_late) if has_blocks else self._by_entry())
+        elif self.form.n <= 1.5 * most:
+            return self._factorised()(g)
+        else:
+            inverse = self._sampled(most)._factorised()
+        return conjugate_gradients(self.times, inverse, g, is_late)
+
+    def _factorised(self) -> Operator:
+        K, p = self.form.shape
+        blocks, (first, second) = np.zeros((K, p, K, p)), _pairs(K, 1)
+        blocks[first, :, second] = blocks[second, :, first] = -self._pair_grams()
+        blocks[np.arange(K), :, np.arange(K)] = -blocks.sum(axis=2)
+        H = blocks.reshape(K * p, K * p)
+        H.flat[:: K * p + 1] += self.diagonal.ravel()
+        if self.coupling:
+            H += self.coupling(np.eye(K * p).reshape(-1, K, p)).reshape(H.shape)
+        solve = _inverse(H)
+        return lambda g: solve(g.ravel()).reshape(K, p)
+
+    def _pair_grams(self) -> Array:
+        """Σᵢ stiffnessᵢ qᵢⱼ qᵢₖ xᵢxᵢᵀ for each pair j < k."""
+        (K, p), X, n = self.form.shape, self.form.X, self.form.n
+        first, second = _pairs(K, 1)
+        if not n:
+            return np.zeros((len(first), p, p))
+        if p > FEW_FEATURES:
+            return np.array([self.form.rows.gram(self.weights[j] * self.q[k]) for j, k in zip(first, second)])
+        left, right = _pairs(p, 0)
+        has_few_pairs = np.count_nonzero(self.q) < K * n / 4
+
+        def product(rows: slice) -> Array:  # all pairs of classes by all pairs of features, at once
+            x, q = np.ascontiguousarray(dense(X[rows]).T), self.q[:, rows]
+            if has_few_pairs:
+                return _pair_weights(q, self.stiffness[rows]) @ (x[left] * x[right]).T
+            return (self.weights[first, rows] * q[second]) @ (x[left] * x[right]).T
+
+        step = max(2**17 // (len(first) * (not has_few_pairs) + len(left)), 64)
+        chunks = [slice(start, start + step) for start in range(0, n, step)]
+        shares = [chunks[k::4] for k in range(4 if len(chunks) > 3 else 0)] or [chunks]
+        grams = np.empty((len(first), p, p))
+        grams[:, left, right] = grams[:, right, left] = sum(
+            parallel_map(lambda share: sum(map(product, share)), shares)
+        )
+        return grams
+
+    def _sampled(self, count: float) -> "Curvature":
+        """About `count` rows that stand for all. One that holds much of a class's curvature is always in."""
+        bends = self.weights * (1 - self.q)
+        importance = (1 / np.maximum(bends.sum(axis=1), 1e-300)) @ bends
+        rows, chance = _sample(importance * self.form.lengths**2, count)
+        sample = self.form.take(rows), self.q[:, rows], self.stiffness[rows] / chance
+        return Curvature(*sample, self.diagonal, self.coupling)
+
+    def _apart_from_shift(self, inverse: Operator) -> Operator:
+        """The loss is blind to what all classes have in common, so that part is solved by itself."""
+        if np.ptp(self.diagonal, axis=0).any():  # the lasso treats the classes unequally
+            return inverse
+        own_bend = (self.diagonal + self.coupling_diagonal).mean(axis=0)
+
+        def apart(g: Array) -> Array:
+            x = inverse(g - (shift := g.mean(axis=0)))
+            return x + (shift / own_bend - x.mean(axis=0))
+
+        return apart
+
+    def _by_class(self, is_late: Callable[[], bool]) -> Operator:
+        solves = []
+        for bends, diagonal in zip(self.weights * (1 - self.q), self.diagonal + self.coupling_diagonal):
+            if is_late():
+                return np.zeros_like
+            rows, chance = _sample(bends * self.form.lengths**2, 2 * ROWS_PER_UNKNOWN * len(diagonal))
+            weights = np.zeros(len(bends))
+            weights[rows] = bends[rows] / chance
+            solves.append(_inverse(self.form.rows.gram(weights) + np.diag(diagonal)))
+        return lambda g: np.array([solve(row) for solve, row in zip(solves, g)])
+
+    def _by_entry(self) -> Operator:
+        bends = self.form.squares.tdot(np.ascontiguousarray((self.weights * (1 - self.q)).T)).T
+        inverse = 1 / (bends + self.diagonal + self.coupling_diagonal)
+        return lambda g: inverse * g
+
+
+def conjugate_gradients(times: Operator, inverse: Operator, g: Array, is_late: Callable[[], bool]) -> Array:
+    x, residual = np.zeros(g.shape), g.copy()
+    direction = inverse(residual)
+    size = first = np.vdot(residual, direction)
+    for _ in range(MAX_ITERATIONS):
+        product = times(direction)
+        if not (bend := np.vdot(direction, product)) > 0:
+            break
+        x += size / bend * direction
+        residual -= size / bend * product
+        preferred = inverse(residual)
+        before, size = size, np.vdot(residual, preferred)
+        if size <= ACCURACY**2 * first or is_late():
+            break
+        direction = preferred + size / before * direction
+    return x
+
+
+def _sample(importance: Array, count: float) -> tuple[Array, Array]:
+    """At most `count` rows, evenly spread by importance, and the chance that each had."""
+    chance = np.minimum(importance * (count / (importance.sum() or 1)), 1)
+    rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))
+    return rows, chance[rows]
+
+
+def _pair_weights(q: Array, stiffness: Array) -> Matrix:
+    """stiffnessᵢ qᵢⱼ qᵢₖ as a sparse matrix of pairs by rows, without visiting the pairs that are 0."""
+    K, n = q.shape
+    row, k = np.nonzero(q.T > 0)
+    later = np.searchsorted(row, row, side="right") - np.arange(len(row)) - 1  # partners of each entry
+    one = np.repeat(np.arange(len(row)), later)
+    other = one + 1 + np.arange(len(one)) - np.repeat(np.cumsum(later) - later, later)
+    row, j, k = row[one], k[one], k[other]
+    pair, starts = j * (2 * K - j - 3) // 2 + k - 1, np.searchsorted(row, np.arange(n + 1))
+    return sp.csc_array((stiffness[row] * q[j, row] * q[k, row], pair, starts), shape=(K * (K - 1) // 2, n))
+
+
+def _inverse(H: Array) -> Operator:
+    """After an overflow the step is 0, which ends the method."""
+    return Rows.factorise(H) or np.zeros_like
+
+
+@functools.lru_cache(maxsize=8)
+def _pairs(count: int, apart: int) -> tuple[Array, ...]:
+    return np.triu_indices(count, apart)

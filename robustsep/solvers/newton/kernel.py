@@ -1,0 +1,121 @@
+"""Proximal steps on the dual, each by semismooth Newton (Li, Sun and Toh, 2018), for a K that is held whole.
+
+A step maximises the dual less ‖β − centre‖² / 2σ. Its primal, in w = Σ uᵢφ(xᵢ) and b, has a smoothed loss of slope
+    β = clip(z ∓ σ eps, lo, hi),    z = centre + σ (goal − Ku − b),
+and is least where u = β. Only the rows between their limits enter Newton's equations, and they are usually few.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from robustsep.checker.certificate import relative_gap
+from robustsep.checker.kernel.bounds import sums_of
+from robustsep.checker.point import Point
+from robustsep.data.arrays import Array
+from robustsep.modelling.formulation import Problem
+from robustsep.operators.kernel_tiles import Products
+from robustsep.solvers.forms.kernel import Dual, dual_of, first_coefficients, point_from
+from robustsep.solvers.interior_point.kernel import newton_for
+from robustsep.solvers.run import Run
+
+POLISHED, NEARLY_POLISHED = 1e-12, 1e-9  # the gap to aim for, whatever tol is, and the gap to settle for
+SIGMAS = 2 * 5.0 ** np.arange(15)  # times the largest entry of K
+MAX_STEPS = 100  # of Newton's method, in all
+FLAT_ENOUGH = 0.3  # a line search ends at this share of its first slope
+
+
+def propose_by_newton(problem: Problem, run: Run) -> Iterator[Point]:
+    """Yields nothing where rounding keeps it from the optimum, as at a huge C."""
+    dual, K = dual_of(problem), _whole_matrix(problem)
+    state = Proximal(dual, K, first_coefficients(problem, run))
+    least_gap, best = math.inf, state.centre
+    for sigma in SIGMAS / (K.diagonal().max() or 1.0):
+        if least_gap <= POLISHED or run.expired or not state.advance(sigma):
+            break
+        beta = state.centre
+        lower, upper = dual.bounds(beta, dual.goal - K @ beta, state.b)
+        run.report(lower, upper)
+        if (gap := relative_gap(lower, upper)) < least_gap:
+            least_gap, best = gap, beta
+    if least_gap <= NEARLY_POLISHED or run.expired:
+        yield point_from(problem, best, run.tol)
+
+
+def _whole_matrix(problem: Problem) -> Array:
+    tiles, rows = sums_of(problem.structure).tiles, np.arange(problem.data.n)
+    if isinstance(tiles, Products) and tiles.is_far.any():
+        return problem.structure.gram.block(rows, rows)
+    return tiles.values(tiles.own(rows), tiles.partners(rows))
+
+
+class Proximal:
+    """The primal point u and b, with f = Ku, and the feasible `centre` of the next step."""
+
+    def __init__(self, dual: Dual, K: Array, beta: Array) -> None:
+        self.dual, self.K, self.steps, self.sigma = dual, K, 0, 0.0
+        self.centre, self.u, self.f = beta, beta, K @ beta
+        self.b = dual.best_intercept(dual.goal - self.f)
+
+    def advance(self, sigma: float) -> bool:
+        """Take one proximal step. False if Newton's method does not finish it."""
+        self.sigma, self.z = sigma, self.centre + sigma * (self.dual.goal - self.f - self.b)
+        while self.steps < MAX_STEPS:
+            self.steps += 1
+            beta = self.clipped(self.z)
+            is_free = self.dual.is_free(beta)
+            if (direction := self.direction(beta, np.flatnonzero(is_free))) is None:
+                return False
+            du, db = direction
+            df = self.K @ du
+            after = self.clipped(self.z - sigma * (df + db))
+            # The function is quadratic while no row changes its piece, and then the whole step is exact.
+            stays = np.where(is_free, self.dual.is_free(after) & (beta * after > 0), beta == after)
+            is_exact = stays.all() and (is_free.any() or not db)
+            step = 1.0 if is_exact else self.step_along(du, df, db)
+            self.u, self.f, self.b = self.u + step * du, self.f + step * df, self.b + step * db
+            self.z -= sigma * step * (df + db)
+            if is_exact:  # u is β there, but without the rounding that σ magnifies
+                self.centre = np.where(is_free, self.u.clip(self.dual.lo, self.dual.hi), beta)
+                return True
+        return False
+
+    def clipped(self, z: Array) -> Array:
+        if self.dual.eps:
+            z = np.sign(z) * np.maximum(abs(z) - self.sigma * self.dual.eps, 0)
+        return np.minimum(np.maximum(z, self.dual.lo), self.dual.hi)
+
+    def direction(self, beta: Array, free: Array) -> tuple[Array, float] | None:
+        """The change in u and b after which u = β and Σ βᵢ = mass, if the same rows stay free."""
+        du, excess = beta - self.u, self.dual.intercept * (beta.sum() - self.dual.mass)
+        if not len(free):  # b has no curvature, so the line search finds how far it goes
+            return du, excess / self.sigma if abs(excess) > 1e-14 * abs(beta).sum() else 0.0
+        rows = self.K[free]
+        H = rows[:, free]
+        H.flat[:: len(free) + 1] += 1 / self.sigma
+        if (newton := newton_for(H, self.dual.intercept)) is None:
+            return None
+        change, db = newton(-(rows @ du), -excess)
+        du[free] += change
+        return du, db
+
+    def step_along(self, du: Array, df: Array, db: float) -> float:
+        move, start, curvature = df + db, du @ self.f + self.dual.mass * db, du @ df
+        return _near_root(lambda t: start + t * curvature - move @ self.clipped(self.z - t * self.sigma * move))
+
+
+def _near_root(slope: Callable[[float], float]) -> float:
+    """A step at which a rising slope, negative at 0, is nearly flat: doubling, then false position."""
+    low, at_low, high, at_high = 0.0, slope(0.0), math.inf, math.inf
+    step, enough = 1.0, -FLAT_ENOUGH * at_low
+    for _ in range(40):
+        if not abs(found := slope(step)) > enough > 0:
+            break
+        if found > 0:
+            high, at_high = step, found
+        else:
+            low, at_low = step, found
+        share = min(max(at_low / (at_low - at_high), 0.1), 0.9)
+        step = 2 * low if high == math.inf else low + share * (high - low)
+    return step

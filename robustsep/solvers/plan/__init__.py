@@ -1,0 +1,1 @@
+"""Which method takes which problem, and in which order."""

@@ -1,0 +1,122 @@
+"""Which native method takes which kernel problem. The choice rests on structure and size alone."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from robustsep.checker.kernel.bounds import MAX_BALLS
+from robustsep.checker.point import Point
+from robustsep.data.errors import number
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.solvers.interior_point.kernel import MIN_BLOCK, propose_by_dense_blocks
+from robustsep.solvers.newton.kernel import propose_by_newton
+from robustsep.solvers.reductions.kernel_features import propose_empty_rows, propose_equal_rows, propose_whole
+from robustsep.solvers.run import Run, Solver
+
+CACHE_MB = 512
+MAX_SMALL = 500  # rows; up to here K is held whole, and nothing is compiled
+MAX_MIDDLING = 2000  # rows; up to here they make a single block
+MAX_REFINED = 3000  # rows; the refined answer is checked exactly, at microseconds per kernel value
+FEW_DIMENSIONS, MAX_DIMENSIONS = 60, 400  # of feature space
+MAX_FEATURE_ENTRIES = 2**25
+BYTES_PER_BLOCK_ENTRY = 48  # the peak while a dense block is solved
+
+_job_rows: ContextVar[int] = ContextVar("job_rows", default=0)
+
+
+@contextmanager
+def part_of_job(rows: int) -> Iterator[None]:
+    """A small problem does not repay loading the compiled loops, but the many parts of a large job do."""
+    token = _job_rows.set(rows)
+    try:
+        yield
+    finally:
+        _job_rows.reset(token)
+
+
+def cache_bytes(run: Run) -> float:
+    return 2**20 * number("cache_mb", run.options.get("cache_mb", CACHE_MB), above=0)
+
+
+def _has_features(problem: Problem, most: int = MAX_DIMENSIONS) -> bool:
+    dimension = problem.structure.gram.dimension
+    return dimension <= most and dimension * problem.data.n <= MAX_FEATURE_ENTRIES
+
+
+def _has_few_features(problem: Problem) -> bool:
+    """The features of one class, or of a hard margin, may cancel, and only their factor can show that."""
+    may_cancel = problem.structure.mass or problem.structure.is_hard
+    return _has_features(problem, MAX_DIMENSIONS if may_cancel else FEW_DIMENSIONS)
+
+
+def _is_small(problem: Problem) -> bool:
+    return problem.data.n <= MAX_SMALL or _has_few_features(problem)
+
+
+def _suits_newton(problem: Problem) -> bool:
+    return problem.data.n <= MAX_SMALL and not (problem.structure.is_hard or _has_few_features(problem))
+
+
+def _suits_smo(problem: Problem) -> bool:
+    is_middling = max(problem.data.n, _job_rows.get()) > MAX_SMALL and problem.data.n <= MAX_MIDDLING
+    return is_middling and not (problem.structure.is_hard or _has_few_features(problem))
+
+
+def _smo(problem: Problem, run: Run) -> Iterator[Point]:
+    from robustsep.solvers.smo.single_block import propose_by_smo
+
+    return propose_by_smo(problem, run) if 4 * problem.data.n**2 <= cache_bytes(run) else iter(())
+
+
+def _blocks(problem: Problem, run: Run) -> Iterator[Point]:
+    from robustsep.solvers.smo.blocks import propose_by_blocks
+
+    return propose_by_blocks(problem, run, cache_bytes(run))
+
+
+def _dense_blocks(problem: Problem, run: Run) -> Iterator[Point]:
+    most_rows = max(MIN_BLOCK, math.isqrt(int(cache_bytes(run) / BYTES_PER_BLOCK_ENTRY)))
+    return propose_by_dense_blocks(problem, run, most_rows)
+
+
+def _suits_precise(problem: Problem) -> bool:
+    return problem.data.n**2 <= MAX_BALLS
+
+
+def _refined(problem: Problem, run: Run) -> Iterator[Point]:
+    from robustsep.solvers.interior_point.kernel_precise import propose_refined
+
+    return propose_refined(problem, run)
+
+
+def _precise(problem: Problem, run: Run) -> Iterator[Point]:
+    from robustsep.solvers.interior_point.kernel_precise import propose_precisely
+
+    return propose_precisely(problem, run)
+
+
+def _solver(method: str, suits: Callable[[Problem], bool], propose: Callable[..., Iterator[Point]]) -> Solver:
+    def checked(problem: Problem, run: Run) -> Iterator[Point]:
+        cache_bytes(run)  # a wrong size is an error even where no cache is needed
+        return propose(problem, run)
+
+    return Solver(method, lambda problem: isinstance(problem.structure, KernelRisk) and suits(problem), checked)
+
+
+SOLVERS = (
+    _solver("equal rows", lambda problem: problem.structure.is_hard, propose_equal_rows),
+    _solver("empty rows", lambda problem: bool(problem.structure.mass), propose_empty_rows),
+    _solver("SMO", _suits_smo, _smo),
+    _solver("proximal Newton", _suits_newton, propose_by_newton),
+    _solver("block ascent", lambda problem: not _is_small(problem), _blocks),
+    _solver("interior point", lambda problem: _is_small(problem) or _has_features(problem), propose_whole),
+    _solver("interior point on blocks", lambda problem: True, _dense_blocks),
+    _solver("interior point, refined exactly", lambda problem: problem.data.n <= MAX_REFINED, _refined),
+    _solver(
+        "interior point in many digits",
+        lambda problem: _suits_precise(problem) and problem.structure.gram.kernel.is_formula,
+        _precise,
+    ),
+)

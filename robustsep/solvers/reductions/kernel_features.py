@@ -1,0 +1,87 @@
+"""A kernel problem is a linear one on any Φ with ΦΦᵀ = K, so the linear interior-point method solves it.
+
+That is the way for problems with few rows, or with few dimensions in feature space.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from robustsep.checker.point import Point
+from robustsep.data.arrays import Array
+from robustsep.modelling.formulation import Problem
+from robustsep.modelling.losses import HINGE
+from robustsep.modelling.penalties import L2
+from robustsep.operators.rows import Rows
+from robustsep.solvers.forms.kernel import point_from
+from robustsep.solvers.forms.linear import Form
+from robustsep.solvers.forms.linear_answers import few_rows
+from robustsep.solvers.interior_point.linear import interior_point
+from robustsep.solvers.reductions.rows import by_row_generation
+from robustsep.solvers.run import Run
+
+
+def form_on(problem: Problem, phi: Rows, rows: Array) -> Form:
+    """One class is the distance from 0 to a reduced hull, and a hard margin that between two hulls."""
+    shape, data = problem.structure, problem.data
+    sign, target, cost = (values[rows] for values in (*shape.sign_and_target(data), shape.limits(data)[1]))
+    if not (shape.mass or shape.is_hard):
+        return Form(phi, sign, target, cost, shape.loss, L2, shape.intercept)
+    hulls = 1 + shape.is_balanced
+    return Form(phi, sign, 0 * target, cost.clip(max=2), HINGE, L2, shape.is_balanced, hulls=hulls)
+
+
+def propose_whole(problem: Problem, run: Run) -> Iterator[Point]:
+    shape = problem.structure
+    form, scale = _scaled_form(problem, np.arange(problem.data.n))
+    for tol in (min(run.tol / 10, 1e-9), 1e-13):
+        tighter = run.inner(tol) if form.hulls else replace(run, tol=tol)
+        x = by_row_generation(interior_point, form, tighter, None)
+        beta = x.alpha * form.sign
+        distance = np.linalg.norm(form.rows.tdot(beta))
+        if shape.mass and distance < 1e-6:  # the features may cancel, and then w = 0 is optimal
+            yield Point(0 * beta, 0.0, beta)
+        if shape.is_hard:
+            yield from _common_points(problem, form, x.alpha, np.arange(len(beta)))
+            beta = beta * (form.hulls / max(distance * scale, 1e-100) ** 2)
+        yield point_from(problem, beta, run.tol)
+
+
+def propose_equal_rows(problem: Problem, run: Run) -> Iterator[Point]:
+    """No kernel separates two equal rows with opposite labels."""
+    data = problem.data
+    mark = sp.csr_array(data.X) @ np.random.default_rng(0).random(data.p)
+    order = np.lexsort((data.y, mark))
+    for k in np.flatnonzero((np.diff(mark[order]) == 0) & (np.diff(data.y[order]) != 0))[:3]:
+        yield Point(alpha=np.bincount(order[k : k + 2], minlength=data.n) * 1.0)
+
+
+def propose_empty_rows(problem: Problem, run: Run) -> Iterator[Point]:
+    """If rows at the origin of feature space can hold all the weight of one class, w = 0 is optimal."""
+    shape = problem.structure
+    caps = np.minimum(shape.limits(problem.data)[1], 2) * (shape.gram.diagonal == 0)
+    if caps.sum() > 1:
+        yield Point(0 * caps, 0.0, caps / caps.sum())
+
+
+def common_points_among(problem: Problem, rows: Array, run: Run) -> Iterator[Point]:
+    """If even these rows cannot be separated, the weights that show it."""
+    if np.ptp(problem.data.y[rows]):
+        form = _scaled_form(problem, rows)[0]
+        yield from _common_points(problem, form, interior_point(form, run.inner(1e-9)).alpha, rows)
+
+
+def _scaled_form(problem: Problem, rows: Array) -> tuple[Form, float]:
+    """A hull problem looks the same at any scale, so give the method features of size 1."""
+    shape = problem.structure
+    scale = (shape.gram.lengths[rows].max() or 1.0) if shape.mass or shape.is_hard else 1.0
+    return form_on(problem, Rows(shape.gram.features(rows) / scale), rows), scale
+
+
+def _common_points(problem: Problem, form: Form, alpha: Array, rows: Array) -> Iterator[Point]:
+    if np.linalg.norm(form.rows.tdot(alpha * form.sign)) < 1e-6:
+        for weights in (few_rows(form, alpha), alpha):
+            if weights is not None:
+                yield Point(alpha=np.bincount(rows, weights, problem.data.n))

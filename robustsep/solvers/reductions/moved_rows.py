@@ -1,0 +1,66 @@
+"""An ellipsoid of its own for every row, by sequential quadratic programming.
+
+Away from w = 0 a row's reach ‖ρᵢ ∘ w‖₂ is smooth. To first order the row simply sits at the worst point of its set,
+and the second order, summed over the rows, adds to the L2 penalty. In coordinates that make the penalty ½‖u‖² again,
+each step is an ordinary problem with no error bars.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import scipy.linalg as sl
+
+from robustsep.data.arrays import Array, dense
+from robustsep.modelling.uncertainty import Ellipsoid
+from robustsep.operators.factor import Factor
+from robustsep.operators.rows import Rows
+from robustsep.solvers.forms.linear import Form, Iterate, Method
+from robustsep.solvers.forms.linear_gaps import dual_value, pull_on_weights, rebalanced
+from robustsep.solvers.run import Run
+
+MAX_STEPS = 40
+
+
+def by_moving_rows(method: Method, form: Form, run: Run, start: Iterate | None) -> Iterate:
+    """`method` solves the ordinary problems. This gives up at a kink, where all of a row's uncertain weights are 0."""
+    x = (
+        start
+        if start is not None and start.alpha is not None
+        else method(replace(form, sets=None), run.inner(1e-2), None)
+    )
+    upper, gap = _value(form, x), math.inf
+    vanishing = 1e-6 * abs(x.w).max()
+    for _ in range(MAX_STEPS):
+        if gap <= run.tol or run.expired or not abs(x.w).max() > vanishing:
+            break
+        aim = _step(method, form, run.inner(max(min(gap, 1e-2) / 30, run.tol / 4)), x)
+        for length in 0.5 ** np.arange(12):
+            trial = Iterate(x.w + length * (aim.w - x.w), x.b + length * (aim.b - x.b), aim.alpha)
+            if (value := _value(form, trial)) <= upper * (1 + run.tol / 4):
+                break
+        else:
+            break
+        x, upper = replace(trial, alpha=rebalanced(form, aim.alpha)), value
+        lower = dual_value(form, x.alpha, pull_on_weights(form, x.alpha, x.w))
+        gap = (upper - lower) / upper
+        run.report(lower, upper)
+    return replace(x, gap=gap)
+
+
+def _step(method: Method, form: Form, run: Run, x: Iterate) -> Iterate:
+    assert isinstance(form.sets, Ellipsoid)
+    moves, reach = form.sets.worst_move(x.w, form.sign), form.sets.reach(x.w, form.sign)
+    bend = np.maximum(x.alpha, 0) / np.where(reach > 0, reach, np.inf)
+    diagonal = bend @ form.sets.rho**2
+    if (factor := Factor.from_gram(np.diag(1 + diagonal) - Rows(moves).gram(bend))) is None:
+        return x
+    R = np.triu(factor.R) / factor.scale
+    back: Array = sl.solve_triangular(R, np.eye(len(R)), check_finite=False)
+    moves += dense(form.rows.X)
+    u = method(replace(form, rows=Rows(moves @ back), sets=None), run, replace(x, w=R @ x.w))
+    return replace(u, w=back @ u.w)
+
+
+def _value(form: Form, x: Iterate) -> float:
+    return float(form.value(x, form.residuals(x)))

@@ -1,0 +1,144 @@
+"""Rows of the kernel matrix in single precision, on the active rows only, with the most useful ones kept."""
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+
+from robustsep.data.arrays import Array
+from robustsep.operators.kernel_sums import spans
+from robustsep.operators.kernel_tiles import Differences, Products, Tiles, power
+from robustsep.operators.threads import parallel_map
+from robustsep.solvers.smo import loops
+
+USUAL_REACH, MAX_REACH = 100.0, 3e4  # γ‖x‖², for an exponent good to five digits, and to two at worst
+CHEAP, DEAR = 30, 250  # multiplications; a cheap value is computed as fast as it is fetched
+STRIP = 512
+
+
+class SingleTiles:
+    """K / scale. Where single precision is enough for the products too, they take half the time."""
+
+    def __init__(self, tiles: Tiles, diagonal: Array) -> None:
+        self.tiles: Any = tiles
+        self.scale, self.cost = float(diagonal.max()) or 1.0, math.inf
+        self.diagonal = diagonal / self.scale
+        if not isinstance(tiles, Products):
+            return
+        farthest = tiles.reach.max() * tiles.is_rbf
+        if farthest > MAX_REACH * 2**29:
+            self.tiles = Differences(tiles.kernel, tiles.X, tiles.Z)
+            return
+        is_usual = np.count_nonzero(tiles.reach * tiles.is_rbf > USUAL_REACH) <= 0.1 * len(tiles.reach)
+        is_single = is_usual and farthest <= MAX_REACH and 1e-30 < self.scale < 1e30
+        unit = math.log2(math.e) if tiles.is_rbf else self.scale ** (-1 / tiles.kernel.degree)
+        rows = tiles.left.astype(np.float32 if is_single else float)
+        rows *= math.sqrt(unit)
+        self.tiles = copy.copy(tiles)
+        self.tiles.left = self.tiles.right = rows
+        self.tiles.is_compiled = tiles.is_sparse
+        self.cost = tiles.mean_terms * (1 + tiles.is_sparse) * (1 if is_single else 3)
+
+    def values(self, own: Any, partners: Any) -> Array:
+        tiles = self.tiles
+        if not isinstance(tiles, Products):
+            values = (tiles.values(own, partners) / self.scale).astype(np.float32)
+            return values + np.float32(1e-20) - np.float32(1e-20)  # subnormal numbers are slow
+        tile = tiles.products(own, partners).astype(np.float32, copy=False)
+        if not tiles.is_rbf:
+            return power(tile, tiles.kernel.degree)
+        loops.exponentiate(tile.ravel(order="K"))
+        return tile
+
+
+class RowCache:
+    """Positions count within `active`. When the store is full, the rows unused for longest make way."""
+
+    def __init__(self, single: SingleTiles, active: Array, store: Array) -> None:
+        self.single, self.tiles, self.store, self.clock = single, single.tiles, store, 0
+        self.moves = np.zeros(len(active), int)
+        self._lay_out(active)
+
+    def _lay_out(self, active: Array) -> None:
+        m = len(active)
+        slots = min(m, len(self.store) // m) if self.single.cost > CHEAP else 0
+        self.active, self.table = active, self.store[: slots * m].reshape(slots, m)
+        self.slot_of, self.owner, self.used = np.full(m, -1), np.full(slots, -1), np.zeros(slots, int)
+        self.strips = _even_spans(m, STRIP)
+        self.partners = [self.tiles.partners(active[strip]) for strip in self.strips]
+
+    def shrink(self, keep: Array) -> None:
+        """Go on with these positions only, and move what is stored of them together."""
+        old, slots, used, self.moves = self.table, self.slot_of[keep], self.used, self.moves[keep]
+        self._lay_out(self.active[keep])
+        held = np.flatnonzero(slots >= 0)
+        held, count = held[np.argsort(slots[held])], len(held)
+        loops.gather(old, slots[held], keep, self.table, np.arange(count))
+        self.slot_of[held], self.owner[:count], self.used[:count] = np.arange(count), held, used[slots[held]]
+
+    def block(self, chosen: Array) -> Array:
+        """K among the chosen positions."""
+        K, slots = np.empty((len(chosen),) * 2, np.float32), self.slot_of[chosen]
+        is_held = (slots >= 0) & (self.single.cost > 3 * CHEAP)
+        held, fresh = np.flatnonzero(is_held), np.flatnonzero(~is_held)
+        partners = self.tiles.partners(self.active[chosen]) if len(fresh) else None
+
+        def fill(rows: Array) -> None:
+            if is_held[rows[0]]:
+                loops.gather(self.table, slots[rows], chosen, K, rows)
+            else:
+                K[rows] = self.single.values(self.tiles.own(self.active[chosen[rows]]), partners)
+
+        parallel_map(fill, [rows[span] for rows in (fresh, held) for span in spans(len(rows), 256)])
+        return K
+
+    def product(self, moved: Array, steps: Array) -> Array:
+        """K[:, moved] @ steps."""
+        self.clock += 1
+        self.moves[moved] += 1
+        size, slots = abs(steps).max(), self.slot_of[moved]
+        steps, is_held = (steps / size).astype(np.float32), slots >= 0
+        self.used[slots[is_held]] = self.clock
+        total = np.zeros(len(self.active))
+
+        def add_stored(strip: slice) -> None:
+            loops.add_rows(self.table, slots[is_held], steps[is_held], strip.start, total[strip])
+
+        if is_held.any():
+            parallel_map(add_stored, _even_spans(len(total), 8 * STRIP))
+        if not is_held.all():
+            self._add_fresh(moved[~is_held], steps[~is_held], total)
+        return total * (size * self.single.scale)
+
+    def _add_fresh(self, moved: Array, steps: Array, total: Array) -> None:
+        """Most rows go to a limit and stay. Unless rows are dear, keep only those that move often."""
+        order = np.argsort(-self.moves[moved], kind="stable")
+        moved, steps = moved[order], steps[order]
+        targets = self._claim(moved if self.single.cost > DEAR else moved[self.moves[moved] > 3])
+        height = -(-len(moved) // -(-len(moved) // self.tiles.width))
+        parts = [(self.tiles.own(self.active[moved[s]]), steps[s], targets[s]) for s in spans(len(moved), height)]
+
+        def add(k: int) -> None:
+            for own, its_steps, its_targets in parts:
+                tile = self.single.values(own, self.partners[k])
+                total[self.strips[k]] += its_steps @ tile
+                if len(its_targets):
+                    self.table[its_targets, self.strips[k]] = tile[: len(its_targets)]
+
+        parallel_map(add, range(len(self.strips)))
+
+    def _claim(self, positions: Array) -> Array:
+        """Slots for as many of the positions as there is room for."""
+        slots = np.argsort(self.used, kind="stable")[: len(positions)]
+        slots = slots[self.used[slots] < self.clock]
+        evicted = self.owner[slots]
+        self.slot_of[evicted[evicted >= 0]] = -1
+        self.owner[slots], self.used[slots] = positions[: len(slots)], self.clock
+        self.slot_of[positions[: len(slots)]] = slots
+        return slots
+
+
+def _even_spans(count: int, most: int) -> list[slice]:
+    """An even number of spans of about equal length."""
+    return spans(count, 16 * math.ceil(count / (32 * math.ceil(count / (2 * most)))))
