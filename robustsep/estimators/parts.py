@@ -10,7 +10,7 @@ from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import parallel_map, using_threads
 from robustsep.results.schemes import Part
 from robustsep.results.splitting import rows_of_params
-from robustsep.solvers.plan.kernel import MOST_MIDDLING, MOST_SMALL, part_of_job
+from robustsep.solvers.plan.kernel import MAX_MIDDLING, MAX_SMALL, part_of_job
 
 AT_ONCE = 16  # parts, each of which holds a copy of its rows
 
@@ -27,7 +27,7 @@ def solved_parts(
     def suits_one_thread(part: Part) -> bool:
         """Smaller problems, and the linear ones, spend their time in Python, where threads only take turns."""
         has_kernel = params.get("kernel", "linear") != "linear" and params["solver"] in ("auto", "native")
-        return has_kernel and MOST_SMALL < part.data.n <= MOST_MIDDLING
+        return has_kernel and MAX_SMALL < part.data.n <= MAX_MIDDLING
 
     for is_shared, run in itertools.groupby(parts, suits_one_thread):
         while batch := list(itertools.islice(run, AT_ONCE if is_shared else 1)):

@@ -11,7 +11,7 @@ from robustsep.data.errors import InputError
 from robustsep.formulations.catalogue import BUILT_IN
 from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import thread_count
-from robustsep.solvers.plan.kernel import MOST_MIDDLING, MOST_SMALL
+from robustsep.solvers.plan.kernel import MAX_MIDDLING, MAX_SMALL
 
 LEAST_ENTRIES = 250_000  # of X; shorter fits spend their time in Python, where threads only take turns
 MOST_ENTRIES = 2**24  # each job holds a copy of its fold
@@ -45,4 +45,4 @@ def _gains(data: Dataset, params: Mapping[str, Any]) -> bool:
     is_directed = params.get("threads") or params.get("time_limit") or params.get("solver", "auto") != "auto"
     if is_directed or not isinstance(kernel, str) or entries > MOST_ENTRIES:
         return False
-    return entries >= LEAST_ENTRIES if kernel == "linear" else MOST_SMALL < data.n <= MOST_MIDDLING
+    return entries >= LEAST_ENTRIES if kernel == "linear" else MAX_SMALL < data.n <= MAX_MIDDLING
