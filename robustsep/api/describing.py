@@ -4,14 +4,8 @@ import inspect
 import sys
 
 from robustsep.formulations.catalogue import BUILT_IN, lookup
-from robustsep.modelling.formulation import Formulation
-
-
-class Description(str):
-    """Text that shows without quotes at a prompt and in a notebook."""
-
-    def __repr__(self) -> str:
-        return str(self)
+from robustsep.modelling.formulation import Builder, Formulation
+from robustsep.results.description import Description, Statement
 
 
 def describe(name: str | Formulation) -> Description:
@@ -22,16 +16,18 @@ def describe(name: str | Formulation) -> Description:
         for name, default in formulation.defaults.items()
     ]
     pairs = [f"{label} → {variable}" for label, variable in formulation.multipliers.items()]
-    dual = "none" if formulation.dual is None else inspect.getdoc(formulation.dual)
-    facts = {
-        "primal": inspect.getdoc(formulation.primal),
-        "dual": dual,
+    entries = {
+        "primal": _stated(formulation.primal),
+        "dual": "none" if formulation.dual is None else _stated(formulation.dual),
         "multipliers": ", ".join(pairs),
         "parameters": ", ".join(parameters),
         "task": "set by the loss" if callable(formulation.task) else str(formulation.task),
     }
     about = inspect.getdoc(sys.modules[formulation.primal.__module__]) if formulation in BUILT_IN else None
-    table = "\n".join(f"  {label:<12} {text}" for label, text in facts.items() if text)
-    return Description(
-        "\n\n".join(filter(None, [f"{formulation.name}: {formulation.summary}".rstrip(": "), about, table]))
-    )
+    return Description(f"{formulation.name}: {formulation.summary}".rstrip(": "), entries, about or "")
+
+
+def _stated(builder: Builder) -> Statement | str:
+    """The problem that a builder's docstring states, or else the docstring as it is."""
+    text = inspect.getdoc(builder) or ""
+    return Statement.parse(text) or text

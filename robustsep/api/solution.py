@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.api.summary import summary_lines
 from robustsep.checker.certificate import Certificate, Status, as_html, as_text
 from robustsep.data.arrays import Array, as_matrix, column_names, in_order
 from robustsep.data.dataset import Dataset
@@ -123,7 +124,8 @@ class Solution:
         return lines + [("note", note) for note in self.notes]
 
     def __repr__(self) -> str:
-        return f"{as_text(f'{self.formulation}: {self.status}', self.lines())}\n{self.certificate!r}"
+        return as_text(f"{self.formulation}: {self.status}", summary_lines(self))
 
     def _repr_html_(self) -> str:
-        return as_html(f"{self.formulation}: {self.status}", self.lines()) + self.certificate._repr_html_()
+        details = f"<details><summary>The certificate in full</summary>{self.certificate._repr_html_()}</details>"
+        return as_html(f"{self.formulation}: {self.status}", summary_lines(self)) + details

@@ -119,7 +119,15 @@ def as_text(headline: str, lines: list[Any]) -> str:
     return "\n".join([headline, *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in lines)])
 
 
-def as_html(headline: str, lines: list[Any]) -> str:
-    cell = '<td style="text-align:left">{}</td>'
-    rows = "".join(f"<tr>{''.join(cell.format(html.escape(text)) for text in row)}</tr>" for row in lines)
-    return f"<p><b>{html.escape(headline)}</b></p><table>{rows}</table>"
+def as_html(headline: str, lines: list[Any], has_header: bool = False) -> str:
+    """A headline over a table. Its headers are the first row with `has_header`, and else each row's label."""
+
+    def cell(text: str, row: int, column: int) -> str:
+        is_header = row == 0 if has_header else column == 0 and len(lines[row]) > 1
+        tag, scope = ("th", f' scope="{"col" if has_header else "row"}"') if is_header else ("td", "")
+        return f'<{tag}{scope} style="text-align:left">{html.escape(text)}</{tag}>'
+
+    rows = [f"<tr>{''.join(cell(text, i, j) for j, text in enumerate(line))}</tr>" for i, line in enumerate(lines)]
+    head = f"<thead>{rows.pop(0)}</thead>" if has_header else ""
+    table = f"<table>{head}<tbody>{''.join(rows)}</tbody></table>" if lines else ""
+    return f"<p><b>{html.escape(headline)}</b></p>{table}"

@@ -50,7 +50,7 @@ class Results:
         return as_text(self.headline(), self.lines())
 
     def _repr_html_(self) -> str:
-        return as_html(self.headline(), self.lines())
+        return as_html(self.headline(), self.lines(), has_header=True)
 
     def _plain_params(self) -> list[dict[str, Any]]:
         return [dict(zip(self.grid.axes, values)) for values in self.grid.labels()]

@@ -8,6 +8,10 @@ from robustsep.checker.certificate import Status, as_html, as_text
 from robustsep.data.dataset import Dataset
 
 Interval = tuple[float, float]
+HEADERS = {
+    "Independent solves": ("problem", "status", "objective", "gap", "bounds"),
+    "Identities": ("check", "identity", "left side", "right side"),
+}
 
 
 @dataclass(frozen=True)
@@ -65,11 +69,12 @@ class Report:
         witnesses = [(str(s.witness),) for s in self.solutions.values() if s.witness is not None]
         sections: list[tuple[str, list[Any]]] = [
             (f"{self.data.n:,} rows x {self.data.p:,} features{kind}", witnesses[:1]),
-            ("Independent solves", [("problem", "status", "objective", "gap", "bounds"), *solves]),
+            ("Independent solves", solves),
         ]
         sections += [("Identities", laws)] if laws else []
         sections += [("Notes", notes)] if (notes := self._notes()) else []
         sections += [("Skipped", [(reason,) for reason in self.skipped])] if self.skipped else []
+        sections = [(title, [HEADERS[title], *rows] if title in HEADERS else rows) for title, rows in sections]
         return [*sections, ("Verified." if self.ok else "NOT verified.", [])]
 
     def _notes(self) -> list[tuple[str, str]]:
@@ -81,7 +86,7 @@ class Report:
         return "\n\n".join(as_text(*section) for section in self._sections())
 
     def _repr_html_(self) -> str:
-        return "".join(as_html(*section) for section in self._sections())
+        return "".join(as_html(title, rows, has_header=title in HEADERS) for title, rows in self._sections())
 
 
 def _shown(interval: Interval) -> str:

@@ -1,0 +1,78 @@
+"""What a displayed solution shows: the problem's parameters, the fitted function, and what is proved."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robustsep.checker.certificate import Certificate
+from robustsep.data.arrays import Array
+from robustsep.data.errors import listing
+from robustsep.files.data.schema import named_classes
+from robustsep.results.fitted import KernelModel, LinearModel
+
+if TYPE_CHECKING:
+    from robustsep.api.solution import Solution
+
+MAX_TERMS = 6  # of a plane's equation; of more, the largest are shown
+MAX_PLANES = 5  # of a model with one for each class
+NEGLIGIBLE = 1e-12  # beside the largest weight, an intercept this small is rounding
+SUBSCRIPT_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+def summary_lines(solution: "Solution") -> list[tuple[str, str]]:
+    """Labels and texts. The optimality conditions are left to the certificate's own display."""
+    parameters = [f"{name}={_brief(value)}" for name, value in solution.params.items() if value is not None]
+    lines = [("parameters", ", ".join(parameters))] if parameters else []
+    return lines + _model_lines(solution) + solution.lines() + _proof_lines(solution.certificate)
+
+
+def affine_text(w: Array, b: float, names: Sequence[str] | None = None, digits: int = 6) -> str:
+    """wᵀx + b written out, such as "0.5 hours − 2 sleep + 1"."""
+    used = np.flatnonzero(w)
+    shown = np.sort(used[np.argsort(-abs(w[used]), kind="stable")[:MAX_TERMS]])
+    terms = [(w[j], " " + (names[j] if names else f"x{j + 1}".translate(SUBSCRIPT_DIGITS))) for j in shown]
+    if not terms or abs(b) > NEGLIGIBLE * min(1.0, abs(w).max()):
+        terms.append((b, ""))
+    text = " ".join(f"{'−' if value < 0 else '+'} {abs(value):.{digits}g}{name}" for value, name in terms)
+    text = text[2:] if text.startswith("+") else "−" + text[2:]
+    return text + (f", and {len(used) - len(shown):,} smaller weights" if len(used) > len(shown) else "")
+
+
+def _model_lines(solution: "Solution") -> list[tuple[str, str]]:
+    model, classes, names = solution.model, named_classes(solution), solution.feature_names
+    if isinstance(model, LinearModel) and np.ndim(model.w) == 2 and classes is not None:
+        planes = zip(classes[:MAX_PLANES], model.w, np.broadcast_to(model.b, len(model.w)))
+        lines = [(f"score of {label}", affine_text(w, b, names)) for label, w, b in planes]
+        return lines + ([("other classes", listing(classes[MAX_PLANES:]))] if len(classes) > MAX_PLANES else [])
+    if isinstance(model, KernelModel) and model.plane is None:
+        offset = f"{'−' if model.b < 0 else '+'} {abs(model.b):.6g}"
+        lines = [("function", f"f(x) = Σ βᵢ k(xᵢ, x) {offset}, over {len(model.support):,} support vectors")]
+    elif isinstance(model, LinearModel | KernelModel) and np.ndim(model.w) == 1 and np.size(model.b) == 1:
+        lines = [("plane", f"f(x) = {affine_text(model.w, np.asarray(model.b).item(), names)}")]
+    else:
+        return []
+    if classes is not None and len(classes) == 2:
+        lines.append(("predicts", f"{classes[1]} where f(x) > 0, and {classes[0]} elsewhere"))
+    return lines
+
+
+def _proof_lines(certificate: Certificate) -> list[tuple[str, str]]:
+    proof = "proved" if certificate.proved else "not proved"
+    bounds = f"{certificate.lower:.12g} ≤ optimum ≤ {certificate.upper:.12g}"
+    text = f"no point is feasible ({proof})" if certificate.lower == math.inf else f"{bounds} ({proof})"
+    routine = {"lower bound", "upper bound", "gap", *(condition.name for condition in certificate.conditions)}
+    return [("certificate", text), *(line for line in certificate.lines() if line[0] not in routine)]
+
+
+def _brief(value: Any) -> str:
+    """A parameter's value, or the size of one that would fill the screen."""
+    if callable(value):
+        return getattr(value, "__name__", "a function")
+    if isinstance(value, list | tuple | np.ndarray):
+        cells = np.asarray(value, dtype=object)
+        if cells.size > MAX_TERMS or any(np.ndim(cell) for cell in cells.flat):
+            return f"({' x '.join(map(str, cells.shape))} values)"
+        return str(cells.tolist())
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
