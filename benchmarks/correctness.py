@@ -15,9 +15,9 @@ from collections.abc import Sequence
 import cvxpy as cp
 
 import robustsep as rs
+from benchmarks.hard_cases import Case, generate, stored_cases
 from robustsep.checker.certificate import as_text, relative_gap
 from robustsep.solvers.conic import SETTINGS, can_take
-from tests.cases.generator import Case, generate, stored_cases
 
 PLAIN = ("highs", "clarabel", "scs", "ecos")
 OUTCOMES = ("right", "wrong", "failed", "cannot state")

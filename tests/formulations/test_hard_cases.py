@@ -7,7 +7,7 @@ import pytest
 
 import robustsep as rs
 from benchmarks import correctness
-from tests.cases.generator import generate, stored_cases
+from benchmarks.hard_cases import generate, stored_cases
 
 pytestmark = pytest.mark.filterwarnings("ignore::robustsep.AccuracyWarning")
 

@@ -7,11 +7,11 @@ import pytest
 from robustsep.formulations.catalogue import lookup
 
 import robustsep as rs
+from benchmarks.hard_cases import generate
 from robustsep.api import infimum
 from robustsep.checker.point import Point
 from robustsep.checker.separation.infimum import check_infimum
 from robustsep.solvers.separation import search
-from tests.cases.generator import generate
 
 pytestmark = pytest.mark.filterwarnings("error::robustsep.AccuracyWarning")
 

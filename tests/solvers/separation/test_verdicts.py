@@ -11,11 +11,11 @@ import scipy.sparse as sp
 from scipy.optimize import linprog
 
 import robustsep as rs
+from benchmarks.hard_cases import generate, stored_cases
 from robustsep.checker.separation.witnesses import Weights, encloses_cancelling, margins, verdict_of
 from robustsep.solvers.run import History, Run
 from robustsep.solvers.separation import search
 from robustsep.solvers.separation.exact import exact_witnesses
-from tests.cases.generator import generate, stored_cases
 
 XOR = rs.Dataset([[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1])
 fractions = np.frompyfunc(lambda v: Fraction(v) if isinstance(v, float) else Fraction(int(v.p), int(v.q)), 1, 1)

@@ -14,9 +14,11 @@ so aᵀu = 0 is the best plane in every norm. Offsets and units are then applied
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +48,7 @@ class Generated:
     cases: list[Case]
 
 
-def generate(seed, most_rows=2000, most_features=30):
+def generate(seed: int, most_rows: int = 2000, most_features: int = 30) -> Generated:
     """One data set, and the problems on it whose answers are known."""
     rng = np.random.default_rng(seed)
     kind = rng.choice(list(VERDICTS), p=[0.5, 0.2, 0.3])
@@ -71,7 +73,7 @@ def generate(seed, most_rows=2000, most_features=30):
     return Generated(name, X, y, VERDICTS[kind], np.flatnonzero(levels[order] * (crosses == 0)), cases)
 
 
-def stored_cases():
+def stored_cases() -> list[Case]:
     """The problems of hard_cases.json."""
     from sklearn import datasets
 
@@ -87,7 +89,7 @@ def stored_cases():
     return cases
 
 
-def _rows(rng, n, p, width, gap, crosses, is_degenerate):
+def _rows(rng: Any, n: int, p: int, width: int, gap: int, crosses: int, is_degenerate: bool) -> tuple[Any, Any, Any]:
     """Each row's last p − 1 coordinates, which move it along the plane, its level and its label."""
     simplex = width * np.vstack([np.eye(p - 1, dtype=int), -np.ones((1, p - 1), dtype=int)])
     along = [simplex, np.zeros((1, p - 1), dtype=int)]
@@ -111,7 +113,7 @@ def _rows(rng, n, p, width, gap, crosses, is_degenerate):
     return np.vstack([*along, others]), levels, np.r_[y, labels]
 
 
-def _in_units(rng, lattice):
+def _in_units(rng: Any, lattice: np.ndarray) -> tuple[np.ndarray, list[Fraction], list[str]]:
     """X = (lattice + offset) × units, with all of it exact in floats."""
     p, traits = lattice.shape[1], []
     if rng.random() < 0.4:
@@ -128,7 +130,7 @@ def _in_units(rng, lattice):
     return X, units, traits + [f"units 2^±{spread}"] * bool(spread)
 
 
-def _optima(rng, w, gap, crosses):
+def _optima(rng: Any, w: list[Fraction], gap: int, crosses: int) -> Iterator[tuple[str, dict, Any]]:
     """The formulations, their parameters and their optima. The plane w has a least margin of `gap`."""
     square, taxicab, is_apart = sum(entry**2 for entry in w), sum(map(abs, w)), gap and not crosses
     length = math.sqrt(square)
@@ -143,7 +145,7 @@ def _optima(rng, w, gap, crosses):
         yield "soft_margin", {"C": C}, square / 2 + 4 * crosses * Fraction(C)
 
 
-def _at_tiny_cost(rng, X, y):
+def _at_tiny_cost(rng: Any, X: np.ndarray, y: np.ndarray) -> Iterator[tuple[str, dict, Any]]:
     """With equal classes and every row inside the band, every multiplier is C and w = C Σ yᵢxᵢ."""
     if y.sum():
         return
@@ -153,5 +155,5 @@ def _at_tiny_cost(rng, X, y):
     yield "soft_margin", {"C": C}, len(y) * Fraction(C) - Fraction(C) ** 2 * sum(entry**2 for entry in v) / 2
 
 
-def _answer(objective):
+def _answer(objective: Any) -> tuple[str, float | None]:
     return ("infeasible", None) if objective is None else ("optimal", float(objective))
