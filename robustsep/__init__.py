@@ -13,7 +13,7 @@ _HOMES = {
     "Dataset": "robustsep.data.dataset",
     "Formulation": "robustsep.modelling.formulation",
     "InputError": "robustsep.data.errors",
-    "NoModelError": "robustsep.api.solution",
+    "NoModelError": "robustsep.results.fitted",
     "Solution": "robustsep.api.solution",
     "Status": "robustsep.checker.certificate",
     "Task": "robustsep.data.tasks",
@@ -27,7 +27,7 @@ _HOMES = {
     "export_model": "robustsep.files.foreign.export",
     "import_model": "robustsep.files.foreign.reading",
     "load": "robustsep.files.data.loading",
-    "load_solution": "robustsep.api.saving",
+    "load_solution": "robustsep.api.solution",
     "names": "robustsep.formulations.catalogue",
     "path": "robustsep.api.selection.paths",
     "playground": "robustsep.teaching.playground",
@@ -45,13 +45,12 @@ if TYPE_CHECKING:
     from robustsep.api.checking import check as check
     from robustsep.api.describing import describe as describe
     from robustsep.api.robustness import robustness as robustness
-    from robustsep.api.saving import load_solution as load_solution
     from robustsep.api.selection.cross_validation import cross_validate as cross_validate
     from robustsep.api.selection.paths import path as path
     from robustsep.api.separability import separability as separability
     from robustsep.api.solution import AccuracyWarning as AccuracyWarning
-    from robustsep.api.solution import NoModelError as NoModelError
     from robustsep.api.solution import Solution as Solution
+    from robustsep.api.solution import load_solution as load_solution
     from robustsep.api.solving import build as build
     from robustsep.api.solving import solve as solve
     from robustsep.api.verification import verify as verify
@@ -68,6 +67,7 @@ if TYPE_CHECKING:
     from robustsep.formulations.catalogue import names as names
     from robustsep.formulations.catalogue import register as register
     from robustsep.modelling.formulation import Formulation as Formulation
+    from robustsep.results.fitted import NoModelError as NoModelError
     from robustsep.teaching.playground import playground as playground
 
 

@@ -15,14 +15,15 @@ from robustsep.checker.certificate import Certificate, Status, relative_gap
 from robustsep.checker.separation.infimum import check_infimum, signs_along
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, listing, number
-from robustsep.data.tasks import Task
-from robustsep.files.saved.archive import damage_reported, read_fields
+from robustsep.files.saved.archive import damage_reported
 from robustsep.files.saved.fingerprint import fingerprint
+from robustsep.files.saved.solutions import read_solution
 from robustsep.formulations.catalogue import lookup, names
 from robustsep.modelling.formulation import Problem
 from robustsep.operators.threads import using_threads
 from robustsep.results.fitted import model_from
 from robustsep.results.radius import radius_of
+from robustsep.results.solution import BaseSolution
 from robustsep.results.witnesses import common_point, hull_points
 
 PARTS = {"X": "feature values", "y": "labels", "sample_weight": "weights"}
@@ -38,19 +39,19 @@ def check(solution: Any, data: Dataset, *, exact: bool = False) -> Certificate:
     if not isinstance(data, Dataset):
         raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
     if is_path := isinstance(solution, str | os.PathLike):
-        saved = read_fields(solution)
-    elif isinstance(getattr(solution, "certificate", None), Certificate):
-        saved = dict(vars(solution))
+        saved = read_solution(solution, BaseSolution)
+    elif isinstance(solution, BaseSolution):
+        saved = solution
         if solution.data is not None and solution.data is not data:
-            saved["fingerprint"] = fingerprint(solution.data, solution.task)
+            saved = replace(solution, fingerprint=fingerprint(solution.data, solution.task))
     else:
         raise InputError(f"check takes a Solution or the path of a saved one, not {type(solution).__name__}.")
     with damage_reported(solution if is_path else "The solution"), using_threads():
         return _checked(saved, data, flag("exact", exact))
 
 
-def _checked(saved: dict[str, Any], data: Dataset, exact: bool) -> Certificate:
-    name, claimed = saved["formulation"], saved["certificate"]
+def _checked(saved: BaseSolution, data: Dataset, exact: bool) -> Certificate:
+    name, claimed = saved.formulation, saved.certificate
     if name not in names() or lookup(name).structure is None:
         raise InputError(
             f"{name!r} is a user's formulation with no registered structure. Its bounds came from a solver "
@@ -59,7 +60,7 @@ def _checked(saved: dict[str, Any], data: Dataset, exact: bool) -> Certificate:
     tol = number("The saved tol", claimed.tol, above=0, most=0.5)
     if fault := _other_data(saved, data):
         return Certificate(name, -math.inf, math.inf, math.nan, tol, proved=False, faults=(fault,))
-    problem, exact = lookup(name).pose(data, saved["params"]), exact or bool(claimed.exact)
+    problem, exact = lookup(name).pose(data, saved.params), exact or bool(claimed.exact)
     for point in filter(None, (claimed.point, claimed.direction)):
         has_offset = np.any(point.b != 0) and not problem.params.get("intercept", True)
         if point.w is not None and (np.shape(point.b) not in ((), np.shape(point.w)[:-1]) or has_offset):
@@ -73,8 +74,8 @@ def _checked(saved: dict[str, Any], data: Dataset, exact: bool) -> Certificate:
     return replace(found, faults=(*found.faults, *_false_claims(saved, problem, found)))
 
 
-def _other_data(saved: dict[str, Any], data: Dataset) -> str | None:
-    if (expected := saved["fingerprint"]) is None:
+def _other_data(saved: BaseSolution, data: Dataset) -> str | None:
+    if (expected := saved.fingerprint) is None:
         return None
     opening = "this is not the data that was solved"
     if expected["shape"] != [data.n, data.p]:
@@ -82,25 +83,25 @@ def _other_data(saved: dict[str, Any], data: Dataset) -> str | None:
             *expected["shape"], data.n, data.p
         )
     try:
-        found = fingerprint(data, Task(saved["task"]))
+        found = fingerprint(data, saved.task)
     except InputError as error:
         return f"{opening}: {error}"
     differing = [words for part, words in PARTS.items() if found[part] != expected[part]]
     return f"{opening}: its {listing(differing)} differ" if differing else None
 
 
-def _false_claims(saved: dict[str, Any], problem: Problem, found: Certificate) -> Iterator[str]:
-    claimed, alpha = saved["certificate"], found.alpha
-    if saved["task"] != problem.task or not _same(saved["classes"], problem.classes):
+def _false_claims(saved: BaseSolution, problem: Problem, found: Certificate) -> Iterator[str]:
+    claimed, alpha = saved.certificate, found.alpha
+    if saved.task != problem.task or not _same(saved.classes, problem.classes):
         yield "the saved classes are not the data's"
-    if None not in (both := (saved["feature_names"], problem.data.feature_names)) and not _same(*both):
+    if None not in (both := (saved.feature_names, problem.data.feature_names)) and not _same(*both):
         yield "the saved feature names are not the data's"
     is_overlap = checker.shows_overlap(problem, found)
     has_model = not is_overlap and found.direction is None
-    if not _same(saved["model"], model_from(problem, found.point.rounded()) if has_model else None, 1e-12):
+    if not _same(saved.model, model_from(problem, found.point.rounded()) if has_model else None, 1e-12):
         yield "the model that predicts is not the point that the bounds are for"
-    if saved["status"] not in (found.status, Status.INACCURATE):
-        yield f"the saved status is {saved['status']}, but the bounds show {found.status}"
+    if saved.status not in (found.status, Status.INACCURATE):
+        yield f"the saved status is {saved.status}, but the bounds show {found.status}"
     for name in ("lower", "upper", "objective"):
         value, checked = getattr(claimed, name), getattr(found, name)
         is_modest = name == "lower" and value <= checked or name == "upper" and value >= checked
@@ -110,23 +111,23 @@ def _false_claims(saved: dict[str, Any], problem: Problem, found: Certificate) -
     if claimed.proved and not found.proved:
         yield "the saved bounds are marked as proved, but the data does not prove them"
     if found.ok and found.direction is not None:
-        off_plane, witness = np.flatnonzero(signs_along(problem, found.direction)), saved["witness"]
+        off_plane, witness = np.flatnonzero(signs_along(problem, found.direction)), saved.witness
         off_plane = off_plane if problem.kept is None else problem.kept[off_plane]
         if not (_same(witness.exact, found.direction) and _same(witness.off_plane, off_plane)):
             yield "the saved witness is not the direction that was checked"
     if found.ok:
         radius = radius_of(problem, found) if found.direction is None else None
-        if not _same(saved["radius"], radius, max(2 * found.tol, AGREEMENT)):
-            yield f"the saved radius is {saved['radius']}, but the data gives {radius}"
+        if not _same(saved.radius, radius, max(2 * found.tol, AGREEMENT)):
+            yield f"the saved radius is {saved.radius}, but the data gives {radius}"
     if not found.ok or alpha is None:
         return
-    if not _same(saved["alpha"], problem.to_given_rows(alpha), max(found.tol, 1e-3)):
+    if not _same(saved.alpha, problem.to_given_rows(alpha), max(found.tol, 1e-3)):
         yield "the saved multipliers are not those that the bounds are for"
         return
-    alpha = problem.from_given_rows(saved["alpha"])
-    if is_overlap and not _same(saved["witness"], common_point(problem, alpha), AGREEMENT):
+    alpha = problem.from_given_rows(saved.alpha)
+    if is_overlap and not _same(saved.witness, common_point(problem, alpha), AGREEMENT):
         yield "the saved witness is not the point that the multipliers name"
-    if saved["points"] is not None and not _same(saved["points"], hull_points(problem, alpha), AGREEMENT):
+    if saved.points is not None and not _same(saved.points, hull_points(problem, alpha), AGREEMENT):
         yield "the saved closest points are not those that the multipliers name"
 
 

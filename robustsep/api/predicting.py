@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from robustsep.api.robustness import Robustness, robustness
+from robustsep.api.robustness import robustness
 from robustsep.api.solution import Solution
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.tasks import Task
 from robustsep.files.data.table import as_text
 from robustsep.results.fitted import least_inside
+from robustsep.results.robustness import Robustness
 from robustsep.results.schemes import winners
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from robustsep.data.arrays import Array
 from robustsep.data.errors import listing
 from robustsep.files.data.schema import named_classes
 from robustsep.results.fitted import KernelModel, LinearModel
-
-if TYPE_CHECKING:
-    from robustsep.api.solution import Solution
+from robustsep.results.solution import BaseSolution
 
 MAX_TERMS = 6  # of a plane's equation; of more, the largest are shown
 MAX_PLANES = 5  # of a model with one for each class
@@ -21,7 +19,7 @@ NEGLIGIBLE = 1e-12  # beside the largest weight, an intercept this small is roun
 SUBSCRIPT_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
-def summary_lines(solution: "Solution") -> list[tuple[str, str]]:
+def summary_lines(solution: BaseSolution) -> list[tuple[str, str]]:
     """Labels and texts. The optimality conditions are left to the certificate's own display."""
     parameters = [f"{name}={_brief(value)}" for name, value in solution.params.items() if value is not None]
     lines = [("parameters", ", ".join(parameters))] if parameters else []
@@ -40,7 +38,7 @@ def affine_text(w: Array, b: float, names: Sequence[str] | None = None, digits: 
     return text + (f", and {len(used) - len(shown):,} smaller weights" if len(used) > len(shown) else "")
 
 
-def _model_lines(solution: "Solution") -> list[tuple[str, str]]:
+def _model_lines(solution: BaseSolution) -> list[tuple[str, str]]:
     model, classes, names = solution.model, named_classes(solution), solution.feature_names
     if isinstance(model, LinearModel) and np.ndim(model.w) == 2 and classes is not None:
         planes = zip(classes[:MAX_PLANES], model.w, np.broadcast_to(model.b, len(model.w)))

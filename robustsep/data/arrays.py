@@ -57,9 +57,7 @@ def as_matrix(X: Any, names: Sequence[str] | None = None, first_row: int = 0) ->
     if isinstance(X, RemoteMatrix):
         return X
     if is_dask(X):
-        from robustsep.data.survey import survey
-
-        return survey(X, names)[0]
+        raise needs_memory("This")
     X = laid_out(X, names, first_row)
     values = X.data if sp.issparse(X) else X.reshape(-1)
     with np.errstate(all="ignore"):

@@ -118,6 +118,11 @@ class Dataset:
         return f"Dataset({self.n:,} rows x {self.p:,} features, {layout}{', no target' * (self.y is None)})"
 
 
+def as_rows(X: Any, names: Sequence[str] | None = None) -> Matrix:
+    """`X` as a validated matrix. The rows of a Dask array or frame stay where they are."""
+    return Dataset(X, feature_names=names).X if is_dask(X) else as_matrix(X, names)
+
+
 def _one_per_row(values: Array, n: int, name: str) -> Array:
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]

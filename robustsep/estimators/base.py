@@ -8,19 +8,20 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from robustsep.api.solution import NoModelError, Solution
+from robustsep.api.solution import Solution
 from robustsep.data.arrays import Array, as_matrix, column_names
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
 from robustsep.data.remote import RemoteMatrix, is_dask, needs_memory
+from robustsep.data.targets import with_class_codes
 from robustsep.data.tasks import Task
 from robustsep.estimators.advice import refuse_names, refuse_values
 from robustsep.estimators.parts import solved_parts
-from robustsep.estimators.targets import with_class_codes
 from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import using_threads
 from robustsep.results.ensembles import Ensemble, gathered, joined
+from robustsep.results.fitted import NoModelError
 from robustsep.results.schemes import Part, class_scores, combined, packed, parts_of, winners
 from robustsep.results.splitting import is_precomputed
 

@@ -5,7 +5,6 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_expit, log_softmax
 from sklearn.utils.metaestimators import available_if
 
 from robustsep.data.arrays import Array
@@ -13,6 +12,7 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
 from robustsep.estimators.base import Classifier, Estimator, Regressor
 from robustsep.modelling.losses import LOSSES
+from robustsep.results.schemes import log_probabilities
 from robustsep.results.splitting import scaled_bars
 
 JOINT_LOSSES = {
@@ -22,13 +22,6 @@ JOINT_LOSSES = {
     "multinomial": "multinomial",
 }
 ERROR_BARS = ("rho", "rho_below", "rho_above")
-
-
-def log_probabilities(scores: Array, is_joint: bool) -> Array:
-    """From the class scores of a logistic model. One against the rest is normalised, as in LIBLINEAR."""
-    if scores.ndim == 1:
-        return log_expit(np.column_stack([-scores, scores]))
-    return log_softmax(scores if is_joint else log_expit(scores), axis=1)
 
 
 def _require_loss(estimator: Any, known: list[str]) -> None:

@@ -14,7 +14,8 @@ import scipy.sparse as sp
 from robustsep.data.arrays import Array, Matrix
 from robustsep.data.errors import InputError, require_memory
 from robustsep.data.remote import RemoteMatrix, needs_memory
-from robustsep.operators.rows import Rows, rows_of
+from robustsep.operators.in_memory import rows_in_memory
+from robustsep.operators.local_rows import Rows
 from robustsep.operators.threads import thread_count, using_threads
 
 SAMPLE_BYTES, WORKING_SET_BYTES, MAX_BYTES = 2**27, 2**30, 2**32
@@ -51,7 +52,7 @@ class DaskRows(Rows):
 
     def gram(self, d: Array) -> Array:
         def local(block: Matrix, d: Array) -> Array:
-            return (rows_of if sp.issparse(block) else Block)(block).gram(d)  # SciPy's sparse product is slow
+            return (rows_in_memory if sp.issparse(block) else Block)(block).gram(d)  # SciPy's sparse product is slow
 
         return functools.reduce(np.add, self._each(local, self.X.shares([d]), 8 * self.p**2))
 
@@ -67,13 +68,17 @@ class DaskRows(Rows):
         X = sp.vstack([sp.csr_array(part) for part in parts], "csr") if self.is_sparse else np.vstack(parts)
         return X if order is None else X[np.argsort(order)]
 
+    @classmethod
+    def in_memory(cls, X: Matrix) -> Rows:
+        return cls(X) if isinstance(X, RemoteMatrix) else rows_in_memory(X)  # picked columns stay with Dask
+
     def take_columns(self, columns: Array) -> Matrix:
         return self.X[:, columns]
 
     def whole(self) -> Rows:
         if not self.can_be_whole:
             raise needs_memory(f"Exact arithmetic on more than {MAX_FETCHED_WHOLE:,} entries")
-        return rows_of(self.take(np.arange(self.n)))
+        return rows_in_memory(self.take(np.arange(self.n)))
 
     def pieces(self, size: int) -> Iterator[Matrix]:
         return itertools.chain.from_iterable(Rows(block).pieces(size) for block in self.X.pieces())

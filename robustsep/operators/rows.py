@@ -1,165 +1,14 @@
-"""The one seam between algorithms and data: products with X, its Gram matrix, and chosen rows.
-
-Each pass visits blocks of rows that fit in cache, on all cores. Data held elsewhere overrides `map` and `take`.
-"""
-
-import functools
-from collections.abc import Callable, Iterator
-from typing import Any
+"""The passes over a matrix, chosen by where and how it is held."""
 
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.data.arrays import Array, Matrix
 from robustsep.data.remote import RemoteMatrix
-from robustsep.operators.factor import Factor
-from robustsep.operators.threads import parallel_map
+from robustsep.operators.in_memory import TEACHING_SIZE, rows_in_memory
+from robustsep.operators.local_rows import Rows, sparse_view
 
-TEACHING_SIZE = 50_000  # entries; up to here nothing is compiled
-BLOCK_ENTRIES = 2**17
-BLOCK_ROWS = 2**13
-ENTRIES_PER_TASK = 2**18
-MAX_TASKS = 8
-THIN = 12  # features; up to here BLAS's general product beats its symmetric one
-
-# Until a large block has been freed once, glibc returns every temporary vector to the system and faults it in again,
-# which doubles the time of a mid-sized solve. This block is never touched, so it costs no memory.
-np.empty(4_000_000)
-
-
-class Rows:
-    """A dense or CSR matrix of floats, in memory."""
-
-    unit = 2.0**-53  # the precision to which solvers can work
-    is_local = can_be_whole = True
-    most_sampled = most_worked = 2**62  # rows that may be taken for a first guess, and for a working set
-
-    def __init__(self, X: Matrix) -> None:
-        self.X = X
-        self.n, self.p = X.shape
-        self.is_sparse = sp.issparse(X)
-        self.entries = X.nnz if self.is_sparse else self.n * self.p
-
-    def dot(self, w: Array) -> Array:
-        """X w."""
-        return self.stack(lambda block: block @ w)
-
-    def tdot(self, a: Array) -> Array:
-        """Xᵀ a."""
-        return self.sum(_tdot, a)
-
-    def dot_with_size(self, w: Array) -> tuple[Array, Array]:
-        """X w, and |X| |w|, which bounds its rounding."""
-        size = abs(w)
-        both = self.map(lambda block: np.stack([block @ w, _absolute(block) @ size]), (), _side_by_side, 1)
-        return both[0], both[1]
-
-    def tdot_with_size(self, a: Array, size: Array) -> tuple[Array, Array]:
-        """Xᵀ a and |X|ᵀ size."""
-        v, v_size = self.sum(lambda X, a, size: np.stack([_tdot(X, a), _tdot(_absolute(X), size)]), a, size)
-        return v, v_size
-
-    def gram(self, d: Array) -> Array:
-        """Xᵀ diag(d) X, dense, for d ≥ 0. Rows with d = 0 cost next to nothing."""
-        if len(self.cuts) > 2 and 0 < np.count_nonzero(d) < min(self.n / 4, 32 * BLOCK_ENTRIES / self.p):
-            curved = np.flatnonzero(d)  # together they fill few blocks, each of which costs p² to add up
-            return self.in_memory(self.take(curved)).gram(d[curved])
-        return self.sum(_gram, d, work=self.p / 16)
-
-    def gram_dot(self, d: Array, u: Array) -> Array:
-        """Xᵀ diag(d) X u, in one pass."""
-        return self.sum(lambda block, d: _tdot(block, d * (block @ u)), d)
-
-    def gram_diagonal(self, d: Array) -> Array:
-        return self.sum(lambda block, d: _tdot(block * block, d), d)
-
-    def take(self, rows: Array) -> Matrix:
-        """These rows, in memory."""
-        return self.X[rows] if self.is_sparse else self.X.take(rows, axis=0)
-
-    def take_columns(self, columns: Array) -> Matrix:
-        """These columns, in memory."""
-        return self.X[:, columns] if self.is_sparse else self.X.take(columns, axis=1)
-
-    def whole(self) -> "Rows":
-        """All the rows, in memory."""
-        return self
-
-    def pieces(self, size: int) -> Iterator[Matrix]:
-        """All the rows in order, in memory, at most `size` at a time."""
-        return (self.X[start : start + size] for start in range(0, self.n, size))
-
-    @classmethod
-    def in_memory(cls, X: Matrix) -> "Rows":
-        """The passes over a matrix that was made from these rows."""
-        return rows_of(X)
-
-    @staticmethod
-    def number(values: Array) -> Array:
-        """The values in the kind of number that these rows hold."""
-        return values
-
-    @staticmethod
-    def factorise(H: Array) -> Any:
-        """What solves H x = g for a Gram matrix H, in the same kind of number. None if H is not finite."""
-        return Factor.from_gram(H)
-
-    @property
-    def longest_row(self) -> int:
-        """The most entries that any row stores."""
-        return int(np.diff(self.X.indptr).max()) if self.is_sparse else self.p
-
-    @property
-    def longest_sum(self) -> int:
-        """The most additions that any one term of `sum` passes through."""
-        return min(self.n, int(np.diff(self.cuts).max()) + len(self.cuts))
-
-    def stack(self, function: Callable[..., Array], *per_row: Array, work: float = 1) -> Array:
-        """`function(block, *its share of each per_row array)` for every block, joined end to end."""
-        return self.map(function, per_row, lambda parts: np.concatenate(list(parts)), work)
-
-    def sum(self, function: Callable[..., Array], *per_row: Array, work: float = 1) -> Array:
-        """The same, added up."""
-        return self.map(function, per_row, lambda parts: functools.reduce(np.add, parts), work)
-
-    def map(self, function: Callable[..., Array], per_row: tuple[Array, ...], join: Any, work: float) -> Array:
-        """`work` is the cost for each entry, in multiples of a product with a vector."""
-        if len(self.cuts) == 2:
-            return function(self.X, *per_row)
-
-        def task(blocks: range) -> Array:
-            spans = ((k, slice(self.cuts[k], self.cuts[k + 1])) for k in blocks)
-            return join(function(self.blocks[k], *(a[span] for a in per_row)) for k, span in spans)
-
-        count = len(self.blocks)
-        tasks = int(min(max(work, 1) * self.entries / ENTRIES_PER_TASK, count, MAX_TASKS))
-        if tasks < 2:
-            return task(range(count))
-        tasks -= tasks % 2
-        return join(parallel_map(task, [range(count * t // tasks, count * (t + 1) // tasks) for t in range(tasks)]))
-
-    @functools.cached_property
-    def cuts(self) -> list[int]:
-        """Where each block starts, and where the last one ends."""
-        if self.is_sparse:  # each block adds up p results, so it must hold many more entries than that
-            count = -(-self.entries // max(2 * BLOCK_ENTRIES, 8 * self.p))
-        else:
-            count = -(-self.n // min(BLOCK_ROWS, max(BLOCK_ENTRIES // self.p, min(self.p, 1024), 8)))
-        count = max(1, min(count + count % 2 * (count > 1), self.n))
-        return [self.n * k // count for k in range(count + 1)]
-
-    @functools.cached_property
-    def blocks(self) -> list[Matrix]:
-        """Views of X that share its memory."""
-        spans = list(zip(self.cuts, self.cuts[1:]))
-        if not self.is_sparse:
-            return [self.X[start:stop] for start, stop in spans]
-        X, ends = self.X, self.X.indptr
-        return [
-            _sparse(sp.csr_array, (j - i, self.p), X.data[part], X.indices[part], ends[i : j + 1] - ends[i])
-            for i, j in spans
-            for part in [slice(ends[i], ends[j])]
-        ]
+__all__ = ["TEACHING_SIZE", "Rows", "rows_of", "with_columns"]
 
 
 def rows_of(X: Matrix) -> Rows:
@@ -168,11 +17,7 @@ def rows_of(X: Matrix) -> Rows:
         from robustsep.operators.dask_rows import DaskRows
 
         return DaskRows(X)
-    if sp.issparse(X) and X.nnz > TEACHING_SIZE:
-        from robustsep.operators.sparse_rows import SparseRows
-
-        return SparseRows(X)
-    return Rows(X)
+    return rows_in_memory(X)
 
 
 def with_columns(X: Matrix, sign: Array | None, *columns: Array) -> Matrix:
@@ -184,38 +29,5 @@ def with_columns(X: Matrix, sign: Array | None, *columns: Array) -> Matrix:
     if not sp.issparse(X):
         return np.column_stack([X if sign is None else X * sign[:, None], *columns])
     if sign is not None:
-        X = _sparse(sp.csr_array, X.shape, X.data * np.repeat(sign, np.diff(X.indptr)), X.indices, X.indptr)
+        X = sparse_view(sp.csr_array, X.shape, X.data * np.repeat(sign, np.diff(X.indptr)), X.indices, X.indptr)
     return sp.hstack([X, sp.csr_array(np.column_stack(columns))], format="csr") if columns else X
-
-
-def _sparse(kind: Any, shape: tuple[int, int], data: Array, indices: Array, indptr: Array) -> Matrix:
-    matrix = kind(shape)  # the usual constructor would copy arrays that are small views of large ones
-    matrix.data, matrix.indices, matrix.indptr = data, indices, indptr
-    return matrix
-
-
-def _side_by_side(parts: Iterator[Array]) -> Array:
-    return np.concatenate(list(parts), axis=1)
-
-
-def _absolute(X: Matrix) -> Matrix:
-    return _sparse(sp.csr_array, X.shape, abs(X.data), X.indices, X.indptr) if sp.issparse(X) else abs(X)
-
-
-def _tdot(X: Matrix, a: Array) -> Array:
-    if sp.issparse(X):
-        return _sparse(sp.csc_array, X.shape[::-1], X.data, X.indices, X.indptr) @ a
-    return X.T @ a
-
-
-def _gram(X: Matrix, d: Array) -> Array:
-    if sp.issparse(X) and X.shape[0] * X.shape[1] > 10 * X.nnz:
-        return (X.T @ X.multiply(d[:, None])).toarray()
-    X = dense(X)  # one well-filled block, which BLAS multiplies far faster
-    if X.shape[1] <= THIN:
-        return np.multiply(X.T, d, order="C") @ X
-    if np.count_nonzero(d) < 0.7 * len(d):
-        curved = np.flatnonzero(d)
-        X, d = X.take(curved, axis=0), d[curved]
-    scaled = X * np.sqrt(d)[:, None]
-    return scaled.T @ scaled  # NumPy sees the symmetry and does half the work

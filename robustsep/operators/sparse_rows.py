@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix
 from robustsep.operators import sparse_loops as loops
-from robustsep.operators.rows import ENTRIES_PER_TASK, MAX_TASKS, Rows
+from robustsep.operators.local_rows import ENTRIES_PER_TASK, MAX_TASKS, Rows
 from robustsep.operators.threads import parallel_map
 
 FEW_VECTORS = 6  # SciPy is better at more

@@ -9,9 +9,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from robustsep.api.robustness import Robustness
-from robustsep.api.selection.cross_validation import CrossValidation
-from robustsep.api.solution import Solution
 from robustsep.checker.certificate import relative_gap
 from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError, number
@@ -29,6 +26,9 @@ from robustsep.plots.style import (
     stroke,
 )
 from robustsep.plots.subject import problem_name, require_solution
+from robustsep.results.robustness import Robustness
+from robustsep.results.selection import CrossValidation
+from robustsep.results.solution import BaseSolution
 
 MOST_CURVES = 12
 CHECKED: dict[str, Any] = {
@@ -41,7 +41,7 @@ CHECKED: dict[str, Any] = {
 BEST: dict[str, Any] = CHECKED | {"marker": "*", "markersize": 18}
 
 
-def plot_bounds(solution: Solution, ax: Axes | None = None, *, gap: bool = False, by_step: bool = False) -> Axes:
+def plot_bounds(solution: BaseSolution, ax: Axes | None = None, *, gap: bool = False, by_step: bool = False) -> Axes:
     """The bounds closing over time or `by_step`, or with `gap` their relative gap on a log scale.
 
     The curves are the solver's own estimates. Diamonds mark what the checker recomputed.

@@ -4,7 +4,6 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from robustsep.api.solution import Solution
 from robustsep.data.tasks import Task
 from robustsep.plots.hulls import draw_hulls
 from robustsep.plots.planes import draw_plane
@@ -12,9 +11,10 @@ from robustsep.plots.regions import draw_classes, draw_kernel
 from robustsep.plots.regression import draw_regression
 from robustsep.plots.style import axes_or_new
 from robustsep.plots.subject import HULLS, MARGINS, Subject
+from robustsep.results.solution import BaseSolution
 
 
-def plot_solution(solution: Solution, ax: Axes | None = None, **options: Any) -> Axes:
+def plot_solution(solution: BaseSolution, ax: Axes | None = None, **options: Any) -> Axes:
     """Draw the rows with the solution's plane, hulls, regions or tube, or with the reason why it has none.
 
     The options are `data`, `radius`, `zoom`, `crop`, `limits`, `equal`, `title` and `legend`.
@@ -33,6 +33,6 @@ def plot_solution(solution: Solution, ax: Axes | None = None, **options: Any) ->
     return draw(subject, axes_or_new(ax))
 
 
-def plot_hulls(solution: Solution, ax: Axes | None = None, **options: Any) -> Axes:
+def plot_hulls(solution: BaseSolution, ax: Axes | None = None, **options: Any) -> Axes:
     """The dual view of a margin problem or an SVM: its multipliers pick the closest points of two hulls."""
     return draw_hulls(Subject(solution, options), axes_or_new(ax))

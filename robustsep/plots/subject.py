@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from robustsep.api.solution import Solution
 from robustsep.data.arrays import Array, as_numbers
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, number, unknown
@@ -17,6 +16,7 @@ from robustsep.modelling.losses import Loss, loss_named
 from robustsep.modelling.uncertainty import Uncertainty, uncertainty_named
 from robustsep.plots.style import class_names, plain
 from robustsep.results.fitted import LinearModel
+from robustsep.results.solution import BaseSolution
 
 HULLS = ("convex_hull", "reduced_hull")
 MARGINS = ("feasibility", "hard_margin", "sphere", "box")
@@ -50,7 +50,7 @@ class Options:
 class Subject:
     """`codes` holds each row's class, or −1 where its weight is 0. Only training rows have an `alpha`."""
 
-    def __init__(self, solution: Solution, options: dict[str, Any]) -> None:
+    def __init__(self, solution: BaseSolution, options: dict[str, Any]) -> None:
         known = [option.name for option in fields(Options)]
         for name in options.keys() - known:
             raise unknown("plot option", name, known)
@@ -102,7 +102,7 @@ class Subject:
         return f"{problem_name(self.solution)}\n{', '.join([*status, *facts])}"
 
 
-def problem_name(solution: Solution, *varied: str) -> str:
+def problem_name(solution: BaseSolution, *varied: str) -> str:
     """The formulation with its leading parameters, such as "erm, hinge + l1, C = 10"."""
     params = {name: value for name, value in solution.params.items() if name not in varied}
     words = [plain(params[name]) for name in ("loss", "penalty", "kernel") if isinstance(params.get(name), str)]
@@ -110,13 +110,13 @@ def problem_name(solution: Solution, *varied: str) -> str:
     return ", ".join(filter(None, [plain(solution.formulation), " + ".join(words), *sizes]))
 
 
-def require_solution(solution: Any) -> Solution:
-    if not isinstance(solution, Solution):
+def require_solution(solution: Any) -> BaseSolution:
+    if not isinstance(solution, BaseSolution):
         raise InputError(f"A Solution is needed, as rs.solve returns, not {type(solution).__name__}.")
     return solution
 
 
-def _rows_for(solution: Solution, data: Any) -> Dataset:
+def _rows_for(solution: BaseSolution, data: Any) -> Dataset:
     if not isinstance(data, Dataset):
         raise InputError("The picture needs rows, and a saved solution holds none: pass data=, a Dataset.")
     if solution.model is not None and data.p != solution.model.n_features:

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from robustsep.api.solution import Solution
-from robustsep.api.verification.report import Identity, Report
 from robustsep.checker.certificate import relative_gap
 from robustsep.data.errors import InputError
 from robustsep.plots.curves import plot_bounds
 from robustsep.plots.solutions import plot_solution
 from robustsep.plots.style import GREY, SMALL, TEXT, TITLE, colour, new_figure, plain
+from robustsep.results.solution import BaseSolution
+from robustsep.results.verification import Identity, Report
 
 PANEL = 5.6  # inches
 ROUNDING = 1e-16
@@ -46,7 +46,7 @@ def plot_verification(report: Report, figure: Figure | None = None) -> Figure:
     return figure
 
 
-def _panels(report: Report) -> list[tuple[str, Solution, float | None]]:
+def _panels(report: Report) -> list[tuple[str, BaseSolution, float | None]]:
     found = report.solutions
     if len(found) == 1:
         return [("", solution, None) for solution in found.values()]
@@ -66,7 +66,7 @@ def _panels(report: Report) -> list[tuple[str, Solution, float | None]]:
     return [("From afar: ", panels[0][1], None), *near]
 
 
-def _zoom(solution: Solution) -> float | None:
+def _zoom(solution: BaseSolution) -> float | None:
     """Real data can leave the band thinner than a line. Then show only the rows near it."""
     if solution.model is None or solution.model.n_features <= 2:
         return None

@@ -1,12 +1,12 @@
 """A model's weights, and how they move along a path."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
-from robustsep.api.selection.paths import Path
-from robustsep.api.solution import Solution
 from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError, number
 from robustsep.files.data.schema import named_classes
@@ -24,11 +24,13 @@ from robustsep.plots.style import (
     stroke,
 )
 from robustsep.plots.subject import problem_name, require_solution
+from robustsep.results.selection import Path
+from robustsep.results.solution import BaseSolution
 
 MOST_CURVES = 300
 
 
-def plot_weights(solution: Solution, ax: Axes | None = None, *, most: int = 20) -> Axes:
+def plot_weights(solution: BaseSolution, ax: Axes | None = None, *, most: int = 20) -> Axes:
     """The `most` largest weights as bars, or for many classes as a table of colours."""
     W, most = require_solution(solution).W, int(number("most", most, least=1))
     shown = _largest(W, most)
@@ -53,7 +55,7 @@ def plot_weights(solution: Solution, ax: Axes | None = None, *, most: int = 20) 
     return ax
 
 
-def plot_singular_values(solutions: dict[str, Solution], ax: Axes | None = None) -> Axes:
+def plot_singular_values(solutions: Mapping[str, BaseSolution], ax: Axes | None = None) -> Axes:
     """The singular values of each solution's W, by label. The nuclear norm sets the small ones to 0."""
     spectra = {label: np.linalg.svdvals(require_solution(s).W) for label, s in solutions.items()}
     ax, entries = axes_or_new(ax), []
@@ -90,5 +92,5 @@ def _largest(W: Array, most: int) -> Array:
     return np.argsort(-abs(W).max(axis=0), kind="stable")[:most]
 
 
-def _feature(solution: Solution, j: int) -> str:
+def _feature(solution: BaseSolution, j: int) -> str:
     return plain(solution.feature_names[j], 28) if solution.feature_names else f"column {j}"

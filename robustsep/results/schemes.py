@@ -130,3 +130,12 @@ def combined(parts: Mapping[str, Certificate]) -> Certificate:
 def _sum(bounds: list[float], outwards: float) -> Any:
     total = math.fsum(bounds)
     return math.nextafter(total, outwards) if total and math.isfinite(total) else total
+
+
+def log_probabilities(scores: Array, is_joint: bool) -> Array:
+    """From the class scores of a logistic model. One against the rest is normalised, as in LIBLINEAR."""
+    from scipy.special import log_expit, log_softmax
+
+    if scores.ndim == 1:
+        return log_expit(np.column_stack([-scores, scores]))
+    return log_softmax(scores if is_joint else log_expit(scores), axis=1)

@@ -5,22 +5,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from robustsep.checker.certificate import relative_gap
 from robustsep.checker.point import Point
 from robustsep.modelling.formulation import Problem
+from robustsep.results.history import Step
 
 PROGRESS_AFTER = 2.0  # seconds
-
-
-class Step(NamedTuple):
-    """Bounds at one moment. Unless `checked`, they are the solver's own estimates."""
-
-    seconds: float
-    lower: float
-    upper: float
-    checked: bool = False
 
 
 class History:

@@ -10,7 +10,7 @@ import pytest
 from robustsep.formulations.catalogue import BUILT_IN
 
 import robustsep as rs
-from robustsep.api.verification.report import Identity
+from robustsep.results.verification import Identity
 from tests.support.drawn import dots, in_frame, layers, legend_texts, line, new_axes
 
 NOISE = np.random.default_rng(0).normal(size=(12, 3))

@@ -1,7 +1,7 @@
 """From a fitted object and its training data to what it claims."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from robustsep.api.auditing.claims import Claim, with_places
 from robustsep.api.auditing.imported import imported_claim
@@ -13,6 +13,13 @@ from robustsep.files.foreign.model import ImportedModel
 from robustsep.results.ensembles import KernelEnsemble, alone
 from robustsep.results.schemes import parts_of
 from robustsep.results.splitting import is_precomputed
+
+
+@runtime_checkable
+class StatesItsProblem(Protocol):
+    """An estimator that says what its `fit` solves, as robustsep's own do."""
+
+    def problem(self, data: Dataset, **given: Any) -> tuple[Any, dict[str, Any], Dataset, Any]: ...
 
 
 def claim_of(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
@@ -56,7 +63,6 @@ def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict
     from sklearn.pipeline import Pipeline
 
     from robustsep.api.auditing.scikit_learn import READERS
-    from robustsep.estimators.base import Estimator
 
     if hasattr(model, "best_estimator_"):  # a search that has refitted
         return claim_of(model.best_estimator_, X, y, sample_weight, given)
@@ -66,7 +72,8 @@ def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict
             data = _dataset(X, y, sample_weight)
             X, y, sample_weight = data.X, data.y, data.sample_weight
         return claim_of(model[-1], model[:-1].transform(X) if len(model) > 1 else X, y, sample_weight, given)
-    if type(model) not in READERS and not isinstance(model, Estimator):
+    is_ours = isinstance(model, StatesItsProblem)
+    if type(model) not in READERS and not is_ours:
         raise InputError(
             f"audit does not know the objective of {type(model).__name__}. It takes "
             f"{', '.join(kind.__name__ for kind in READERS)}, robustsep's own estimators and solutions, "
@@ -80,7 +87,7 @@ def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict
         raise InputError(f"The model's fit was given {' and '.join(missing)}. Give audit the same.")
     for name in given.keys() - set(known):
         raise unknown(f"parameter for the audit of {type(model).__name__}", name, known)
-    if not isinstance(model, Estimator):
+    if not is_ours:
         return READERS[type(model)](model, data)
     formulation, params, coded, classes = model.problem(data, **given)
     if classes is not None and classes.tolist() != model.classes_.tolist():

@@ -2,25 +2,26 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from robustsep.api.selection.folds import folds_of
-from robustsep.api.selection.grid import Grid, grid_of
+from robustsep.api.selection.grid import grid_of
 from robustsep.api.selection.jobs import jobs_for
-from robustsep.api.selection.paths import Results, follow, require_dataset, verdict, without_accuracy_warnings
+from robustsep.api.selection.paths import follow, require_dataset, without_accuracy_warnings
 from robustsep.api.selection.scoring import score, scoring_name
-from robustsep.api.solution import AccuracyWarning, NoModelError, Solution
-from robustsep.checker.certificate import Status
+from robustsep.api.solution import AccuracyWarning
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag
 from robustsep.formulations.catalogue import BUILT_IN, lookup
 from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import using_threads
+from robustsep.results.grid import Grid
+from robustsep.results.selection import CrossValidation
 from robustsep.results.splitting import is_precomputed, rows_of_data, rows_of_params
 
 
@@ -39,88 +40,6 @@ class Fit(NamedTuple):
     status: str
     objective: float
     gap: float
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Results):
-    """`scores`, `statuses`, `objectives` and `gaps` are tables of settings by folds."""
-
-    scoring: str
-    scores: Array
-    statuses: Array
-    objectives: Array
-    gaps: Array
-    best_solution: Solution | None = None  # the best setting, solved on all rows
-
-    @property
-    def mean_scores(self) -> Array:
-        return self.scores.mean(axis=1)
-
-    @property
-    def std_scores(self) -> Array:
-        return self.scores.std(axis=1)
-
-    @property
-    def best_index(self) -> int:
-        """The setting with the highest mean score; of equals, the first."""
-        if np.isnan(self.mean_scores).all():
-            raise NoModelError("No setting has a score on every fold, so none is the best.")
-        return int(np.nanargmax(self.mean_scores))
-
-    @property
-    def best_params(self) -> dict[str, Any]:
-        return self.params[self.best_index]
-
-    @property
-    def best_score(self) -> float:
-        return float(self.mean_scores[self.best_index])
-
-    @property
-    def certified(self) -> bool:
-        """Whether the checker accepted every fit, the last one on all rows included."""
-        return Status.INACCURATE not in self._all_statuses()
-
-    def to_dict(self) -> dict[str, Any]:
-        """The results in plain Python values."""
-        params, best = self._plain_params(), self._best_or_none()
-        tables = {"scores": self.scores, "statuses": self.statuses, "gaps": self.gaps}
-        tables = {"mean_score": self.mean_scores, "std_score": self.std_scores} | tables
-        return {
-            "formulation": self.formulation,
-            "scoring": self.scoring,
-            "folds": self.scores.shape[1],
-            "certified": self.certified,
-            "best_params": None if best is None else params[best],
-            "best_score": None if best is None else self.best_score,
-            "results": [
-                {"params": own} | {name: table[k].tolist() for name, table in tables.items()}
-                for k, own in enumerate(params)
-            ],
-        }
-
-    def headline(self) -> str:
-        folds = self.scores.shape[1]
-        return f"{folds}-fold cross-validation of {self.formulation}: {verdict(self._all_statuses())}"
-
-    def columns(self) -> dict[str, list[str]]:
-        best = self._best_or_none()
-        remarks = [
-            ", ".join(["best"] * (k == best) + [f"{(row == s).sum()} {s}" for s in sorted(set(row) - {"optimal"})])
-            for k, row in enumerate(self.statuses)
-        ]
-        return {
-            self.scoring: [f"{mean:.6g}" for mean in self.mean_scores],
-            "std": [f"{spread:.2g}" for spread in self.std_scores],
-            "worst gap": [f"{gap:.1e}" for gap in self.gaps.max(axis=1)],
-            "": remarks,
-        }
-
-    def _best_or_none(self) -> int | None:
-        return None if np.isnan(self.mean_scores).all() else self.best_index
-
-    def _all_statuses(self) -> list[str]:
-        refit = [] if self.best_solution is None else [self.best_solution.status]
-        return self.statuses.ravel().tolist() + refit
 
 
 def cross_validate(

@@ -13,9 +13,9 @@ from robustsep.api.solution import Solution
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
+from robustsep.data.targets import is_fractional
 from robustsep.data.tasks import Task
-from robustsep.estimators.linear import log_probabilities
-from robustsep.estimators.targets import is_fractional
+from robustsep.results.schemes import log_probabilities
 
 
 def scoring_name(scoring: Any, task: Task) -> Any:

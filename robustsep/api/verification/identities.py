@@ -10,7 +10,6 @@ import numpy as np
 from robustsep.api.solution import Solution
 from robustsep.api.solving import solve_posed, valid_tol
 from robustsep.api.verification.duals import dual_value, is_affordable
-from robustsep.api.verification.report import Identity, Interval, Report
 from robustsep.checker.certificate import Status
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, number, unknown
@@ -18,6 +17,7 @@ from robustsep.data.remote import needs_memory
 from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.formulation import Formulation, Problem
 from robustsep.operators.threads import using_threads
+from robustsep.results.verification import Identity, Interval, Report
 from robustsep.solvers.dispatch import solver_name
 from robustsep.solvers.run import History, Run
 

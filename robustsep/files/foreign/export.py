@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from robustsep.api.solution import Solution
 from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError, flag, listing, require_memory, unknown
 from robustsep.data.tasks import Task
@@ -18,6 +17,7 @@ from robustsep.files.foreign.writing import liblinear_lines, libsvm_lines
 from robustsep.results.ensembles import Ensemble, KernelEnsemble, alone, scaled
 from robustsep.results.fitted import LinearModel
 from robustsep.results.schemes import pairs
+from robustsep.results.solution import BaseSolution
 
 FORMATS = ("liblinear", "libsvm")
 SVM_TYPE_FOR = {Task.REGRESSION: "epsilon_svr", Task.UNLABELLED: "one_class"}
@@ -88,8 +88,8 @@ def export_model(
     return export
 
 
-def _unwrapped(model: Any) -> tuple[Solution, Ensemble, Array | None, str]:
-    if isinstance(model, Solution):
+def _unwrapped(model: Any) -> tuple[BaseSolution, Ensemble, Array | None, str]:
+    if isinstance(model, BaseSolution):
         return model, alone(model.required_model()), model.classes, "joint"
     if not hasattr(model, "solutions_") or not hasattr(model, "model_"):
         raise InputError(
@@ -159,7 +159,7 @@ def _for_libsvm(model: Ensemble, is_voting: bool) -> Ensemble:
     return LinearModel(model.w[first] - model.w[second], model.b[first] - model.b[second])
 
 
-def _solver_type(solution: Solution, export: Export) -> str:
+def _solver_type(solution: BaseSolution, export: Export) -> str:
     """It tells LIBLINEAR how to predict, so the nearest one serves for a problem that LIBLINEAR lacks."""
     loss = solution.params.get("loss", LOSS_FOR[solution.task])
     own = loss, solution.params.get("penalty", "l2")

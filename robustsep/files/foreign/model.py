@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.data.arrays import Array, Matrix, as_matrix, dense
-from robustsep.data.dataset import Dataset
+from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.data.dataset import Dataset, as_rows
 from robustsep.data.errors import InputError, require_memory
 from robustsep.data.tasks import Task
 from robustsep.operators.threads import using_threads
@@ -107,7 +107,7 @@ class ImportedModel:
                 f"The model counts features from {1 - first}, but the data was read from {first}. "
                 "Give zero_based to load or to import_model."
             )
-        X, model = X.X if isinstance(X, Dataset) else as_matrix(X), self.model
+        X, model = X.X if isinstance(X, Dataset) else as_rows(X), self.model
         if self._is_precomputed() and base:
             X = X[:, 1:]  # column 0 of such a file only numbers the rows
         width, own = X.shape[1], self.n_features

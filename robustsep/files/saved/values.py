@@ -1,8 +1,6 @@
-"""Values as JSON and a list of arrays, and back. Reading builds only the kinds that are listed here."""
+"""Values as JSON and a list of arrays, and back. Reading builds only the kinds that it knows by name."""
 
-import dataclasses
 import datetime
-import importlib
 import math
 from collections.abc import Callable
 from decimal import Decimal
@@ -14,16 +12,8 @@ import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, as_matrix
 from robustsep.data.errors import InputError
+from robustsep.files.saved.records import RECORDS, attributes, record_name, saved_fields
 
-# The modules whose dataclasses are saved field by field.
-RECORD_HOMES = (
-    "robustsep.checker.certificate",
-    "robustsep.checker.point",
-    "robustsep.results.fitted",
-    "robustsep.results.witnesses",
-    "robustsep.results.separability",
-    "robustsep.modelling.kernels",
-)
 # Labels that are saved as their text. A datetime is also a date, so it comes first.
 TEXTS: dict[type, Callable[[str], Any]] = {
     datetime.datetime: datetime.datetime.fromisoformat,
@@ -57,9 +47,9 @@ def encoded(value: Any, arrays: list[Array], name: str) -> Any:
         return {"rational": [hex(int(value.numerator)), hex(int(value.denominator))]}
     if text := next((text for text in TEXTS if isinstance(value, text)), None):
         return {text.__name__: str(value)}
-    if dataclasses.is_dataclass(kind) and kind.__module__ in RECORD_HOMES:
-        fields = [field.name for field in dataclasses.fields(value) if field.init]
-        return {"record": [kind.__name__, dict(zip(fields, each(getattr(value, key) for key in fields)))]}
+    if record := record_name(value):
+        fields = saved_fields(value, RECORDS[record][1])
+        return {"record": [record, dict(zip(fields, each(fields.values())))]}
     if sp.issparse(value):
         X = sp.csr_array(value)
         return {"sparse": [list(X.shape), *each((X.data, X.indices, X.indptr))]}
@@ -90,7 +80,7 @@ def decoded(saved: Any, array_at: Callable[[int], Array]) -> Any:
         "dict": lambda pairs: dict(map(each, pairs)),
         "bytes": bytes.fromhex,
         "rational": _rational,
-        "record": lambda parts: _record_named(parts[0])(**dict(zip(parts[1], each(parts[1].values())))),
+        "record": lambda parts: _record(parts[0], dict(zip(parts[1], each(parts[1].values())))),
         "sparse": lambda parts: _sparse(parts[0], each(parts[1:])),
         "objects": lambda parts: np.fromiter(each(parts[1]), object).reshape(parts[0]),
     }
@@ -109,9 +99,6 @@ def _sparse(shape: list[int], arrays: list[Array]) -> Any:
     return as_matrix(X) if X.shape[0] else X
 
 
-def _record_named(name: str) -> Any:
-    for home in RECORD_HOMES:
-        kind = getattr(importlib.import_module(home), name, None)
-        if dataclasses.is_dataclass(kind) and kind.__module__ == home:
-            return kind
-    raise KeyError(name)
+def _record(name: str, fields: dict[str, Any]) -> Any:
+    kind, names = RECORDS[name]
+    return kind(**attributes(fields, names))

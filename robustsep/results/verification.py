@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from robustsep.api.solution import Solution
 from robustsep.checker.certificate import Status, as_html, as_text
 from robustsep.data.dataset import Dataset
+from robustsep.results.solution import BaseSolution
 
 Interval = tuple[float, float]
 HEADERS = {
@@ -35,7 +35,7 @@ class Report:
 
     data: Dataset
     separable: bool | None = None
-    solutions: dict[str, Solution] = field(default_factory=dict)
+    solutions: dict[str, BaseSolution] = field(default_factory=dict)
     identities: list[Identity] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
 

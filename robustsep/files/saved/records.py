@@ -1,0 +1,58 @@
+"""The saved format's own names for records and their fields.
+
+The saved names never change. When a class or an attribute is renamed, change only its side of this table.
+A field that a file lacks takes its class's default, so a new field needs one.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from robustsep.checker.certificate import Certificate
+from robustsep.checker.point import Condition, Point
+from robustsep.results.fitted import KernelModel, LinearModel
+from robustsep.results.separability import Witness
+from robustsep.results.witnesses import CommonPoint
+
+Names = Mapping[str, str]  # from each field's saved name to its attribute
+
+
+def _names(unchanged: str, **renamed: str) -> Names:
+    """The fields whose attribute has the saved name, and then the others as saved_name="attribute"."""
+    return {name: name for name in unchanged.split()} | renamed
+
+
+SOLUTION = _names(
+    "formulation params task status certificate model alpha classes solver method radius points witness notes "
+    "history feature_names schema variables fingerprint"
+)
+STEP = _names("seconds lower upper checked")  # saved as a tuple, in this order
+RECORDS: dict[str, tuple[type, Names]] = {
+    "Certificate": (
+        Certificate,
+        _names(
+            "formulation lower upper objective tol proved conditions faults notes exact backward_error model_gap "
+            "point alpha direction"
+        ),
+    ),
+    "Condition": (Condition, _names("name violation kind index")),
+    "Point": (Point, _names("w b alpha")),
+    "LinearModel": (LinearModel, _names("w b")),
+    "KernelModel": (KernelModel, _names("kernel gamma degree coef0 support support_vectors dual_coef b plane")),
+    "CommonPoint": (CommonPoint, _names("point rows weights signs")),
+    "Witness": (Witness, _names("exact n rows common off_plane features moves")),
+}
+
+
+def record_name(value: Any) -> str | None:
+    """The saved name of the value's class, if it has one."""
+    return next((name for name, (kind, _) in RECORDS.items() if type(value) is kind), None)
+
+
+def saved_fields(value: Any, names: Names) -> dict[str, Any]:
+    """The value's attributes, by their saved names."""
+    return {name: getattr(value, attribute) for name, attribute in names.items()}
+
+
+def attributes(fields: Mapping[str, Any], names: Names) -> dict[str, Any]:
+    """Saved fields, by their attributes' names. An unknown field raises a KeyError."""
+    return {names[name]: value for name, value in fields.items()}

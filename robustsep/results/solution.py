@@ -1,0 +1,106 @@
+"""What a solution holds, and how it predicts. `Solution` adds showing, drawing and saving."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from robustsep.checker.certificate import Certificate, Status
+from robustsep.data.arrays import Array, column_names, in_order
+from robustsep.data.dataset import Dataset, as_rows
+from robustsep.data.errors import InputError
+from robustsep.data.tasks import Task
+from robustsep.operators.threads import using_threads
+from robustsep.results.fitted import Model, NoModelError, least_inside
+from robustsep.results.history import Step
+from robustsep.results.schemes import winners
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BaseSolution:
+    """An answer with its certificate. `alpha` and `support` refer to the caller's rows."""
+
+    formulation: str
+    params: dict[str, Any]
+    task: Task
+    status: Status
+    certificate: Certificate
+    model: Model | None
+    alpha: Any
+    classes: Array | None
+    solver: str  # "native", or the name of a general solver
+    method: str
+    radius: float | None = None  # of the spheres (for `box`, the boxes) that fit between plane and margin
+    points: tuple[Array, Array] | None = None  # a hull problem's x₊ and x₋
+    witness: Any = None  # why there is no plane
+    notes: tuple[str, ...] = ()
+    history: tuple[Step, ...] = ()
+    feature_names: tuple[str, ...] | None = None
+    schema: Any = None
+    variables: dict[str, Any] = field(default_factory=dict)  # every variable of a user's formulation
+    data: Dataset | None = None  # as the caller gave it; not saved
+    fingerprint: dict[str, Any] | None = None  # of the data, in a solution that was loaded
+
+    @property
+    def objective(self) -> float:
+        return self.certificate.objective
+
+    @property
+    def w(self) -> Array:
+        return self.required_model().w
+
+    @property
+    def W(self) -> Array:
+        """The weights as a matrix of classes by features."""
+        return np.atleast_2d(self.w)
+
+    @property
+    def b(self) -> Any:
+        return self.required_model().b
+
+    @property
+    def direction(self) -> Any:
+        """With `no_minimizer`, the `w` and `b` along which the objective falls for ever."""
+        return self.certificate.direction and self.certificate.direction.rounded()
+
+    @property
+    def support(self) -> Array:
+        """The rows whose multiplier is not 0."""
+        if self.alpha is None:
+            return np.arange(0)
+        return np.flatnonzero(self.alpha if self.alpha.ndim == 1 else self.alpha.any(axis=1))
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x) for each row of a matrix, data frame or Dataset. A positive score means the greater label."""
+        model = self.required_model()
+        if isinstance(X, Dataset) and self.schema is not None:
+            self.schema.require_same_units(X.schema)
+        names = X.feature_names if isinstance(X, Dataset) else column_names(X)
+        X = X.X if isinstance(X, Dataset) else as_rows(X, names)
+        X = in_order(X, names, self.feature_names)
+        if X.shape[1] != model.n_features:
+            raise InputError(f"X has {X.shape[1]} columns, but the model was fitted on {model.n_features}.")
+        with using_threads():
+            return model.scores(X)
+
+    def predict(self, X: Any) -> Array:
+        """The caller's labels, the regression's values, or for unlabelled data +1 inside and −1 outside."""
+        scores = self.decision_function(X)
+        if self.classes is not None:
+            return self.classes[winners(scores)]
+        return scores if self.task is Task.REGRESSION else np.where(scores >= least_inside(self.b), 1, -1)
+
+    def required_model(self) -> Model:
+        """`model`, or an error that says why there is none."""
+        if self.model is None:
+            raise NoModelError(f"This {self.formulation} answer ({self.status}) has no plane. {' '.join(self.notes)}")
+        return self.model
+
+    def lines(self) -> list[tuple[str, str]]:
+        """Labels and texts, for the terminal and the notebook alike."""
+        lines = [("objective", f"{self.objective:.12g}")]
+        lines += [("radius", f"{self.radius:.8g}")] if self.radius is not None else []
+        lines += [("support", f"{len(self.support):,} of {len(self.alpha):,} rows")] if self.alpha is not None else []
+        lines += [("solver", self.solver if self.method == self.solver else f"{self.solver} ({self.method})")]
+        lines += [("witness", str(self.witness))] if self.witness is not None else []
+        return lines + [("note", note) for note in self.notes]
