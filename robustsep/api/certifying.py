@@ -37,7 +37,7 @@ def certify(
     exact: bool = False,
     **params: Any,
 ) -> Certificate:
-    """Bounds from a plane and multipliers, exactly as given. Without `alpha`, one is found by solving."""
+    """Bounds from a plane and multipliers, exactly as given. Whichever is left out is found by solving."""
     problem, tol, exact = lookup(name).pose(data, params), valid_tol(tol), flag("exact", exact)
     require_supported(problem, "auto")
     if w is None and alpha is None:
@@ -53,12 +53,23 @@ def certify(
             if faults := faults_of_any_point(problem, run):
                 return replace(check(problem, point, tol, exact=exact), faults=faults)
         if point.alpha is not None:
-            return check(problem, point, tol, exact=exact, as_given=True)
+            return _judge_multipliers(problem, point, tol, run, exact)
         found = best_answer(problem, "auto", run, exact)[0]
         certificate = check(problem, replace(point, alpha=found.point.alpha), tol, exact=exact)
     if certificate.lower == np.inf:  # true of the problem, but no credit to the plane
         return replace(certificate, faults=("no plane is feasible on this data, so the one given is not",))
     return certificate
+
+
+def _judge_multipliers(problem: Problem, point: Point, tol: float, run: Run, exact: bool) -> Certificate:
+    """Check a point that has multipliers. If it needs a plane and has none, it gets the best one."""
+    certificate = check(problem, point, tol, exact=exact, as_given=True)
+    if point.w is not None or certificate.ok:
+        return certificate
+    found = best_answer(problem, "auto", run, exact)[0]
+    if found.lower <= 0 <= found.upper and point.alpha.any():
+        return certificate  # 0 is a lower bound whatever the multipliers are, so it would be no credit to them
+    return check(problem, replace(found.point, alpha=point.alpha), tol, exact=exact, as_given=True)
 
 
 def given_point(problem: Problem, w: Any, b: Any, alpha: Any) -> Point:
@@ -96,8 +107,10 @@ def _kernel_weights(problem: Problem, w: Any, b: Any, alpha: Any) -> Any:
     is_linear = not isinstance(problem.structure, KernelRisk)
     if w is not None and is_linear:
         return w
-    if w is not None or b is None and problem.structure.intercept:
+    if w is not None:
         raise InputError("A kernel model is given as alpha and b, and without w.")
+    if b is None and problem.structure.intercept:
+        return None  # multipliers alone
     beta = alpha * (1 if problem.classes is None else problem.data.y)
     return problem.data.X.T @ beta if is_linear else beta
 

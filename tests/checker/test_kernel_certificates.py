@@ -84,7 +84,7 @@ def test_a_hard_margin_model_that_falls_short_is_a_fault():
     assert "primal feasibility" in short.faults[0]
 
 
-@pytest.mark.parametrize("given", [{"w": [1, 1], "b": 0}, {"alpha": np.ones(40)}])
+@pytest.mark.parametrize("given", [{"w": [1, 1], "b": 0}, {"w": [1, 1], "alpha": np.ones(40)}])
 def test_a_kernel_model_is_alpha_and_b(given):
     with pytest.raises(rs.InputError, match="alpha and b"):
         rs.certify("kernel_svm", sample(), **given)
