@@ -50,6 +50,7 @@ class Certificate:
     point: Point = field(default_factory=Point)
     alpha: Any = None  # the multipliers as repaired, on the same rows as `point`
     direction: Point | None = None  # along which the objective falls for ever; the bounds are the infimum's
+    squared_norm: float | None = None  # about ‖w‖², where w lies in a kernel's feature space
 
     @property
     def gap(self) -> float:

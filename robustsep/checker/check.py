@@ -103,7 +103,8 @@ def certificate_from(
         notes=evidence.assumptions,
         exact=exact,
         backward_error=evidence.backward_error,
-        point=point,
+        point=Point(point.w, point.b, point.alpha),  # without the sums that a kernel solver hands back
+        squared_norm=evidence.squared_norm,
         alpha=evidence.alpha,
     )
 
@@ -119,4 +120,4 @@ def _finite_parts(point: Point) -> Point:
         return part is not None and (np.asarray(part).dtype == object or bool(np.isfinite(part).all()))
 
     w, b = (point.w, point.b) if is_finite(point.w) and is_finite(point.b) else (None, 0.0)
-    return Point(w, b, point.alpha if is_finite(point.alpha) else None)
+    return replace(point, w=w, b=b, alpha=point.alpha if is_finite(point.alpha) else None)

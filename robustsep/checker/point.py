@@ -59,6 +59,7 @@ class Evidence:
     conditions: list[Condition] = field(default_factory=list)
     backward_error: float | None = None  # set where the bounds hold only for data changed by this share
     assumptions: tuple[str, ...] = ()  # anything else that the bounds take on trust
+    squared_norm: float | None = None  # about ‖w‖², where w lies in a kernel's feature space
 
 
 def floats(values: Any) -> Array:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from robustsep.checker.kernel.sums import ROWS_AT_ONCE, spans
+from robustsep.checker.kernel.tiles import Products
 from robustsep.data.arrays import Array, Matrix, dense
 from robustsep.modelling.kernels import Kernel
-from robustsep.operators.kernel_sums import ROWS_AT_ONCE, spans
-from robustsep.operators.kernel_tiles import Products
 from robustsep.operators.threads import parallel_map
 from robustsep.results.fitted import KernelModel, LinearModel, NoModelError
 

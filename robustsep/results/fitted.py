@@ -5,13 +5,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from robustsep.checker.kernel.sums import kernel_sums
 from robustsep.checker.point import Point
 from robustsep.data.arrays import Array, Matrix
 from robustsep.data.remote import RemoteMatrix
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.kernels import Kernel, KernelChoice
-from robustsep.operators.kernel_sums import kernel_sums
 from robustsep.operators.rows import rows_of
 
 BOUNDARY_WIDTH = 1e-9

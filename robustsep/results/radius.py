@@ -6,7 +6,6 @@ import numpy as np
 
 from robustsep.checker.certificate import Certificate
 from robustsep.checker.check import shows_overlap
-from robustsep.checker.kernel.bounds import sums_of
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.structures import Hull, Margin, Risk
@@ -19,7 +18,7 @@ def radius_of(problem: Problem, certificate: Certificate) -> float | None:
     if isinstance(shape, Hull):
         return certificate.objective / (1 + shape.intercept)
     if isinstance(shape, KernelRisk) and w is not None and problem.classes is not None:
-        square = 2 * certificate.objective if shape.is_hard else w @ sums_of(shape)(w)[0]
+        square = 2 * certificate.objective if shape.is_hard else certificate.squared_norm or 0.0
         return 1 / math.sqrt(square) if 0 < square < math.inf else None
     has_band = isinstance(shape, Risk) and shape.loss.name in ("hinge", "squared_hinge")
     if w is None or not w.any() or not (has_band or isinstance(shape, Margin)):

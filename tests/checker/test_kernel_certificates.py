@@ -6,12 +6,12 @@ import scipy.sparse as sp
 from sklearn.svm import SVC
 
 import robustsep as rs
-from robustsep.checker.kernel.bounds import Sums
+from robustsep.checker.kernel import tiles
 from robustsep.checker.kernel.exact import exact_sums
+from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import floats
 from robustsep.checker.rationals import rationals
 from robustsep.modelling.kernels import gram_of
-from robustsep.operators import kernel_tiles
 from tests.support.kernel_samples import NAMES, sample, sparse_sample
 
 PLAIN = sample(n=600, p=3).X
@@ -26,7 +26,8 @@ LAYOUTS = {
 
 def assert_encloses(sums, beta):
     rows = np.arange(0, len(beta), 101)
-    (f, error), (exact, radius) = sums(beta), exact_sums(sums.gram, rationals(beta), rows)
+    sums = sums.at(beta)
+    (f, error), (exact, radius) = (sums.f, sums.error), exact_sums(sums.gram, rationals(beta), rows)
     assert (abs(floats(rationals(f[rows]) - exact)) <= error[rows] + radius).all()
     assert (error <= 1e-9 * sums.gram.lengths * (abs(beta) @ sums.gram.lengths)).all()
 
@@ -34,15 +35,15 @@ def assert_encloses(sums, beta):
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_rounding_bound_encloses_the_exact_sums(layout, kernel, monkeypatch):
-    monkeypatch.setattr(kernel_tiles, "MAX_UNCOMPILED", 10**6 if kernel == "rbf" else 10**9)
+    monkeypatch.setattr(tiles, "MAX_UNCOMPILED", 10**6 if kernel == "rbf" else 10**9)
     rng, X = np.random.default_rng(0), LAYOUTS[layout]
-    sums = Sums(gram_of(rs.Dataset(X), kernel, 0.3, 3, 0.7, False))
+    sums = Sums.zero(gram_of(rs.Dataset(X), kernel, 0.3, 3, 0.7, False))
     beta = rng.normal(size=600) * (rng.random(600) < (0.05 if sp.issparse(X) else 0.6))
+    sums = sums.at(beta)
     assert_encloses(sums, beta)
     beta[:5] += 0.1  # only these columns are computed again
     assert_encloses(sums, beta)
-    assert sums.extend()
-    assert_encloses(sums, beta)
+    assert_encloses(Sums.zero(sums.gram, np.longdouble), beta)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robustsep.checker.kernel.bounds import sums_of
+from robustsep.checker.kernel.sums import PointWithSums, Sums
 from robustsep.checker.point import Point, floats
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
@@ -95,11 +95,11 @@ def mended(dual: Dual, beta: Array, total: float) -> Array:
     return np.where(taken == abs(ends - beta), ends, beta - np.sign(excess) * taken)
 
 
-def point_from(problem: Problem, beta: Array, tol: float) -> Point:
-    """The model with these coefficients and the best intercept."""
+def point_from(problem: Problem, sums: Sums, tol: float) -> Point:
+    """The model with the coefficients of these sums, and the best intercept."""
     shape, dual = problem.structure, dual_of(problem)
     sign = shape.sign_and_target(problem.data)[0]
-    f, error = sums_of(shape)(beta)
+    beta, f, error = sums.beta, sums.f, sums.error
     b = dual.best_intercept(dual.goal - f)
     if not (shape.mass or shape.loss.is_regression) and (abs(beta) < dual.hi - dual.lo).all():
         # No row need cross the margin. At a huge C, stretching the model is cheaper than falling just short.
@@ -109,5 +109,5 @@ def point_from(problem: Problem, beta: Array, tol: float) -> Point:
         if least > 0:
             upper = math.inf if dual.is_hard else dual.bounds(beta, dual.goal - f + 2 * sign * error, b)[1]
             if beta @ f / 2 / least**2 < upper * (1 - 1e-4 * tol):
-                return Point(beta / least, middle / least, sign * beta / (least if least > 0.9 else 1))
-    return Point(beta, b, sign * beta + 0.0)
+                return PointWithSums(beta / least, middle / least, sign * beta / (least if least > 0.9 else 1), sums)
+    return PointWithSums(beta, b, sign * beta + 0.0, sums)

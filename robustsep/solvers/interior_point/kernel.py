@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from robustsep.checker.certificate import relative_gap
-from robustsep.checker.kernel.bounds import sums_of
+from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import Point
 from robustsep.checker.rounding import UNIT
 from robustsep.data.arrays import Array
@@ -31,13 +31,14 @@ Newton = Callable[[Array, float], tuple[Array, float]]
 def propose_by_dense_blocks(problem: Problem, run: Run, most_rows: int) -> Iterator[Point]:
     """Solve for the free rows and those nearest to moving, with the rest fixed, again and again."""
     shape, dual, beta = problem.structure, dual_of(problem), first_coefficients(problem, run)
-    sums, random = sums_of(shape), np.random.default_rng(0)
-    if not shape.mass and dual.bounds(beta, dual.goal - sums(beta)[0], 0.0)[0] < 0:
+    sums, random = Sums.zero(shape.gram).at(beta), np.random.default_rng(0)
+    if not shape.mass and dual.bounds(beta, dual.goal - sums.f, 0.0)[0] < 0:
         beta = 0 * beta  # rounding wrecked the start, and may wreck what follows
-        yield point_from(problem, beta, run.tol)
+        yield point_from(problem, sums.at(beta), run.tol)
     best_lower, best_gap, setbacks, least, free = -math.inf, math.inf, 0, MIN_BLOCK, 0
     while True:
-        f, error = sums(beta)
+        sums = sums.at(beta)
+        f, error = sums.f, sums.error
         e = dual.goal - f
         lower, upper = dual.bounds(beta, e, b := dual.best_intercept(e))
         run.report(lower, upper)
@@ -45,7 +46,7 @@ def propose_by_dense_blocks(problem: Problem, run: Run, most_rows: int) -> Itera
         setbacks += not (lower - best_lower > 1e-2 * run.tol * abs(lower) or gap < best_gap / 2)
         is_last = run.expired or setbacks > MAX_SETBACKS
         if gap <= run.tol or gap < best_gap and setbacks or is_last:
-            yield point_from(problem, beta, run.tol)
+            yield point_from(problem, sums, run.tol)
         if is_last:
             return
         least = least if gap < best_gap / 2 else int(1.15 * least)  # slow progress calls for larger blocks

@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from robustsep.checker.certificate import relative_gap
-from robustsep.checker.kernel.bounds import sums_of
+from robustsep.checker.kernel.sums import Sums
+from robustsep.checker.kernel.tiles import Products
 from robustsep.checker.point import Point
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
-from robustsep.operators.kernel_tiles import Products
 from robustsep.solvers.forms.kernel import Dual, dual_of, first_coefficients, point_from
 from robustsep.solvers.interior_point.kernel import newton_for
 from robustsep.solvers.run import Run
@@ -28,7 +28,8 @@ FLAT_ENOUGH = 0.3  # a line search ends at this share of its first slope
 
 def propose_by_newton(problem: Problem, run: Run) -> Iterator[Point]:
     """Yields nothing where rounding keeps it from the optimum, as at a huge C."""
-    dual, K = dual_of(problem), _whole_matrix(problem)
+    dual, sums = dual_of(problem), Sums.zero(problem.structure.gram)
+    K = _whole_matrix(sums)
     state = Proximal(dual, K, first_coefficients(problem, run))
     least_gap, best = math.inf, state.centre
     for sigma in SIGMAS / (K.diagonal().max() or 1.0):
@@ -40,13 +41,13 @@ def propose_by_newton(problem: Problem, run: Run) -> Iterator[Point]:
         if (gap := relative_gap(lower, upper)) < least_gap:
             least_gap, best = gap, beta
     if least_gap <= NEARLY_POLISHED or run.expired:
-        yield point_from(problem, best, run.tol)
+        yield point_from(problem, sums.at(best), run.tol)
 
 
-def _whole_matrix(problem: Problem) -> Array:
-    tiles, rows = sums_of(problem.structure).tiles, np.arange(problem.data.n)
+def _whole_matrix(sums: Sums) -> Array:
+    tiles, rows = sums.tiles, np.arange(len(sums.f))
     if isinstance(tiles, Products) and tiles.is_far.any():
-        return problem.structure.gram.block(rows, rows)
+        return sums.gram.block(rows, rows)
     return tiles.values(tiles.own(rows), tiles.partners(rows))
 
 

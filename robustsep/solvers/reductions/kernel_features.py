@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
+from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import Point
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
@@ -46,7 +47,7 @@ def propose_whole(problem: Problem, run: Run) -> Iterator[Point]:
         if shape.is_hard:
             yield from _common_points(problem, form, x.alpha, np.arange(len(beta)))
             beta = beta * (form.hulls / max(distance * scale, 1e-100) ** 2)
-        yield point_from(problem, beta, run.tol)
+        yield point_from(problem, Sums.zero(shape.gram).at(beta), run.tol)
 
 
 def propose_equal_rows(problem: Problem, run: Run) -> Iterator[Point]:

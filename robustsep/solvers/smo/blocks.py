@@ -12,12 +12,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from robustsep.checker.certificate import relative_gap
-from robustsep.checker.kernel.bounds import sums_of
+from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import Point
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernels import Gram
-from robustsep.operators.kernel_tiles import training_tiles
 from robustsep.solvers.forms.kernel import Dual, dual_of, first_coefficients, point_from
 from robustsep.solvers.run import Run
 from robustsep.solvers.smo import loops
@@ -34,13 +33,14 @@ POOL_SHARE = 0.05  # a row may be drawn at random if it gains this share of the 
 
 
 def propose_by_blocks(problem: Problem, run: Run, cache_bytes: float) -> Iterator[Point]:
-    dual, gram, sums, n = dual_of(problem), problem.structure.gram, sums_of(problem.structure), problem.data.n
-    single = SingleTiles(sums.tiles if not sums.is_extended else training_tiles(gram), gram.diagonal)
+    dual, gram, sums, n = dual_of(problem), problem.structure.gram, Sums.zero(problem.structure.gram), problem.data.n
+    single = SingleTiles(sums.tiles, gram.diagonal)
     store = np.empty(int(min(cache_bytes / 4, n * n)), np.float32)  # unwritten pages cost nothing
     beta, aim = first_coefficients(problem, run), max(0.7 * run.tol, FIRST_AIM)
     best, setbacks = math.inf, 0
     while True:
-        e = dual.goal - sums(beta)[0]
+        sums = sums.at(beta)
+        e = dual.goal - sums.f
         b = dual.best_intercept(e)
         lower, upper = dual.bounds(beta, e, b)
         run.report(lower, upper)
@@ -48,7 +48,7 @@ def propose_by_blocks(problem: Problem, run: Run, cache_bytes: float) -> Iterato
         setbacks, best = setbacks + (gap >= 0.7 * best), min(best, gap)
         is_last = setbacks > 3 or run.expired
         if gap <= run.tol or is_last:
-            yield point_from(problem, beta, run.tol)
+            yield point_from(problem, sums, run.tol)
             if is_last or gap <= run.tol / 100:  # then only the allowance for rounding is too wide
                 return
         ascent = Ascent(dual, beta, e, b, lower, RowCache(single, np.arange(n), store))

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.checker.kernel.sums import spans
+from robustsep.checker.kernel.tiles import Differences, Products, Tiles, power
 from robustsep.data.arrays import Array
-from robustsep.operators.kernel_sums import spans
-from robustsep.operators.kernel_tiles import Differences, Products, Tiles, power
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.smo import loops
 

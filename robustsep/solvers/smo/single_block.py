@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from robustsep.checker.certificate import relative_gap
-from robustsep.checker.kernel.bounds import sums_of
+from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import Point
 from robustsep.modelling.formulation import Problem
 from robustsep.solvers.forms.kernel import dual_of, first_coefficients, point_from
@@ -26,12 +26,13 @@ ROUNDING, MAX_ROUNDING = 1e-6, 1e-4  # of single precision's slopes, as a share 
 
 def propose_by_smo(problem: Problem, run: Run) -> Iterator[Point]:
     """Each round is in single precision, and starts from errors that were computed afresh in double."""
-    dual, sums, n = dual_of(problem), sums_of(problem.structure), problem.data.n
+    dual, sums, n = dual_of(problem), Sums.zero(problem.structure.gram), problem.data.n
     single = SingleTiles(sums.tiles, problem.structure.gram.diagonal)
     K, beta, steps_left = _kernel_rows(single, n), first_coefficients(problem, run), MAX_STEPS
     gains = np.empty((2, n))
     for count in range(MAX_ROUNDS + 1):
-        e = dual.goal - sums(beta)[0]
+        sums = sums.at(beta)
+        e = dual.goal - sums.f
         b = dual.best_intercept(e)
         lower, upper = dual.bounds(beta, e, b)
         run.report(lower, upper)
@@ -44,7 +45,7 @@ def propose_by_smo(problem: Problem, run: Run) -> Iterator[Point]:
         share = max(0.5 * run.tol / min(gap, 1), rounding)  # the gap falls about as the slope does
         beta, steps = moved_block(K, single.scale, dual, beta, e - b, width, share, steps_left)
         steps_left -= steps
-    yield point_from(problem, beta, run.tol)
+    yield point_from(problem, sums, run.tol)
 
 
 def _kernel_rows(single: SingleTiles, n: int) -> loops.KernelRows:

@@ -29,6 +29,10 @@ class Tiles:
     def __init__(self, block: Callable[[Array, Array], Array], lengths: Any = None) -> None:
         self.block, self.lengths = block, lengths
 
+    def ways(self, rows: Array) -> list[tuple["Tiles", Array]]:
+        """The tiles that are accurate for these rows, each with a mask of the rows that it takes."""
+        return [(self, np.ones(len(rows), bool))]
+
     def own(self, rows: Array) -> Any:
         return rows
 
@@ -89,15 +93,20 @@ class Products(Tiles):
         self.terms = max(_most_terms(self.left), _most_terms(self.right))
         self.slip = 1.01 * (3 * self.terms + 24) * self.unit
         self.width = 512 if self.terms > 200 else 256
+        self.is_linear = not self.is_rbf and kernel.degree == 1
+        self.is_far = self.is_rbf & (self.slip * self.reach > 3 * MAX_EXPANDED * Tiles.unit)
+        read_only(self.left, self.right, self.reach, self.z_reach, self.is_far)
 
     @property
     def mean_terms(self) -> float:
         return self.left.nnz / self.left.shape[0] if self.is_sparse else self.terms
 
-    @functools.cached_property
-    def is_far(self) -> Array:
-        """The rows of X that need `Differences` instead."""
-        return self.is_rbf & (self.slip * self.reach > 3 * MAX_EXPANDED * Tiles.unit)
+    def ways(self, rows: Array) -> list[tuple[Tiles, Array]]:
+        """Rows far from the centre need `Differences` instead."""
+        is_far = self.is_far[rows]
+        if not is_far.any():
+            return super().ways(rows)
+        return [(self, ~is_far), (Differences(self.kernel, self.X, self.Z), is_far)]
 
     def _extended(self, X: Matrix, centre: Any) -> tuple[Matrix, Array]:
         (n, p), number = X.shape, self.dtype.type
@@ -118,7 +127,7 @@ class Products(Tiles):
     def own(self, rows: Array) -> Any:
         if not self.is_compiled:
             return self.left[rows]
-        from robustsep.operators.kernel_loops import Spread
+        from robustsep.checker.kernel.sparse_loops import Spread
 
         return Spread(self.left[rows])
 
@@ -164,6 +173,12 @@ def training_tiles(gram: Gram, dtype: Any = float) -> Tiles:
     if gram.kernel.is_formula:
         return Products(gram.kernel, gram.X, gram.X, dtype)
     return Tiles(gram.block, gram.lengths)
+
+
+def read_only(*matrices: Matrix) -> None:
+    """Make every later write to these arrays an error."""
+    for matrix in matrices:
+        (matrix.data if sp.issparse(matrix) else matrix).flags.writeable = False
 
 
 def power(values: Array, degree: int) -> Array:
