@@ -13,8 +13,10 @@ import scipy.sparse as sp
 from robustsep.checker import check as checker
 from robustsep.checker.certificate import Certificate, Status, relative_gap
 from robustsep.checker.separation.infimum import check_infimum, signs_along
+from robustsep.data.arrays import is_frame
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, listing, number
+from robustsep.files.data.model_data import model_data
 from robustsep.files.saved.archive import damage_reported
 from robustsep.files.saved.fingerprint import fingerprint
 from robustsep.files.saved.solutions import read_solution
@@ -36,7 +38,7 @@ def check(solution: Any, data: Dataset, *, exact: bool = False) -> Certificate:
     It is not `ok` if the data is not what was solved, if the model that predicts is not the point that the
     bounds are for, or if the solution claims more than they show. `exact` computes them in rationals.
     """
-    if not isinstance(data, Dataset):
+    if not (isinstance(data, Dataset) or is_frame(data)):
         raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
     if is_path := isinstance(solution, str | os.PathLike):
         saved = read_solution(solution, BaseSolution)
@@ -46,6 +48,7 @@ def check(solution: Any, data: Dataset, *, exact: bool = False) -> Certificate:
             saved = replace(solution, fingerprint=fingerprint(solution.data, solution.task))
     else:
         raise InputError(f"check takes a Solution or the path of a saved one, not {type(solution).__name__}.")
+    data = model_data(saved, data, every_row=False) if is_frame(data) else data
     with damage_reported(solution if is_path else "The solution"), using_threads():
         return _checked(saved, data, flag("exact", exact))
 

@@ -8,6 +8,7 @@ from robustsep.api.solution import Solution
 from robustsep.data.arrays import Array, Matrix, as_numbers, dense, in_order
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, listing
+from robustsep.files.data.model_data import model_data
 from robustsep.modelling.uncertainty import Uncertainty, of_rows, uncertainty_named
 from robustsep.operators.threads import using_threads
 from robustsep.results.fitted import LinearModel
@@ -29,8 +30,7 @@ def robustness(
     `model` is a Solution, or an estimator with `coef_`, `intercept_` and `classes_`. `X` may be a Dataset,
     whose labels, weights and error bars are then used. With no error bars rho is 1, so radii are in the units of X.
     """
-    data = X if isinstance(X, Dataset) else Dataset(X)
-    data = data if y is None else data.with_target(y)
+    data = model_data(model, X, y)
     W, b, classes = _planes_of(model, data)
     if rho is None and rho_below is None and rho_above is None:
         bars: dict[str, Any] = data.error_bars() or {"rho": 1.0}
@@ -75,8 +75,6 @@ def _correct(y: Array, classes: Array, winner: Array) -> Array:
 def _planes_of(model: Any, data: Dataset) -> tuple[Array, Array, Array]:
     """Each score's weights, in the order of the data's columns, and its intercept. And the classes."""
     W, b, classes, names = _of_solution(model) if isinstance(model, Solution) else _of_estimator(model)
-    if (schema := getattr(model, "schema", None)) is not None:
-        schema.require_same_units(data.schema)
     W = np.atleast_2d(as_numbers(dense(W), "The model's weights"))
     W = in_order(W, names, data.feature_names)
     if W.shape[1] != data.p:

@@ -6,6 +6,8 @@ from typing import Any
 
 from robustsep.api.summary import summary_lines
 from robustsep.checker.certificate import as_html, as_text
+from robustsep.data.dataset import Dataset
+from robustsep.files.data.model_data import model_data
 from robustsep.results.solution import BaseSolution
 
 
@@ -16,6 +18,9 @@ class AccuracyWarning(UserWarning):
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(BaseSolution):
     """An answer with its certificate. `alpha` and `support` refer to the caller's rows."""
+
+    def _in_own_units(self, X: Any) -> Dataset:
+        return model_data(self, X, labelled=False)
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw the picture that suits the formulation, and return the Axes."""

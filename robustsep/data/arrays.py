@@ -23,9 +23,14 @@ def read_only(array: Array) -> Array:
     return view
 
 
+def is_frame(X: Any) -> bool:
+    """Whether X is a data frame of pandas, Polars or Dask, or an Arrow table."""
+    return hasattr(type(X), "columns")
+
+
 def column_names(X: Any) -> tuple[str, ...] | None:
     """A data frame's column names, if they are text."""
-    names = list(getattr(X, "columns", ()))
+    names = list(getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ()))
     return tuple(names) if names and all(isinstance(name, str) for name in names) else None
 
 

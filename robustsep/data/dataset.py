@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.data.arrays import Array, Matrix, as_matrix, as_numbers, column_names, read_only
+from robustsep.data.arrays import Array, Matrix, as_matrix, as_numbers, column_names, is_frame, read_only
 from robustsep.data.errors import InputError, require_memory, unknown
 from robustsep.data.remote import RemoteMatrix, is_dask
 
@@ -27,6 +27,7 @@ class Dataset:
     sample_weight: Array
     feature_names: tuple[str, ...] | None
     schema: Any
+    from_frame: bool = False  # then X is raw data to a model that has a schema
 
     def __init__(
         self,
@@ -38,6 +39,7 @@ class Dataset:
         schema: Any = None,
     ) -> None:
         names = column_names(X) if feature_names is None else tuple(map(str, feature_names))
+        vars(self).update(from_frame=is_frame(X))
         if is_dask(X):
             from robustsep.data.survey import survey
 
@@ -85,7 +87,8 @@ class Dataset:
         """The data set of these rows, given as indices or as a mask."""
         y = None if self.y is None else self.y[rows]
         schema = self.schema and self.schema.of_rows(rows, self.n)
-        return Dataset(self.X[rows], y, self.sample_weight[rows], self.feature_names, schema=schema)
+        taken = Dataset(self.X[rows], y, self.sample_weight[rows], self.feature_names, schema=schema)
+        return taken._replace(from_frame=self.from_frame)
 
     def select(self, *classes: Any) -> "Dataset":
         """The rows whose label is one of `classes`. Those of a built-in set may be given by name."""

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from robustsep.data.arrays import Array, as_numbers
+from robustsep.data.arrays import Array, as_numbers, is_frame
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, number, unknown
 from robustsep.data.tasks import Task
+from robustsep.files.data.model_data import model_data
 from robustsep.files.data.schema import named_classes
 from robustsep.modelling.losses import Loss, loss_named
 from robustsep.modelling.uncertainty import Uncertainty, uncertainty_named
@@ -117,8 +118,9 @@ def require_solution(solution: Any) -> BaseSolution:
 
 
 def _rows_for(solution: BaseSolution, data: Any) -> Dataset:
-    if not isinstance(data, Dataset):
-        raise InputError("The picture needs rows, and a saved solution holds none: pass data=, a Dataset.")
+    if not (isinstance(data, Dataset) or is_frame(data)):
+        raise InputError("The picture needs rows, and a saved solution holds none: pass data=, a Dataset or a frame.")
+    data = model_data(solution, data, every_row=False)
     if solution.model is not None and data.p != solution.model.n_features:
         raise InputError(f"data has {data.p} features, but the model has {solution.model.n_features}.")
     if data.feature_names and solution.feature_names and data.feature_names != solution.feature_names:

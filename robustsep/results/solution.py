@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from robustsep.checker.certificate import Certificate, Status
-from robustsep.data.arrays import Array, column_names, in_order
-from robustsep.data.dataset import Dataset, as_rows
+from robustsep.data.arrays import Array, in_order
+from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
 from robustsep.data.tasks import Task
 from robustsep.operators.threads import using_threads
@@ -73,11 +73,8 @@ class BaseSolution:
     def decision_function(self, X: Any) -> Array:
         """f(x) for each row of a matrix, data frame or Dataset. A positive score means the greater label."""
         model = self.required_model()
-        if isinstance(X, Dataset) and self.schema is not None:
-            self.schema.require_same_units(X.schema)
-        names = X.feature_names if isinstance(X, Dataset) else column_names(X)
-        X = X.X if isinstance(X, Dataset) else as_rows(X, names)
-        X = in_order(X, names, self.feature_names)
+        data = self._in_own_units(X)
+        X = in_order(data.X, data.feature_names, self.feature_names)
         if X.shape[1] != model.n_features:
             raise InputError(f"X has {X.shape[1]} columns, but the model was fitted on {model.n_features}.")
         with using_threads():
@@ -89,6 +86,10 @@ class BaseSolution:
         if self.classes is not None:
             return self.classes[winners(scores)]
         return scores if self.task is Task.REGRESSION else np.where(scores >= least_inside(self.b), 1, -1)
+
+    def _in_own_units(self, X: Any) -> Dataset:
+        """The rows to score. `Solution` also takes raw data, which it reads through the schema."""
+        return X if isinstance(X, Dataset) else Dataset(X)
 
     def required_model(self) -> Model:
         """`model`, or an error that says why there is none."""

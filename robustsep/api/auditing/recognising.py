@@ -9,6 +9,7 @@ from robustsep.api.solution import Solution
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
 from robustsep.data.tasks import Task
+from robustsep.files.data.model_data import model_data
 from robustsep.files.foreign.model import ImportedModel
 from robustsep.results.ensembles import KernelEnsemble, alone
 from robustsep.results.schemes import parts_of
@@ -27,7 +28,7 @@ def claim_of(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, An
         claim = claim_of(model, X, y, sample_weight, {k: v for k, v in given.items() if k != "assume_psd"})
         return replace(claim, params=claim.params | {"assume_psd": given["assume_psd"]})
     if isinstance(model, Solution):
-        return _solution_claim(model, _dataset(X, y, sample_weight), given)
+        return _solution_claim(model, model_data(model, X, y, sample_weight, every_row=False), given)
     if isinstance(model, ImportedModel):
         return imported_claim(model, _dataset(X, y, sample_weight), given)
     return _estimator_claim(model, X, y, sample_weight, given)

@@ -46,6 +46,22 @@ def read_parquet(content: Content, request: Request) -> Table:
     return Table(dict(zip(names, columns)), np.arange(1, n + 1))
 
 
+def read_frame(frame: Any, request: Request) -> Table:
+    import pandas as pd
+
+    frame = frame if isinstance(frame, pd.DataFrame) else frame.to_pandas()
+    columns = [
+        _numpy_cells(cells.to_numpy())
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "fiu"
+        else [as_cell(cell) for cell in cells.astype(object).where(cells.notna(), None)]
+        for _, cells in frame.items()
+    ]
+    named = any(isinstance(name, str) for name in frame.columns)
+    names = column_names(list(map(str, frame.columns)) if named else [""] * frame.shape[1])
+    request.options["header"] = named
+    return Table(dict(zip(names, columns)), np.arange(len(frame)), named=named)
+
+
 def index_first(schema: Any) -> list[int]:
     """The order in which to take the columns. pandas stores its index last, where the label is looked for."""
     names, index = schema.names, (schema.pandas_metadata or {}).get("index_columns", [])

@@ -73,7 +73,7 @@ def pick_classes(
         present = label_values(label.take(np.flatnonzero(~label.is_missing)))
         known = np.unique(present).tolist()
         classes = tuple(dict.fromkeys(c for item in several(wanted) for c in _named(item, known, numbered)))
-    if classes is None or label is None:
+    if classes is None or label is None or request.every_row:
         return classes, None
     if label.words:
         codes = [code for code, word in enumerate(label.words) if word in classes]

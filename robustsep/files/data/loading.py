@@ -6,9 +6,10 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from robustsep.data.arrays import is_frame
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
-from robustsep.files.data.binary import read_numpy, read_parquet
+from robustsep.files.data.binary import read_frame, read_numpy, read_parquet
 from robustsep.files.data.builtin import NAMES, read_builtin
 from robustsep.files.data.delimited import read_delimited
 from robustsep.files.data.libsvm import read_libsvm
@@ -84,15 +85,23 @@ def load(
     options = {name: value for name, value in locals().items() if value is not None}
     for name in ("source", "schema", "warn", *["standardize"] * (standardize is False)):
         options.pop(name, None)
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"load takes a path or a name, not {type(source).__name__}. For arrays use Dataset.")
+    if not isinstance(source, str | os.PathLike) and not is_frame(source):
+        raise InputError(
+            f"load takes a path, a name or a data frame, not {type(source).__name__}. For arrays use Dataset."
+        )
     if schema is not None and not isinstance(schema, Schema):
         raise InputError(f"schema must be a Schema, such as data.schema, not {type(schema).__name__}.")
-    source = os.fspath(source)
-    request = Request(source, options, schema)
-    builtin = _builtin_name(source)
+    if is_frame(source):
+        return read(source, Request("The data frame", options, schema), warn)
+    return read(os.fspath(source), Request(os.fspath(source), options, schema), warn)
+
+
+def read(source: Any, request: Request, warn: bool) -> Dataset:
+    builtin = None if is_frame(source) else _builtin_name(source)
     try:
-        if not builtin and os.path.isdir(path := os.path.expanduser(source)):
+        if is_frame(source):
+            data = _dataset(read_frame(source, request), request)
+        elif not builtin and os.path.isdir(path := os.path.expanduser(source)):
             from robustsep.files.data.folders import folder_dataset
 
             data = folder_dataset(path, request)
@@ -100,9 +109,9 @@ def load(
             found = read_builtin(builtin, request) if builtin else _read_file(source, request)
             data = _dataset(found, request)
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+        raise InputError(f"{request.source}: {error}") from None
     if warn and request.changes:
-        warnings.warn(f"{source}: {' '.join(request.changes)}", DataWarning, stacklevel=2)
+        warnings.warn(f"{request.source}: {' '.join(request.changes)}", DataWarning, stacklevel=3)
     return data
 
 

@@ -30,6 +30,7 @@ class Request:
     source: str
     options: dict[str, Any]
     schema: Schema | None = None
+    every_row: bool = False  # no row may be left out, for its class or for its gaps
     notes: list[str] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
     dropped_rows: dict[int, int] = field(default_factory=dict)
@@ -39,6 +40,8 @@ class Request:
         if self.schema is not None:
             self.refuse(FIXED_BY_SCHEMA, "data that is read for an existing model")
             self.options = {**dict(self.schema.layout), "missing": self.schema.missing, **self.options}
+            if self.every_row and self.options["missing"] == "drop":
+                self.options["missing"] = "error"
         options = self.options
         for name, choices in CHOICES.items():
             if name in options and options[name] not in choices:

@@ -86,10 +86,23 @@ class Schema:
         """The names of the columns of X."""
         return tuple(name for feature in self.features for name in feature.coded_names) or None
 
+    def scaling(self) -> tuple[Array, Array]:
+        """The centre and the scale of each column of X."""
+        if not self.features:
+            width = self.n_features or 0
+            return np.zeros(width), np.ones(width) if self.scales is None else np.array(self.scales)
+        widths = [len(feature.coded_names) for feature in self.features]
+        center = np.repeat([feature.center for feature in self.features], widths)
+        return center, np.repeat([feature.scale for feature in self.features], widths)
+
+    def without_rows(self) -> "Schema":
+        """Without the facts about each row that was read."""
+        return replace(self, rows=None, error_bars=None, identifiers=None)
+
     def of_rows(self, rows: Any, n: int) -> "Schema":
         """For these rows out of n. Their places in the file and their error bars go with them."""
         if self.rows is None or len(self.rows) != n:
-            return replace(self, rows=None, error_bars=None, identifiers=None)
+            return self.without_rows()
         if (bars := self.error_bars) is not None:
             bars = ErrorBars(bars.columns, bars.below[rows], bars.above[rows], bars.values[rows])
         identifiers = {name: texts[rows] for name, texts in (self.identifiers or {}).items()}
