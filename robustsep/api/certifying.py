@@ -8,6 +8,7 @@ import numpy as np
 from robustsep.api.solving import LEAST_TOL, valid_tol
 from robustsep.checker.certificate import Certificate
 from robustsep.checker.check import check
+from robustsep.checker.hull_plane import placement_faults
 from robustsep.checker.point import Point
 from robustsep.checker.separation.infimum import may_lack_minimizer
 from robustsep.data.arrays import as_numbers
@@ -52,10 +53,17 @@ def certify(
 
             if faults := faults_of_any_point(problem, run):
                 return replace(check(problem, point, tol, exact=exact), faults=faults)
-        if point.alpha is not None:
-            return _judge_multipliers(problem, point, tol, run, exact)
-        found = best_answer(problem, "auto", run, exact)[0]
-        certificate = check(problem, replace(point, alpha=found.point.alpha), tol, exact=exact)
+        judge = _judge_plane if point.alpha is None else _judge_multipliers
+        certificate = judge(problem, point, tol, run, exact)
+        if b is None:
+            return certificate
+        return replace(certificate, faults=certificate.faults + placement_faults(problem, point, tol))
+
+
+def _judge_plane(problem: Problem, point: Point, tol: float, run: Run, exact: bool) -> Certificate:
+    """Check a plane beside the best multipliers."""
+    found = best_answer(problem, "auto", run, exact)[0]
+    certificate = check(problem, replace(point, alpha=found.point.alpha), tol, exact=exact)
     if certificate.lower == np.inf:  # true of the problem, but no credit to the plane
         return replace(certificate, faults=("no plane is feasible on this data, so the one given is not",))
     return certificate

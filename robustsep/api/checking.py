@@ -12,31 +12,37 @@ import scipy.sparse as sp
 
 from robustsep.checker import check as checker
 from robustsep.checker.certificate import Certificate, Status, relative_gap
+from robustsep.checker.hull_plane import placement_faults
 from robustsep.checker.separation.infimum import check_infimum, signs_along
 from robustsep.data.arrays import is_frame
 from robustsep.data.dataset import Dataset
-from robustsep.data.errors import InputError, flag, listing, number
+from robustsep.data.errors import InputError, flag, listing, number, unknown
 from robustsep.files.data.model_data import model_data
 from robustsep.files.saved.archive import damage_reported
 from robustsep.files.saved.fingerprint import fingerprint
+from robustsep.files.saved.schemas import reading_faults
 from robustsep.files.saved.solutions import read_solution
 from robustsep.formulations.catalogue import lookup, names
+from robustsep.formulations.convex_hull import DUAL_NORM
 from robustsep.modelling.formulation import Problem
+from robustsep.modelling.structures import Hull
 from robustsep.operators.threads import using_threads
 from robustsep.results.fitted import model_from
 from robustsep.results.radius import radius_of
 from robustsep.results.solution import BaseSolution
+from robustsep.results.withheld import Withheld, restored
 from robustsep.results.witnesses import common_point, hull_points
 
 PARTS = {"X": "feature values", "y": "labels", "sample_weight": "weights"}
 AGREEMENT = 1e-6  # of numbers that are computed again, perhaps on another machine
 
 
-def check(solution: Any, data: Dataset, *, exact: bool = False) -> Certificate:
+def check(solution: Any, data: Dataset, *, exact: bool = False, **params: Any) -> Certificate:
     """Compute the certificate of a Solution, or of the file at a path, afresh from the data.
 
     It is not `ok` if the data is not what was solved, if the model that predicts is not the point that the
     bounds are for, or if the solution claims more than they show. `exact` computes them in rationals.
+    `params` are the error bars by row, which a file does not hold, unless they were read with the data.
     """
     if not (isinstance(data, Dataset) or is_frame(data)):
         raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
@@ -50,10 +56,10 @@ def check(solution: Any, data: Dataset, *, exact: bool = False) -> Certificate:
         raise InputError(f"check takes a Solution or the path of a saved one, not {type(solution).__name__}.")
     data = model_data(saved, data, every_row=False) if is_frame(data) else data
     with damage_reported(solution if is_path else "The solution"), using_threads():
-        return _checked(saved, data, flag("exact", exact))
+        return _checked(saved, data, flag("exact", exact), params)
 
 
-def _checked(saved: BaseSolution, data: Dataset, exact: bool) -> Certificate:
+def _checked(saved: BaseSolution, data: Dataset, exact: bool, given: dict[str, Any]) -> Certificate:
     name, claimed = saved.formulation, saved.certificate
     if name not in names() or lookup(name).structure is None:
         raise InputError(
@@ -63,7 +69,8 @@ def _checked(saved: BaseSolution, data: Dataset, exact: bool) -> Certificate:
     tol = number("The saved tol", claimed.tol, above=0, most=0.5)
     if fault := _other_data(saved, data):
         return Certificate(name, -math.inf, math.inf, math.nan, tol, proved=False, faults=(fault,))
-    problem, exact = lookup(name).pose(data, saved.params), exact or bool(claimed.exact)
+    problem = lookup(name).pose(data, _parameters(saved, data, given))
+    exact = exact or bool(claimed.exact)
     for point in filter(None, (claimed.point, claimed.direction)):
         has_offset = np.any(point.b != 0) and not problem.params.get("intercept", True)
         if point.w is not None and (np.shape(point.b) not in ((), np.shape(point.w)[:-1]) or has_offset):
@@ -75,6 +82,17 @@ def _checked(saved: BaseSolution, data: Dataset, exact: bool) -> Certificate:
     if found.point.is_exact and found.point.w is not None and found.ok and found.direction is None:
         found = checker.with_model_gap(problem, found)
     return replace(found, faults=(*found.faults, *_false_claims(saved, problem, found)))
+
+
+def _parameters(saved: BaseSolution, data: Dataset, given: dict[str, Any]) -> dict[str, Any]:
+    """The saved parameters in full. One that the solution does hold may be given too, but must agree."""
+    params = restored(saved.params, data, given)
+    for key in given:
+        if key not in params:
+            raise unknown(f"{saved.formulation} parameter", key, params)
+        if not isinstance(saved.params[key], Withheld) and not _same(params[key], given[key]):
+            raise InputError(f"The solution was fitted with another {key}. Leave it out to check that one.")
+    return params
 
 
 def _other_data(saved: BaseSolution, data: Dataset) -> str | None:
@@ -97,12 +115,15 @@ def _false_claims(saved: BaseSolution, problem: Problem, found: Certificate) -> 
     claimed, alpha = saved.certificate, found.alpha
     if saved.task != problem.task or not _same(saved.classes, problem.classes):
         yield "the saved classes are not the data's"
-    if None not in (both := (saved.feature_names, problem.data.feature_names)) and not _same(*both):
-        yield "the saved feature names are not the data's"
+    yield from reading_faults(saved, problem.given_data)
     is_overlap = checker.shows_overlap(problem, found)
     has_model = not is_overlap and found.direction is None
     if not _same(saved.model, model_from(problem, found.point.rounded()) if has_model else None, 1e-12):
         yield "the model that predicts is not the point that the bounds are for"
+    if has_model and found.ok and isinstance(problem.structure, Hull):
+        yield from placement_faults(problem, found.point, max(found.tol, AGREEMENT))
+        if abs(np.linalg.norm(found.point.rounded().w, DUAL_NORM[problem.structure.norm]) - 1) > AGREEMENT:
+            yield "the saved plane does not have unit norm"
     if saved.status not in (found.status, Status.INACCURATE):
         yield f"the saved status is {saved.status}, but the bounds show {found.status}"
     for name in ("lower", "upper", "objective"):

@@ -1,10 +1,9 @@
 """From a certificate to the Solution that the caller sees, with its notes and warnings."""
 
+import copy
 import math
 import warnings
 from typing import Any
-
-import numpy as np
 
 from robustsep.api.solution import AccuracyWarning, Solution
 from robustsep.checker.certificate import Certificate, Status
@@ -60,7 +59,7 @@ def warn_of_shortfall(solution: Solution) -> None:
 
 def _own(value: Any) -> Any:
     """Error bars that the caller changes later must not change what the answer says it solved."""
-    return value.copy() if isinstance(value, np.ndarray) else value
+    return copy.deepcopy(value) if isinstance(value, list) or hasattr(value, "__array__") else value
 
 
 def _notes(problem: Problem, certificate: Certificate, is_overlap: bool, solver: str, run: Run) -> tuple[str, ...]:

@@ -28,6 +28,16 @@ def is_frame(X: Any) -> bool:
     return hasattr(type(X), "columns")
 
 
+def checksum(X: Matrix) -> int:
+    """A hash of a laid-out matrix as it is stored, at the speed of reading it."""
+    import xxhash
+
+    stream = xxhash.xxh3_64(repr(X.shape).encode())
+    for part in (X.data, X.indices, X.indptr) if sp.issparse(X) else (X,):
+        stream.update(part.data)
+    return stream.intdigest()
+
+
 def column_names(X: Any) -> tuple[str, ...] | None:
     """A data frame's column names, if they are text."""
     names = list(getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ()))

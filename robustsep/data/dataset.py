@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.data.arrays import Array, Matrix, as_matrix, as_numbers, column_names, is_frame, read_only
+from robustsep.data.arrays import Array, Matrix, as_matrix, as_numbers, checksum, column_names, is_frame, read_only
 from robustsep.data.errors import InputError, require_memory, unknown
 from robustsep.data.remote import RemoteMatrix, is_dask
 
@@ -18,6 +18,7 @@ class Dataset:
     """Rows `X`, a target `y` of any type (or none), and a weight for each row. Immutable and validated.
 
     A float64 array in C order, or a CSR matrix with sorted indices, is shared with the caller and not copied.
+    A checksum shows if the caller changes it afterwards.
     The rows of a Dask array or frame stay where they are; only `y` and the weights are fetched.
     `schema` records how a file was read, so that new data can be read the same way.
     """
@@ -28,6 +29,7 @@ class Dataset:
     feature_names: tuple[str, ...] | None
     schema: Any
     from_frame: bool = False  # then X is raw data to a model that has a schema
+    _checksum: int | None = None
 
     def __init__(
         self,
@@ -38,6 +40,28 @@ class Dataset:
         *,
         schema: Any = None,
     ) -> None:
+        self._fill(X, y, sample_weight, feature_names, schema)
+        if not self.is_remote:  # Dask's blocks have checksums of their own
+            vars(self).update(_checksum=checksum(self.X))
+
+    @classmethod
+    def unwatched(
+        cls, X: Any, y: Any = None, sample_weight: Any = None, feature_names: Any = None, *, schema: Any = None
+    ) -> "Dataset":
+        """A data set without the cost of a checksum, for an X that nobody can change while it is in use."""
+        data = cls.__new__(cls)
+        data._fill(X, y, sample_weight, feature_names, schema)
+        return data
+
+    def require_unchanged(self) -> None:
+        """Refuse an X that was written to after it was validated."""
+        if self._checksum is not None and checksum(self.X) != self._checksum:
+            raise InputError(
+                "X has been changed since this Dataset was made from it, and the Dataset shares its memory. "
+                "Undo the change, or make a new Dataset. To keep the two apart, use Dataset(X.copy(), y)."
+            )
+
+    def _fill(self, X: Any, y: Any, sample_weight: Any, feature_names: Any, schema: Any) -> None:
         names = column_names(X) if feature_names is None else tuple(map(str, feature_names))
         vars(self).update(from_frame=is_frame(X))
         if is_dask(X):
@@ -87,13 +111,15 @@ class Dataset:
         """The data set of these rows, given as indices or as a mask."""
         y = None if self.y is None else self.y[rows]
         schema = self.schema and self.schema.of_rows(rows, self.n)
-        taken = Dataset(self.X[rows], y, self.sample_weight[rows], self.feature_names, schema=schema)
+        make = Dataset if isinstance(rows, slice) else Dataset.unwatched  # only a slice shares memory
+        taken = make(self.X[rows], y, self.sample_weight[rows], self.feature_names, schema=schema)
         return taken._replace(from_frame=self.from_frame)
 
     def select(self, *classes: Any) -> "Dataset":
         """The rows whose label is one of `classes`. Those of a built-in set may be given by name."""
         if self.y is None:
             raise InputError("The data has no labels to select classes from.")
+        self.require_unchanged()
         keep, names = np.zeros(self.n, bool), getattr(self.schema, "class_names", ())
         for label in classes:
             members = self.y == (names.index(label) if label in names else label)
@@ -113,6 +139,8 @@ class Dataset:
     def _replace(self, **fields: Any) -> "Dataset":
         other = copy.copy(self)
         vars(other).update(fields)
+        if "X" in fields:  # such a matrix is our own
+            vars(other).update(_checksum=None)
         return other
 
     def __repr__(self) -> str:
@@ -133,7 +161,7 @@ def _one_per_row(values: Array, n: int, name: str) -> Array:
         raise InputError(f"{name} must have one entry for each row, but its shape is {values.shape}.")
     if len(values) != n:
         raise InputError(f"X has {n} rows, but {name} has {len(values)} entries.")
-    return read_only(values)
+    return read_only(values.copy())
 
 
 def _labels(y: Any, n: int) -> Array:

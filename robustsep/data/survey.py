@@ -2,7 +2,6 @@
 
 import functools
 import weakref
-import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,11 +9,9 @@ import dask
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.data.arrays import Array, Matrix, as_matrix, check_shape, laid_out
+from robustsep.data.arrays import Array, Matrix, as_matrix, check_shape, checksum, laid_out
 from robustsep.data.errors import InputError
 from robustsep.data.remote import Recipe, RemoteMatrix, is_dask
-
-LANES = 1021  # a prime, so that rows which change places change the checksum
 
 # By checksum, the blocks that this process has verified and still holds, as it does persisted ones.
 _verified: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
@@ -108,29 +105,21 @@ def _facts(*chunks: Any) -> Facts:
     except InputError:
         return Facts(chunks[0].shape[0])
     if sp.issparse(X):
-        return Facts(X.shape[0], _checksum(X), True, X.nnz, int(np.diff(X.indptr).max()))
-    return Facts(len(X), _checksum(X), False, X.size, X.shape[1])
+        return Facts(X.shape[0], checksum(X), True, X.nnz, int(np.diff(X.indptr).max()))
+    return Facts(len(X), checksum(X), False, X.size, X.shape[1])
 
 
 def _raise_fault(names: Sequence[str] | None, first_row: int, *chunks: Any) -> None:
     as_matrix(_side_by_side(chunks), names, first_row)
 
 
-def _block(checksum: Any, is_sparse: bool, *chunks: Any) -> Matrix:
+def _block(expected: Any, is_sparse: bool, *chunks: Any) -> Matrix:
     """A certificate is put together from several passes, so each must see the rows that were validated."""
     X = laid_out(given := _side_by_side(chunks))
-    if _verified.get(checksum) is not given and _checksum(X) != checksum:
+    if _verified.get(expected) is not given and checksum(X) != expected:
         raise InputError(
             "X has changed since it was first read. Its files may have been rewritten, or it is computed "
             "with unseeded random numbers or a shuffle. Write it to Parquet once, and read it from there."
         )
-    _verified[checksum] = given
+    _verified[expected] = given
     return sp.csr_array(X) if is_sparse else X
-
-
-def _checksum(X: Matrix) -> int:
-    values = (X.data if sp.issparse(X) else X.reshape(-1)).view(np.uint64)
-    whole = len(values) - len(values) % LANES
-    parts = [values[:whole].reshape(-1, LANES).sum(axis=0), values[whole:]]
-    parts += [X.indices, X.indptr] if sp.issparse(X) else []
-    return functools.reduce(lambda value, part: zlib.crc32(part, value), parts, X.shape[0] % 2**32)

@@ -111,11 +111,11 @@ class Estimator(BaseEstimator):
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         sample_weight = None if sample_weight is None else np.asarray(sample_weight)
         if not self.__sklearn_tags__().target_tags.required:
-            return Dataset(self._validated(X), None, sample_weight)
+            return Dataset.unwatched(self._validated(X), None, sample_weight)
         if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
             y = np.array(y, dtype=object)  # NumPy would merge 1 with "1", and read NaN as "nan"
         X, y = self._validated(X, y=y)
-        return Dataset(X, y, sample_weight)
+        return Dataset.unwatched(X, y, sample_weight)
 
     def _validated(self, X: Any, **options: Any) -> Any:
         if is_dask(X) or isinstance(X, RemoteMatrix):  # scikit-learn would gather the rows

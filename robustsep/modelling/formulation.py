@@ -33,7 +33,7 @@ class Formulation:
     task: Task | str | Callable[[Mapping[str, Any]], Task] = Task.TWO_CLASSES
     structure: Callable[..., Any] | None = None
     summary: str = ""
-    per_row: tuple[str, ...] = ()  # parameters that may be tables with a row for each row of the data
+    per_row: tuple[str, ...] = ()  # parameters that may have an entry, or a row, for each row of the data
 
     @functools.cached_property
     def defaults(self) -> dict[str, Any]:
@@ -52,6 +52,7 @@ class Formulation:
         """Validate the parameters and the target, and drop the rows of weight 0."""
         if not isinstance(data, Dataset):
             raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
+        data.require_unchanged()
         given = self._complete(self.with_error_bars(data, params))
         if data.is_remote and "kernel" in given:
             raise needs_memory(self.name)
@@ -62,9 +63,8 @@ class Formulation:
             used = data.take(kept)
             if params.get("kernel") == "precomputed" and data.n == data.p:  # its columns are rows too
                 used = Dataset(used.X[:, kept], used.y, used.sample_weight, schema=used.schema)
-            for name in self.per_row:
-                if np.ndim(params[name]) == 2 and len(params[name]) == data.n:
-                    params[name] = np.asarray(params[name])[kept]
+            for name in names_by_row(params, self.per_row, data.n):
+                params[name] = np.asarray(params[name])[kept]
         task = self.task_for(params)
         y, classes = task.encoded(used.y)
         used = used if y is None else used.with_target(y)
@@ -87,6 +87,12 @@ class Formulation:
         if "intercept" in complete:
             complete["intercept"] = flag("intercept", complete["intercept"])
         return complete
+
+
+def names_by_row(params: Mapping[str, Any], per_row: tuple[str, ...], n: int) -> list[str]:
+    """Those of `per_row` that have a value for each of n rows. A vector of error bars has one for each feature."""
+    dimensions = (2,) if "rho_below" in per_row else (1, 2)
+    return [name for name in per_row if np.ndim(params.get(name, 0)) in dimensions and len(params[name]) == n]
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ from robustsep.modelling.uncertainty import Uncertainty, uncertainty_named
 from robustsep.plots.style import class_names, plain
 from robustsep.results.fitted import LinearModel
 from robustsep.results.solution import BaseSolution
+from robustsep.results.withheld import Withheld
 
 HULLS = ("convex_hull", "reduced_hull")
 MARGINS = ("feasibility", "hard_margin", "sphere", "box")
@@ -93,6 +94,8 @@ class Subject:
         if self.name != "robust_soft_margin":
             return None
         radii = {name: self.params[name] for name in ("rho", "rho_below", "rho_above")}
+        if any(isinstance(rho, Withheld) for rho in radii.values()):
+            return None
         if not self.is_training and any(np.ndim(rho) == 2 and len(rho) > 1 for rho in radii.values()):
             return None  # they belong to other rows
         return uncertainty_named(self.params["uncertainty"], self.data.X.shape, **radii)
@@ -121,6 +124,7 @@ def _rows_for(solution: BaseSolution, data: Any) -> Dataset:
     if not (isinstance(data, Dataset) or is_frame(data)):
         raise InputError("The picture needs rows, and a saved solution holds none: pass data=, a Dataset or a frame.")
     data = model_data(solution, data, every_row=False)
+    data.require_unchanged()
     if solution.model is not None and data.p != solution.model.n_features:
         raise InputError(f"data has {data.p} features, but the model has {solution.model.n_features}.")
     if data.feature_names and solution.feature_names and data.feature_names != solution.feature_names:

@@ -43,6 +43,7 @@ class Robustness:
 
     def worst_case_of(self, rows: Any) -> Array:
         """`worst_case` for these rows alone, given as indices or as a mask."""
+        self.data.require_unchanged()
         rows = np.atleast_1d(np.arange(self.data.n)[rows])
         advice = "Ask for fewer rows with worst_case_of(rows)."
         require_memory(32 * len(rows) * self.data.p, "worst_case, which is dense,", advice)

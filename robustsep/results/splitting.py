@@ -8,6 +8,7 @@ import numpy as np
 from robustsep.data.arrays import Array, as_numbers
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, number
+from robustsep.modelling.formulation import names_by_row
 
 
 def is_precomputed(params: Mapping[str, Any]) -> bool:
@@ -26,13 +27,13 @@ def rows_of_data(data: Dataset, rows: Array, columns: Array | None = None) -> Da
 
 def rows_of_params(params: Mapping[str, Any], per_row: tuple[str, ...], rows: Array, n: int) -> dict[str, Any]:
     """The parameters for these rows out of n."""
-    taken = dict(params)
     for name in per_row:
-        if params.get(name) is not None and (bars := as_numbers(params[name], name)).ndim == 2:
-            if len(bars) not in (1, n):
-                raise InputError(f"{name} has {len(bars)} rows, but the data has {n}.")
-            taken[name] = bars[rows] if len(bars) > 1 else bars
-    return taken
+        if params.get(name) is None:
+            continue
+        values = as_numbers(params[name], name)
+        if values.ndim == 2 and len(values) not in (1, n):
+            raise InputError(f"{name} has {len(values)} rows, but the data has {n}.")
+    return dict(params) | {name: as_numbers(params[name], name)[rows] for name in names_by_row(params, per_row, n)}
 
 
 def scaled_bars(params: Mapping[str, Any], per_row: tuple[str, ...], rho_scale: float) -> dict[str, Any]:

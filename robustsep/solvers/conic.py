@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.checker.hull_plane import midway
 from robustsep.checker.point import Point
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, require_memory
@@ -123,7 +124,7 @@ def read_point(problem: Problem, built: Any) -> Point:
     if isinstance(problem.structure, Hull) and w is not None and alpha is not None:
         w = w / (np.linalg.norm(w, DUAL_NORM[problem.structure.norm]) or 1)
         if problem.structure.intercept:
-            b = -alpha @ (problem.data.X @ w) / 2  # through the pair's midpoint
+            b = np.array(midway(problem, problem.data.X @ w)[0])
     return Point(w, 0.0 if b is None else b[()], alpha)
 
 

@@ -79,12 +79,10 @@ def test_round_trip(path, name, data, params):
     solution = rs.solve(name, data, **params)
     solution.save(path)
     loaded = rs.load_solution(path)
-    assert (repr(loaded), loaded.history, loaded.status) == (
-        repr(solution),
-        solution.history,
-        solution.status,
-    )
-    np.testing.assert_equal(loaded.params, solution.params)
+    by_cell = {key: value for key, value in params.items() if np.ndim(value) == 2}
+    whole = replace(loaded, params=loaded.params | by_cell)
+    assert (repr(whole), whole.history, whole.status) == (repr(solution), solution.history, solution.status)
+    np.testing.assert_equal(whole.params, solution.params)
     np.testing.assert_equal(vars(loaded.certificate.point), vars(solution.certificate.point))
     if solution.model is not None:
         assert loaded.decision_function(data).tolist() == solution.decision_function(data).tolist()
@@ -92,7 +90,7 @@ def test_round_trip(path, name, data, params):
     loaded.save(again)
     assert again.read_bytes() == path.read_bytes()
     for source in (path, solution):
-        certificate = rs.check(source, data)
+        certificate = rs.check(source, data, **by_cell)
         assert (certificate.ok, certificate.status, certificate.faults) == (True, solution.status, ())
         assert certificate.objective == pytest.approx(solution.objective)
 
@@ -148,7 +146,9 @@ def test_the_fingerprint_ignores_layout_and_block_size(monkeypatch):
     expected = fingerprint(MIXED, rs.Task.TWO_CLASSES)
     monkeypatch.setattr("robustsep.files.saved.fingerprint.HASHED_ENTRIES", 7)
     for copy in (X + 0.0, np.asfortranarray(X), sp.coo_array(X), with_zeros):
-        assert fingerprint(rs.Dataset(copy, MIXED.y.astype(object), WEIGHTS), rs.Task.TWO_CLASSES) == expected
+        assert (
+            fingerprint(rs.Dataset(copy, MIXED.y.astype(object), WEIGHTS, list("uvw")), rs.Task.TWO_CLASSES) == expected
+        )
 
 
 @pytest.mark.parametrize(
@@ -223,7 +223,7 @@ def test_any_changed_byte_or_cut_is_an_error(path, saved):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "version 2.*Upgrade"),
+        ('"version": 2', '"version": 3', "version 3.*Upgrade"),
         ("robustsep solution", "other", "not a solution"),
         ("LinearModel", "Problem", "damaged"),  # imported there, but not a kind that files may hold
         ('"history"', '"story"', "damaged"),

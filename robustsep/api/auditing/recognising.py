@@ -14,6 +14,7 @@ from robustsep.files.foreign.model import ImportedModel
 from robustsep.results.ensembles import KernelEnsemble, alone
 from robustsep.results.schemes import parts_of
 from robustsep.results.splitting import is_precomputed
+from robustsep.results.withheld import restored
 
 
 @runtime_checkable
@@ -54,7 +55,7 @@ def _solution_claim(solution: Solution, data: Dataset, given: dict[str, Any]) ->
     data = data if classes is None else with_places(data, classes)
     scheme = "joint" if solution.task is Task.MANY_CLASSES else "ovr"
     parts = parts_of(data, classes, scheme)
-    params, joint = solution.params | given, alone(model)
+    params, joint = restored(solution.params | given, data, {}), alone(model)
     if isinstance(joint, KernelEnsemble) and joint.kernel.is_formula:
         params["gamma"] = joint.kernel.gamma  # an automatic one must not follow other data
     return Claim(solution.formulation, params, data, classes, scheme, parts, joint)

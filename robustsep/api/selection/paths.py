@@ -47,6 +47,7 @@ def follow(name: str | Formulation, data: Dataset, chain: Iterable[Mapping[str, 
 def require_dataset(data: Any) -> Dataset:
     if not isinstance(data, Dataset):
         raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
+    data.require_unchanged()
     return data
 
 

@@ -32,7 +32,8 @@ def model_data(
         every_row = every_row or y is not None or sample_weight is not None
         data = _read(X, schema, labelled and y is None, every_row)
     else:
-        data = X if isinstance(X, Dataset) else Dataset(_without_unused_columns(X, schema))
+        data = X if isinstance(X, Dataset) else Dataset.unwatched(_without_unused_columns(X, schema))
+        data.require_unchanged()
         data = data if schema is None else _in_units(data, schema)
     data = data if y is None else data.with_target(y)
     return data if sample_weight is None else data.with_weights(sample_weight)

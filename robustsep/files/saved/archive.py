@@ -16,9 +16,11 @@ from robustsep import __version__
 from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError, require_memory
 from robustsep.files.atomic import FilePath, as_path, write_atomically
+from robustsep.files.saved.migrations import VERSION, migrated
 from robustsep.files.saved.values import decoded, encoded
 
-FORMAT, VERSION, DOCUMENT = "robustsep solution", 1, "solution.json"
+FORMAT = "robustsep solution"
+DOCUMENT = "solution.json"
 CHECKSUM_LENGTH = 64
 DAMAGE = (
     ArithmeticError,
@@ -70,7 +72,8 @@ def read_fields(path: FilePath) -> dict[str, Any]:
         def array_at(place: int) -> Array:
             return np.lib.format.read_array(archive.open(f"{place}.npy"), allow_pickle=False)
 
-        return {name: decoded(value, array_at) for name, value in document["fields"].items()}
+        fields = {name: decoded(value, array_at) for name, value in document["fields"].items()}
+        return migrated(fields, document["version"])
 
 
 @contextmanager

@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.tasks import Task
+from robustsep.files.saved.schemas import reading_hash
 from robustsep.operators.rows import rows_of
+from robustsep.results.withheld import hash_of
 
 HASHED_ENTRIES = 2**20
 
 
 def fingerprint(data: Dataset, task: Task) -> dict[str, Any]:
-    """The data's shape, and hashes of its non-zero entries, its encoded target and its weights."""
+    """The data's shape, and hashes of its non-zero entries, its encoded target, its weights and its schema."""
+    data.require_unchanged()
     rows, streams = rows_of(data.X), [hashlib.sha256() for _ in range(2)]
     step = max(1, HASHED_ENTRIES * data.n // max(rows.entries, 1))
     start = 0
@@ -33,10 +35,7 @@ def fingerprint(data: Dataset, task: Task) -> dict[str, Any]:
     return {
         "shape": [data.n, data.p],
         "X": hashlib.sha256(b"".join(stream.digest() for stream in streams)).hexdigest(),
-        "y": None if y is None else _hash_of(y),
-        "sample_weight": _hash_of(data.sample_weight),
+        "y": None if y is None else hash_of(y),
+        "sample_weight": hash_of(data.sample_weight),
+        "reading": reading_hash(data.schema, data.feature_names),
     }
-
-
-def _hash_of(values: Array) -> str:
-    return hashlib.sha256((values + 0.0).astype("<f8").data).hexdigest()  # adding 0 turns −0 into 0

@@ -11,6 +11,7 @@ from robustsep.checker.certificate import Certificate
 from robustsep.checker.point import Condition, Point
 from robustsep.results.fitted import KernelModel, LinearModel
 from robustsep.results.separability import Witness
+from robustsep.results.withheld import Withheld
 from robustsep.results.witnesses import CommonPoint
 
 Names = Mapping[str, str]  # from each field's saved name to its attribute
@@ -31,7 +32,7 @@ RECORDS: dict[str, tuple[type, Names]] = {
         Certificate,
         _names(
             "formulation lower upper objective tol proved conditions faults notes exact backward_error model_gap "
-            "point alpha direction"
+            "point alpha direction squared_norm"
         ),
     ),
     "Condition": (Condition, _names("name violation kind index")),
@@ -39,6 +40,7 @@ RECORDS: dict[str, tuple[type, Names]] = {
     "LinearModel": (LinearModel, _names("w b")),
     "KernelModel": (KernelModel, _names("kernel gamma degree coef0 support support_vectors dual_coef b plane")),
     "CommonPoint": (CommonPoint, _names("point rows weights signs")),
+    "Withheld": (Withheld, _names("shape total sha256")),
     "Witness": (Witness, _names("exact n rows common off_plane features moves")),
 }
 

@@ -9,18 +9,21 @@ from robustsep.files.data.schema import Schema
 from robustsep.files.saved.archive import damage_reported, read_fields, write_fields
 from robustsep.files.saved.fingerprint import fingerprint
 from robustsep.files.saved.records import SOLUTION, STEP, attributes, saved_fields
-from robustsep.formulations.catalogue import BUILT_IN
+from robustsep.formulations.catalogue import BUILT_IN, lookup, names
+from robustsep.modelling.formulation import names_by_row
 from robustsep.results.history import Step
 from robustsep.results.solution import BaseSolution
+from robustsep.results.withheld import withholding
 
 Kind = TypeVar("Kind", bound=BaseSolution)
 
 
 def write_solution(solution: BaseSolution, path: FilePath) -> None:
-    """Write everything but the data, which leaves only its fingerprint."""
+    """Write everything but the data and any error bars by row, which leave only their hashes."""
     fields = saved_fields(solution, SOLUTION)
     if solution.data is not None:
         fields["fingerprint"] = fingerprint(solution.data, solution.task)
+    fields["params"] = withholding(solution.params, _by_row(solution, fields["fingerprint"]))
     fields["history"] = tuple(tuple(saved_fields(step, STEP).values()) for step in solution.history)
     fields["schema"] = solution.schema and solution.schema.to_dict()
     write_fields(path, fields)
@@ -38,6 +41,16 @@ def read_solution(path: FilePath, kind: type[Kind]) -> Kind:
         fields["history"] = tuple(Step(**dict(zip(STEP.values(), step))) for step in fields["history"])
         fields["schema"] = fields["schema"] and Schema.from_dict(fields["schema"])
         return kind(**attributes(fields, SOLUTION))
+
+
+def _by_row(solution: BaseSolution, fingerprint: dict[str, Any] | None) -> list[str]:
+    """The parameters that have a value for each row. Of an unregistered formulation, any such table of numbers."""
+    if solution.formulation in names():
+        per_row = lookup(solution.formulation).per_row
+    else:
+        per_row = tuple(name for name, value in solution.params.items() if getattr(value, "ndim", 0) == 2)
+    n = fingerprint["shape"][0] if fingerprint else len(() if solution.alpha is None else solution.alpha)
+    return names_by_row(solution.params, per_row, n)
 
 
 def _with_defaults(name: str, params: dict[str, Any]) -> dict[str, Any]:
