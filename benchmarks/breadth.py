@@ -5,16 +5,12 @@ which is ended at the cap. Memory is the growth of its resident set during a lar
 """
 
 import argparse
-import contextlib
 import functools
 import importlib
-import multiprocessing
 import os
 import re
-import signal
 import tempfile
 import time
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +19,7 @@ import matplotlib
 import robustsep as rs
 from benchmarks.breadth_features import KINDS, Feature, Sample, features
 from benchmarks.contest import median_seconds
+from benchmarks.processes import child_process
 
 COLUMNS = ("feature", "large data", "small, s", "large, s", "ratio", "CPU, s", "extra MB", "X, MB", "remark")
 
@@ -51,32 +48,23 @@ def measure(feature: Feature, sample: Sample, is_first: bool) -> dict[str, Any]:
     return {"seconds": median_seconds(work, seconds, 0.1), "cpu": cpu, "peak": peak, "remark": remark}
 
 
-def _child(feature: Feature, samples: list[Sample], sender: Any) -> None:
-    os.setsid()  # so that the cap ends its commands too
-    warnings.simplefilter("ignore")
+def _measure_all(feature: Feature, samples: list[Sample], send: Any) -> None:
     try:
         for sample in samples:
-            sender.send(measure(feature, sample, sample is samples[0]))
+            send(measure(feature, sample, sample is samples[0]))
     except rs.InputError as error:
-        sender.send({"remark": f"refused: {error}"})
+        send({"remark": f"refused: {error}"})
 
 
 def results_of(feature: Feature, samples: list[Sample], cap: float) -> list[dict[str, Any]]:
     """One for each sample, up to the first that has no time."""
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=_child, args=(feature, samples, sender))
-    child.start()
-    sender.close()
     results: list[dict[str, Any]] = []
-    try:
-        while len(results) < len(samples) and all("seconds" in result for result in results):
-            results.append(receiver.recv() if receiver.poll(cap) else {"remark": f"over {cap:g} s"})
-    except EOFError:
-        results.append({"remark": "failed; its traceback is above"})
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(child.pid or 0, signal.SIGKILL)
-        child.join()
+    with child_process(_measure_all, feature, samples) as (receiver, _):
+        try:
+            while len(results) < len(samples) and all("seconds" in result for result in results):
+                results.append(receiver.recv() if receiver.poll(cap) else {"remark": f"over {cap:g} s"})
+        except EOFError:
+            results.append({"remark": "failed; its traceback is above"})
     return results
 
 

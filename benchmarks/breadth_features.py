@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
 
 import robustsep as rs
-from benchmarks.datasets import overlapping, separable, text
+from benchmarks.generators import overlapping, separable, text
 
 SEED = 2718  # no race uses it
 # kind: its generator, and the rows of a small sample

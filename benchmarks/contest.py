@@ -1,49 +1,84 @@
 """The rules of a race.
 
-Same data, objective and machine, both cores allowed to all. A peer gets the loosest of its tolerances that comes
+Same data, objective and machine, all cores allowed to all. A peer gets the loosest of its tolerances that comes
 within the target of the optimum, and one that hits the time cap counts at the cap. robustsep is timed from arrays
-to a certified answer. Times are medians of warm runs.
+to a certified answer, through its public interface. Times are medians of warm runs.
 """
 
+import logging
 import math
-import multiprocessing
 import os
 import statistics
 import time
-import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
 
 import robustsep as rs
+from benchmarks.datasets import Recipe, plain
+from benchmarks.processes import child_process
 
 GAPS = (1e-4, 1e-6)
+MAX_SECONDS = 120.0  # for our untimed solve that finds the optimum, and for whatever a peer does untimed
+
+
+class Answer(NamedTuple):
+    status: str
+    gap: float
+    objective: Any  # an upper bound on the optimum, or an array of them where several problems are solved
 
 
 @dataclass(frozen=True)
 class Peer:
-    """`fit(X, y, tolerance)` is timed. `objective(X, y, fitted)` is not, nor is `prepare(X, y)`, which warms up."""
+    """`fit(X, y, tolerance)` is timed. `objective(X, y, fitted)` is not, nor is `prepare(X, y)`, which warms up.
+
+    Without an objective, the peer is taken at its word at its first tolerance.
+    """
 
     name: str
     fit: Callable[[Any, Any, float], Any]
-    objective: Callable[[Any, Any, Any], float]
+    objective: Callable[[Any, Any, Any], Any] | None = None
     tolerances: Sequence[float] = (1e0, 3e-1, 1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8)
     prepare: Callable[[Any, Any], tuple[Any, Any]] = lambda X, y: (X, y)
+    takes: Callable[[Any], bool] = lambda X: True
+
+
+def answer_of(solution: Any) -> Answer:
+    return Answer(str(solution.status), solution.certificate.gap, solution.certificate.upper)
+
+
+def solving(contest: "Contest", X: Any, y: Any) -> Callable[..., Answer]:
+    """Our usual entry: one call of `rs.solve`."""
+    return lambda **options: answer_of(rs.solve(contest.formulation, rs.Dataset(X, y), **contest.params | options))
 
 
 @dataclass(frozen=True)
 class Contest:
-    """`rs.solve(formulation, data(dataset), **params)` against the peers. Contests of one `row` are averaged."""
+    """robustsep against the peers on `data(dataset, storage)`. Contests of one `row` are averaged.
+
+    `entry(contest, X, y)` is not timed. It returns our work, which is, and which takes `tol` and `time_limit`.
+    """
 
     row: str
-    dataset: str
+    dataset: Recipe
     formulation: str
     params: dict[str, Any]
-    peers: Sequence[Peer]
+    peers: Sequence[Peer] = ()
     label: str = ""
+    storage: str = ""
+    entry: Callable[["Contest", Any, Any], Callable[..., Answer]] = solving
     cap: float = 20.0  # seconds for one fit of a peer
     lead: float = 8.0  # a peer is also stopped at this multiple of our time, well past the target
     named_peer: str = ""  # always timed in full, since a target names it
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, [str(self.dataset), self.storage, self.label]))
+
+    def changed(self, **params: Any) -> "Contest":
+        return replace(self, params=self.params | params)
 
 
 @dataclass
@@ -53,14 +88,20 @@ class Result:
     ours: dict[float, float] = field(default_factory=dict)
     peers: dict[str, dict[float, float]] = field(default_factory=dict)
     capped: set[tuple[str, float]] = field(default_factory=set)
-    other_intercept: float = math.nan  # our time at the first gap with the other choice of intercept
+    failed: list[str] = field(default_factory=list)  # peers that raised an error or crashed
+    other_intercept: float = math.nan  # our time at the first gap with a free intercept
 
     def seconds(self, peer: str, gap: float) -> float:
         """A fit that reaches a smaller gap reaches this one too, and may by chance have been quicker."""
         return min(seconds for reached, seconds in self.peers[peer].items() if reached <= gap)
 
     def fastest(self, gap: float) -> tuple[str, float]:
-        return min(((name, self.seconds(name, gap)) for name in self.peers), key=lambda pair: pair[1])
+        times = [(name, self.seconds(name, gap)) for name in self.peers]
+        return min(times, key=lambda pair: pair[1], default=("", math.inf))
+
+
+class Uncertified(Exception):
+    """robustsep has no certified answer to race with."""
 
 
 def median_seconds(work: Callable[[], Any], first: float | None = None, budget: float = 1.5) -> float:
@@ -73,71 +114,82 @@ def median_seconds(work: Callable[[], Any], first: float | None = None, budget: 
     return statistics.median(times)
 
 
-def run_contest(contest: Contest, X: Any, y: Any, gaps: Sequence[float] = GAPS) -> Result:
-    def solve(tol: float, **changes: Any) -> Any:
-        solution = rs.solve(contest.formulation, rs.Dataset(X, y), tol=tol, **contest.params | changes)
-        if solution.status != "optimal":
-            raise RuntimeError(f"{contest.dataset}: {solution}")
-        return solution
+def certified(work: Callable[..., Answer], **options: Any) -> Answer:
+    answer = work(**options)
+    if answer.status != "optimal":
+        raise Uncertified(f"{answer.status}, with a gap of {answer.gap:.1e}")
+    return answer
 
-    result, optimum = Result(), solve(min(gaps) / 3).certificate.upper
+
+def run_contest(contest: Contest, X: Any, y: Any, gaps: Sequence[float] = GAPS, budget: float = 1.5) -> Result:
+    """Time us, and then each peer. `budget` is the seconds that each may spend on repeating a run."""
+    result = Result()
+    work = contest.entry(contest, X, y)
+    optimum = certified(work, tol=min(gaps) / 3, time_limit=MAX_SECONDS).objective
     time.sleep(0.3)  # after a fork, BLAS starts new threads, which spin for a while and take a core
     for gap in gaps:
-        result.ours[gap] = median_seconds(lambda gap=gap: solve(gap), budget=3)
+        result.ours[gap] = median_seconds(lambda gap=gap: certified(work, tol=gap), budget=budget)
     if contest.params.get("intercept") is False:
-        result.other_intercept = median_seconds(lambda: solve(gaps[0], intercept=True), budget=3)
+        free = contest.entry(contest.changed(intercept=True), X, y)
+        if free(tol=gaps[0], time_limit=MAX_SECONDS).status == "optimal":
+            result.other_intercept = median_seconds(lambda: certified(free, tol=gaps[0]), budget=budget)
+        else:
+            result.other_intercept = math.inf
     for peer in contest.peers:
+        if not peer.takes(X):
+            continue
         caps = {gap: min(contest.cap, max(contest.lead * result.ours[gap], 0.3)) for gap in gaps}
-        if result.peers and peer.name != contest.named_peer:  # only the fastest counts, so stop one that is behind
+        if peer.name != contest.named_peer:  # only the fastest counts, so stop one that is behind
             caps = {gap: min(cap, 1.2 * result.fastest(gap)[1] + 0.05) for gap, cap in caps.items()}
-        result.peers[peer.name] = _time_peer(peer, X, y, optimum, caps, result)
+        with child_process(_climb, peer, X, y, optimum, list(gaps), budget) as (receiver, child):
+            result.peers[peer.name] = _times(peer, receiver, child, caps, result)
     return result
 
 
-def _time_peer(peer: Peer, X: Any, y: Any, optimum: float, caps: dict[float, float], result: Result) -> Any:
-    """Compiled peers cannot be interrupted, so each runs in a child process that can be ended."""
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=_climb, args=(peer, X, y, optimum, list(caps), sender))
-    child.start()
-    sender.close()
-    times, is_fitting = dict.fromkeys(caps, math.inf), False
+def _times(peer: Peer, receiver: Any, child: Any, caps: dict[float, float], result: Result) -> dict[float, float]:
+    """Follow a peer's process until it reaches every gap, runs out of time, or ends."""
+    times = dict.fromkeys(caps, math.inf)
+    is_fitting = False
     try:
         while waiting := [gap for gap in caps if times[gap] == math.inf]:
             cap = max(caps[gap] for gap in waiting)
-            if not receiver.poll(cap if is_fitting else None):
-                times |= dict.fromkeys(waiting, cap)
+            if receiver.poll(cap if is_fitting else MAX_SECONDS):
+                is_fitting, reached = receiver.recv()
+                times |= reached
+            elif is_fitting:
                 result.capped |= {(peer.name, gap) for gap in waiting}
+                return times | dict.fromkeys(waiting, cap)
+            else:
+                result.failed.append(peer.name)
                 break
-            is_fitting, reached = receiver.recv()
-            times |= reached
     except EOFError:  # it ran out of tolerances, or failed
         child.join()
-    child.kill()
-    child.join()
-    if child.exitcode == 1:
-        raise RuntimeError(f"The peer {peer.name} failed; its traceback is above.")
+        if child.exitcode:
+            result.failed.append(peer.name)
     return times
 
 
-def _climb(peer: Peer, X: Any, y: Any, optimum: float, gaps: list[float], sender: Any) -> None:
-    warnings.simplefilter("ignore")
+def _climb(peer: Peer, X: Any, y: Any, optimum: Any, gaps: list[float], budget: float, send: Any) -> None:
+    """Tighten the peer's tolerance. Each message says whether a fit is starting, and the seconds to each new gap."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    logging.disable()
     inputs = peer.prepare(X, y)
+    X = plain(X)
     time.sleep(0.15)
     is_far = False
     for tolerance in peer.tolerances:
         if is_far and tolerance != peer.tolerances[-1]:  # one step tighter could not close such a distance
             is_far = False
             continue
-        sender.send((True, {}))
+        send((True, {}))
         began = time.perf_counter()
         fitted = peer.fit(*inputs, tolerance)
         seconds = time.perf_counter() - began
-        sender.send((False, {}))
-        error = abs(peer.objective(X, y, fitted) - optimum) / abs(optimum)
+        send((False, {}))
+        error = np.max(abs(peer.objective(X, y, fitted) / optimum - 1)) if peer.objective else 0
         if reached := [gap for gap in gaps if error <= gap]:
-            seconds = median_seconds(lambda tolerance=tolerance: peer.fit(*inputs, tolerance), seconds)
-            sender.send((False, dict.fromkeys(reached, seconds)))
+            seconds = median_seconds(lambda tolerance=tolerance: peer.fit(*inputs, tolerance), seconds, budget)
+            send((False, dict.fromkeys(reached, seconds)))
             gaps = [gap for gap in gaps if gap not in reached]
         if not gaps:
             return

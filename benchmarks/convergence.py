@@ -17,10 +17,10 @@ from matplotlib.ticker import LogLocator
 import robustsep as rs
 from benchmarks.contest import Peer
 from benchmarks.datasets import Data
-from benchmarks.races.linear import contest
+from benchmarks.peers.linear import contest
 
 LOSSES = ("hinge", "squared_hinge")
-STYLES = [("#0072B2", "o"), ("#D55E00", "s"), ("#009E73", "^"), ("#CC79A7", "D"), ("#E69F00", "v")]
+STYLES = [("#0072B2", "o"), ("#D55E00", "s"), ("#009E73", "^"), ("#CC79A7", "D"), ("#E69F00", "v"), ("#56B4E9", "P")]
 
 
 def main() -> None:
@@ -39,6 +39,7 @@ def main() -> None:
 
 def draw(axes: Any, dataset: str, loss: str, train: Any, test: Any) -> None:
     race = contest("", dataset, loss, "l2")
+    peers = [peer for peer in race.peers if peer.takes(train[0])]
 
     def fit(X: Any, y: Any, tol: float) -> Any:
         return rs.solve("erm", rs.Dataset(X, y), tol=tol, **race.params).w
@@ -46,7 +47,7 @@ def draw(axes: Any, dataset: str, loss: str, train: Any, test: Any) -> None:
     objective = race.peers[0].objective
     optimum = rs.solve("erm", rs.Dataset(*train), tol=1e-8, **race.params).certificate.lower
     ours = Peer("robustsep, certified", fit, objective, [0.5, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5])
-    for peer, (colour, marker) in zip([ours, *race.peers], STYLES):
+    for peer, (colour, marker) in zip([ours, *peers], STYLES):
         points = []
         for tolerance in peer.tolerances:
             seconds, w = min((timed(peer, train, tolerance) for _ in range(3)), key=lambda pair: pair[0])

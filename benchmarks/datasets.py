@@ -1,8 +1,13 @@
-"""The benchmarks' data: public sets from a folder, and seeded generated ones."""
+"""The benchmarks' data: public sets from a folder, cuts of them, and seeded generated ones."""
 
 import functools
+import getpass
 import gzip
+import hashlib
 import lzma
+import os
+import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,112 +16,163 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.datasets import load_svmlight_file
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import normalize
 
-Pair = tuple[Any, Any]
+from benchmarks import generators
+from benchmarks.generators import Pair, Synthetic, encoded, narrow, overlapping, separable, text
+
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # from Debian's dataset-fashion-mnist
+COMMON_WORDS = 1500
+GENERATORS: dict[str, Any] = {"separable": separable, "overlapping": overlapping, "text": text}
 
 # name: file, and the label's column
 TABLES = {
-    "magic04": ("magic04.data", -1),
-    "skin": ("skin.csv", -1),
-    "spambase": ("spambase.csv", -1),
+    "abalone": ("abalone.data", -1),
     "cpu_act": ("cpu_act.csv", -1),
+    "ionosphere": ("ionosphere.csv", -1),
     "letter": ("letter.csv", 0),
+    "leukemia": ("leukemia_golub.csv", -1),
+    "magic04": ("magic04.data", -1),
     "satimage": ("satimage.csv", -1),
     "shuttle": ("shuttle.csv", -1),
+    "skin": ("skin.csv", -1),
+    "sonar": ("sonar.csv", -1),
+    "spambase": ("spambase.csv", -1),
+    "wdbc": ("wdbc.csv", -1),
+    "wine": ("winequality-white.csv", -1),
+}
+REGRESSIONS = ("abalone", "cpu_act", "wine")
+
+STORAGES: dict[str, Any] = {
+    "dense": lambda X: dense(X),
+    "CSR": lambda X: narrow(sp.csr_matrix(X)),
+    "CSC": lambda X: narrow(sp.csr_matrix(X)).tocsc(),
+    "float32": lambda X: dense(X, np.float32),
+    "Fortran": lambda X: dense(X, order="F"),
+    "frame": lambda X: pd.DataFrame(dense(X)),
 }
 
 
-class Data:
-    """`data("magic04")` is (X, y). Two classes are ±1, more are 0, 1, 2, ...
+@dataclass(frozen=True)
+class Cut:
+    """Up to `rows` rows of a set, in a fixed shuffled order. Parts 0 and 1 of a set have no row in common."""
 
-    Tables are standardised unless the name starts with "raw ".
-    "imdb" and "news20" are tf-idf, and cpu_act's target is centred.
+    source: "Recipe"
+    rows: int | None = None
+    part: int | None = None
+    positives: tuple[int, ...] = ()  # if given, these classes are set against the rest
+
+    def __str__(self) -> str:
+        words = [str(self.source)]
+        if self.part is not None:
+            words.append(f"part {self.part}")
+        if self.rows:
+            words.append(f"{self.rows} rows")
+        if self.positives:
+            words.append(f"class {'+'.join(map(str, self.positives))} against the rest")
+        return " ".join(words)
+
+    def chosen(self, count: int) -> Any:
+        """The numbers of its rows, where the set has `count`."""
+        order = np.random.default_rng(0).permutation(count)
+        return (order if self.part is None else order[self.part :: 2])[: self.rows]
+
+    def of(self, X: Any, y: Any) -> Pair:
+        rows = self.chosen(len(y))
+        return X[rows], encoded(np.isin(y[rows], self.positives)) if self.positives else y[rows]
+
+
+Recipe = str | Cut | Synthetic
+
+
+class Data:
+    """`data("magic04")` is (X, y). Two classes are ±1, more are 0, 1, 2, ..., and a regression's target is centred.
+
+    Tables are standardised unless the name starts with "raw ". "imdb" and "news20" are tf-idf, "imdb counts" is raw,
+    and "imdb words" says which of the commonest words occur. "pixels" is Fashion-MNIST, and "fashion" two of its
+    classes. Each set is made once, and kept in the system's temporary folder.
     """
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
-        self.get = functools.lru_cache(maxsize=3)(self._read)
+        self.folder = Path(folder).resolve()
+        self.cache = Path(tempfile.gettempdir(), f"robustsep-benchmarks-{getpass.getuser()}")
+        self.cache.mkdir(exist_ok=True)
+        self.code = Path(__file__).read_bytes() + Path(generators.__file__).read_bytes()
+        self.get = functools.lru_cache(maxsize=3)(self._cached)
 
-    def __call__(self, name: str) -> Pair:
-        return self.get(name)
+    def __call__(self, recipe: Recipe, storage: str = "") -> Pair:
+        X, y = self.get(recipe)
+        return STORAGES[storage](X) if storage else X, y
 
-    def _read(self, name: str) -> Pair:
-        kind, _, shape = name.partition(" ")
+    def _cached(self, recipe: Recipe) -> Pair:
+        key = hashlib.sha256(self.code + f"{self.folder} {recipe!r}".encode()).hexdigest()
+        path = self.cache / f"{key[:20]}.npz"
+        if not path.exists():
+            X, y = self._make(recipe)
+            arrays = {"X": X}
+            if sp.issparse(X):
+                arrays = {"data": X.data, "indices": X.indices, "indptr": X.indptr, "shape": X.shape}
+            draft = path.with_suffix(f".{os.getpid()}.npz")
+            np.savez(draft, y=y, **arrays)
+            draft.replace(path)  # so that another run never sees half a file
+        with np.load(path) as saved:
+            if "X" in saved:
+                return saved["X"], saved["y"]
+            return sp.csr_matrix((saved["data"], saved["indices"], saved["indptr"]), saved["shape"]), saved["y"]
+
+    def _make(self, recipe: Recipe) -> Pair:
+        if isinstance(recipe, Synthetic):
+            return recipe.generate()
+        if isinstance(recipe, Cut):
+            return recipe.of(*self(recipe.source))
+        kind, _, detail = recipe.partition(" ")
         if kind in GENERATORS:
-            return GENERATORS[kind](*map(int, shape.split("x")))
-        if name.removeprefix("raw ") in TABLES:
-            return self._table(name.removeprefix("raw "), standardise=kind != "raw")
-        if name == "fashion":
-            return fashion()
-        if name in ("imdb", "news20"):
-            with lzma.open(self.folder / f"{name}_counts.xz") as file:
-                X, y = load_svmlight_file(file)
-            return narrow(TfidfTransformer().fit_transform(X)), encoded(y)
-        X, y = load_svmlight_file(str(self.folder / name))
+            return GENERATORS[kind](*map(int, detail.split("x")))
+        if recipe.removeprefix("raw ") in TABLES:
+            return self._table(recipe.removeprefix("raw "), standardise=kind != "raw")
+        if kind in ("imdb", "news20"):
+            return self._text(kind, detail)
+        if recipe in ("pixels", "fashion"):
+            return fashion(range(10) if recipe == "pixels" else (0, 6))  # T-shirts and shirts
+        if recipe == "embeddings":
+            with np.load(self.folder / "news20_embeddings.npz") as saved:
+                return saved["X"].astype(float), encoded(saved["y"])
+        X, y = load_svmlight_file(str(self.folder / recipe))
         return narrow(X), encoded(y)
 
     def _table(self, name: str, standardise: bool) -> Pair:
         file, label = TABLES[name]
-        table = pd.read_csv(self.folder / file, header=None if file.endswith(".data") else 0)
+        header = None if file.endswith(".data") else 0
+        table = pd.read_csv(self.folder / file, header=header, sep=";" if name == "wine" else ",")
         y = table.pop(table.columns[label]).to_numpy()
-        X = np.ascontiguousarray(table.to_numpy(float))
-        return (X - X.mean(0)) / X.std(0) if standardise else X, y - y.mean() if name == "cpu_act" else encoded(y)
+        X = dense(pd.get_dummies(table))
+        if standardise:
+            X = (X - X.mean(0)) / np.where(X.std(0) > 0, X.std(0), 1)
+        return X, y - y.mean() if name in REGRESSIONS else encoded(y)
+
+    def _text(self, name: str, form: str) -> Pair:
+        if form == "counts":
+            with lzma.open(self.folder / f"{name}_counts.xz") as file:
+                X, y = load_svmlight_file(file)
+            return narrow(X), encoded(y)
+        X, y = self(f"{name} counts")
+        if form == "words":
+            commonest = np.argsort(-X.getnnz(axis=0), kind="stable")[:COMMON_WORDS]
+            return narrow(X[:, commonest].sign()), y
+        return narrow(TfidfTransformer().fit_transform(X)), y
 
 
-def encoded(y: Any) -> Any:
-    classes, codes = np.unique(y, return_inverse=True)
-    return 2.0 * codes - 1 if len(classes) == 2 else codes
+def dense(X: Any, dtype: Any = float, order: Any = "C") -> Any:
+    return np.asarray(X.toarray() if sp.issparse(X) else X, dtype, order)
 
 
-def narrow(X: Any) -> Any:
-    """CSR with sorted 32-bit indices, which every peer takes."""
-    X = sp.csr_matrix((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
-    X.sort_indices()
-    return X
+def plain(X: Any) -> Any:
+    """The same numbers as CSR if they are stored sparsely, and otherwise as an array of float64."""
+    return X.tocsr() if sp.issparse(X) else dense(X)
 
 
-def fashion() -> Pair:
-    """Fashion-MNIST's T-shirts against its shirts, scaled to [0, 1]."""
+def fashion(classes: Any) -> Pair:
+    """Those classes of Fashion-MNIST, scaled to [0, 1]."""
     images = gzip.decompress((FASHION / "train-images-idx3-ubyte.gz").read_bytes())
     y = np.frombuffer(gzip.decompress((FASHION / "train-labels-idx1-ubyte.gz").read_bytes()), np.uint8, offset=8)
-    chosen = (y == 0) | (y == 6)
+    chosen = np.isin(y, classes)
     return np.frombuffer(images, np.uint8, offset=16).reshape(-1, 784)[chosen] / 255, encoded(y[chosen])
-
-
-def separable(n: int, p: int, seed: int = 0) -> Pair:
-    """Gaussian points, pushed apart from an oblique plane."""
-    rng = np.random.default_rng(seed)
-    X, normal = rng.normal(size=(n, p)), normalize(rng.normal(size=(1, p)))[0]
-    y = np.sign(X @ normal - 0.2)
-    return X + 0.05 * np.outer(y, normal), y
-
-
-def overlapping(n: int, p: int, seed: int = 0) -> Pair:
-    """Correlated features, and labels with noise."""
-    rng = np.random.default_rng(seed)
-    X = rng.normal(size=(n, p)) @ (np.eye(p) + rng.normal(size=(p, p)) * 1.5 / np.sqrt(p))
-    X /= X.std(0)
-    score = X @ rng.normal(size=p)
-    return X, np.sign(score / score.std() + 0.5 * rng.normal(size=n) - 0.2)
-
-
-def text(n: int, p: int, words: int = 92, seed: int = 0) -> Pair:
-    """Documents on 40 topics with Zipf word counts, as tf-idf. "text 677399x47236" has RCV1's 50M non-zeros."""
-    rng = np.random.default_rng(seed)
-    lengths = np.maximum(rng.lognormal(np.log(words) - 0.3, 0.6, n).astype(int), 5)
-    frequency = np.cumsum(1 / (np.arange(p) + 20.0))
-    word = np.searchsorted(frequency, rng.random(lengths.sum()) * frequency[-1]).astype(np.int32)
-    topic = rng.integers(40, size=n)
-    bands = np.array_split(np.arange(p, dtype=np.int32), 8)
-    vocabulary = np.array([np.concatenate([rng.permutation(band) for band in bands]) for _ in range(40)])
-    is_topical = rng.random(len(word)) < 0.3
-    word[is_topical] = vocabulary[np.repeat(topic.astype(np.int8), lengths)[is_topical], word[is_topical]]
-    counts = sp.csr_matrix((np.ones(len(word)), word, np.r_[0, np.cumsum(lengths)]), (n, p))
-    counts.sum_duplicates()
-    y = np.where((topic % 2 == 1) != (rng.random(n) < 0.01), 1.0, -1.0)
-    return narrow(TfidfTransformer(sublinear_tf=True).fit(counts).transform(counts, copy=False)), y
-
-
-GENERATORS: dict[str, Any] = {"separable": separable, "overlapping": overlapping, "text": text}

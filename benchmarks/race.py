@@ -1,19 +1,18 @@
-"""Race robustsep against its peers and print the table of docs/speed.md.
+"""Race robustsep against its peers on the sets that release 0.1.0 was measured on.
 
 python -m benchmarks.race DATA_FOLDER [--only REGEX] [--quick]
 """
 
 import argparse
-import importlib
 import math
-import pkgutil
 import re
 import statistics
 import sys
 
-from benchmarks import races
 from benchmarks.contest import GAPS, Contest, Result, run_contest
 from benchmarks.datasets import Data
+from benchmarks.peers import linear
+from benchmarks.suites import classic
 
 
 def main() -> None:
@@ -23,19 +22,16 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="race to a gap of 1e-4 only")
     arguments = parser.parse_args()
     data, gaps = Data(arguments.folder), GAPS[:1] if arguments.quick else GAPS
-    modules = [importlib.import_module(f"{races.__name__}.{m.name}") for m in pkgutil.iter_modules(races.__path__)]
     rows: dict[str, list[tuple[Contest, Result]]] = {}
     columns = "".join(f" ours at {gap:.0e} | fastest peer | ratio |" for gap in gaps)
     print(f"| work | data |{columns}\n|{' --- |' * (2 + 3 * len(gaps))}")
-    for contest in (contest for module in modules for contest in module.contests(data)):
+    for contest in classic.contests(data):
         if re.search(arguments.only, f"{contest.row} {contest.dataset} {contest.label}"):
+            linear.load(contest, *data(contest.dataset))
             result = run_contest(contest, *data(contest.dataset), gaps)
             rows.setdefault(contest.row, []).append((contest, result))
             cells = " | ".join(_cells(result, gap) for gap in gaps)
-            print(
-                f"| {contest.row} | {', '.join(filter(None, [contest.dataset, contest.label]))} | {cells} |",
-                flush=True,
-            )
+            print(f"| {contest.row} | {contest.name} | {cells} |", flush=True)
             print("   ", result, file=sys.stderr, flush=True)
     columns = "".join(f" mean ratio at {gap:.0e} | least |" for gap in gaps)
     print(f"\n| work |{columns} against one peer | cost of a free b |\n|{' --- |' * (3 + 2 * len(gaps))}")

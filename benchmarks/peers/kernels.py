@@ -1,23 +1,17 @@
 """The kernel SVM and kernel SVR against scikit-learn-intelex and LIBSVM."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 
 from benchmarks.contest import Contest, Peer
-from benchmarks.datasets import Data
-from robustsep.data.arrays import dense
+from benchmarks.datasets import Recipe, dense
+from benchmarks.peers.linear import few_rows
 
 TOLERANCES = (3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6)
 CACHE_MB = 2000  # four times our default
-SETTINGS: dict[str, dict[str, float]] = {
-    "magic04": {"C": 10, "gamma": 0.1},
-    "a9a": {"C": 1, "gamma": 0.05},
-    "fashion": {"C": 10, "gamma": 0.01},
-    "cpu_act": {"C": 100, "gamma": 0.05, "epsilon": 1},
-}
 
 
 def objective(C: float, gamma: float, epsilon: float | None = None) -> Callable[[Any, Any, Any], float]:
@@ -47,18 +41,14 @@ def peer(name: str, params: dict[str, Any]) -> Peer:
 
     def prepare(X: Any, y: Any) -> Any:
         X = dense(X)
-        fit(X[:: len(X) // 200], y[:: len(X) // 200], 0.1)  # loads the library
+        fit(*few_rows(X, y), 0.1)  # loads the library
         return X, y
 
     return Peer(name, fit, objective(**params), TOLERANCES, prepare)
 
 
-def contest(dataset: str, params: dict[str, Any]) -> Contest:
+def contest(row: str, dataset: Recipe, params: dict[str, Any]) -> Contest:
     formulation = "kernel_svr" if "epsilon" in params else "kernel_svm"
     label = ", ".join(f"{name} {value:g}" for name, value in params.items())
     peers = [peer("intelex", params), peer("LIBSVM", params)]
-    return Contest("kernel", dataset, formulation, params, peers, label, cap=20, named_peer="LIBSVM")
-
-
-def contests(data: Data) -> Iterator[Contest]:
-    return (contest(dataset, params) for dataset, params in SETTINGS.items())
+    return Contest(row, dataset, formulation, params, peers, label, cap=20, named_peer="LIBSVM")

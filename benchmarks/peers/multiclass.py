@@ -1,26 +1,28 @@
 """Many classes: Crammer-Singer and multinomial against specialised solvers, the nuclear norm against SCS."""
 
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.special import logsumexp
 
 import robustsep as rs
 from benchmarks.contest import Contest, Peer
-from benchmarks.datasets import Data
+from benchmarks.datasets import Recipe
+from benchmarks.peers.linear import few_rows, is_dense, rows_of
 
 FINE = [step * 10.0**-digits for digits in range(1, 11) for step in (1, 0.3)]
-MULTINOMIAL_PEERS = {  # the likely winner first, so that the others can be stopped early
-    "letter": (
-        "intelex newton-cg",
-        "intelex lbfgs",
-        "scikit-learn newton-cg",
-        "scikit-learn newton-cholesky",
-        "scikit-learn lbfgs",
-    ),
-    "news20": ("scikit-learn sag", "scikit-learn saga", "scikit-learn newton-cg", "scikit-learn lbfgs"),
+# Those that take the multinomial loss, and on what data. Likely winners come first, since they set the others' limit.
+MULTINOMIAL_SOLVERS: dict[str, Callable[[Any], bool]] = {
+    "intelex newton-cg": is_dense,
+    "intelex lbfgs": is_dense,
+    "scikit-learn sag": sp.issparse,
+    "scikit-learn saga": sp.issparse,
+    "scikit-learn newton-cg": lambda X: True,
+    "scikit-learn lbfgs": lambda X: True,
+    "scikit-learn newton-cholesky": lambda X: X.shape[1] <= 200,
 }
 
 
@@ -39,7 +41,6 @@ def objective(loss: str, C: float, penalty: str = "l2") -> Callable[[Any, Any, A
 
 def liblinear(C: float) -> Peer:
     def prepare(X: Any, y: Any) -> Any:
-        import scipy.sparse as sp
         from liblinear.liblinear import problem
 
         return problem(y.astype(float), sp.csr_matrix(X)), None
@@ -59,14 +60,25 @@ def logistic_regression(C: float, name: str) -> Peer:
     module = {"scikit-learn": "sklearn", "intelex": "sklearnex"}[library] + ".linear_model"
 
     def prepare(X: Any, y: Any) -> Any:
-        importlib.import_module(module)
+        fit(*few_rows(X, y), 1.0)
         return X, y
 
     def fit(X: Any, y: Any, tolerance: float) -> Any:
         settings = {"C": C, "solver": solver, "tol": tolerance, "max_iter": 10_000, "fit_intercept": False}
         return importlib.import_module(module).LogisticRegression(**settings).fit(X, y).coef_, 0.0
 
-    return Peer(name, fit, objective("multinomial", C), FINE, prepare)
+    return Peer(name, fit, objective("multinomial", C), FINE, prepare, MULTINOMIAL_SOLVERS[name])
+
+
+def cyanure(C: float) -> Peer:
+    def fit(X: Any, y: Any, tolerance: float) -> Any:
+        from cyanure.estimators import Classifier
+
+        settings = {"tol": tolerance, "max_iter": 10_000, "fit_intercept": False, "verbose": False}
+        model = Classifier(loss="logistic", lambda_1=1 / (C * len(y)), **settings)
+        return model.fit(rows_of(X), y).coef_.T, 0.0
+
+    return Peer("cyanure", fit, objective("multinomial", C))
 
 
 def scs(loss: str, C: float) -> Peer:
@@ -78,15 +90,13 @@ def scs(loss: str, C: float) -> Peer:
     return Peer("SCS", fit, objective(loss, C, "nuclear"), (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8))
 
 
-def contests(data: Data) -> Iterator[Contest]:
+def contest(row: str, dataset: Recipe, loss: str, C: float = 1.0, penalty: str = "l2", **more: Any) -> Contest:
     """Snap ML is absent because it fits one class against the rest, which is another problem."""
-    C = 1.0
-    for name, rivals in MULTINOMIAL_PEERS.items():
-        multinomial = [logistic_regression(C, rival) for rival in rivals]
-        for loss, peers in (("crammer_singer", [liblinear(C)]), ("multinomial", multinomial)):
-            params = {"C": C, "loss": loss, "intercept": False}
-            yield Contest("multi-class", name, "multiclass", params, peers, loss, cap=10)
-    for name in ("dna", "satimage"):
-        for loss in ("crammer_singer", "multinomial"):
-            params = {"C": C, "loss": loss, "penalty": "nuclear"}
-            yield Contest("nuclear norm", name, "multiclass", params, [scs(loss, C)], loss, cap=15, lead=25)
+    params = {"C": C, "loss": loss, "penalty": penalty}
+    more = {"label": loss} | more
+    if penalty == "nuclear":
+        return Contest(row, dataset, "multiclass", params, [scs(loss, C)], cap=15, lead=25, **more)
+    peers = [liblinear(C)]
+    if loss == "multinomial":
+        peers = [*(logistic_regression(C, name) for name in MULTINOMIAL_SOLVERS), cyanure(C)]
+    return Contest(row, dataset, "multiclass", params | {"intercept": False}, peers, cap=10, **more)

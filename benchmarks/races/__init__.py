@@ -1,1 +1,0 @@
-"""The contests. Each module has `contests(data)`, which yields Contest records."""

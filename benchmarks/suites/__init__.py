@@ -1,0 +1,1 @@
+"""Lists of problems to race or to time."""
