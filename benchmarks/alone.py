@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 import robustsep as rs
 from benchmarks.contest import Contest
 from benchmarks.datasets import Data
-from benchmarks.processes import child_process
+from benchmarks.processes import child_process, let_blas_settle
 
 
 class Case(NamedTuple):
@@ -61,9 +61,10 @@ class Stopwatch(event.Listener):
         signal.setitimer(signal.ITIMER_PROF if self.is_cpu else signal.ITIMER_REAL, seconds)
 
     def time(self, work: Callable[..., Any], tol: float) -> Timing:
-        """The median of up to five runs, leaving out any that compiled or imported something."""
+        """The median of up to five runs, leaving out up to three that compiled or imported something."""
         clock = cpu_seconds if self.is_cpu else time.perf_counter
         times: list[float] = []
+        warm_ups = 0
         while len(times) < 5 and sum(times) < self.budget:
             self.has_compiled = False
             modules = len(sys.modules)
@@ -75,7 +76,9 @@ class Stopwatch(event.Listener):
                 finally:
                     seconds = clock() - began
                     self.set_alarm(0)
-            if not self.has_compiled and len(sys.modules) == modules:
+            if (self.has_compiled or len(sys.modules) > modules) and warm_ups < 3:
+                warm_ups += 1
+            else:
                 times.append(seconds)
         return Timing(statistics.median(times), answer.status, float(answer.gap))
 
@@ -100,7 +103,7 @@ def _time_all(data: Data, cases: Sequence[Case], stopwatch: Stopwatch, send: Any
     if stopwatch.is_cpu:
         os.environ["OMP_NUM_THREADS"] = "1"
         threadpool_limits(1)
-        time.sleep(0.3)  # that starts BLAS's threads anew after the fork, and they spin for a while
+        let_blas_settle()
     for contest, tol in cases:
         try:
             send(stopwatch.time(contest.entry(contest, *data(contest.dataset, contest.storage)), tol))

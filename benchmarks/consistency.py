@@ -12,6 +12,7 @@ import robustsep as rs
 from benchmarks.contest import MAX_SECONDS, Answer, Contest, Peer, certified, median_seconds, solving
 from benchmarks.datasets import STORAGES, Data
 from benchmarks.generators import Synthetic
+from benchmarks.processes import let_blas_settle
 from benchmarks.suites.formulations import posed, varied
 from benchmarks.suites.halves import Half
 from benchmarks.targets import GAP, Score
@@ -64,6 +65,7 @@ def _certified_objective(X: Any, y: Any, answer: Answer) -> float:
 def _seconds(contest: Contest, X: Any, y: Any, budget: float) -> float:
     work = solving(contest, X, y)
     certified(work, tol=GAP, time_limit=MAX_SECONDS)
+    let_blas_settle()
     return median_seconds(lambda: certified(work, tol=GAP), budget=budget)
 
 

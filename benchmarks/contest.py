@@ -18,7 +18,7 @@ import numpy as np
 
 import robustsep as rs
 from benchmarks.datasets import Recipe, plain
-from benchmarks.processes import child_process
+from benchmarks.processes import child_process, let_blas_settle
 
 GAPS = (1e-4, 1e-6)
 MAX_SECONDS = 120.0  # for our untimed solve that finds the optimum, and for whatever a peer does untimed
@@ -126,7 +126,7 @@ def run_contest(contest: Contest, X: Any, y: Any, gaps: Sequence[float] = GAPS, 
     result = Result()
     work = contest.entry(contest, X, y)
     optimum = certified(work, tol=min(gaps) / 3, time_limit=MAX_SECONDS).objective
-    time.sleep(0.3)  # after a fork, BLAS starts new threads, which spin for a while and take a core
+    let_blas_settle()
     for gap in gaps:
         result.ours[gap] = median_seconds(lambda gap=gap: certified(work, tol=gap), budget=budget)
     if contest.params.get("intercept") is False:

@@ -4,9 +4,15 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
+
+
+def let_blas_settle() -> None:
+    """Wait after a fork, when BLAS starts new threads, which spin for a while and take a core."""
+    time.sleep(0.3)
 
 
 @contextlib.contextmanager
