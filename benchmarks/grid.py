@@ -39,6 +39,7 @@ TARGETS = dict.fromkeys(FOURFOLD, Target("mean 4", mean=4)) | {
 MEASURES = {STORAGE: consistency.storage_scores, GROWTH: consistency.growth_scores}
 METHOD_STRIDE = 5  # one in so many of the single solves is also raced against the named methods
 QUICK_RACES = 2  # for each row
+SLOW_ROWS = ("cross-validation", "other losses and penalties", METHOD)  # which get one
 MAX_QUICK_ENTRIES = 2_000_000
 
 
@@ -55,9 +56,10 @@ def sample(data: Data, every: list[Contest]) -> Iterator[Contest]:
     for contest in every:
         rows[contest.row].append(contest)
     rng = np.random.default_rng(0)
-    for own in rows.values():
+    for row, own in rows.items():
         small = [contest for contest in own if data(contest.dataset)[0].size <= MAX_QUICK_ENTRIES] or own[:1]
-        yield from (small[index] for index in rng.permutation(len(small))[:QUICK_RACES])
+        count = 1 if row in SLOW_ROWS else QUICK_RACES
+        yield from (small[index] for index in rng.permutation(len(small))[:count])
 
 
 def scores(data: Data, chosen: list[Contest], budget: float) -> Iterator[Score]:

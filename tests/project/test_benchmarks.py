@@ -31,10 +31,7 @@ def sources_of(half):
     sources = {}
     for contest in halves.contests(lambda *_: stand_in, half):
         cut = contest.dataset if isinstance(contest.dataset, Cut) else Cut(contest.dataset)
-        if isinstance(cut.source, Synthetic):
-            source = cut.source.seed
-        else:
-            source = cut.source.removeprefix("raw ").split()[0]
+        source = cut.source.seed if isinstance(cut.source, Synthetic) else cut.source.removeprefix("raw ").split()[0]
         sources.setdefault(source, np.zeros(100_000, bool))[cut.chosen(100_000)] = True
     return sources
 
