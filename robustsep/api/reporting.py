@@ -3,6 +3,9 @@
 import copy
 import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from robustsep.api.solution import AccuracyWarning, Solution
@@ -15,6 +18,8 @@ from robustsep.results.fitted import model_from
 from robustsep.results.radius import radius_of
 from robustsep.results.witnesses import common_point, hull_points
 from robustsep.solvers.run import Run
+
+_is_quiet = ContextVar("is_quiet", default=False)
 
 
 def solution_from(problem: Problem, certificate: Certificate, solver: str, method: str, run: Run) -> Solution:
@@ -43,10 +48,22 @@ def solution_from(problem: Problem, certificate: Certificate, solver: str, metho
     )
 
 
+@contextmanager
+def without_accuracy_warnings() -> Iterator[None]:
+    """For a caller that reports inaccurate fits itself. Unlike a warning filter, it holds for this thread alone."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
+
+
 def warn_of_shortfall(solution: Solution) -> None:
     """Warn the caller of `solve` if the answer, or its plane in floats, is not within tol."""
     name, certificate = solution.formulation, solution.certificate
     if solution.status is Status.INACCURATE:
+        if _is_quiet.get():
+            return
         bounds = f"the optimum lies between {certificate.lower:.9g} and {certificate.upper:.9g}"
         reasons = " ".join([*solution.notes, *certificate.notes, *certificate.faults])
         warnings.warn(f"{name} is inaccurate: {bounds}. {reasons}", AccuracyWarning, stacklevel=3)

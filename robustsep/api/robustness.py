@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.api.own_sets import sets_for
 from robustsep.api.solution import Solution
-from robustsep.data.arrays import Array, Matrix, as_numbers, dense, in_order
+from robustsep.data.arrays import Array, Matrix, as_numbers, dense, in_order, is_frame
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, listing
 from robustsep.files.data.model_data import model_data
@@ -20,7 +21,7 @@ def robustness(
     X: Any,
     y: Any = None,
     *,
-    uncertainty: str = "box",
+    uncertainty: str | None = None,
     rho: Any = None,
     rho_below: Any = None,
     rho_above: Any = None,
@@ -28,14 +29,15 @@ def robustness(
     """The multiple of its error bars at which each row's prediction flips, for a fitted linear classifier.
 
     `model` is a Solution, or an estimator with `coef_`, `intercept_` and `classes_`. `X` may be a Dataset,
-    whose labels, weights and error bars are then used. With no error bars rho is 1, so radii are in the units of X.
+    whose labels, weights and error bars are then used. What is not given is as the model was trained;
+    failing that the sets are boxes of 1, so that radii are in the units of X.
     """
-    data = model_data(model, X, y)
+    # worst_case reads the rows later, so an array needs a Dataset's checksum.
+    data = model_data(model, X if isinstance(X, Dataset) or is_frame(X) else Dataset(X), y)
     W, b, classes = _planes_of(model, data)
-    if rho is None and rho_below is None and rho_above is None:
-        bars: dict[str, Any] = data.error_bars() or {"rho": 1.0}
-        rho, rho_below, rho_above = map(bars.get, ("rho", "rho_below", "rho_above"))
-    sets = uncertainty_named(uncertainty, data.X.shape, rho, rho_below, rho_above)
+    sizes = sets_for(model, data, uncertainty, rho=rho, rho_below=rho_below, rho_above=rho_above)
+    shape = sizes.pop("uncertainty")
+    sets = uncertainty_named(shape, data.X.shape, **sizes)
     with using_threads():
         scores = LinearModel(W, b).scores(data.X)
     if len(W) == 1:  # the negative class scores 0, and wins a tie
@@ -43,7 +45,7 @@ def robustness(
     winner = scores.argmax(axis=1)
     radius, rival = _radii(W, scores, winner, sets)
     correct = None if data.y is None else _correct(data.y, classes, winner)
-    return Robustness(radius, classes[winner], correct, uncertainty, data, sets, W, winner, rival)
+    return Robustness(radius, classes[winner], correct, shape, data, sets, W, winner, rival)
 
 
 def _radii(W: Array, scores: Array, winner: Array, sets: Uncertainty) -> tuple[Array, Array]:

@@ -36,3 +36,10 @@ def _least_mean(margins: Array, caps: Array) -> float:
     weights = np.diff(np.minimum(np.cumsum(caps[order]), 1), prepend=0)
     least = margins[order[0]]  # taken out first, since the weights add up to 1 only within rounding
     return float(least + weights @ (margins[order] - least))
+
+
+def centred(problem: Problem, point: Point) -> Point:
+    """The point with the b that suits its w, if it is a hull problem's."""
+    if not isinstance(problem.structure, Hull) or not problem.structure.intercept:
+        return point
+    return Point(point.w, midway(problem, rows_of(problem.data.X).dot(point.w))[0], point.alpha)

@@ -1,5 +1,6 @@
 """Turn what callers pass into validated, read-only arrays, copying only where the layout demands it."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -26,6 +27,26 @@ def read_only(array: Array) -> Array:
 def is_frame(X: Any) -> bool:
     """Whether X is a data frame of pandas, Polars or Dask, or an Arrow table."""
     return hasattr(type(X), "columns")
+
+
+def frozen(value: Any) -> Any:
+    """An array or a sparse matrix whose entries cannot be edited in place. Anything else as it is."""
+    if isinstance(value, np.ndarray) and value.flags.writeable:
+        return read_only(value)
+    if sp.issparse(value) and value.data.flags.writeable:
+        value = copy.copy(value)
+        value.data = read_only(value.data)
+    return value
+
+
+class ReadOnlyArrays:
+    """A base for frozen dataclasses, which keeps their arrays frozen too, in copies and pickles as well."""
+
+    def __post_init__(self) -> None:
+        self.__setstate__(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: frozen(value) for name, value in state.items()})
 
 
 def checksum(X: Matrix) -> int:

@@ -90,7 +90,7 @@ class RemoteMatrix:
             recipes = (self.blocks[k].then(function, shares[k]) for k in waiting[first : first + count])
             tasks = [dask.delayed(make, traverse=False)(*chunks) for make, chunks in recipes]
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-                results = dask.compute(*tasks, num_workers=threads)
+                results = dask.compute(*tasks, **_worker_limit(tasks, threads))
             yield from results
 
     def shares(self, per_row: Sequence[Any]) -> dict[int, Sequence[Any]]:
@@ -162,6 +162,16 @@ class RemoteMatrix:
 def _visit(make: Callable[..., Any], function: Callable[..., Any], share: Sequence[Any], *chunks: Any) -> Any:
     with np.errstate(all="ignore"):  # as in the solvers and the checker, which judge what comes back
         return function(make(*chunks), *share)
+
+
+def _worker_limit(tasks: list[Any], threads: int | None) -> dict[str, Any]:
+    """Only Dask's own pools take a number of workers. An executor or a cluster has its own."""
+    import dask
+    import dask.multiprocessing
+    import dask.threaded
+
+    is_own_pool = dask.base.get_scheduler(collections=tasks) in (dask.threaded.get, dask.multiprocessing.get)
+    return {"num_workers": threads} if is_own_pool else {}
 
 
 def _parallel_tasks(threads: int | None) -> int:

@@ -1,5 +1,6 @@
 """What the estimators share: validation as scikit-learn expects it, the calls to `solve`, and prediction."""
 
+import copy
 import inspect
 from dataclasses import replace
 from typing import Any, Self
@@ -9,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robustsep.api.solution import Solution
-from robustsep.data.arrays import Array, as_matrix, column_names
+from robustsep.data.arrays import Array, as_matrix, column_names, frozen
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
 from robustsep.data.remote import RemoteMatrix, is_dask, needs_memory
@@ -17,13 +18,16 @@ from robustsep.data.targets import with_class_codes
 from robustsep.data.tasks import Task
 from robustsep.estimators.advice import refuse_names, refuse_values
 from robustsep.estimators.parts import solved_parts
+from robustsep.estimators.pickling import LEFT_OUT, LEFT_OUT_OF_PLANES, expanded, reduced
 from robustsep.formulations.catalogue import lookup
-from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.formulation import Formulation, names_by_row
 from robustsep.operators.threads import using_threads
-from robustsep.results.ensembles import Ensemble, gathered, joined
+from robustsep.results.ensembles import Ensemble, KernelEnsemble, gathered, joined
 from robustsep.results.fitted import NoModelError
 from robustsep.results.schemes import Part, class_scores, combined, packed, parts_of, winners
 from robustsep.results.splitting import is_precomputed
+from robustsep.results.statement import Statement
+from robustsep.results.withheld import withholding
 
 
 class Estimator(BaseEstimator):
@@ -49,18 +53,18 @@ class Estimator(BaseEstimator):
     @property
     def coef_(self) -> Array:
         check_is_fitted(self)
-        return self._per_score(self.model_.w)
+        return frozen(self._per_score(self.model_.w))
 
     @property
     def intercept_(self) -> Array:
         check_is_fitted(self)
-        return self._per_score(self.model_.b)
+        return frozen(self._per_score(self.model_.b))
 
     @property
     def dual_coef_(self) -> Array:
         """The signed multipliers of the rows in `support_`, with a row for each output."""
         check_is_fitted(self)
-        return self._per_score(self._multipliers.T.toarray())
+        return frozen(self._per_score(self._multipliers.T.toarray()))
 
     def _per_score(self, values: Array) -> Array:
         return values
@@ -90,22 +94,55 @@ class Estimator(BaseEstimator):
             if solution.model is None:
                 where = f"{formulation.name} {part.name}".strip()
                 raise NoModelError(f"{where} has no model ({solution.status}). {' '.join(solution.notes)}")
-            solutions[part.name] = replace(solution, data=None)  # a pickled model must not carry the data
+            solutions[part.name] = replace(solution, data=None)
             rows.append(part.rows)
             multipliers += _signed_multipliers(solution, part)
         self.solutions_: list[Solution] = list(solutions.values())
         self.certificate_ = combined({name: solution.certificate for name, solution in solutions.items()})
         codes = None if classes is None else data.y
-        self.support_, self._multipliers = gathered(multipliers, codes)
+        model = joined([solution.model for solution in self.solutions_], rows, data.p, codes)
+        if isinstance(model, KernelEnsemble):
+            self.support_, self._multipliers = model.support, model.coefficients
+        else:
+            self.support_, self._multipliers = gathered(multipliers, codes)
         if classes is not None:
             self.classes_, self.scheme_ = classes, self._scheme()
             self.n_support_ = np.bincount(data.y[self.support_], minlength=len(classes))
         self.given_to_fit_ = tuple(name for name, value in given.items() if value is not None)
-        self._keep(data)
-        self.model_ = joined([solution.model for solution in self.solutions_], rows, data.p, codes)
+        kept = withholding(params, names_by_row(params, formulation.per_row, data.n))
+        self.problem_ = Statement(formulation.name, kept, self.solutions_[0].task, data.n)
+        self._keep(data, model)
+        self.model_ = model
+        self._freeze()
         return self
 
-    def _keep(self, data: Dataset) -> None:
+    def _freeze(self) -> None:
+        """An edit in place would change the predictions and leave the certificate standing."""
+        fitted = {name: value for name, value in vars(self).items() if name.endswith("_") or name == "_multipliers"}
+        self.__dict__.update({name: frozen(value) for name, value in fitted.items()})
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return reduced(state) if "model_" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(expanded(state) if "model_" in state else state)
+        self._freeze()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A copy, unlike a pickle, keeps everything."""
+        other = object.__new__(type(self))
+        other.__dict__.update(copy.deepcopy(vars(self), memo))
+        other._freeze()
+        return other
+
+    def __getattr__(self, name: str) -> Any:
+        if name in LEFT_OUT + LEFT_OUT_OF_PLANES and "model_" in vars(self):
+            what = "solutions_" if name in LEFT_OUT else "support_ or dual_coef_"
+            raise AttributeError(f"A pickled {type(self).__name__} does not keep {what}. Read it before pickling.")
+        return object.__getattribute__(self, name)  # raises the error that the first attempt did
+
+    def _keep(self, data: Dataset, model: Ensemble) -> None:
         """Store whatever else is wanted of the training data."""
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
@@ -174,7 +211,7 @@ class Classifier(ClassifierMixin, Estimator):
         if self.scheme_ != "ovo":
             return super().dual_coef_
         count = len(self.classes_)
-        return packed(self._multipliers, np.repeat(np.arange(count), self.n_support_), count).T
+        return frozen(packed(self._multipliers, np.repeat(np.arange(count), self.n_support_), count).T)
 
     def _per_score(self, values: Array) -> Array:
         return np.diff(values, axis=0) if len(values) == 2 else values  # two classes, solved jointly

@@ -9,6 +9,7 @@ from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.estimators.base import Classifier, Estimator, Regressor
 from robustsep.modelling.kernels import kernel_named
+from robustsep.results.ensembles import Ensemble, KernelEnsemble
 from robustsep.results.fitted import least_inside
 from robustsep.results.splitting import is_precomputed
 
@@ -24,9 +25,12 @@ class KernelEstimator(Estimator):
         gamma = kernel_named(data, self.kernel, self.gamma, self.degree, self.coef0).gamma
         return super()._params(data, gamma=gamma, **given)
 
-    def _keep(self, data: Dataset) -> None:
-        self.gamma_ = self.solutions_[0].params["gamma"]
-        self.support_vectors_ = np.empty((0, 0)) if is_precomputed(vars(self)) else data.X[self.support_]
+    def _keep(self, data: Dataset, model: Ensemble) -> None:
+        self.gamma_ = self.problem_.params["gamma"]
+        if is_precomputed(vars(self)):
+            self.support_vectors_ = np.empty((0, 0))
+        else:
+            self.support_vectors_ = model.vectors if isinstance(model, KernelEnsemble) else data.X[self.support_]
 
 
 class KernelClassifier(KernelEstimator, Classifier):

@@ -199,7 +199,7 @@ def _tested(gram: Gram) -> Gram:
     if abs(K[i, j] - K[j, i]) > 16 * SINGLE_PRECISION * largest:
         raise InputError(
             f"The kernel is not symmetric, so not positive semidefinite: K[{i}, {j}] is {K[i, j]:.9g} and "
-            f"K[{j}, {i}] is {K[j, i]:.9g}."
+            f"K[{j}, {i}] is {K[j, i]:.9g}. If that is only rounding, use (K + K.T) / 2."
         )
     K = (K + K.T) / 2
     noise, raised = 16 * n * 2.0**-53 * largest, K.copy()
@@ -210,7 +210,9 @@ def _tested(gram: Gram) -> Gram:
     if -least > SINGLE_PRECISION * largest * math.sqrt(squared_norms(K / largest).sum()):
         raise InputError(
             f"The kernel is not positive semidefinite: its matrix has the eigenvalue {least:.3g}, more than "
-            "rounding explains. No feature space has these inner products, and the problem is not convex."
+            "rounding explains. No feature space has these inner products, and the problem is not convex. "
+            "If it was written to a file with few digits, write it again with 17, or add "
+            f"{1.01 * abs(least):.3g} to its diagonal: K + {1.01 * abs(least):.3g} * np.eye(len(K)) is semidefinite."
         )
     K.flat[:: n + 1] += abs(least)
     return Gram(gram.kernel, gram.X, K, noise, abs(least) / largest)

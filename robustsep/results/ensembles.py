@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from robustsep.checker.kernel.sums import ROWS_AT_ONCE, spans
 from robustsep.checker.kernel.tiles import Products
-from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.data.arrays import Array, Matrix, ReadOnlyArrays, dense
 from robustsep.modelling.kernels import Kernel
 from robustsep.operators.threads import parallel_map
 from robustsep.results.fitted import KernelModel, LinearModel, NoModelError
@@ -18,7 +18,7 @@ TILE = 256
 
 
 @dataclass(frozen=True, eq=False)
-class KernelEnsemble:
+class KernelEnsemble(ReadOnlyArrays):
     """f(x) = Σ coefficientsⱼ k(vectorsⱼ, x) + b. The outputs share each kernel value.
 
     `coefficients` is sparse, with a row for each vector and a column for each output. `support` says which
@@ -50,7 +50,8 @@ class KernelEnsemble:
             return sums
         values: Any = self.kernel
         own, partners = X.__getitem__, self.vectors.__getitem__
-        if self.kernel.is_formula and self.kernel.coef0 >= 0:  # another library's may be negative
+        is_ours = self.kernel.coef0 >= 0 and 1 <= self.kernel.degree <= 100  # another library's may be anything
+        if self.kernel.is_formula and is_ours:
             tiles = Products(self.kernel, X, self.vectors)
             if not tiles.is_far.any():
                 own, partners, values = tiles.own, tiles.partners, tiles.values
@@ -112,6 +113,8 @@ def gathered(outputs: Sequence[tuple[Array, Array]], groups: Array | None) -> tu
     rows, values = zip(*outputs)
     support, places = np.unique(np.concatenate(rows), return_inverse=True)
     starts = np.cumsum([0, *map(len, rows)])
+    if starts[-1] < 2**31:  # SciPy would keep the wider indices
+        places, starts = places.astype(np.int32), starts.astype(np.int32)
     matrix = sp.csc_array((np.concatenate(values), places, starts), (len(support), len(rows))).tocsr()
     if groups is None:
         return support, matrix

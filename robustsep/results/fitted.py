@@ -7,7 +7,7 @@ import numpy as np
 
 from robustsep.checker.kernel.sums import kernel_sums
 from robustsep.checker.point import Point
-from robustsep.data.arrays import Array, Matrix
+from robustsep.data.arrays import Array, Matrix, ReadOnlyArrays
 from robustsep.data.remote import RemoteMatrix
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
@@ -37,7 +37,7 @@ class Model(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class LinearModel:
+class LinearModel(ReadOnlyArrays):
     """f(x) = wᵀx + b. With many classes, w has a row and b an entry for each."""
 
     w: Array
@@ -52,7 +52,7 @@ class LinearModel:
 
 
 @dataclass(frozen=True, eq=False)
-class KernelModel:
+class KernelModel(ReadOnlyArrays):
     """f(x) = Σ dual_coefⱼ k(support_vectorsⱼ, x) + b. `support` says which of the caller's rows those are.
 
     A precomputed kernel needs no support vectors: new rows come as kernel values against the training rows.

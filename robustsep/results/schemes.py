@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.checker.certificate import Certificate
-from robustsep.data.arrays import Array, Matrix
+from robustsep.data.arrays import LARGEST_VALUE, Array, Matrix
 from robustsep.data.dataset import Dataset
 from robustsep.results.splitting import rows_of_data
 
@@ -55,7 +55,7 @@ def class_scores(scores: Array, scheme: str, count: int) -> Array:
     if scheme != "ovo":
         return scores
     votes, confidence = np.zeros((2, count, len(scores)))
-    for (i, j), score in zip(pairs(count), np.ascontiguousarray(scores.T)):
+    for (i, j), score in zip(pairs(count), np.ascontiguousarray(scores.T).clip(-LARGEST_VALUE, LARGEST_VALUE)):
         votes[i] += score > 0
         votes[j] += score <= 0
         confidence[i] += score
@@ -123,6 +123,7 @@ def combined(parts: Mapping[str, Certificate]) -> Certificate:
         ),
         exact=all(c.exact for c in certificates),
         backward_error=max((c.backward_error for c in certificates if c.backward_error), default=None),
+        model_gap=max((c.model_gap for c in certificates if c.model_gap is not None), default=None),
         parts=parts,
     )
 

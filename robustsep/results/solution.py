@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from robustsep.checker.certificate import Certificate, Status
-from robustsep.data.arrays import Array, in_order
+from robustsep.data.arrays import Array, ReadOnlyArrays, in_order
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
 from robustsep.data.tasks import Task
@@ -17,7 +17,7 @@ from robustsep.results.schemes import winners
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BaseSolution:
+class BaseSolution(ReadOnlyArrays):
     """An answer with its certificate. `alpha` and `support` refer to the caller's rows."""
 
     formulation: str

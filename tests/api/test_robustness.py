@@ -133,3 +133,35 @@ def test_bad_labels_and_radii():
         rs.robustness(LINE, [[1, 0]]).guaranteed_accuracy()
     with pytest.raises(rs.InputError, match="at least 0"):
         rs.robustness(LINE, [[1, 0]], ["yes"]).guaranteed_accuracy(-1)
+
+
+@pytest.mark.parametrize(
+    "sets",
+    [
+        {"uncertainty": "sphere", "rho": 0.05},
+        {"uncertainty": "ellipsoid", "rho": [0.3, 0.01]},
+        {"uncertainty": "box", "rho_below": 0.3, "rho_above": [0.01, 0.1]},
+    ],
+)
+def test_the_default_sets_are_the_models_own(sets, tmp_path):
+    data = rs.load("overlapping", n=60)
+    solution = rs.solve("robust_soft_margin", data, **sets)
+    solution.save(tmp_path / "model")
+    expected = rs.robustness(solution, data, **sets).radius
+    estimator = rs.estimators.RobustClassifier(**sets).fit(data.X, data.y)
+    for model in (solution, rs.load_solution(tmp_path / "model"), estimator):
+        report = rs.robustness(model, data.X)
+        assert report.uncertainty == sets["uncertainty"]
+        np.testing.assert_allclose(report.radius, expected, rtol=1e-6)
+    swapped = rs.Dataset(data.X[:, ::-1], data.y, feature_names=data.feature_names[::-1])
+    np.testing.assert_allclose(rs.robustness(solution, swapped).radius, expected)
+
+
+def test_sizes_that_are_given_keep_the_models_shape_where_they_can():
+    data = rs.load("overlapping", n=60)
+    model = rs.solve("robust_soft_margin", data, uncertainty="sphere", rho=np.linspace(0, 0.1, 60)[:, None])
+    assert np.isinf(rs.robustness(model, data).radius[0])
+    with pytest.raises(rs.InputError, match="Pass rho= for these rows"):
+        rs.robustness(model, data.X[::-1])
+    given = [{"rho": 1}, {"rho": [1, 2]}, {"rho_below": 1, "rho_above": 2}, {"uncertainty": "box", "rho": 1}]
+    assert [rs.robustness(model, data, **sizes).uncertainty for sizes in given] == ["sphere", "ellipsoid", "box", "box"]

@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -199,3 +201,11 @@ def test_a_working_set_too_large_to_fetch_stays_with_dask(tall, fetched, monkeyp
 def test_other_data_never_imports_dask():
     code = "import sys, robustsep as rs; rs.solve('soft_margin', rs.load('moons')); exit('dask' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_an_executor_can_be_the_scheduler():
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    y = X[:, 0] > X[:, 1] ** 2
+    with ThreadPoolExecutor(2) as pool, dask.config.set(scheduler=pool):
+        solution = rs.solve("soft_margin", rs.Dataset(da.from_array(X, (100, -1)), y))
+    assert solution.objective == pytest.approx(rs.solve("soft_margin", rs.Dataset(X, y)).objective)

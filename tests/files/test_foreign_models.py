@@ -200,7 +200,8 @@ def test_a_solution_survives_the_round_trip_and_its_audit(name, labels, params, 
     rs.export_model(solution, tmp_path / "model")
     model = rs.import_model(tmp_path / "model")
     scale = 30 if name == "one_class" else 1
-    assert_allclose(model.decision_function(NEW), scale * solution.decision_function(NEW), atol=1e-12)
+    width = 1e-9 * abs(solution.b) if name == "one_class" else 0  # of the boundary, which counts as inside
+    assert_allclose(model.decision_function(NEW), scale * (solution.decision_function(NEW) + width), atol=1e-12)
     assert rs.audit(model, data, **params).ok
 
 
@@ -335,3 +336,53 @@ def test_errors_name_the_file_and_the_line(write):
     for body, message in [("1 1:2\n-1 1:x\n", "data.csv: Line 10: '1:x'"), ("y 1:2\n-1\n", "Line 9: 'y'")]:
         with pytest.raises(rs.InputError, match=message):
             rs.import_model(write(head + body))
+
+
+@pytest.mark.parametrize(("kernel", "library"), [("rbf", "libsvm"), ("poly", "libsvm"), ("linear", "liblinear")])
+@pytest.mark.parametrize("offset", [0, 3])
+def test_an_exported_one_class_model_keeps_the_rows_on_its_boundary(kernel, library, offset, tmp_path):
+    X = np.random.default_rng(0).normal(size=(200, 4)) + offset
+    for model in (
+        rs.solve("one_class", rs.Dataset(X), nu=0.05, kernel=kernel),
+        OneClassDetector(0.05, kernel=kernel).fit(X),
+    ):
+        rs.export_model(model, tmp_path / "model", library)
+        assert_array_equal(their_predictions(library, tmp_path / "model", X)[0], model.predict(X))
+        assert_array_equal(rs.import_model(tmp_path / "model").predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("library", "labels", "options"),
+    [
+        ("libsvm", TWO, "-w7 0"),
+        ("libsvm", TWO, "-w3 0"),
+        ("libsvm", MANY, "-w9 0"),
+        ("libsvm", MANY, "-w5 0 -w0 0 -t 0"),
+        ("libsvm", MANY, "-t 1 -d 0"),
+        ("libsvm", TWO, "-t 1 -d 120 -g 0.001 -r 1"),
+        ("libsvm", TWO, "-s 2 -n 1"),
+        ("libsvm", (4,), ""),
+        ("libsvm", (4,), "-b 1"),
+        ("liblinear", (4,), ""),
+        ("liblinear", (4,), "-s 4 -B 1"),
+        ("liblinear", TWO, "-s 21 -n 1"),
+    ],
+)
+def test_degenerate_models_load_and_predict_as_in_their_library(library, labels, options, tmp_path):
+    X, y = sample(labels)
+    train(library, X, y, options, path := tmp_path / "model")
+    model = rs.import_model(path)
+    assert_array_equal(model.predict(NEW), their_predictions(library, path, NEW)[0])
+    assert not np.isnan(model.decision_function(NEW)).any()
+    if "-w" in options or len(labels) == 1:
+        with pytest.raises(rs.InputError, match="no objective"):
+            rs.audit(model, X, y, C=1)
+
+
+def test_a_kernel_written_to_few_digits_is_refused_with_a_cure_that_works():
+    X, y = sample(TWO)
+    K = (X @ X.T).round(3)
+    with pytest.raises(rs.InputError, match="write it again with 17") as refusal:
+        rs.solve("kernel_svm", rs.Dataset(K, y), kernel="precomputed")
+    amount = float(str(refusal.value).split("or add ")[1].split()[0])
+    assert rs.solve("kernel_svm", rs.Dataset(K + amount * np.eye(60), y), kernel="precomputed").certificate.proved

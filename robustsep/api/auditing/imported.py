@@ -26,6 +26,10 @@ def imported_claim(imported: ImportedModel, data: Dataset, given: Mapping[str, A
     """Besides C or nu it takes epsilon (-p), class_weight (-wi) and free_intercept (-R)."""
     if imported.kind.startswith("nu_"):
         raise InputError(f"audit does not know the objective of {imported.kind}, only that of -s 0, 2 and 3.")
+    if imported.labels is not None and len(imported.labels) == 1:
+        raise InputError("The model was trained on one class only, so it has no objective to audit.")
+    if np.isinf(imported.model.b).any():
+        raise InputError("The model's rho is infinite, as after a class weight of 0 or nu = 1. It has no objective.")
     params, labels, task = _parameters(imported, given), imported.labels, imported.task
     model, X = imported.aligned(data)
     data = Dataset(X, None if task is Task.UNLABELLED else data.y, data.sample_weight)

@@ -64,6 +64,7 @@ def _solution_claim(solution: Solution, data: Dataset, given: dict[str, Any]) ->
 def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
     from sklearn.pipeline import Pipeline
 
+    from robustsep.api.auditing.pipelines import final_rows
     from robustsep.api.auditing.scikit_learn import READERS
 
     if hasattr(model, "best_estimator_"):  # a search that has refitted
@@ -73,7 +74,7 @@ def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict
         if isinstance(X, Dataset):
             data = _dataset(X, y, sample_weight)
             X, y, sample_weight = data.X, data.y, data.sample_weight
-        return claim_of(model[-1], model[:-1].transform(X) if len(model) > 1 else X, y, sample_weight, given)
+        return claim_of(model[-1], final_rows(model, X, y), y, sample_weight, given)
     is_ours = isinstance(model, StatesItsProblem)
     if type(model) not in READERS and not is_ours:
         raise InputError(

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
+from robustsep.api.reporting import without_accuracy_warnings
 from robustsep.api.selection.folds import folds_of
 from robustsep.api.selection.grid import grid_of
 from robustsep.api.selection.jobs import jobs_for
-from robustsep.api.selection.paths import follow, require_dataset, without_accuracy_warnings
+from robustsep.api.selection.paths import follow, require_dataset
 from robustsep.api.selection.scoring import score, scoring_name
 from robustsep.api.solution import AccuracyWarning
 from robustsep.data.arrays import Array
@@ -64,7 +65,7 @@ def cross_validate(
             "For an estimator, use scikit-learn's cross_validate or GridSearchCV."
         )
     formulation, refit = lookup(name), flag("refit", refit)
-    settings = grid_of(formulation, require_dataset(data).p, grid, params)
+    settings = grid_of(formulation, require_dataset(data), grid, params)
     every = settings.complete
     tasks = {formulation.task_for(own) for own in every}
     if len(tasks) > 1 or len({is_precomputed(own) for own in every}) > 1:
@@ -107,8 +108,8 @@ def _fit_folds(
             for chain in chains:
                 yield delayed(_fit_chain)(name, fold, [shared | every[k] for k in chain], scoring)
 
-    # Warning filters and BLAS's limit belong to the whole process, so worker threads must find them set.
-    with without_accuracy_warnings(), using_threads():
+    # BLAS's limit belongs to the whole process, so worker threads must find it set.
+    with using_threads():
         done = Parallel(n_jobs, prefer="threads")(jobs())
     fits: list[list[Fit]] = [[] for _ in every]
     for chain, results in zip(chains * len(folds), done):

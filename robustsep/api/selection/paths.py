@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
+from robustsep.api.reporting import without_accuracy_warnings
 from robustsep.api.selection.grid import grid_of
 from robustsep.api.solution import AccuracyWarning, Solution
 from robustsep.api.solving import solve
@@ -20,7 +20,7 @@ from robustsep.results.splitting import scaled_bars
 def path(name: str | Formulation, data: Dataset, grid: Mapping[str, Any] | None = None, **params: Any) -> Path:
     """Solve for every value of the parameters that are given as lists, such as C=[0.1, 1], or in `grid`."""
     formulation = lookup(name)
-    settings = grid_of(formulation, require_dataset(data).p, grid, params)
+    settings = grid_of(formulation, require_dataset(data), grid, params)
     if not settings.axes:
         raise InputError('A path needs values to try, such as C=[0.1, 1, 10] or grid={"rho": [0, 0.1]}.')
     solutions: dict[int, Solution] = {}
@@ -49,11 +49,3 @@ def require_dataset(data: Any) -> Dataset:
         raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
     data.require_unchanged()
     return data
-
-
-@contextmanager
-def without_accuracy_warnings() -> Iterator[None]:
-    """For a caller that gives one warning for all its fits."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* is inaccurate", AccuracyWarning)
-        yield

@@ -9,6 +9,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
+from robustsep.api.selection.folds import SCIKIT_LEARN_LOCK
 from robustsep.api.solution import Solution
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
@@ -44,7 +45,8 @@ def score(scoring: str | Callable[..., float], solution: Solution, test: Dataset
     weights = {} if (test.sample_weight == 1).all() else {"sample_weight": test.sample_weight}
     view = SolutionAsEstimator(solution)
     try:
-        return float(get_scorer(scoring)(view, test.X, view.named(test.y), **weights))
+        with SCIKIT_LEARN_LOCK:
+            return float(get_scorer(scoring)(view, test.X, view.named(test.y), **weights))
     except (ValueError, AttributeError) as error:
         if callable(scoring):
             raise

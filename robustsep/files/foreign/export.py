@@ -15,9 +15,10 @@ from robustsep.files.atomic import write_atomically
 from robustsep.files.foreign.model import LARGEST_LABEL, SOLVER_TYPES
 from robustsep.files.foreign.writing import liblinear_lines, libsvm_lines
 from robustsep.results.ensembles import Ensemble, KernelEnsemble, alone, scaled
-from robustsep.results.fitted import LinearModel
+from robustsep.results.fitted import LinearModel, least_inside
 from robustsep.results.schemes import pairs
 from robustsep.results.solution import BaseSolution
+from robustsep.results.statement import Statement
 
 FORMATS = ("liblinear", "libsvm")
 SVM_TYPE_FOR = {Task.REGRESSION: "epsilon_svr", Task.UNLABELLED: "one_class"}
@@ -62,40 +63,51 @@ def export_model(
     classes. A standardisation from `load` is folded into a plane, unless `standardized_input` says that the
     file's users will apply it.
     """
-    solution, outputs, classes, scheme = _unwrapped(model)
+    problem, outputs, classes, scheme = _unwrapped(model)
+    schema = getattr(model, "schema", None)
     is_voting = scheme == "ovo" and len(outputs.b) > 1
     format = format or FORMATS[isinstance(outputs, KernelEnsemble) or is_voting]
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    export, zero_based = Export(format), bool(getattr(solution.schema, "zero_based", False))
+    export, zero_based = Export(format), bool(getattr(schema, "zero_based", False))
     numbers = _numbered(classes, labels, export)
-    outputs = _for_raw_data(outputs, solution.schema, flag("standardized_input", standardized_input), export)
-    if solution.task is Task.UNLABELLED and "nu" in solution.params:
-        outputs = scaled(outputs, solution.params["nu"] * len(solution.alpha))
+    outputs = _for_raw_data(outputs, schema, flag("standardized_input", standardized_input), export)
+    if problem.task is Task.UNLABELLED and "nu" in problem.params:
+        outputs = scaled(outputs, problem.params["nu"] * problem.rows)
         export.notes.append("Scores are multiplied by nu × the number of rows, as is usual in this format.")
+    if problem.task is Task.UNLABELLED:
+        outputs = _with_boundary_inside(outputs)
     if format == "libsvm":
         outputs = _for_libsvm(outputs, is_voting)
-        lines = libsvm_lines(SVM_TYPE_FOR.get(solution.task, "c_svc"), outputs, numbers, zero_based)
+        lines = libsvm_lines(SVM_TYPE_FOR.get(problem.task, "c_svc"), outputs, numbers, zero_based)
     elif isinstance(outputs, KernelEnsemble) or is_voting:
         raise InputError('LIBLINEAR holds neither kernels nor one against one. Use format="libsvm".')
     else:
         if zero_based:
             export.warn("LIBLINEAR counts features from 1 and the data counted from 0: add 1 to its indices.")
-        lines = liblinear_lines(_solver_type(solution, export), outputs, numbers)
+        lines = liblinear_lines(_solver_type(problem, export), outputs, numbers)
     write_atomically(path, "".join(f"{line}\n" for line in lines).encode())
     if warn and export.changes:
         warnings.warn(f"{path}: {' '.join(export.changes)}", ExportWarning, stacklevel=2)
     return export
 
 
-def _unwrapped(model: Any) -> tuple[BaseSolution, Ensemble, Array | None, str]:
+def _unwrapped(model: Any) -> tuple[Statement, Ensemble, Array | None, str]:
     if isinstance(model, BaseSolution):
-        return model, alone(model.required_model()), model.classes, "joint"
-    if not hasattr(model, "solutions_") or not hasattr(model, "model_"):
+        rows = 1 if model.alpha is None else len(model.alpha)
+        problem = Statement(model.formulation, model.params, model.task, rows)
+        return problem, alone(model.required_model()), model.classes, "joint"
+    if not hasattr(model, "problem_") or not hasattr(model, "model_"):
         raise InputError(
             f"export_model takes a Solution or a fitted robustsep estimator, which this {type(model).__name__} is not."
         )
-    return model.solutions_[0], model.model_, getattr(model, "classes_", None), getattr(model, "scheme_", "")
+    return model.problem_, model.model_, getattr(model, "classes_", None), getattr(model, "scheme_", "")
+
+
+def _with_boundary_inside(model: Ensemble) -> Ensemble:
+    """Both libraries count a row as inside only if its score is above 0, and many rows lie on the boundary."""
+    width = max(-least_inside(float(model.b[0])), np.finfo(float).tiny)
+    return replace(model, b=model.b + width)
 
 
 def _numbered(classes: Array | None, labels: Mapping[Any, int] | None, export: Export) -> Array | None:
@@ -159,15 +171,15 @@ def _for_libsvm(model: Ensemble, is_voting: bool) -> Ensemble:
     return LinearModel(model.w[first] - model.w[second], model.b[first] - model.b[second])
 
 
-def _solver_type(solution: BaseSolution, export: Export) -> str:
+def _solver_type(problem: Statement, export: Export) -> str:
     """It tells LIBLINEAR how to predict, so the nearest one serves for a problem that LIBLINEAR lacks."""
-    loss = solution.params.get("loss", LOSS_FOR[solution.task])
-    own = loss, solution.params.get("penalty", "l2")
+    loss = problem.params.get("loss", LOSS_FOR[problem.task])
+    own = loss, problem.params.get("penalty", "l2")
     by_problem = {problem: kind for kind, problem in reversed(SOLVER_TYPES.items())}
-    kind = by_problem.get(own) or by_problem.get((loss, "l2")) or by_problem[LOSS_FOR[solution.task], "l2"]
-    is_same = solution.formulation in ("soft_margin", "erm", "svr", "multiclass", "one_class")
+    kind = by_problem.get(own) or by_problem.get((loss, "l2")) or by_problem[LOSS_FOR[problem.task], "l2"]
+    is_same = problem.formulation in ("soft_margin", "erm", "svr", "multiclass", "one_class")
     if own not in by_problem or not is_same:
         export.notes.append(f"LIBLINEAR does not solve this problem. The file says {kind}, which predicts alike.")
-    elif solution.params.get("intercept"):
+    elif problem.params.get("intercept"):
         export.notes.append("The intercept was not penalised, as with LIBLINEAR's -B 1 -R.")
     return kind

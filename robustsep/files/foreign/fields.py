@@ -36,6 +36,13 @@ class Header:
     def numbers(self, key: str, count: int) -> Array:
         return _numbers(self._tokens(key, count), self.entries[key][0])
 
+    def offsets(self, count: int) -> Array:
+        """The values of rho. One is infinite where no multiplier is free, as with a class of weight 0."""
+        tokens = self._tokens("rho", count)
+        values = np.fromiter(map(_float, tokens), float, count)
+        _numbers([token for token, value in zip(tokens, values) if not np.isinf(value)], self.entries["rho"][0])
+        return values
+
     def number(self, key: str) -> float:
         return float(self.numbers(key, 1)[0])
 
@@ -49,8 +56,7 @@ class Header:
         return int(self.integers(key, 1, least, most)[0])
 
     def labels(self) -> Array:
-        if (count := self.integer("nr_class", 1)) == 1:
-            raise InputError("The model was trained on one class only, so it separates nothing.")
+        count = self.integer("nr_class", 1)
         labels = self.integers("label", count, -LARGEST_LABEL - 1)
         if len(np.unique(labels)) < count:
             raise InputError(f"Line {self.entries['label'][0]}: a label is repeated.")

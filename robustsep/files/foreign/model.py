@@ -100,6 +100,8 @@ class ImportedModel:
 
     def aligned(self, X: Any) -> tuple[Ensemble, Matrix]:
         """The model and the rows at one width. A sparse file's ends at its last non-zero column."""
+        if isinstance(X, Dataset):
+            X.require_unchanged()
         base = getattr(X.schema, "zero_based", None) if isinstance(X, Dataset) else None
         if base is not None and base != self.zero_based and not self._is_precomputed():
             first = int(self.zero_based)
@@ -113,6 +115,8 @@ class ImportedModel:
         width, own = X.shape[1], self.n_features
         if width == own:
             return model, X
+        if isinstance(model, KernelEnsemble) and not model.coefficients.nnz:  # a constant fits any width
+            return replace(model, vectors=sp.csr_array((model.vectors.shape[0], width))), X
         is_short = width < own and (self._is_precomputed() or not sp.issparse(X))
         if is_short or not (sp.issparse(X) or self._is_precomputed()) and X[:, own:].any():
             hint = "" if is_short else f" If its data had {width}, import it with n_features={width}."

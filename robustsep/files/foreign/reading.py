@@ -29,6 +29,7 @@ from robustsep.results.schemes import unpacked
 
 LIBLINEAR_KEYS = ["solver_type", "nr_class", "label", "nr_feature", "bias", "rho"]
 PROBABILITY_KEYS = ["probA", "probB", "prob_density_marks"]
+ONE_LABEL = ("It was trained on one class only, and predicts that for every row.",)
 LIBSVM_KEYS = [
     "svm_type",
     "kernel_type",
@@ -93,19 +94,24 @@ def _liblinear(header: Header, lines: list[bytes]) -> ImportedModel:
     table = number_table([text.split() for text in body], outputs, header.length)
     w, b = np.ascontiguousarray(table[:p].T), table[p] * bias if bias >= 0 else np.zeros(outputs)
     if kind == "ONECLASS_SVM":
-        b = b - header.number("rho")
+        b = b - header.offsets(1)
     model = LinearModel(w[::-1], b[::-1]) if outputs == 2 else LinearModel(w, b)
-    return ImportedModel("liblinear", kind, model, labels, bias if bias > 0 else None)
+    notes = ONE_LABEL if labels is not None and len(labels) == 1 else ()
+    return ImportedModel("liblinear", kind, model, labels, bias if bias > 0 else None, notes=notes)
 
 
 def _libsvm(header: Header, lines: list[bytes], zero_based: bool | None) -> ImportedModel:
     kind, kernel, total = header.word("svm_type", SVM_TYPES), _kernel(header), header.integer("total_sv", 0)
     labels = header.labels() if kind.endswith("svc") else None
     count = 2 if labels is None else len(labels)
-    b = -header.numbers("rho", count * (count - 1) // 2)
+    b = -header.offsets(count * (count - 1) // 2)
     sizes = [total, 0] if labels is None else header.integers("nr_sv", count, 0).tolist()
     if sum(sizes) != total:
         raise InputError(f"nr_sv adds up to {sum(sizes):,}, but total_sv is {total:,}.")
+    if count == 1:  # there is no pair of classes, and so no vector
+        body_lines(lines, header, 0, "support vectors")
+        empty = KernelEnsemble(Kernel("linear"), None, sp.csr_array((0, 1)), sp.csr_array((0, 0)), b)
+        return ImportedModel("libsvm", kind, empty, labels, notes=ONE_LABEL)
     rows = [text.split(None, count - 1) for text in body_lines(lines, header, total, "support vectors")]
     table = number_table([row[: count - 1] for row in rows], count - 1, header.length)
     is_precomputed = kernel.name == "precomputed"
@@ -127,7 +133,7 @@ def _kernel(header: Header) -> Kernel:
         return Kernel(name, gamma)
     if name == "sigmoid":
         return Kernel(Sigmoid(gamma, header.number("coef0")))
-    return Kernel("poly", gamma, header.integer("degree", 1, 100), header.number("coef0"))
+    return Kernel("poly", gamma, header.integer("degree", 0), header.number("coef0"))
 
 
 def _vectors(texts: list[bytes], header: Header, zero_based: bool | None) -> tuple[Any, bool]:

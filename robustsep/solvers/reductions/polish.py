@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from robustsep.checker.hull_plane import centred
 from robustsep.checker.point import Point
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
@@ -42,7 +43,7 @@ def cleaned(problem: Problem, point: Point, tol: float) -> Iterator[Point]:
             x = replace(x, alpha=dustless(x.alpha, share))
         if isinstance(problem.structure, Risk):
             x = tidied(form, _onto_caps(form, x, share), tol)
-        yield Point(x.w, x.b, x.alpha)
+        yield centred(problem, Point(x.w, x.b, x.alpha))
 
 
 def _onto_caps(form: Form, x: Iterate, share: float) -> Iterate:

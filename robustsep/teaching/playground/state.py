@@ -1,12 +1,12 @@
 """What the playground holds: points, a problem and its parameters. Nothing here draws."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from robustsep.api.solution import AccuracyWarning, Solution
+from robustsep.api.reporting import without_accuracy_warnings
+from robustsep.api.solution import Solution
 from robustsep.api.solving import solve
 from robustsep.data.arrays import Array, dense
 from robustsep.data.dataset import Dataset
@@ -113,5 +113,5 @@ class State:
         params = params | {slider: self.values[slider] for slider in sliders}
         params |= KERNELS[self.kernel] if name == "kernel_svm" else {}
         data = Dataset(self.X.copy(), self.y.copy())
-        with warnings.catch_warnings(action="ignore", category=AccuracyWarning):  # the board shows the status
+        with without_accuracy_warnings():  # the board shows the status
             return solve(name, data, time_limit=TIME_LIMIT, progress=False, **params)
