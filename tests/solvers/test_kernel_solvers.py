@@ -1,5 +1,6 @@
-"""The methods for problems too large to factorise whole."""
+"""The methods for kernel problems: each alone, and at the sizes where one hands over to the next."""
 
+import functools
 import itertools
 import tracemalloc
 
@@ -9,21 +10,43 @@ from robustsep.formulations.catalogue import lookup
 from sklearn.metrics.pairwise import rbf_kernel
 
 import robustsep as rs
+from robustsep.checker.check import check
 from robustsep.solvers import run
 from robustsep.solvers.interior_point import kernel as dense
 from robustsep.solvers.interior_point import kernel_precise as precise
-from robustsep.solvers.plan import kernel as methods
-from robustsep.solvers.smo import blocks, cache
+from robustsep.solvers.newton.kernel import propose_by_newton
+from robustsep.solvers.plan import kernel as plan
+from robustsep.solvers.reductions.kernel_features import propose_whole
+from robustsep.solvers.smo import blocks, cache, progress
 from tests.support.kernel_samples import NAMES, assert_agree, sample, sparse_sample
+
+SMO = functools.partial(blocks.propose_by_smo, cache_bytes=2**29)
+METHODS = {
+    "newton": propose_by_newton,
+    "smo": SMO,
+    "interior point": functools.partial(dense.propose_by_dense_blocks, max_rows=3000),
+}
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    """Let 300 rows behave like many."""
-    for module, name, value in ((methods, "MAX_SMALL", 50), (blocks, "BLOCK", 64), (cache, "STRIP", 64)):
+    """Let 300 rows behave like many, and keep SMO from handing them over."""
+    for module, name, value in ((plan, "MAX_SMALL", 50), (blocks, "BLOCK", 32), (cache, "STRIP", 64)):
         monkeypatch.setattr(module, name, value)
     monkeypatch.setattr(dense, "MIN_BLOCK", 120)
-    monkeypatch.setattr(methods, "MAX_MIDDLING", 0)
+    monkeypatch.setattr(progress, "work_on_blocks", lambda *sizes: np.inf)
+
+
+def certificate_by(propose, name, data, **params):
+    """The first certificate that is ok among the points of this method alone."""
+    problem = lookup(name).pose(data, params)
+    with np.errstate(all="ignore"):
+        certificates = (check(problem, point, 1e-6) for point in propose(problem, run.Run(1e-6, run.History(name))))
+        return next(certificate for certificate in certificates if certificate.ok)
+
+
+def assert_overlap(*certificates):
+    assert max(each.lower for each in certificates) <= min(each.upper for each in certificates)
 
 
 CASES = [
@@ -40,55 +63,45 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("method", ["block ascent", "interior point on blocks"])
 @pytest.mark.parametrize(("name", "params"), CASES)
-def test_each_method_agrees_with_the_whole_factor(name, params, method, request, monkeypatch):
+def test_each_method_on_blocks_agrees_with_the_whole_factor(name, params, small_blocks):
     data = sample(name, n=300, p=5).with_weights(1 + np.arange(300) % 3)
-    whole = rs.solve(name, data, **params)
-    request.getfixturevalue("small_blocks")
-    monkeypatch.setattr("robustsep.solvers.dispatch.NATIVE", [s for s in methods.SOLVERS if s.method == method])
-    solution = rs.solve(name, data, **params)
-    assert_agree(whole, solution)
-    assert rs.certify(name, data, alpha=solution.alpha, b=solution.b, **params).ok
+    methods = propose_whole, METHODS["smo"], METHODS["interior point"]
+    assert_overlap(*(certificate_by(method, name, data, **params) for method in methods))
 
 
-@pytest.mark.parametrize(("method", "job"), [("proximal Newton", 0), ("SMO", 10**4)])
 @pytest.mark.parametrize(("name", "params"), [case for case in CASES if case[1].get("C") != np.inf])
-def test_the_methods_for_few_rows_agree_with_the_whole_factor(name, params, method, job, monkeypatch):
+def test_each_method_agrees_on_few_rows_with_repeats(name, params):
     data = sample(name, n=150, p=6).take(np.arange(180) % 150).with_weights(1 + np.arange(180) % 3)
-    with methods.part_of_job(job):
-        solution = rs.solve(name, data, **params)
-    assert solution.method == method and solution.certificate.gap < (1e-6 if job else 1e-9)
-    monkeypatch.setattr("robustsep.solvers.dispatch.NATIVE", [s for s in methods.SOLVERS if "interior" in s.method])
-    assert_agree(rs.solve(name, data, **params), solution)
+    assert_overlap(*(certificate_by(method, name, data, **params) for method in (propose_whole, *METHODS.values())))
+    solution = rs.solve(name, data, **params)
+    assert solution.certificate.gap < 1e-9
+    assert rs.certify(name, data, alpha=solution.alpha, b=solution.b, **params).ok
 
 
 @pytest.mark.parametrize("data", [sample(n=520, p=100), sparse_sample(520, 4000, 40), sample(n=520, p=3)])
 @pytest.mark.parametrize("offset", [0, 1e9])
-def test_smo_takes_any_layout(data, offset):
+def test_smo_takes_any_layout(data, offset, request):
     if offset and not data.is_sparse:  # half of the rows are too far away for single precision
         data = rs.Dataset(data.X + offset * (np.arange(data.n) % 2)[:, None], data.y)
-    solution = rs.solve("kernel_svm", data, gamma=0.05)
-    cramped = rs.solve("kernel_svm", data, gamma=0.05, solver_options={"cache_mb": 0.5})
-    assert (solution.method, cramped.method) == ("SMO", "block ascent")
-    assert_agree(solution, cramped)
+    in_one_block = certificate_by(SMO, "kernel_svm", data, gamma=0.05)
+    request.getfixturevalue("small_blocks")
+    assert_overlap(in_one_block, certificate_by(SMO, "kernel_svm", data, gamma=0.05))
 
 
 @pytest.mark.parametrize("data", [sample(n=300, p=300), sample(n=300, p=40), sparse_sample(300, 4000, 40)])
 def test_neither_threads_nor_a_small_cache_change_the_answer(data, small_blocks):
     one, two = (rs.solve("kernel_svm", data, C=10, threads=count) for count in (1, 2))
-    assert one.method == "block ascent" and np.array_equal(one.alpha, two.alpha) and one.b == two.b
-    for size in (1e-6, 0.05):
-        cramped = rs.solve("kernel_svm", data, C=10, solver_options={"cache_mb": size})
-        assert cramped.method == "block ascent"
-        assert_agree(one, cramped)
+    assert np.array_equal(one.alpha, two.alpha) and one.b == two.b
+    for size in (1, 50_000):
+        cramped = functools.partial(blocks.propose_by_smo, cache_bytes=size)
+        assert_overlap(one.certificate, certificate_by(cramped, "kernel_svm", data, C=10))
 
 
 @pytest.mark.parametrize("scale", [1e-60, 1e60])
 def test_the_units_of_a_target_do_not_matter(scale, small_blocks):
     data = sample("kernel_svr", n=300)
-    scaled = rs.solve("kernel_svr", data.with_target(data.y * scale), C=scale, epsilon=0.1 * scale)
-    assert scaled.method == "block ascent"
+    scaled = certificate_by(SMO, "kernel_svr", data.with_target(data.y * scale), C=scale, epsilon=0.1 * scale)
     assert scaled.objective / scale**2 == pytest.approx(rs.solve("kernel_svr", data).objective, rel=3e-6)
 
 
@@ -104,15 +117,22 @@ def test_a_warm_start_begins_near_the_answer(name, change, small_blocks):
     assert cold.history[0].lower != pytest.approx(warm.objective, rel=0.02)
 
 
-def test_ascent_hands_over_at_a_large_C():
-    solution = rs.solve("kernel_svm", sample(n=510, p=1, noise=1), C=1e6)
-    assert (solution.status, solution.method) == ("optimal", "interior point on blocks")
+def test_a_large_C_on_overlapping_classes():
+    assert rs.solve("kernel_svm", sample(n=510, p=1, noise=1), C=1e6).status == "optimal"
+
+
+def test_regression_on_features_in_raw_units():
+    data = sample("kernel_svr", n=1200, p=8)
+    solution = rs.solve("kernel_svr", rs.Dataset(data.X * 10.0 ** np.arange(-3, 5), data.y), C=1e4)
+    assert solution.status == "optimal" and solution.certificate.proved
 
 
 def test_exact_refinement_goes_beyond_a_thousand_rows():
+    """Multipliers of 1e12 in floats are 1e-4 apart, so on no processor do floats come near this tol."""
     with pytest.warns(rs.AccuracyWarning, match="rounded to floats"):
-        solution = rs.solve("kernel_svm", sample(n=1010, p=1, noise=0.02), C=1e12)
-    assert (solution.status, solution.method) == ("optimal", "interior point, refined exactly")
+        certificate = rs.solve("kernel_svm", sample(n=1010, p=1, noise=0.02), C=1e12, tol=1e-11).certificate
+    assert certificate.ok and certificate.proved and certificate.point.is_exact
+    assert certificate.gap <= 1e-11 < certificate.model_gap
 
 
 def test_infeasible_at_size():

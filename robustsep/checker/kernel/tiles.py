@@ -58,7 +58,7 @@ class Differences(Tiles):
 
     def __init__(self, kernel: Kernel, X: Matrix, Z: Matrix) -> None:
         super().__init__(lambda rows, columns: kernel(X[rows], Z[columns]))
-        self.terms = _most_terms(X) + _most_terms(Z)
+        self.terms = _max_terms(X) + _max_terms(Z)
 
     def weights(self, columns: Array, beta: Array) -> Array:
         return np.c_[beta, abs(beta)]
@@ -87,10 +87,10 @@ class Products(Tiles):
         self.is_compiled = self.is_sparse and self.dtype == float and X.shape[0] * right.nnz > MAX_UNCOMPILED
         # Distances do not depend on the origin, and rounding is least with it among the rows.
         is_centred = self.is_rbf and not self.is_sparse
-        centre = np.median(right[:: -(-right.shape[0] // 101)], axis=0) if is_centred else 0.0
+        centre = _middle(right) if is_centred else 0.0
         self.left, self.reach = self._extended(left, centre)
         self.right, self.z_reach = (self.left, self.reach) if X is Z else self._extended(right, centre)
-        self.terms = max(_most_terms(self.left), _most_terms(self.right))
+        self.terms = max(_max_terms(self.left), _max_terms(self.right))
         self.slip = 1.01 * (3 * self.terms + 24) * self.unit
         self.width = 512 if self.terms > 200 else 256
         self.is_linear = not self.is_rbf and kernel.degree == 1
@@ -118,7 +118,7 @@ class Products(Tiles):
             scaled = np.subtract(X, centre, out=rows[:, :p], dtype=self.dtype)
             scaled *= scale
         reach = squared_norms(scaled) / 2 if self.is_rbf else squared_norms(scaled) + coef0
-        extra = np.c_[-reach, np.ones(n)] if self.is_rbf else np.full((n, 1), np.sqrt(coef0))
+        extra = np.array([-reach, np.ones(n)]).T if self.is_rbf else np.full((n, 1), np.sqrt(coef0))
         if self.is_sparse:
             return sp.hstack([scaled, sp.csr_array(extra)], format="csr"), reach
         rows[:, p:] = extra
@@ -159,7 +159,7 @@ class Products(Tiles):
 
     def weights(self, columns: Array, beta: Array) -> Array:
         weights = [beta, abs(beta), abs(beta) * self.z_reach[columns]] if self.is_rbf else [beta]
-        return np.column_stack(weights).astype(self.dtype)
+        return np.array(weights, self.dtype).T.copy()
 
     def error(self, rows: Array, columns: Array, beta: Array, sums: Array, additions: int) -> Array:
         summing, degree = (additions + EXP_ERROR) * self.unit, self.kernel.degree
@@ -189,7 +189,13 @@ def power(values: Array, degree: int) -> Array:
     return half * values if degree % 2 else half
 
 
-def _most_terms(X: Matrix) -> int:
+def _middle(X: Array) -> Array:
+    """The median of each column, in a sample of the rows."""
+    sample = np.sort(X[:: len(X) // 100 + 1], axis=0)
+    return sample[len(sample) // 2]
+
+
+def _max_terms(X: Matrix) -> int:
     return int(np.diff(X.indptr).max()) if sp.issparse(X) else X.shape[1]
 
 

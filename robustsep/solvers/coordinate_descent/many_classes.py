@@ -17,6 +17,7 @@ from robustsep.operators.rows import rows_of
 from robustsep.operators.sparse_loops import arrays_of
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.coordinate_descent import many_class_loops as loops
+from robustsep.solvers.reductions.presolve import conflicting_rows
 from robustsep.solvers.run import Run
 
 ENTRIES_PER_CALL = 2**26  # times classes; the clock and Ctrl-C are heard between calls
@@ -86,13 +87,8 @@ class State:
     def _settle_twins(self, X: Matrix) -> None:
         """Equal rows with different labels trade as much weight as they can, which leaves W alone. Steps on
         one row at a time would take about C‖x‖² turns to get there."""
-        keys = rows_of(X).dot(np.random.default_rng(0).normal(size=X.shape[1]))
-        order = np.argsort(keys, kind="stable")
-        found = np.flatnonzero((np.diff(keys[order]) == 0) & (np.diff(self.y[order]) != 0))
-        found = found[np.diff(found, prepend=-2) > 1]  # no row is in two pairs
-        twins = order[found], order[found + 1]
+        twins = conflicting_rows(X, self.y)[:2]
         traded = np.minimum(*(self.cost[rows] for rows in twins)) * (0.5 if self.risk.loss.is_smooth else 1)
-        traded *= (X[twins[0]] != X[twins[1]]).sum(axis=1) == 0
         for rows, others in (twins, twins[::-1]):
             self.alpha[rows, self.y[rows]], self.alpha[rows, self.y[others]] = traded, -traded
 

@@ -2,14 +2,29 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from robustsep.checker.kernel.sums import PointWithSums, Sums
+from robustsep.checker.certificate import relative_gap
+from robustsep.checker.kernel.sums import PointWithSums, Sums, starting_sums
 from robustsep.checker.point import Point, floats
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
 from robustsep.solvers.run import Run
+
+
+class Estimate(NamedTuple):
+    """The errors e at some β, the best intercept, and the bounds there without any allowance for rounding."""
+
+    e: Array
+    b: float
+    lower: float
+    upper: float
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.lower, self.upper)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +46,7 @@ class Dual:
         return bool(self.hi[0] - self.lo[0] == math.inf)
 
     def take(self, rows: Array) -> "Dual":
-        return replace(self, goal=self.goal[rows], lo=self.lo[rows], hi=self.hi[rows])
+        return Dual(self.goal[rows], self.lo[rows], self.hi[rows], self.eps, self.intercept, self.mass)
 
     def is_free(self, beta: Array) -> Array:
         return (beta > self.lo) & (beta < self.hi) & (beta != 0)
@@ -48,12 +63,19 @@ class Dual:
         if self.is_hard:
             return float(e[self.hi > 0].max() + e[self.lo < 0].min()) / 2
         # The slope in b starts at mass − Σ hi, and rises by hi at each e − eps and by −lo at each e + eps.
-        kinks, rises = np.concatenate([e - self.eps, e + self.eps]), np.concatenate([self.hi, -self.lo])
-        kinks, rises = kinks[rises > 0], rises[rises > 0]
-        order = np.argsort(kinks)
-        climbed, needed = np.cumsum(rises[order]), self.hi.sum() - self.mass
-        ends = np.searchsorted(climbed, needed + 1e-12 * climbed[-1] * np.array([-1, 1]))
-        return float(kinks[order[ends.clip(0, len(order) - 1)]].mean())
+        kinks, rises = e, self.hi - self.lo
+        if self.eps:
+            kinks, rises = np.concatenate([e - self.eps, e + self.eps]), np.concatenate([self.hi, -self.lo])
+        order = kinks.argsort()
+        climbed = rises[order].cumsum()
+        needed, doubt = self.hi.sum() - self.mass, 1e-12 * climbed[-1]
+        first, last = climbed[:-1].searchsorted([needed - doubt, needed + doubt])
+        return float(kinks[order[first]] + kinks[order[last]]) / 2
+
+    def estimate(self, sums: Sums) -> Estimate:
+        e = self.goal - sums.f
+        b = self.best_intercept(e)
+        return Estimate(e, b, *self.bounds(sums.beta, e, b))
 
     def bounds(self, beta: Array, e: Array, b: float) -> tuple[float, float]:
         """The dual's value, and the primal's with this intercept."""
@@ -76,11 +98,18 @@ def dual_of(problem: Problem) -> Dual:
 def first_coefficients(problem: Problem, run: Run) -> Array:
     """A feasible β, from the start's multipliers if there are any."""
     shape, data = problem.structure, problem.data
+    if run.start is None and not shape.mass:
+        return np.zeros(data.n)
     sign, (lo, hi) = shape.sign_and_target(data)[0], shape.limits(data)
     given = None if run.start is None else run.start.alpha
     alpha = np.zeros(data.n) if given is None else np.clip(floats(given), lo, hi)
     alpha = np.where(abs(alpha) > hi * (1 - 1e-12), np.copysign(hi, alpha), alpha)  # scaling to a new C rounds
     return mended(dual_of(problem), alpha * sign, shape.mass)
+
+
+def first_sums(problem: Problem, run: Run) -> Sums:
+    """The sums at the first coefficients, from those that came with the start if any did."""
+    return starting_sums(problem.structure.gram, run.start or Point()).at(first_coefficients(problem, run))
 
 
 def mended(dual: Dual, beta: Array, total: float) -> Array:
@@ -95,12 +124,11 @@ def mended(dual: Dual, beta: Array, total: float) -> Array:
     return np.where(taken == abs(ends - beta), ends, beta - np.sign(excess) * taken)
 
 
-def point_from(problem: Problem, sums: Sums, tol: float) -> Point:
+def point_from(problem: Problem, sums: Sums, estimate: Estimate, tol: float) -> Point:
     """The model with the coefficients of these sums, and the best intercept."""
     shape, dual = problem.structure, dual_of(problem)
     sign = shape.sign_and_target(problem.data)[0]
-    beta, f, error = sums.beta, sums.f, sums.error
-    b = dual.best_intercept(dual.goal - f)
+    beta, f, error, b = sums.beta, sums.f, sums.error, estimate.b
     if not (shape.mass or shape.loss.is_regression) and (abs(beta) < dual.hi - dual.lo).all():
         # No row need cross the margin. At a huge C, stretching the model is cheaper than falling just short.
         hard = replace(dual, lo=np.where(sign > 0, 0, -np.inf), hi=np.where(sign > 0, np.inf, 0))

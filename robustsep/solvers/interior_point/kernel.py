@@ -11,57 +11,60 @@ from typing import Any
 
 import numpy as np
 
-from robustsep.checker.certificate import relative_gap
-from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import Point
 from robustsep.checker.rounding import UNIT
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
 from robustsep.operators.rows import Rows
-from robustsep.solvers.forms.kernel import Dual, dual_of, first_coefficients, mended, point_from
+from robustsep.solvers.forms.kernel import Dual, dual_of, first_sums, mended, point_from
 from robustsep.solvers.reductions.kernel_features import common_points_among
 from robustsep.solvers.run import Run
 
-MIN_BLOCK = 800  # rows
+MIN_BLOCK = 200  # rows
 MAX_ITERATIONS, MAX_SETBACKS = 100, 4
 
 Newton = Callable[[Array, float], tuple[Array, float]]
 
 
-def propose_by_dense_blocks(problem: Problem, run: Run, most_rows: int) -> Iterator[Point]:
+def work_on_blocks(n: int, free: int, unsettled: int) -> float:
+    """About how many nanoseconds it takes from a point with so many rows free, and so many that would move."""
+    size = min(n, max(MIN_BLOCK, 2 * free))
+    iteration = 2e5 + 10 * size**2 + size**3 / 100
+    return (3 + unsettled / size) * (20 * iteration + 10 * n * size)
+
+
+def propose_by_dense_blocks(problem: Problem, run: Run, max_rows: int) -> Iterator[Point]:
     """Solve for the free rows and those nearest to moving, with the rest fixed, again and again."""
-    shape, dual, beta = problem.structure, dual_of(problem), first_coefficients(problem, run)
-    sums, random = Sums.zero(shape.gram).at(beta), np.random.default_rng(0)
-    if not shape.mass and dual.bounds(beta, dual.goal - sums.f, 0.0)[0] < 0:
-        beta = 0 * beta  # rounding wrecked the start, and may wreck what follows
-        yield point_from(problem, sums.at(beta), run.tol)
+    shape, dual, sums = problem.structure, dual_of(problem), first_sums(problem, run)
+    random = np.random.default_rng(0)
+    if not shape.mass and dual.estimate(sums).lower < 0:  # rounding wrecked the start, and may wreck what follows
+        sums = sums.at(0 * sums.beta)
+        yield point_from(problem, sums, dual.estimate(sums), run.tol)
     best_lower, best_gap, setbacks, least, free = -math.inf, math.inf, 0, MIN_BLOCK, 0
     while True:
-        sums = sums.at(beta)
-        f, error = sums.f, sums.error
-        e = dual.goal - f
-        lower, upper = dual.bounds(beta, e, b := dual.best_intercept(e))
+        beta, estimate = sums.beta.copy(), dual.estimate(sums)
+        (e, b, lower, upper), gap = estimate, estimate.gap
         run.report(lower, upper)
-        gap = relative_gap(lower, upper)
         setbacks += not (lower - best_lower > 1e-2 * run.tol * abs(lower) or gap < best_gap / 2)
         is_last = run.expired or setbacks > MAX_SETBACKS
         if gap <= run.tol or gap < best_gap and setbacks or is_last:
-            yield point_from(problem, sums, run.tol)
+            yield point_from(problem, sums, estimate, run.tol)
         if is_last:
             return
-        least = least if gap < best_gap / 2 else int(1.15 * least)  # slow progress calls for larger blocks
+        least = least if gap < best_gap / 2 else int(1.3 * least)  # slow progress calls for larger blocks
         best_lower, best_gap = max(best_lower, lower), min(best_gap, gap)
         if dual.intercept and (is_free := dual.is_free(beta)).any():
             b = float(np.median((e - dual.eps * np.sign(beta))[is_free]))
-        rows = _block(dual, beta, e - b, min(most_rows, max(least, 2 * free)), random)
+        free = int(np.count_nonzero(dual.is_free(beta)))
+        rows = _block(dual, beta, e - b, min(max_rows, max(least, 2 * free)), random)
         if shape.is_hard and upper == math.inf and beta.any():
             yield from common_points_among(problem, rows, run)
         # At a huge C, a tube narrower by a rounding error is cheaper than rows that may be just outside it.
-        narrowing = min(8 * error.max(), dual.eps, run.tol / 10 * abs(lower) / (abs(beta).sum() or 1))
+        narrowing = min(8 * sums.error.max(), dual.eps, run.tol / 10 * abs(lower) / (abs(beta).sum() or 1))
         block = replace(dual.take(rows), eps=dual.eps - narrowing)
         state = State(block, shape.gram.block(rows, rows), beta[rows], e[rows] - b)
         beta[rows] = state.solved(1e-4 * min(run.tol, 1e-6), abs(lower), run)
-        free = int(np.count_nonzero(block.is_free(beta[rows])))
+        sums = sums.at(beta)
 
 
 def _block(dual: Dual, beta: Array, r: Array, size: int, random: np.random.Generator) -> Array:

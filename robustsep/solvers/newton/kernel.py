@@ -41,7 +41,8 @@ def propose_by_newton(problem: Problem, run: Run) -> Iterator[Point]:
         if (gap := relative_gap(lower, upper)) < least_gap:
             least_gap, best = gap, beta
     if least_gap <= NEARLY_POLISHED or run.expired:
-        yield point_from(problem, sums.at(best), run.tol)
+        sums = sums.at(best)
+        yield point_from(problem, sums, dual.estimate(sums), run.tol)
 
 
 def _whole_matrix(sums: Sums) -> Array:

@@ -12,7 +12,7 @@ from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.solvers.interior_point.kernel import MIN_BLOCK, propose_by_dense_blocks
 from robustsep.solvers.newton.kernel import propose_by_newton
-from robustsep.solvers.reductions.kernel_features import propose_empty_rows, propose_equal_rows, propose_whole
+from robustsep.solvers.reductions.kernel_features import presolved, propose_whole
 from robustsep.solvers.run import Run, Solver
 
 CACHE_MB = 512
@@ -51,33 +51,23 @@ def _has_few_features(problem: Problem) -> bool:
     return _has_features(problem, MAX_DIMENSIONS if may_cancel else FEW_DIMENSIONS)
 
 
-def _is_small(problem: Problem) -> bool:
-    return problem.data.n <= MAX_SMALL or _has_few_features(problem)
-
-
 def _suits_newton(problem: Problem) -> bool:
     return problem.data.n <= MAX_SMALL and not (problem.structure.is_hard or _has_few_features(problem))
 
 
 def _suits_smo(problem: Problem) -> bool:
-    is_middling = max(problem.data.n, _job_rows.get()) > MAX_SMALL and problem.data.n <= MAX_MIDDLING
-    return is_middling and not (problem.structure.is_hard or _has_few_features(problem))
+    rows = problem.data.n if problem.structure.is_hard else max(problem.data.n, _job_rows.get())
+    return rows > MAX_SMALL and not _has_few_features(problem)
 
 
 def _smo(problem: Problem, run: Run) -> Iterator[Point]:
-    from robustsep.solvers.smo.single_block import propose_by_smo
+    from robustsep.solvers.smo.blocks import propose_by_smo
 
-    return propose_by_smo(problem, run) if 4 * problem.data.n**2 <= cache_bytes(run) else iter(())
-
-
-def _blocks(problem: Problem, run: Run) -> Iterator[Point]:
-    from robustsep.solvers.smo.blocks import propose_by_blocks
-
-    return propose_by_blocks(problem, run, cache_bytes(run))
+    return propose_by_smo(problem, run, cache_bytes(run))
 
 
 def _dense_blocks(problem: Problem, run: Run) -> Iterator[Point]:
-    most_rows = max(MIN_BLOCK, math.isqrt(int(cache_bytes(run) / BYTES_PER_BLOCK_ENTRY)))
+    most_rows = max(4 * MIN_BLOCK, math.isqrt(int(cache_bytes(run) / BYTES_PER_BLOCK_ENTRY)))
     return propose_by_dense_blocks(problem, run, most_rows)
 
 
@@ -100,19 +90,18 @@ def _precise(problem: Problem, run: Run) -> Iterator[Point]:
 def _solver(method: str, suits: Callable[[Problem], bool], propose: Callable[..., Iterator[Point]]) -> Solver:
     def checked(problem: Problem, run: Run) -> Iterator[Point]:
         cache_bytes(run)  # a wrong size is an error even where no cache is needed
-        return propose(problem, run)
+        yield from presolved(problem)
+        yield from propose(problem, run)
 
     return Solver(method, lambda problem: isinstance(problem.structure, KernelRisk) and suits(problem), checked)
 
 
 SOLVERS = (
-    _solver("equal rows", lambda problem: problem.structure.is_hard, propose_equal_rows),
-    _solver("empty rows", lambda problem: bool(problem.structure.mass), propose_empty_rows),
     _solver("SMO", _suits_smo, _smo),
     _solver("proximal Newton", _suits_newton, propose_by_newton),
-    _solver("block ascent", lambda problem: not _is_small(problem), _blocks),
-    _solver("interior point", lambda problem: _is_small(problem) or _has_features(problem), propose_whole),
+    _solver("interior point", _has_few_features, propose_whole),
     _solver("interior point on blocks", lambda problem: True, _dense_blocks),
+    _solver("interior point", lambda problem: _has_features(problem) and not _has_few_features(problem), propose_whole),
     _solver("interior point, refined exactly", lambda problem: problem.data.n <= MAX_REFINED, _refined),
     _solver(
         "interior point in many digits",

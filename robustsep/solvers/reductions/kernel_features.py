@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import Point
@@ -16,10 +15,11 @@ from robustsep.modelling.formulation import Problem
 from robustsep.modelling.losses import HINGE
 from robustsep.modelling.penalties import L2
 from robustsep.operators.rows import Rows
-from robustsep.solvers.forms.kernel import point_from
+from robustsep.solvers.forms.kernel import dual_of, point_from
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.forms.linear_answers import few_rows
 from robustsep.solvers.interior_point.linear import interior_point
+from robustsep.solvers.reductions.presolve import conflicting_rows
 from robustsep.solvers.reductions.rows import by_row_generation
 from robustsep.solvers.run import Run
 
@@ -47,24 +47,22 @@ def propose_whole(problem: Problem, run: Run) -> Iterator[Point]:
         if shape.is_hard:
             yield from _common_points(problem, form, x.alpha, np.arange(len(beta)))
             beta = beta * (form.hulls / max(distance * scale, 1e-100) ** 2)
-        yield point_from(problem, Sums.zero(shape.gram).at(beta), run.tol)
+        sums = Sums.zero(shape.gram).at(beta)
+        yield point_from(problem, sums, dual_of(problem).estimate(sums), run.tol)
 
 
-def propose_equal_rows(problem: Problem, run: Run) -> Iterator[Point]:
-    """No kernel separates two equal rows with opposite labels."""
-    data = problem.data
-    mark = sp.csr_array(data.X) @ np.random.default_rng(0).random(data.p)
-    order = np.lexsort((data.y, mark))
-    for k in np.flatnonzero((np.diff(mark[order]) == 0) & (np.diff(data.y[order]) != 0))[:3]:
-        yield Point(alpha=np.bincount(order[k : k + 2], minlength=data.n) * 1.0)
-
-
-def propose_empty_rows(problem: Problem, run: Run) -> Iterator[Point]:
-    """If rows at the origin of feature space can hold all the weight of one class, w = 0 is optimal."""
-    shape = problem.structure
-    caps = np.minimum(shape.limits(problem.data)[1], 2) * (shape.gram.diagonal == 0)
-    if caps.sum() > 1:
-        yield Point(0 * caps, 0.0, caps / caps.sum())
+def presolved(problem: Problem) -> Iterator[Point]:
+    """The answer where the rows show it: no kernel separates equal rows with opposite labels, and rows at the origin
+    of feature space that can hold all the weight of one class make w = 0 optimal."""
+    shape, data = problem.structure, problem.data
+    if shape.is_hard:
+        first, second, _ = conflicting_rows(data.X, data.y)
+        if len(first):
+            yield Point(alpha=np.bincount([first[0], second[0]], minlength=data.n).astype(float))
+    if shape.mass:
+        caps = np.where(shape.gram.diagonal == 0, np.minimum(shape.limits(data)[1], 2), 0.0)
+        if caps.sum() > 1:
+            yield Point(np.zeros(data.n), 0.0, caps / caps.sum())
 
 
 def common_points_among(problem: Problem, rows: Array, run: Run) -> Iterator[Point]:

@@ -8,16 +8,18 @@ from robustsep.checker.rationals import exact_dot, rationals
 from robustsep.checker.separation.witnesses import Weights, cancels, used_columns
 from robustsep.data.arrays import LARGEST_VALUE, Array, Matrix, dense
 from robustsep.operators.rows import Rows
+from robustsep.solvers.reductions.presolve import conflicting_rows, row_keys
 
 
 def find_twins(Z: Matrix) -> tuple[Weights, Array] | None:
     """Weights on one pair of each kind, and the rows that equal none of those."""
-    # Two random projections tell rows apart. Single precision hides the order in which they were summed.
-    prints = (Z @ np.random.default_rng(0).normal(size=(Z.shape[1], 2))).astype(np.float32) @ [1, 1j]
-    shared, first, second = np.intersect1d(prints, -prints, return_indices=True)
-    rows = np.union1d(first, second)
+    signs = np.sign(row_keys(Z))  # turned by these, opposite rows are equal rows with different labels
+    first, second, kinds = conflicting_rows(sp.diags_array(signs) @ Z, signs)
+    pairs = np.unique(kinds[first], return_index=True)[1]
+    empty = np.flatnonzero(signs == 0)[:1]  # a row of zeros is its own twin
+    rows = np.sort(np.r_[first[pairs], second[pairs], empty])
     weights = Weights(rows, np.ones(len(rows)))
-    return (weights, np.flatnonzero(~np.isin(prints, shared))) if cancels(Z, weights) else None
+    return (weights, np.flatnonzero(~np.isin(kinds, kinds[rows]))) if cancels(Z, weights) else None
 
 
 class Through:

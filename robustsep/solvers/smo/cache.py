@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robustsep.checker.kernel.sums import spans
+from robustsep.checker.kernel.sums import Sums, spans
 from robustsep.checker.kernel.tiles import Differences, Products, Tiles, power
 from robustsep.data.arrays import Array
 from robustsep.operators.threads import parallel_map
@@ -14,6 +14,9 @@ from robustsep.solvers.smo import loops
 
 USUAL_REACH, MAX_REACH = 100.0, 3e4  # γ‖x‖², for an exponent good to five digits, and to two at worst
 CHEAP, DEAR = 30, 250  # multiplications; a cheap value is computed as fast as it is fetched
+MAX_ON_DEMAND = 64  # multiplications; with more, one matrix product for a block is sooner than a row at a time
+BLOCK_SHARE = 1 / 8  # of the cache's size, which a block may take besides
+MIN_BLOCK = 1536  # rows that a block may have, however small the cache
 STRIP = 512
 
 
@@ -53,34 +56,81 @@ class SingleTiles:
 
 
 class RowCache:
-    """Positions count within `active`. When the store is full, the rows unused for longest make way."""
+    """Kernel values among the active rows. Positions count within `active`.
 
-    def __init__(self, single: SingleTiles, active: Array, store: Array) -> None:
-        self.single, self.tiles, self.store, self.clock = single, single.tiles, store, 0
-        self.moves = np.zeros(len(active), int)
-        self._lay_out(active)
+    While the active rows take several blocks, a store holds rows of K, and those unused for longest make way.
+    Once they make a single block, that is kept as `whole`.
+    """
+
+    def __init__(self, sums: Sums, cache_bytes: float) -> None:
+        self.n = len(sums.beta)
+        self.single = SingleTiles(sums.tiles, sums.gram.diagonal)
+        self.tiles = self.single.tiles
+        self.store = np.empty(int(min(cache_bytes / 4, self.n**2)), np.float32)  # unwritten pages cost nothing
+        self.max_block = min(max(math.isqrt(int(BLOCK_SHARE * cache_bytes / 4)), MIN_BLOCK), loops.INDEX)
+        self.clock = 0
+        self.active = np.arange(0)
+        self.whole: loops.KernelRows | None = None
+        self.all_rows: loops.KernelRows | None = None  # the single block of a small problem
+
+    def activate_all(self) -> None:
+        """Bring back the rows that were set aside."""
+        if len(self.active) < self.n:
+            self.moves = np.zeros(self.n, int)
+            self._lay_out(np.arange(self.n))
+            self.whole = self.all_rows
 
     def _lay_out(self, active: Array) -> None:
         m = len(active)
         slots = min(m, len(self.store) // m) if self.single.cost > CHEAP else 0
-        self.active, self.table = active, self.store[: slots * m].reshape(slots, m)
-        self.slot_of, self.owner, self.used = np.full(m, -1), np.full(slots, -1), np.zeros(slots, int)
+        self.active = active
+        self.table = self.store[: slots * m].reshape(slots, m)
+        self.slot_of = np.full(m, -1)
+        self.owner = np.full(slots, -1)
+        self.used = np.zeros(slots, int)
         self.strips = _even_spans(m, STRIP)
-        self.partners = [self.tiles.partners(active[strip]) for strip in self.strips]
+        self.partners: list[Any] = []
+        self.whole = None
 
     def shrink(self, keep: Array) -> None:
         """Go on with these positions only, and move what is stored of them together."""
-        old, slots, used, self.moves = self.table, self.slot_of[keep], self.used, self.moves[keep]
+        old, slots, used, whole = self.table, self.slot_of[keep], self.used, self.whole
+        self.moves = self.moves[keep]
         self._lay_out(self.active[keep])
+        if whole is not None:
+            self.whole = loops.restricted(whole, keep)
+            return
         held = np.flatnonzero(slots >= 0)
-        held, count = held[np.argsort(slots[held])], len(held)
-        loops.gather(old, slots[held], keep, self.table, np.arange(count))
-        self.slot_of[held], self.owner[:count], self.used[:count] = np.arange(count), held, used[slots[held]]
+        held = held[np.argsort(slots[held])]
+        places = np.arange(len(held))
+        loops.gather(old, slots[held], keep, self.table, places)
+        self.slot_of[held] = places
+        self.owner[places] = held
+        self.used[places] = used[slots[held]]
 
-    def block(self, chosen: Array) -> Array:
+    def block(self, chosen: Array) -> loops.KernelRows:
         """K among the chosen positions."""
+        if len(chosen) < len(self.active):
+            self.whole = None
+            return loops.whole(self._computed(chosen))
+        if self.whole is None:
+            self.whole = self._on_demand() or loops.whole(self._computed(chosen))
+        if len(chosen) == self.n:
+            self.all_rows = self.whole
+        return self.whole
+
+    def _on_demand(self) -> loops.KernelRows | None:
+        """K among the active rows, if its rows are cheap enough to make one by one. Most rows never move."""
+        tiles = self.tiles
+        if self.single.cost > MAX_ON_DEMAND or tiles.is_sparse or tiles.left.dtype != np.float32:
+            return None
+        right = np.ascontiguousarray(tiles.partners(self.active).T)
+        degree = 0 if tiles.is_rbf else tiles.kernel.degree
+        return loops.on_demand(tiles.left[self.active], right, degree, self.single.diagonal[self.active])
+
+    def _computed(self, chosen: Array) -> Array:
         K, slots = np.empty((len(chosen),) * 2, np.float32), self.slot_of[chosen]
-        is_held = (slots >= 0) & (self.single.cost > 3 * CHEAP)
+        is_held = slots >= 0
         held, fresh = np.flatnonzero(is_held), np.flatnonzero(~is_held)
         partners = self.tiles.partners(self.active[chosen]) if len(fresh) else None
 
@@ -95,12 +145,21 @@ class RowCache:
 
     def product(self, moved: Array, steps: Array) -> Array:
         """K[:, moved] @ steps."""
+        size = abs(steps).max()
+        steps = (steps / size).astype(np.float32)
+        total = np.zeros(len(self.active))
+        if self.whole is None:
+            self._add_from_store(moved, steps, total)
+        else:
+            loops.add_rows(self.whole.table, self.whole.slot[moved], steps, 0, total)
+        return total * (size * self.single.scale)
+
+    def _add_from_store(self, moved: Array, steps: Array, total: Array) -> None:
         self.clock += 1
         self.moves[moved] += 1
-        size, slots = abs(steps).max(), self.slot_of[moved]
-        steps, is_held = (steps / size).astype(np.float32), slots >= 0
+        slots = self.slot_of[moved]
+        is_held = slots >= 0
         self.used[slots[is_held]] = self.clock
-        total = np.zeros(len(self.active))
 
         def add_stored(strip: slice) -> None:
             loops.add_rows(self.table, slots[is_held], steps[is_held], strip.start, total[strip])
@@ -109,10 +168,10 @@ class RowCache:
             parallel_map(add_stored, _even_spans(len(total), 8 * STRIP))
         if not is_held.all():
             self._add_fresh(moved[~is_held], steps[~is_held], total)
-        return total * (size * self.single.scale)
 
     def _add_fresh(self, moved: Array, steps: Array, total: Array) -> None:
         """Most rows go to a limit and stay. Unless rows are dear, keep only those that move often."""
+        self.partners = self.partners or [self.tiles.partners(self.active[strip]) for strip in self.strips]
         order = np.argsort(-self.moves[moved], kind="stable")
         moved, steps = moved[order], steps[order]
         targets = self._claim(moved if self.single.cost > DEAR else moved[self.moves[moved] > 3])

@@ -1,4 +1,4 @@
-"""The compiled loops of the block method. They hold kernel values in single precision, and have no branches,
+"""The compiled loops of SMO. They hold kernel values in single precision, and have no branches,
 so that the compiler turns them into vector instructions."""
 
 from typing import Any, NamedTuple
@@ -29,12 +29,27 @@ class KernelRows(NamedTuple):
 
 
 def whole(K: Array) -> KernelRows:
+    """A block whose rows are all there."""
     return KernelRows(K, np.arange(len(K) + 1), K.diagonal().copy(), K[:0], K[:0], 0)
 
 
 def on_demand(left: Array, right: Array, degree: int, diagonal: Array) -> KernelRows:
+    """A block whose rows are all yet to be made."""
     n = len(left)
     return KernelRows(np.empty((n, n), f32), np.append(np.full(n, -1), 0), diagonal.astype(f32), left, right, degree)
+
+
+def restricted(K: KernelRows, keep: Array) -> KernelRows:
+    """The block among these of its rows, with those that were made so far."""
+    made = np.flatnonzero(K.slot[keep] >= 0)
+    places = np.arange(len(made))
+    table = np.empty((len(keep), len(keep)), f32)
+    gather(K.table, K.slot[keep[made]], keep, table, places)
+    slot = np.append(np.full(len(keep), -1), len(made))
+    slot[made] = places
+    if not len(K.left):
+        return KernelRows(table, slot, K.diagonal[keep], K.left, K.right, K.degree)
+    return KernelRows(table, slot, K.diagonal[keep], K.left[keep], K.right.take(keep, axis=1), K.degree)
 
 
 @compiled
