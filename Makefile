@@ -4,12 +4,12 @@ BIN := .venv/bin
 .PHONY: demo test test-slow lint pictures
 
 demo: .venv/has-package
-	$(BIN)/robustsep verify breast_cancer --plot demo.png
+	$(BIN)/robustsep verify breast_cancer --plot demo.png --force
 
 test: .venv/has-tools
 	$(BIN)/pytest -q -n 2 -m "not notebooks and not install"
 
-# The notebooks, and installing from a wheel and from git.
+# The notebooks, every way of installing, and the oldest versions of the dependencies.
 test-slow: .venv/has-tools
 	$(BIN)/pytest -q -m "notebooks or install"
 

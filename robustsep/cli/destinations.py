@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import robustsep as rs
+from robustsep.cli.earlier_outputs import PICTURE, PREDICTIONS, SOLUTION, Kind
 from robustsep.cli.terminal import tell
 from robustsep.data.errors import InputError
 
@@ -22,14 +23,23 @@ def add_save_option(parser: ArgumentParser, about: str) -> None:
     parser.add_argument("--save", metavar="MODEL", type=os.path.expanduser, help=about)
 
 
-def require_writable(args: Namespace) -> None:
+def add_force_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace a file that is not an earlier such output")
+
+
+def require_writable(args: Namespace, output: Kind = PREDICTIONS) -> None:
+    """Refuse an output that cannot be written, or that would destroy something. `output` is what --output holds."""
     taken = {getattr(args, name): "an input" for name in INPUTS if os.path.exists(getattr(args, name, ""))}
-    for path in (path for name in OUTPUTS if (path := getattr(args, name, None)) is not None):
+    for name, kind in zip(OUTPUTS, (SOLUTION, PICTURE, output)):
+        if (path := getattr(args, name, None)) is None:
+            continue
         for other, role in taken.items():
             if _is_same(path, other):
                 raise InputError(f"{path} is also {role} of this command, and would be overwritten.")
         if problem := _obstacle(path):
             raise InputError(f"{path or repr(path)} cannot be written: {problem}.")
+        if os.path.exists(path) and os.path.getsize(path) and not (args.force or kind.holds(path)):
+            raise InputError(f"{path} exists and is not {kind.name}. Name another file, or give --force to replace it.")
         taken[path] = "another output"
     if getattr(args, "plot", None):
         from robustsep.plots.style import image_format

@@ -6,6 +6,7 @@ from typing import Any
 
 import robustsep as rs
 from robustsep.cli.data_options import given_options, read_data
+from robustsep.cli.earlier_outputs import FOREIGN_STARTS
 from robustsep.cli.terminal import tell
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
@@ -14,7 +15,6 @@ from robustsep.files.data.schema import Feature, Schema
 
 SAVED = "a file from `robustsep solve --save`"
 ANY_MODEL = f"{SAVED}, or a LIBLINEAR or LIBSVM model"
-FOREIGN_STARTS = (b"solver_type", b"svm_type")
 
 
 def add_model_argument(parser: ArgumentParser, about: str, shown: str = "MODEL") -> None:
@@ -60,12 +60,6 @@ def require_model(model: Any) -> None:
         raise InputError(f"This {model.formulation} answer ({model.status}) has no model. {' '.join(model.notes)}")
     if getattr(model, "status", None) is rs.Status.INACCURATE:
         tell(f"The model was saved as inaccurate, with a gap of {model.certificate.gap:.1e}.", "warning")
-
-
-def require_no_other_content(path: str) -> None:
-    """Other commands take MODEL DATA, so a slip could name the data as the file to export to."""
-    if os.path.isfile(path) and (start := _start_of(path)) and not start.startswith(FOREIGN_STARTS):
-        raise InputError(f"{path} exists and is no LIBLINEAR or LIBSVM model. Remove it, or name a new file.")
 
 
 def _start_of(path: str) -> bytes:

@@ -10,6 +10,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import ScaledTranslation
 
 from robustsep.data.errors import InputError, unknown
+from robustsep.plots.saving import write_figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, then three of Paul Tol's.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933")
@@ -116,6 +117,5 @@ def save(picture: Any, path: str | os.PathLike[str], dpi: float = 150) -> None:
     """Write a Figure, or the figure of an Axes, as PNG, SVG or PDF. No display is needed."""
     if not isinstance(picture, Figure | Axes):
         raise InputError(f"save takes a Figure or an Axes, as solution.plot() returns, not {type(picture).__name__}.")
-    image_format(path)
     figure: Any = picture.figure.figure  # an Axes may be in a subfigure
-    figure.savefig(path, dpi=dpi, bbox_inches="tight")
+    write_figure(figure, path, image_format(path), dpi=dpi, bbox_inches="tight")

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from robustsep.data.errors import InputError, unknown
+from robustsep.plots.saving import write_gif
 from robustsep.plots.style import FORMATS, has_window, image_format, new_figure, panels, save
 from robustsep.teaching import figures
 from robustsep.teaching.growing import PER_SECOND, animate_growth, draw_growth
@@ -54,7 +55,7 @@ def run_demo(name: str, output: str | os.PathLike[str] | None = None) -> None:
         raise InputError(f"Only spheres and boxes move. Save {name} as PNG, SVG or PDF.")
     else:
         animation = animate_growth(figures.largest(demo.grows), new_figure((6.4, 5.2), window=False))
-        animation.save(os.fspath(output), writer="pillow", fps=PER_SECOND, dpi=90)
+        write_gif(animation, output, fps=PER_SECOND, dpi=90)
 
 
 def _show(demo: Demo) -> None:

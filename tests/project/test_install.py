@@ -1,4 +1,4 @@
-"""The package as users get it: from a wheel or a git URL, far from the checkout."""
+"""The package as users get it, by each route, and on the oldest libraries that it allows."""
 
 import json
 import os
@@ -6,13 +6,25 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 pytestmark = pytest.mark.install
 CHECKOUT = Path(__file__).parents[2]
-PACKAGES = ("formulations", "robustsep")
+OLDEST_TESTS = [
+    "tests/files/test_released.py",
+    "tests/files/test_formats.py",
+    "tests/files/test_tables.py",
+    "tests/data",
+    "tests/formulations/test_known_answers.py",
+    "tests/cli/test_cli_outputs.py",
+    "tests/api/auditing/test_audit.py",
+    "tests/estimators/test_fitted_state.py",
+    "tests/distributed/test_folders.py",
+]
 
 
 def run(*words, **settings):
@@ -33,32 +45,72 @@ def repository(tmp_path_factory):
     return copy
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
+def environment(folder, shared=True):
+    """The Python of a new virtual environment. If `shared` it sees our libraries, but not our editable install."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    python = folder / "bin" / "python"
+    site = Path(run(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").strip())
+    if shared:  # a folder named in a .pth file is searched, but its own .pth files are not run
+        (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    return python, site
+
+
+def pip_install(python, *words):
+    run(sys.executable, "-m", "pip", "--python", python, "install", *words)
+
+
+def files_in(folder):
+    paths = (path.relative_to(folder) for path in folder.rglob("*.*") if "__pycache__" not in path.parts)
+    return {path: (folder / path).read_bytes() for path in paths}
+
+
+@pytest.mark.parametrize("route", ["wheel", "git", "editable", "clone"])
 def test_an_installed_copy_runs_its_main_job(repository, tmp_path, route):
-    site, requirement = tmp_path / "site", f"git+{repository.as_uri()}"
+    python, site = environment(tmp_path / "env")
+    run("git", "clone", repository, clone := tmp_path / "clone")
+    sources = {"git": [f"git+{repository.as_uri()}"], "editable": ["-e", clone], "clone": [clone]}
     if route == "wheel":  # by way of the source distribution, as a release is built
-        run(sys.executable, "-m", "build", "--outdir", tmp_path, repository, cwd=tmp_path)
-        (requirement,) = tmp_path.glob("*.whl")
-    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, requirement, cwd=tmp_path)
+        run(sys.executable, "-m", "build", "--outdir", tmp_path, clone, cwd=tmp_path)
+        sources["wheel"] = list(tmp_path.glob("*.whl"))
+    pip_install(python, "--no-deps", "--ignore-installed", *sources[route])
 
-    for package in PACKAGES:
-        assert (site / package / "py.typed").is_file()
-        shipped, written = (
-            {path.relative_to(root) for path in (root / package).rglob("*.*") if "__pycache__" not in path.parts}
-            for root in (site, repository)
-        )
-        assert shipped == written
+    if route != "editable":
+        assert {path.name for path in site.iterdir() if path.suffix not in (".pth", ".dist-info")} == {"robustsep"}
+        slides = {"formulations" / path: content for path, content in files_in(repository / "formulations").items()}
+        assert files_in(site / "robustsep") == files_in(repository / "robustsep") | slides
 
-    # -S skips the .pth files by which an editable install would stand in for whatever is missing.
-    paths = os.pathsep.join([str(site), sysconfig.get_path("purelib"), sysconfig.get_path("platlib")])
+    def works(*words, cwd):
+        return run(python, *words, cwd=cwd, env={key: os.environ[key] for key in os.environ.keys() - {"PYTHONPATH"}})
 
-    def python(*words):
-        return run(sys.executable, "-S", *words, cwd=tmp_path, env=os.environ | {"PYTHONPATH": paths})
+    (home := tmp_path / "home").mkdir()
+    assert works("-c", "import importlib.util as u; print(u.find_spec('formulations'))", cwd=home).strip() == "None"
+    (home / "formulations.py").write_text("MINE = 'mine'")
+    (home / "script.py").write_text(
+        "import formulations, robustsep as rs\n"
+        "print(formulations.MINE, rs.solve('sphere', rs.Dataset([[0], [4]], [0, 1])).status, rs.__file__)"
+    )
+    assert works("script.py", cwd=home).startswith(f"mine optimal {clone if route == 'editable' else site}")
 
-    assert python("-c", "import robustsep; print(robustsep.__file__)").startswith(str(site))
-    script, irises = site / "bin" / "robustsep", ("iris", "--classes", "setosa,versicolor")
-    assert "Verified." in python(script, "verify", *irises, "--plot", "duality.png")
-    assert (tmp_path / "duality.png").read_bytes().startswith(b"\x89PNG")
-    solved = json.loads(python(script, "solve", "box", *irises, "--save", "box.model", "--json"))
+    folder = clone if route == "clone" else home  # in a clone's root, its robustsep/ wins over the installed one
+    script, irises = python.with_name("robustsep"), ("iris", "--classes", "setosa,versicolor")
+    solved = json.loads(works(script, "solve", "box", *irises, "--save", "box.model", "--json", cwd=folder))
     assert solved["status"] == "optimal" and solved["radius"] == pytest.approx(0.55)
-    assert "100% (100 of 100)" in python("-m", "robustsep", "predict", "box.model", "iris")
+    assert "Verified." in works("-m", "robustsep", "verify", *irises, "--plot", "duality.png", cwd=folder)
+    assert (folder / "duality.png").read_bytes().startswith(b"\x89PNG")
+    assert works("-m", "robustsep", "check", "box.model", "iris", cwd=folder).startswith("Certificate for box: ok")
+
+
+def oldest(requirement):
+    """The requirement pinned to its lower bound, which it must have."""
+    bounds = [bound.version for bound in Requirement(requirement).specifier if bound.operator == ">="]
+    assert bounds, f"{requirement} needs a lower bound"
+    return requirement.replace(f">={bounds[0]}", f"=={bounds[0]}")
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="the oldest versions have no wheels for this Python")
+def test_the_oldest_libraries_work(repository, tmp_path):
+    project = tomllib.loads((repository / "pyproject.toml").read_text())["project"]
+    pins = map(oldest, project["dependencies"] + project["optional-dependencies"]["dask"])
+    python, _ = environment(tmp_path / "env", shared=False)
+    pip_install(python, "--only-binary", ":all:", "--no-compile", *pins, "pytest", "polars")
+    run(python, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *OLDEST_TESTS, cwd=repository)

@@ -7,7 +7,14 @@ from typing import Any
 import robustsep as rs
 from robustsep.cli.answers import Answer
 from robustsep.cli.data_options import read_data
-from robustsep.cli.destinations import add_plot_option, add_save_option, picture, require_writable, writer
+from robustsep.cli.destinations import (
+    add_force_option,
+    add_plot_option,
+    add_save_option,
+    picture,
+    require_writable,
+    writer,
+)
 from robustsep.cli.error_options import SIZES, error_parameters, require_use_of_errors
 from robustsep.cli.parameters import dashed, parameters, solver_options
 from robustsep.cli.problem_options import add_problem_options
@@ -27,6 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--jobs", metavar="N", type=int, help="cores to share the folds; -1 for all (default: by size)")
     add_save_option(parser, "solve the best setting on all rows, and keep it")
     add_plot_option(parser, "the scores")
+    add_force_option(parser)
     add_problem_options(parser)
 
 

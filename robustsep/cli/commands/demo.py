@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 
 from robustsep.checker.certificate import as_text
 from robustsep.cli.answers import Answer, add_json_option
-from robustsep.cli.destinations import require_writable, writer
+from robustsep.cli.destinations import add_force_option, require_writable, writer
+from robustsep.cli.earlier_outputs import PICTURE
 from robustsep.data.errors import InputError
 
 USAGE = "[NAME]"
@@ -19,6 +20,7 @@ def configure(parser: ArgumentParser) -> None:
         type=os.path.expanduser,
         help="save it as PNG, SVG or PDF, or as GIF if it moves",
     )
+    add_force_option(parser)
     add_json_option(parser)
 
 
@@ -31,7 +33,7 @@ def run(args: Namespace) -> Answer:
             raise InputError(f"Name the demo to save: {', '.join(DEMOS)}.")
         advice = "`robustsep demo NAME` shows one, and `--output FILE` saves it."
         return Answer(f"{as_text('Demos', [*summaries.items()])}\n\n{advice}", {"demos": summaries})
-    require_writable(args)
+    require_writable(args, PICTURE)
     if args.output is None:
         run_demo(args.name)
     writes = writer(args.output, lambda path: run_demo(args.name, path))

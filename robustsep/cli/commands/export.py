@@ -5,13 +5,13 @@ from argparse import ArgumentParser, Namespace
 
 import robustsep as rs
 from robustsep.cli.answers import Answer, add_json_option
-from robustsep.cli.destinations import require_writable
+from robustsep.cli.destinations import add_force_option, require_writable
+from robustsep.cli.earlier_outputs import FOREIGN_MODEL
 from robustsep.cli.model_files import (
     SAVED,
     add_model_argument,
     read_model,
     require_model,
-    require_no_other_content,
 )
 from robustsep.cli.terminal import tell
 
@@ -27,14 +27,14 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="the file's users will apply the model's standardisation themselves",
     )
+    add_force_option(parser)
     add_json_option(parser)
 
 
 def run(args: Namespace) -> Answer:
     solution = read_model(args, foreign=False)
     require_model(solution)
-    require_writable(args)
-    require_no_other_content(args.output)
+    require_writable(args, FOREIGN_MODEL)
     done = rs.export_model(solution, args.output, args.format, standardized_input=args.standardized_input, warn=False)
     for note in done.notes:
         tell(note)

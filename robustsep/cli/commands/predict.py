@@ -11,7 +11,7 @@ import numpy as np
 from robustsep.api.predicting import flips_of, predictions_of
 from robustsep.cli.answers import Answer, add_json_option
 from robustsep.cli.data_options import add_data_options, data_fields
-from robustsep.cli.destinations import require_writable, writer
+from robustsep.cli.destinations import add_force_option, require_writable, writer
 from robustsep.cli.error_options import add_error_options, error_parameters, given_error_options
 from robustsep.cli.model_files import ANY_MODEL, add_model_argument, read_model, read_new_data, require_model
 from robustsep.cli.parameters import add_solver_options
@@ -34,6 +34,7 @@ def configure(parser: ArgumentParser) -> None:
         type=os.path.expanduser,
         help="write every row as CSV, or as xlsx if it is so named; - for standard output",
     )
+    add_force_option(parser)
     add_json_option(parser)
     add_error_options(parser)
     add_solver_options(parser, "threads")

@@ -6,7 +6,14 @@ from argparse import ArgumentParser, Namespace
 import robustsep as rs
 from robustsep.cli.answers import Answer
 from robustsep.cli.data_options import data_fields, read_data
-from robustsep.cli.destinations import add_plot_option, add_save_option, picture, require_writable, writer
+from robustsep.cli.destinations import (
+    add_force_option,
+    add_plot_option,
+    add_save_option,
+    picture,
+    require_writable,
+    writer,
+)
 from robustsep.cli.error_options import error_parameters, require_use_of_errors
 from robustsep.cli.parameters import parameters, solver_options
 from robustsep.cli.problem_options import add_problem_options
@@ -20,6 +27,7 @@ USAGE = "NAME DATA"
 def configure(parser: ArgumentParser) -> None:
     add_save_option(parser, "keep the solution, for predict, check and export")
     add_plot_option(parser, "the answer")
+    add_force_option(parser)
     add_problem_options(parser)
 
 

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 import robustsep as rs
 from robustsep.cli.answers import Answer
 from robustsep.cli.data_options import data_fields, read_data
-from robustsep.cli.destinations import add_plot_option, picture, require_writable
+from robustsep.cli.destinations import add_force_option, add_plot_option, picture, require_writable
 from robustsep.cli.error_options import (
     error_parameters,
     given_error_options,
@@ -23,6 +23,7 @@ USAGE = "[NAME] DATA"
 
 def configure(parser: ArgumentParser) -> None:
     add_plot_option(parser, "what was found")
+    add_force_option(parser)
     add_problem_options(parser, needs_name=False)
 
 
