@@ -11,6 +11,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import robustsep as rs
 from robustsep.checker.check import check
+from robustsep.operators.threads import using_threads
 from robustsep.solvers import run
 from robustsep.solvers.interior_point import kernel as dense
 from robustsep.solvers.interior_point import kernel_precise as precise
@@ -40,7 +41,7 @@ def small_blocks(monkeypatch):
 def certificate_by(propose, name, data, **params):
     """The first certificate that is ok among the points of this method alone."""
     problem = lookup(name).pose(data, params)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), using_threads():
         certificates = (check(problem, point, 1e-6) for point in propose(problem, run.Run(1e-6, run.History(name))))
         return next(certificate for certificate in certificates if certificate.ok)
 
