@@ -2,6 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from typing import Any
 
 import robustsep as rs
@@ -38,7 +39,11 @@ def read_model(args: Namespace, foreign: bool = True) -> Any:
 def read_training_data(args: Namespace, model: Any) -> Dataset:
     """As the model remembers it, unless the options of the first reading are given again."""
     is_restated = any(name in FIXED_BY_SCHEMA for name in given_options(args) if name != "standardize")
-    return read_data(args, None if is_restated else model.schema)
+    schema = None if is_restated else model.schema
+    if schema is not None and schema.class_names and not os.path.exists(args.data):
+        # A built-in set knows its classes' names, so the model's word is not taken for them.
+        schema = replace(schema, class_names=rs.load(args.data, warn=False).schema.class_names)
+    return read_data(args, schema)
 
 
 def read_new_data(args: Namespace, model: Any) -> Dataset:

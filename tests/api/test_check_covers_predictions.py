@@ -75,3 +75,8 @@ def test_swapped_class_names_are_rejected_even_if_the_data_is_read_through_them(
     replace(rs.solve("soft_margin", data), schema=swapped).save(tmp_path / "swapped")
     for given in (data, rs.load("breast_cancer", schema=swapped)):
         assert not rs.check(tmp_path / "swapped", given).ok
+
+
+def test_the_same_rows_picked_another_way_are_accepted(tmp_path):
+    rs.solve("soft_margin", rs.load("iris", classes=[1, 2])).save(tmp_path / "model")
+    assert rs.check(tmp_path / "model", rs.load("iris").select(1, 2)).ok

@@ -4,6 +4,7 @@ import csv
 import io
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -155,3 +156,10 @@ def test_predictions_come_back_as_a_sheet_with_the_samples_names(cli):
 def test_cv_says_when_its_model_is_useless(cli):
     Path("flat.csv").write_text("x,kind\n" + "1,a\n1,a\n1,b\n" * 2)
     assert "same prediction" in cli("cv soft_margin flat.csv --C 1,2 --folds 2 --save model").err
+
+
+def test_check_takes_a_built_in_sets_class_names_from_the_set(cli):
+    data = rs.load("iris", classes=[0, 1])
+    swapped = replace(data.schema, class_names=data.schema.class_names[::-1])
+    rs.solve("sphere", rs.load("iris", schema=swapped)).save("m")
+    assert "class names" in cli("check m iris", status=1).out

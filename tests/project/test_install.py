@@ -101,9 +101,8 @@ def test_an_installed_copy_runs_its_main_job(repository, tmp_path, route):
 
 
 def oldest(requirement):
-    """The requirement pinned to its lower bound, which it must have."""
+    """The requirement pinned to its lower bound."""
     bounds = [bound.version for bound in Requirement(requirement).specifier if bound.operator == ">="]
-    assert bounds, f"{requirement} needs a lower bound"
     return requirement.replace(f">={bounds[0]}", f"=={bounds[0]}")
 
 
