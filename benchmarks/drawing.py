@@ -1,17 +1,17 @@
 """Time the playground's redraw and large plots:  python benchmarks/drawing.py"""
 
 import io
+import json
 import statistics
 import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from matplotlib.backends.backend_webagg_core import FigureCanvasWebAggCore, FigureManagerWebAgg
-
 import robustsep as rs
-from robustsep.teaching.playground import Playground, new_playground
-from robustsep.teaching.playground.state import PROBLEMS
+from robustsep.teaching.playground.board import Board
+from robustsep.teaching.playground.problems import PROBLEMS
+from robustsep.teaching.playground.session import Session
 
 
 def timed(work: Callable[[], Any], repeats: int) -> str:
@@ -25,14 +25,13 @@ def timed(work: Callable[[], Any], repeats: int) -> str:
     return f"{clock:.0f} ({cpu:.0f}) ms".rjust(18)
 
 
-def drag(board: Playground, encode: bool) -> None:
-    """Solve, check and draw both views; for a browser, also encode the frame."""
-    board.state.move(0, board.state.X[0] - 0.01)
-    board.changed()
-    canvas: Any = board.figure.canvas
-    canvas.draw()
-    if encode:
-        canvas.get_diff_image()
+def drag(session: Session, board: dict[str, Any]) -> None:
+    """Python's share of one frame: read the board, solve, check, draw both pictures and encode the reply."""
+    board["points"][0][0] -= 0.01
+    request = json.dumps({"action": "view", "board": board, "width": 600, "height": 500})
+    reply = session.answer(json.loads(request))
+    assert "error" not in reply, reply
+    json.dumps(reply)
 
 
 def plot(solution: rs.Solution) -> None:
@@ -41,14 +40,11 @@ def plot(solution: rs.Solution) -> None:
 
 
 def main() -> None:
-    board = new_playground()
-    FigureManagerWebAgg(FigureCanvasWebAggCore(board.figure), 1)
-    print(f"{'playground, 100 points; clock (CPU)':44}{'redraw':>18}{'with PNG':>18}")
+    print("playground, one frame of 100 points; clock (CPU)")
     for problem, choice in PROBLEMS.items():
-        board.choose("Problem", problem)
-        board.state.load("overlapping" if choice.sliders or problem == "slack LP" else "separable", 100)
-        redraw, frame = (timed(partial(drag, board, encode), 9) for encode in (False, True))
-        print(f"  {problem:42}{redraw}{frame}")
+        for preset in ["overlapping"] if choice.sliders or problem == "slack LP" else ["separable", "overlapping"]:
+            board = Board(problem=problem).with_preset(preset, 100).to_json()
+            print(f"  {f'{problem}, {preset}':42}{timed(partial(drag, Session(), board), 9)}")
     print("100,000 points, from solution to PNG")
     for name, rows in (
         ("sphere", "separable"),

@@ -1,8 +1,10 @@
-"""Remake the gallery's pictures and the notebooks' outputs:  python docs/remake.py [gallery] [notebooks]"""
+"""Remake the manual's pictures and the notebooks' outputs:  python docs/remake.py [gallery] [playground] [notebooks]"""
 
 import base64
 import io
+import shutil
 import sys
+import threading
 from pathlib import Path
 
 import nbformat
@@ -10,11 +12,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from nbclient import NotebookClient
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from scipy.spatial import KDTree
 
 import robustsep as rs
 from robustsep.teaching.demos import DEMOS, run_demo
-from robustsep.teaching.playground import new_playground
+from robustsep.teaching.playground.server import Server
+from robustsep.teaching.playground.session import Session
 
 ROOT = Path(__file__).parent.parent
 IMAGES = ROOT / "docs" / "images"
@@ -44,7 +48,23 @@ def gallery() -> None:
         write(name, demo.figure(), 110 if name == "duality" else 75)
     run_demo("spheres", IMAGES / "spheres.gif")
     write("verification", rs.plots.plot_verification(rs.verify(rs.load("breast_cancer"))))
-    write("playground", new_playground("outlier", "soft margin").figure, 80)
+
+
+def playground() -> None:
+    """Photograph the page in Chromium, with the outlier pointed at."""
+    with Server(Session("outlier", "soft margin"), 0) as server, sync_playwright() as driver:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        offline = ["--disable-background-networking", "--disable-component-update"]
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page.goto(server.address)
+        page.wait_for_selector("#primal .drawing svg")
+        for _ in range(2):
+            page.press("#primal .picture", "n")
+        page.locator("#primal .picture").blur()
+        (IMAGES / "playground.png").write_bytes(compact(page.screenshot()))
+        browser.close()
+        server.shutdown()
 
 
 def is_progress(output: nbformat.NotebookNode) -> bool:
@@ -52,8 +72,8 @@ def is_progress(output: nbformat.NotebookNode) -> bool:
     return output.get("name") == "stderr" and all(frame[:1] == "\r" for frame in output.text.split("\n") if frame)
 
 
-def notebooks() -> None:
-    for path in sorted((ROOT / "notebooks").glob("*.ipynb")):
+def notebooks(pattern: str = "*") -> None:
+    for path in sorted((ROOT / "notebooks").glob(f"{pattern}.ipynb")):
         notebook = nbformat.read(path, 4)
         NotebookClient(notebook, timeout=300, record_timing=False).execute()
         notebook.metadata.language_info = {"name": "python"}
@@ -67,6 +87,6 @@ def notebooks() -> None:
 
 
 if __name__ == "__main__":
-    jobs = {"gallery": gallery, "notebooks": notebooks}
+    jobs = {"gallery": gallery, "playground": playground, "notebooks": notebooks}
     for job in sys.argv[1:] or jobs:
         jobs[job]()

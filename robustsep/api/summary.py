@@ -30,12 +30,19 @@ def affine_text(w: Array, b: float, names: Sequence[str] | None = None, digits: 
     """wᵀx + b written out, such as "0.5 hours − 2 sleep + 1"."""
     used = np.flatnonzero(w)
     shown = np.sort(used[np.argsort(-abs(w[used]), kind="stable")[:MAX_TERMS]])
-    terms = [(w[j], " " + (names[j] if names else f"x{j + 1}".translate(SUBSCRIPT_DIGITS))) for j in shown]
+    terms = [_term(w[j], names[j] if names else f"x{j + 1}".translate(SUBSCRIPT_DIGITS), digits) for j in shown]
     if not terms or abs(b) > NEGLIGIBLE * min(1.0, abs(w).max()):
-        terms.append((b, ""))
-    text = " ".join(f"{'−' if value < 0 else '+'} {abs(value):.{digits}g}{name}" for value, name in terms)
+        terms.append(_term(b, "", digits))
+    text = " ".join(terms)
     text = text[2:] if text.startswith("+") else "−" + text[2:]
     return text + (f", and {len(used) - len(shown):,} smaller weights" if len(used) > len(shown) else "")
+
+
+def _term(weight: float, name: str, digits: int = 6) -> str:
+    """A signed term, such as "− 2 sleep" or "+ hours"."""
+    size = f"{abs(weight):.{digits}g}"
+    product = name if name and size == "1" else f"{size} {name}".rstrip()
+    return f"{'−' if weight < 0 else '+'} {product}"
 
 
 def _model_lines(solution: BaseSolution) -> list[tuple[str, str]]:
@@ -45,7 +52,7 @@ def _model_lines(solution: BaseSolution) -> list[tuple[str, str]]:
         lines = [(f"score of {label}", affine_text(w, b, names)) for label, w, b in planes]
         return lines + ([("other classes", listing(classes[MAX_PLANES:]))] if len(classes) > MAX_PLANES else [])
     if isinstance(model, KernelModel) and model.plane is None:
-        offset = f"{'−' if model.b < 0 else '+'} {abs(model.b):.6g}"
+        offset = _term(model.b, "")
         lines = [("function", f"f(x) = Σ βᵢ k(xᵢ, x) {offset}, over {len(model.support):,} support vectors")]
     elif isinstance(model, LinearModel | KernelModel) and np.ndim(model.w) == 1 and np.size(model.b) == 1:
         lines = [("plane", f"f(x) = {affine_text(model.w, np.asarray(model.b).item(), names)}")]

@@ -30,7 +30,7 @@ from robustsep.results.robustness import Robustness
 from robustsep.results.selection import CrossValidation
 from robustsep.results.solution import BaseSolution
 
-MOST_CURVES = 12
+MAX_CURVES = 12
 CHECKED: dict[str, Any] = {
     "linestyle": "",
     "marker": "D",
@@ -80,8 +80,8 @@ def plot_cross_validation(search: CrossValidation, ax: Axes | None = None) -> Ax
     axes = search.grid.axes
     name = "C" if "C" in axes else list(axes)[-1]
     others = {other: _texts(values) for other, values in axes.items() if other != name}
-    if math.prod(map(len, others.values())) > MOST_CURVES:
-        raise InputError(f"The parameters other than {name} have more than {MOST_CURVES} combinations to draw.")
+    if math.prod(map(len, others.values())) > MAX_CURVES:
+        raise InputError(f"The parameters other than {name} have more than {MAX_CURVES} combinations to draw.")
     ax, shape = axes_or_new(ax), [len(values) for values in axes.values()]
     x, order = parameter_axis(ax, axes[name])
     places = np.moveaxis(np.arange(math.prod(shape)).reshape(shape), list(axes).index(name), -1)

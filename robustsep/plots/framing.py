@@ -4,8 +4,9 @@ import numpy as np
 
 from robustsep.data.arrays import Array
 
-FEWEST_CROPPED = 50  # rows; among fewer, a far one is likely to be the point of the picture
-MOST_SLACK = 3  # of an axis's whole range over that of the bulk
+MIN_CROPPED = 50  # rows; among fewer, a far one is likely to be the point of the picture
+MAX_SLACK = 3  # of an axis's whole range over that of the bulk
+MAX_STRETCH = 12  # of one axis's spread over the other's, for a picture to scale
 
 
 def box_around(points: Array) -> Array:
@@ -19,7 +20,7 @@ def bulk_box(points: Array, codes: Array) -> Array:
     Each class keeps its middle 80% along an axis, and whatever lies within that width of them.
     """
     whole = box_around(points)
-    if len(points) < FEWEST_CROPPED:
+    if len(points) < MIN_CROPPED:
         return whole
     kept = []
     for code in np.unique(codes):
@@ -30,11 +31,17 @@ def bulk_box(points: Array, codes: Array) -> Array:
     bulk = box_around(np.vstack(kept))
     width, whole_width = np.ptp(bulk, axis=0), np.ptp(whole, axis=0)
     is_flat = width <= 1e-8 * whole_width  # as a feature that is nearly always 0, whose few other values are all to see
-    return np.where(~is_flat & (whole_width > MOST_SLACK * width), bulk, whole)
+    return np.where(~is_flat & (whole_width > MAX_SLACK * width), bulk, whole)
 
 
 def is_inside(points: Array, box: Array) -> Array:
     return (points == points.clip(*box)).all(axis=1)
+
+
+def is_legible(box: Array) -> bool:
+    """Whether the box, drawn to scale, is more than a streak."""
+    narrow, wide = np.sort(np.ptp(box, axis=0))
+    return bool(narrow <= 1e-12 * wide or wide <= MAX_STRETCH * narrow)
 
 
 def frame_around(points: Array, equal: bool, shape: float = 4 / 3) -> Array:

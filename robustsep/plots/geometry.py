@@ -8,7 +8,7 @@ from robustsep.data.arrays import Array
 from robustsep.modelling.uncertainty import Box, Uncertainty
 
 COMPASS = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]])
-MOST_CORNERS = 400
+MAX_CORNERS = 400
 EXACT_UP_TO = 1000  # points; a reduced hull of more is traced to about a pixel
 
 
@@ -21,7 +21,7 @@ def outline(farthest: Callable[[Array], Array], tolerance: float = 1e-9) -> Arra
     size = np.ptp(corners, axis=0)
     size = np.where(size > 0, size, 1)
     is_open = np.ones(len(corners), bool)
-    while is_open.any() and len(corners) < MOST_CORNERS:
+    while is_open.any() and len(corners) < MAX_CORNERS:
         edges = np.flatnonzero(is_open)
         along = (corners[(edges + 1) % len(corners)] - corners[edges]) / size
         normals = along[:, ::-1] * [1, -1] / size

@@ -4,8 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 
 from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError
@@ -13,23 +11,24 @@ from robustsep.formulations.reduced_hull import weight_cap
 from robustsep.modelling.kernels import gram_of
 from robustsep.modelling.uncertainty import Box
 from robustsep.plots import geometry
-from robustsep.plots.scene import MOST_MARKED, Scene
+from robustsep.plots.layers import Lines, Picture
+from robustsep.plots.scene import MAX_MARKED, Scene
 from robustsep.plots.style import GREY, INK, colour
 from robustsep.plots.subject import HULLS, MARGINS, Subject
 from robustsep.plots.views import View, feature_space_view, means_view, plane_view
 
-MOST_SPOKES = 12
-MOST_MAPPED = 3000  # rows, since their whole kernel matrix is factored
+MAX_SPOKES = 12
+MAX_MAPPED = 3000  # rows, since their whole kernel matrix is factored
 
 
-def draw_hulls(subject: Subject, ax: Axes) -> Axes:
+def draw_hulls(subject: Subject) -> Picture:
     _require_hull_dual(subject)
     is_pair = subject.params["intercept"]  # else there is one hull, that of the yᵢxᵢ, facing the origin
     view = _view(subject)
     if not is_pair:
         view = replace(view, points=view.points * subject.signs[:, None])
         subject.names[0] += ", mirrored"
-    scene = Scene(ax, view, subject)
+    scene = Scene(view, subject)
     groups = [subject.codes == 0, subject.codes == 1] if is_pair else [subject.codes >= 0]
     alpha = np.zeros(subject.data.n) if subject.alpha is None else subject.alpha
     total = alpha.sum() / len(groups)
@@ -41,7 +40,7 @@ def draw_hulls(subject: Subject, ax: Axes) -> Axes:
     _draw_outlines(scene, groups, mu)
     scene.points()
     if view.normal is not None:
-        scene.line(scene.level(0), "plane", "plane", linewidth=1.4, color=GREY)
+        scene.line(scene.level(0), "plane", "plane", width=1.4, colour=GREY)
     if not total:
         return scene.finish(subject.heading("every multiplier is 0" if subject.is_training else "other rows"))
     scene.rings("weights α")
@@ -51,7 +50,9 @@ def draw_hulls(subject: Subject, ax: Axes) -> Axes:
     if not subject.solution.certificate.ok:  # a solver's weights alone do not show that the hulls meet
         return scene.finish(subject.heading("nothing is proved"))
     _draw_common_point(scene, ends[0])
-    what = "the hulls share a point" if subject.solution.model is None else "the reduced hulls touch"
+    what = "the hulls share a point"
+    if subject.solution.model is not None:  # only a plane between them shows that they do no more than touch
+        what = "the reduced hulls share a point" if view.normal is None else "the reduced hulls touch"
     return scene.finish(subject.heading(what if is_pair else "the hull holds the origin"))
 
 
@@ -67,8 +68,8 @@ def _require_hull_dual(subject: Subject) -> None:
 def _view(subject: Subject) -> View:
     solution, params = subject.solution, subject.params
     if params.get("kernel", "linear") != "linear":
-        if subject.alpha is None or subject.data.n > MOST_MAPPED:
-            raise InputError(f"Hulls in feature space are drawn for up to {MOST_MAPPED:,} training rows.")
+        if subject.alpha is None or subject.data.n > MAX_MAPPED:
+            raise InputError(f"Hulls in feature space are drawn for up to {MAX_MAPPED:,} training rows.")
         kernel = {name: value for name, value in params.items() if name not in ("C", "intercept")}
         b = None if solution.model is None else solution.b
         return feature_space_view(gram_of(subject.data, **kernel), subject.codes, subject.alpha, b)
@@ -127,7 +128,7 @@ def _draw_pair(scene: Scene, ends: Array, total: float) -> str:
         distance = 1 / total if is_max_norm else float(np.hypot(*(ends[1] - ends[0])))
     if is_max_norm and not scene.view.is_projection and subject.params["intercept"]:
         square = ends.mean(axis=0) + distance / 2 * np.array([[1, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]])
-        scene.line(square, "ball", "largest box between", linewidth=1.2, linestyle="--", color=INK)
+        scene.line(square, "ball", "largest box between", width=1.2, dash="--", colour=INK)
     scene.mark(ends, "pair", "closest pair", "D", 8, zorder=7)
     return f"distance d{'∞' if is_max_norm else '₂'} = {distance:.4g}"
 
@@ -135,11 +136,9 @@ def _draw_pair(scene: Scene, ends: Array, total: float) -> str:
 def _draw_common_point(scene: Scene, point: Array) -> None:
     """The witness, tied to the rows of either class whose weighted mean it is."""
     rows = scene.subject.solution.support
-    if len(rows) <= MOST_SPOKES and scene.subject.solution.model is None:
+    if len(rows) <= MAX_SPOKES and scene.subject.solution.model is None:
         spokes = [np.array([point, end]) for end in scene.view.points[rows]]
         colours = [colour(k) for k in scene.codes[rows]]
-        scene.ax.add_collection(
-            LineCollection(spokes, colors=colours, linewidths=2.2, zorder=3, gid="spokes"), autolim=False
-        )
-    is_crowded = len(scene.codes) > MOST_MARKED  # else the star goes behind the row that it often coincides with
+        scene.layers.append(Lines(spokes, colours, gid="spokes"))
+    is_crowded = len(scene.codes) > MAX_MARKED  # else the star goes behind the row that it often coincides with
     scene.mark(point[None], "witness", "common point", "*", 26, zorder=7 if is_crowded else 3.5)

@@ -4,30 +4,30 @@ import math
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from robustsep.data.arrays import Array
 from robustsep.modelling.uncertainty import Uncertainty, of_rows, uncertainty_named
 from robustsep.plots import geometry
-from robustsep.plots.scene import MOST_MARKED, Scene
+from robustsep.plots.layers import Picture
+from robustsep.plots.scene import MAX_MARKED, Scene
 from robustsep.plots.subject import MARGINS, Subject
 from robustsep.plots.views import means_view, plane_view
 
 NEAREST_SETS = 50  # of many rows, only so many nearest the plane get their set
-MOST_FIRM = 25  # sets that bind, and so get a firm edge
+MAX_FIRM = 25  # sets that bind, and so get a firm edge
 PLURAL = {"box": "boxes", "sphere": "spheres", "ellipsoid": "ellipsoids"}
 
 
-def draw_plane(subject: Subject, ax: Axes) -> Axes:
+def draw_plane(subject: Subject) -> Picture:
     solution, loss = subject.solution, subject.loss
     if np.ndim(getattr(solution.witness, "w", 0)) == 1 and solution.witness.w.any():
-        return _draw_direction(subject, ax)
+        return _draw_direction(subject)
     if not subject.has_plane:
-        scene = Scene(ax, means_view(subject.data, subject.codes), subject)
+        scene = Scene(means_view(subject.data, subject.codes), subject)
         _draw_sets(scene, None)
         scene.points()
         return scene.finish(subject.heading("no plane" if solution.model is None else "w = 0, so no plane"))
-    scene = Scene(ax, plane_view(subject.data, solution.w, solution.b), subject)
+    scene = Scene(plane_view(subject.data, solution.w, solution.b), subject)
     slacks = slack_segments(scene) if loss is not None and loss.margin else None
     _draw_sets(scene, None if slacks is None else scene.nearby(slacks[1]))
     scene.points()
@@ -43,12 +43,12 @@ def draw_plane(subject: Subject, ax: Axes) -> Axes:
     return scene.finish(subject.heading(*_facts(subject)))
 
 
-def _draw_direction(subject: Subject, ax: Axes) -> Axes:
+def _draw_direction(subject: Subject) -> Picture:
     """Where there is no minimiser, the plane whose multiples lower the loss for ever."""
     witness = subject.solution.witness
-    scene = Scene(ax, plane_view(subject.data, witness.w, witness.b), subject)
+    scene = Scene(plane_view(subject.data, witness.w, witness.b), subject)
     scene.points()
-    scene.line(scene.level(0), "witness", "a plane with no row on the wrong side", linestyle="-.")
+    scene.line(scene.level(0), "witness", "a plane with no row on the wrong side", dash="-.")
     return scene.finish(subject.heading("the loss falls for ever as w grows"))
 
 
@@ -60,7 +60,7 @@ def slack_segments(scene: Scene) -> tuple[Array, Array, Array]:
     if (sets := subject.error_bars) is not None:
         slack = slack + sets.reach(subject.solution.w, subject.signs)
     rows = np.flatnonzero((slack > 1e-6) & (subject.codes >= 0))
-    if len(rows) > MOST_MARKED:  # a thicket of lines would hide the rows
+    if len(rows) > MAX_MARKED:  # a thicket of lines would hide the rows
         rows = rows[:0]
     starts = starts[rows]
     if sets is not None:
@@ -78,7 +78,7 @@ def _draw_sets(scene: Scene, also: Array | None) -> None:
         scene.fit(*extra)
         return
     rows, normal = np.flatnonzero(subject.codes >= 0), np.ones(2) if view.normal is None else view.normal
-    if len(rows) > MOST_MARKED:
+    if len(rows) > MAX_MARKED:
         rows = rows[np.argsort(abs(view.points[rows] @ normal + view.offset))[:NEAREST_SETS]]
         label += f" ({NEAREST_SETS} of them)"
     assert view.basis is not None
@@ -91,7 +91,7 @@ def _draw_sets(scene: Scene, also: Array | None) -> None:
     scene.fit(*extra, *outlines)
     fill = min(0.12, 2.4 / len(rows))  # heaped sets must not bury the rows; those that bind stay firm
     binds = np.zeros(len(rows), bool) if subject.alpha is None else subject.alpha[rows] > 0
-    binds &= binds.sum() <= MOST_FIRM
+    binds &= binds.sum() <= MAX_FIRM
     scene.shapes(outlines, subject.codes[rows], "sets", label, fill, np.where(binds, 0.9, 0.1 + 3 * fill))
 
 

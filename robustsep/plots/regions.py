@@ -3,25 +3,25 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
+from contourpy import contour_generator
+from matplotlib.colors import to_rgba
 
 from robustsep.data.arrays import Array
 from robustsep.data.tasks import Task
-from robustsep.plots.scene import MOST_MARKED, Scene, key
-from robustsep.plots.style import GREY, INK, colour
+from robustsep.plots.layers import NOWHERE, Dots, Line, Lines, Picture, Region
+from robustsep.plots.scene import MARGIN_STYLE, MAX_MARKED, Scene
+from robustsep.plots.style import colour
 from robustsep.plots.subject import Subject
 from robustsep.plots.views import classes_view, plain_view, scores_view
 
 KERNEL_VALUES = 4e7  # for one grid
 
 
-def draw_kernel(subject: Subject, ax: Axes) -> Axes:
+def draw_kernel(subject: Subject) -> Picture:
     """In one or two features the boundary is a curve. In more, the rows are spread by their scores."""
     solution, is_flat = subject.solution, subject.data.p <= 2 and subject.params["kernel"] != "precomputed"
     has_margins = solution.task is Task.TWO_CLASSES
     scene = Scene(
-        ax,
         plain_view(subject.data) if is_flat else scores_view(subject.data, solution.decision_function(subject.data)),
         subject,
     )
@@ -31,11 +31,10 @@ def draw_kernel(subject: Subject, ax: Axes) -> Axes:
         x, y, scores = _grid(scene, int(np.clip(np.sqrt(KERNEL_VALUES / max(len(solution.support), 1)), 60, 110)))
         sides = [(-scores, 0), (scores, 1)] if has_margins else [(scores, 0)]
         for lead, k in sides:
-            _fill(ax, x, y, lead, k)
-        _contour(scene, (x, y, scores), [0], "boundary", "boundary", color=INK, linewidth=2.2)
+            _fill(scene, (x, y, lead), k)
+        _contour(scene, (x, y, scores), [0], "boundary", Line(NOWHERE), "boundary")
         if has_margins:
-            style = {"color": GREY, "linewidth": 1.2, "linestyle": "--"}
-            _contour(scene, (x, y, scores), [-1, 1], "margin", "margins, f = ±1", **style)
+            _contour(scene, (x, y, scores), [-1, 1], "margin", Line(NOWHERE, **MARGIN_STYLE), "margins, f = ±1")
     else:
         scene.line(scene.level(0), "plane", "boundary")
         if has_margins:
@@ -44,24 +43,22 @@ def draw_kernel(subject: Subject, ax: Axes) -> Axes:
     return scene.finish(subject.heading(f"objective {solution.objective:.5g}"), is_geometry=is_flat)
 
 
-def draw_classes(subject: Subject, ax: Axes) -> Axes:
+def draw_classes(subject: Subject) -> Picture:
     """Regions are drawn only where the picture decides the prediction: a slice would mislead."""
     solution = subject.solution
     view, is_faithful = classes_view(subject.data, solution.W)
-    scene = Scene(ax, view, subject)
+    scene = Scene(view, subject)
     scene.points()
     if is_faithful:
         x, y, scores = _grid(scene, 300)
         for k in range(scores.shape[2]):
             lead = scores[..., k] - np.delete(scores, k, axis=2).max(axis=2)
-            _fill(ax, x, y, lead, k)
-            _contour(scene, (x, y, lead), [0], "boundary", None if k else "boundaries", color=INK, linewidth=1.6)
+            _fill(scene, (x, y, lead), k)
+            _contour(scene, (x, y, lead), [0], "boundary", Line(NOWHERE, width=1.6), None if k else "boundaries")
     is_wrong = (solution.decision_function(subject.data).argmax(axis=1) != subject.codes) & (subject.codes >= 0)
-    if 0 < is_wrong.sum() <= MOST_MARKED:
-        x, y = view.points[is_wrong].T
-        style: dict[str, Any] = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.9}
-        ax.scatter(x, y, 3.2 * scene.dot_area, zorder=5, gid="errors", **style)
-        scene.entries.append((key("o", 11, color=INK, markerfacecolor="none"), "misclassified"))
+    if 0 < is_wrong.sum() <= MAX_MARKED:
+        scene.layers.append(Dots(view.points[is_wrong], "o", 3.2 * scene.dot_area, width=0.9, gid="errors", zorder=5))
+        scene.entries.append((Dots(NOWHERE, "o", 121), "misclassified"))
     return scene.finish(subject.heading(f"objective {solution.objective:.5g}", f"{is_wrong.sum():,} misclassified"))
 
 
@@ -77,15 +74,20 @@ def _grid(scene: Scene, steps: int) -> tuple[Array, Array, Array]:
     return x, y, scores.reshape(*x.shape, *scores.shape[1:])
 
 
-def _fill(ax: Axes, x: Array, y: Array, lead: Array, k: int) -> None:
-    if lead.max() > 0:
-        region = ax.contourf(x, y, lead, [0, 2 * lead.max()], colors=[colour(k)], alpha=0.13, zorder=1)
-        region.set_gid(f"region {k}")
+def _fill(scene: Scene, grid: tuple[Array, ...], k: int) -> None:
+    """Shade, in the k-th class's colour, the region where the grid's values are positive."""
+    if grid[2].max() > 0:
+        parts: Any = contour_generator(*grid, fill_type="OuterOffset").filled(0, 2 * grid[2].max())
+        rings = [ring for corners, ends in zip(*parts) for ring in np.split(corners, ends[1:-1])]
+        scene.layers.append(Region(rings, to_rgba(colour(k), 0.13), gid=f"region {k}", zorder=1))
 
 
-def _contour(scene: Scene, grid: tuple[Array, ...], levels: list[int], gid: str, label: Any, **style: Any) -> None:
+def _contour(scene: Scene, grid: tuple[Array, ...], levels: list[int], gid: str, key: Line, label: str | None) -> None:
+    """Draw the curves on which the grid takes these values, in the style of `key`."""
     levels = [level for level in levels if grid[2].min() < level < grid[2].max()]
     if levels:
-        plurals: Any = {name + "s": [value] for name, value in ({"linestyle": "-"} | style).items()}
-        scene.ax.contour(*grid, levels, zorder=3, **plurals).set_gid(gid)
-        scene.entries += [(Line2D([], [], **style), label)] * bool(label)
+        tracer = contour_generator(*grid, line_type="Separate")
+        curves = [np.asarray(curve) for level in levels for curve in tracer.lines(level)]
+        scene.layers.append(Lines(curves, key.colour, key.width, key.dash, gid=gid))
+        if label:
+            scene.entries.append((key, label))

@@ -1,22 +1,22 @@
 """A fitted line or curve in its tube."""
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from robustsep.data.arrays import as_numbers
+from robustsep.plots.layers import Picture
 from robustsep.plots.scene import Scene
 from robustsep.plots.subject import Subject
 from robustsep.plots.views import View, feature_label, plain_view
 
 
-def draw_regression(subject: Subject, ax: Axes) -> Axes:
+def draw_regression(subject: Subject) -> Picture:
     """With several features, the target is drawn against the prediction, and the fit is the diagonal."""
     solution, data, loss = subject.solution, subject.data, subject.loss
     y, fitted = as_numbers(data.y, "y"), solution.decision_function(data)
     is_curve = data.p == 1
     x = plain_view(data).points[:, 0] if is_curve else fitted
     xlabel = feature_label(data, 0) if is_curve else "projection: the prediction f(x)"
-    scene = Scene(ax, View(np.column_stack([x, y]), xlabel, "target y"), subject)
+    scene = Scene(View(np.column_stack([x, y]), xlabel, "target y"), subject)
     epsilon = 0.0 if loss is None else loss.eps
     scene.fit(*(np.column_stack([x, fitted + side]) for side in (-epsilon, epsilon)), equal=False)
     grid = np.linspace(scene.frame[0, 0], scene.frame[1, 0], 300)

@@ -1,43 +1,46 @@
 """A picture of rows in the making: the layers that every kind of solution shares."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import to_rgba_array
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.colors import to_rgba, to_rgba_array
 
 from robustsep.data.arrays import Array
 from robustsep.plots import geometry
-from robustsep.plots.framing import box_around, bulk_box, frame_around, is_inside
-from robustsep.plots.style import COLOURS, GOLD, GREY, INK, add_legend, annotate, colour, marker
+from robustsep.plots.framing import box_around, bulk_box, frame_around, is_inside, is_legible
+from robustsep.plots.layers import NOWHERE, Dots, Key, Layer, Line, Lines, Picture, Polygons
+from robustsep.plots.style import COLOURS, GREY, colour, marker
 from robustsep.plots.subject import Subject
 from robustsep.plots.views import View
 
 CROWD = 2000  # points; beyond it they are small, translucent and rasterised
-MOST_MARKED = 150  # rings, slacks or sets; more would hide the data
-MOST_NAMED = 12  # classes in a legend
-MOST_STRETCH = 12  # of one axis's spread over the other's, for a picture to scale
+MAX_MARKED = 150  # rings, slacks or sets; more would hide the data
+MAX_NAMED = 12  # classes in a legend
+DOT_AREA = 48  # square points, where the rows are few
+MARGIN_STYLE: dict[str, Any] = {"colour": GREY, "width": 1.2, "dash": "--"}
 
 
-def key(symbol: str, size: float = 8, **style: Any) -> Line2D:
-    """A marker for the legend."""
-    return Line2D([], [], linestyle="", marker=symbol, markersize=size, **style)
+def class_dots(points: Array, k: int, area: float = DOT_AREA) -> Dots:
+    """The rows of the k-th class, in its colour and shape."""
+    return Dots(points, marker(k), area, colour(k), "white", 0.5, gid=f"class {k}", zorder=4)
+
+
+def class_keys(names: list[str]) -> list[tuple[Key, str]]:
+    """A legend's entries for the classes."""
+    return [(Dots(NOWHERE, marker(k), 64, colour(k), colour(k)), name) for k, name in enumerate(names)]
 
 
 @dataclass(eq=False)
 class Scene:
-    """Layers carry a `gid`, by which a caller can find and restyle them."""
+    """Gathers the layers and the legend's entries, and chooses the frame."""
 
-    ax: Axes
     view: View
     subject: Subject
     frame: Array = field(init=False)
     equal: bool = field(init=False)
-    entries: list[tuple[Any, str]] = field(default_factory=list)
+    layers: list[Layer] = field(default_factory=list)
+    entries: list[tuple[Key, str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.codes, self.names, self.options = self.subject.codes, self.subject.names, self.subject.options
@@ -45,7 +48,7 @@ class Scene:
         self.box = self._rows_box()
         in_sight = is_inside(self.shown, self.box).sum()
         self.is_cropped = in_sight < len(self.shown)
-        self.dot_area = float(np.clip(420 / np.sqrt(max(in_sight, 1)), 3, 48))
+        self.dot_area = float(np.clip(420 / np.sqrt(max(in_sight, 1)), 3, DOT_AREA))
         self.fit()
 
     def _rows_box(self) -> Array:
@@ -64,9 +67,7 @@ class Scene:
 
     def fit(self, *outlines: Array, equal: bool | None = None) -> None:
         """Choose the frame. It holds these outlines too, unless it leaves out rows."""
-        narrow, wide = np.sort(np.ptp(self.box, axis=0))
-        is_legible = narrow <= 1e-12 * wide or wide <= MOST_STRETCH * narrow  # more than a streak, to scale
-        self.equal = next(bool(wish) for wish in (self.options.equal, equal, is_legible) if wish is not None)
+        self.equal = next(bool(wish) for wish in (self.options.equal, equal, is_legible(self.box)) if wish is not None)
         self.frame = frame_around(self.box if self.is_cropped else np.vstack([self.box, *outlines]), self.equal)
         if self.options.limits is not None:
             self.frame = self.options.limits.T
@@ -82,21 +83,20 @@ class Scene:
 
     def points(self) -> None:
         is_crowd = len(self.codes) > CROWD
-        style: dict[str, Any] = {"s": self.dot_area, "linewidths": 0.5, "edgecolors": "white", "zorder": 4}
-        if is_crowd:  # paler and beneath the geometry, which it would bury
-            style |= {"linewidths": 0, "alpha": 0.6, "zorder": 1.5, "rasterized": True}
-        tint = 0.35 * (len(self.codes) > 5 * CROWD)
-        turns = 8 if is_crowd and len(self.names) <= MOST_NAMED else 1  # so that no class buries another
+        tint = 0.35 if len(self.codes) > 5 * CROWD else 0.0
+        turns = 8 if is_crowd and len(self.names) <= MAX_NAMED else 1  # so that no class buries another
         classes = [(k, self.view.points[self.codes == k]) for k in range(len(self.names))]
         if is_crowd:  # the rarer on top
             classes.sort(key=lambda pair: -len(pair[1]))
         for turn in range(turns):
             for k, members in classes:
-                x, y = members[turn::turns].T
-                face = tint + (1 - tint) * to_rgba_array(colour(k))
-                self.ax.scatter(x, y, facecolors=face, marker=marker(k), gid=f"class {k}", **style)
-        if len(self.names) <= MOST_NAMED:
-            self.entries[:0] = [(key(marker(k), color=colour(k)), name) for k, name in enumerate(self.names)]
+                dots = class_dots(members[turn::turns], k, self.dot_area)
+                if is_crowd:  # paler and beneath the geometry, which it would bury
+                    pale = to_rgba_array(tint + (1 - tint) * to_rgba_array(colour(k)), 0.6)
+                    dots = replace(dots, fill=pale, width=0, zorder=1.5, is_rasterized=True)
+                self.layers.append(dots)
+        if len(self.names) <= MAX_NAMED:
+            self.entries[:0] = class_keys(self.names)
 
     def rings(self, label: str = "support, sized by α") -> None:
         """Ring the rows whose multiplier is not 0. A ring's area grows with the multiplier."""
@@ -104,26 +104,21 @@ class Scene:
             return
         sizes = abs(alpha) if alpha.ndim == 1 else abs(alpha).max(axis=1)
         rows = np.flatnonzero(sizes)
-        if len(rows) > MOST_MARKED:
-            self.entries.append((key(""), f"{len(rows):,} support vectors"))
+        if len(rows) > MAX_MARKED:
+            self.entries.append((None, f"{len(rows):,} support vectors"))
             return
-        crowding = max(min((48 / self.dot_area) ** 2, 4), len(rows) / 12, 1)
+        crowding = max(min((DOT_AREA / self.dot_area) ** 2, 4), len(rows) / 12, 1)
         areas = 2.4 * self.dot_area + 260 / crowding * sizes[rows] / sizes.max()
-        style: dict[str, Any] = {
-            "facecolors": "none",
-            "edgecolors": INK,
-            "linewidths": 0.4 + 0.7 / crowding**0.5,
-        }
-        x, y = self.view.points[rows].T
-        self.ax.scatter(x, y, areas, zorder=5, gid="support", **style)
-        self.entries.append((key("o", 12, color=INK, markerfacecolor="none"), label))
+        width = 0.4 + 0.7 / crowding**0.5
+        self.layers.append(Dots(self.view.points[rows], "o", areas, width=width, gid="support", zorder=5))
+        self.entries.append((Dots(NOWHERE, "o", 144), label))
 
     def line(self, points: Array, gid: str, label: str | None = None, **style: Any) -> None:
-        line = Line2D(points[:, 0], points[:, 1], color=INK, linewidth=2.2, zorder=3, gid=gid)
-        line.set(**style)
-        self.ax.add_artist(line).set_in_layout(False)
+        """Add a Line, whose fields `style` sets."""
+        line = Line(points, gid=gid, **style)
+        self.layers.append(line)
         if label:
-            self.entries.append((line, label))
+            self.entries.append((Line(NOWHERE, **style), label))
 
     def level(self, value: float) -> Array:
         """The line on which f takes this value."""
@@ -132,62 +127,41 @@ class Scene:
 
     def band(self, low: Array, high: Array, label: str) -> None:
         """Shade the strip between two lines or curves."""
-        strip = PolyCollection([np.vstack([low, high[::-1]])], facecolors=GREY, alpha=0.1, gid="band")
-        self.ax.add_collection(strip, autolim=False)
-        self.line(low, "margin", label, linestyle="--", linewidth=1.2, color=GREY)
-        self.line(high, "margin", linestyle="--", linewidth=1.2, color=GREY)
+        self.layers.append(Polygons([np.vstack([low, high[::-1]])], to_rgba(GREY, 0.1), gid="band", zorder=1))
+        self.line(low, "margin", label, **MARGIN_STYLE)
+        self.line(high, "margin", **MARGIN_STYLE)
 
     def shapes(self, outlines: Any, codes: Any, gid: str, label: str | None, fill: float, edge: Any = 0.9) -> None:
         """Polygons in their classes' colours, with these opacities. Without a fill they are dotted."""
         colours = to_rgba_array(COLOURS)[np.asarray(codes) % len(COLOURS)]
-        style: dict[str, Any] = {
-            "linestyle": "-" if fill else ":",
-            "linewidth": 1.6 if len(colours) < 3 else 1,
-        }
+        dash = "-" if fill else ":"
+        width = 1.6 if len(colours) < 3 else 1
         fills, edges = to_rgba_array(colours, fill), to_rgba_array(colours, edge)
-        shapes = PolyCollection(outlines, facecolors=fills, edgecolors=edges, zorder=2, gid=gid, **style)
-        self.ax.add_collection(shapes, autolim=False)
+        self.layers.append(Polygons(outlines, fills, edges, width, dash, gid=gid, zorder=2))
         if label:
-            self.entries.append((Patch(facecolor=(GREY, 0.15), edgecolor=GREY, **style), label))
+            self.entries.append((Polygons([], to_rgba(GREY, 0.15), GREY, width, dash), label))
 
     def slacks(self, rows: Array, ends: Array, starts: Array | None = None, label: str = "slack") -> None:
         """Join each row to where it would have to be to cost nothing."""
-        if not 0 < len(rows) <= MOST_MARKED:
+        if not 0 < len(rows) <= MAX_MARKED:
             return
         segments = np.stack([self.view.points[rows] if starts is None else starts, ends], axis=1)
-        colours = [colour(k) for k in self.codes[rows]]
-        lines = LineCollection(list(segments), colors=colours, linewidths=1.4, zorder=3, gid="slacks")
-        self.ax.add_collection(lines, autolim=False)
-        self.entries.append((Line2D([], [], color=colour(len(self.names) - 1), linewidth=1.4), label))
+        self.layers.append(Lines(list(segments), [colour(k) for k in self.codes[rows]], 1.4, gid="slacks"))
+        self.entries.append((Line(NOWHERE, colour(len(self.names) - 1), 1.4), label))
 
     def mark(self, points: Array, gid: str, label: str, symbol: str, size: float, zorder: float) -> None:
         """Points that the argument turns on, joined if there are two."""
-        style: dict[str, Any] = {
-            "marker": symbol,
-            "markersize": size,
-            "markerfacecolor": GOLD,
-            "markeredgewidth": 1.2,
-        }
-        style["linestyle"] = "-" if len(points) > 1 else ""
-        self.line(points, gid, zorder=zorder, **style)
-        style["markersize"] = min(size, 15)
-        self.entries.append((Line2D([], [], color=INK, **style), label))
+        self.layers.append(Line(points, symbol=symbol, size=size, gid=gid, zorder=zorder))
+        width = 1.5 if len(points) > 1 else 0
+        self.entries.append((Line(NOWHERE, width=width, symbol=symbol, size=min(size, 15)), label))
 
-    def finish(self, title: str, is_geometry: bool = True) -> Axes:
+    def finish(self, title: str, is_geometry: bool = True) -> Picture:
         """Label the picture, and own up to anything that it distorts or leaves out."""
-        xlabel, ylabel = self.view.xlabel, self.view.ylabel
+        ylabel = self.view.ylabel
         if ylabel and is_geometry and not self.equal:
             ylabel += " (not to scale)"
         if outside := int((~is_inside(self.shown, self.frame)).sum()):
-            self.entries.append((key(""), f"{outside:,} row{'s' * (outside > 1)} out of frame"))
-        ax = annotate(self.ax, title if self.options.title is None else self.options.title, xlabel, ylabel)
-        ax.set(xlim=self.frame[:, 0], ylim=self.frame[:, 1], aspect="equal" if self.equal else "auto")
-        if not 1 < np.ptp(self.frame[:, 0]) < 1e4:  # long numbers need more room
-            ax.locator_params(axis="x", nbins=4)
-        if not ylabel:
-            ax.set_yticks([])
-        if callable(self.options.legend):
-            self.options.legend(self.entries)
-        elif self.options.legend and self.entries:
-            add_legend(ax, self.entries, 5 if max(len(label) for _, label in self.entries) < 8 else 3)
-        return ax
+            self.entries.append((None, f"{outside:,} row{'s' * (outside > 1)} out of frame"))
+        title = title if self.options.title is None else self.options.title
+        legend = self.entries if self.options.legend else []
+        return Picture(self.layers, self.frame, self.equal, title, self.view.xlabel, ylabel, legend, self.view.points)

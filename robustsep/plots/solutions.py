@@ -6,6 +6,8 @@ from matplotlib.axes import Axes
 
 from robustsep.data.tasks import Task
 from robustsep.plots.hulls import draw_hulls
+from robustsep.plots.layers import Picture
+from robustsep.plots.painting import paint
 from robustsep.plots.planes import draw_plane
 from robustsep.plots.regions import draw_classes, draw_kernel
 from robustsep.plots.regression import draw_regression
@@ -19,7 +21,12 @@ def plot_solution(solution: BaseSolution, ax: Axes | None = None, **options: Any
 
     The options are `data`, `radius`, `zoom`, `crop`, `limits`, `equal`, `title` and `legend`.
     """
-    subject = Subject(solution, options)
+    return paint(picture_of(Subject(solution, options)), axes_or_new(ax))
+
+
+def picture_of(subject: Subject) -> Picture:
+    """The picture that suits the subject's solution."""
+    solution = subject.solution
     if solution.task is Task.REGRESSION:
         draw = draw_regression
     elif subject.name in HULLS or (subject.name in (*MARGINS, "kernel_svm") and solution.model is None):
@@ -30,9 +37,9 @@ def plot_solution(solution: BaseSolution, ax: Axes | None = None, **options: Any
         draw = draw_kernel
     else:
         draw = draw_plane
-    return draw(subject, axes_or_new(ax))
+    return draw(subject)
 
 
 def plot_hulls(solution: BaseSolution, ax: Axes | None = None, **options: Any) -> Axes:
     """The dual view of a margin problem or an SVM: its multipliers pick the closest points of two hulls."""
-    return draw_hulls(Subject(solution, options), axes_or_new(ax))
+    return paint(draw_hulls(Subject(solution, options)), axes_or_new(ax))

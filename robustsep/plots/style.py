@@ -18,6 +18,7 @@ MARKERS = ("s", "o", "^", "D", "v", "P", "X", "<", ">", "*")
 DASHES = ("-", "--", "-.", ":")
 INK, GREY, GOLD = "#1A1A1A", "#6E6E6E", "#F0E442"
 TEXT, TITLE, SMALL = 12, 13, 11  # points
+MARK_EDGE = 1.2  # points, around a golden marker
 SIZE = (7.2, 6.0)  # inches
 FORMATS = (".png", ".svg", ".pdf")
 
@@ -45,6 +46,11 @@ def plain(text: object, most: int = 40) -> str:
     """A user's label, shortened, in a form that matplotlib does not read as mathematics."""
     text = " ".join((f"{text:.15g}" if isinstance(text, float) else str(text)).split())
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+
+
+def as_typed(text: str) -> str:
+    """Undo what `plain` did for matplotlib's sake."""
+    return text.replace(r"\$", "$")
 
 
 def gap_text(gap: float) -> str:

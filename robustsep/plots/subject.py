@@ -1,6 +1,5 @@
 """What is to be drawn: a solution, the rows to show it on, and the caller's wishes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -35,7 +34,7 @@ class Options:
     limits: Any = None  # ((left, right), (bottom, top))
     equal: bool | None = None  # equal units on both axes; by default, unless that leaves a streak
     title: str | None = None
-    legend: bool | Callable[[list[tuple[Any, str]]], None] = True  # a function is handed the entries
+    legend: bool = True
 
     def __post_init__(self) -> None:
         self.crop = flag("crop", self.crop) and self.limits is None

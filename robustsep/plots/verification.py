@@ -16,7 +16,7 @@ from robustsep.results.verification import Identity, Report
 
 PANEL = 5.6  # inches
 ROUNDING = 1e-16
-MOST_BANDS = 30  # a picture wider than this many half-widths of the band is zoomed
+MAX_BANDS = 30  # a picture wider than this many half-widths of the band is zoomed
 
 
 def plot_verification(report: Report, figure: Figure | None = None) -> Figure:
@@ -70,7 +70,7 @@ def _zoom(solution: BaseSolution) -> float | None:
     """Real data can leave the band thinner than a line. Then show only the rows near it."""
     if solution.model is None or solution.model.n_features <= 2:
         return None
-    return 8 if np.ptp(solution.decision_function(solution.data)) > MOST_BANDS else None
+    return 8 if np.ptp(solution.decision_function(solution.data)) > MAX_BANDS else None
 
 
 def _spread(identity: Identity) -> float:

@@ -27,7 +27,7 @@ from robustsep.plots.subject import problem_name, require_solution
 from robustsep.results.selection import Path
 from robustsep.results.solution import BaseSolution
 
-MOST_CURVES = 300
+MAX_CURVES = 300
 
 
 def plot_weights(solution: BaseSolution, ax: Axes | None = None, *, most: int = 20) -> Axes:
@@ -77,7 +77,7 @@ def plot_path(path: Path, ax: Axes | None = None, *, most: int = 6) -> Axes:
         raise InputError("plot_path draws a weight for each feature, and this model has one for each class too.")
     ax, ((name, values),) = axes_or_new(ax), path.grid.axes.items()
     x, order = parameter_axis(ax, values)
-    ranked, entries = _largest(W, MOST_CURVES), []
+    ranked, entries = _largest(W, MAX_CURVES), []
     rest = [np.column_stack([x, W[order, j]]) for j in ranked[most:]]
     ax.add_collection(LineCollection(rest, colors=GREY, linewidths=0.8, alpha=0.5, gid="other weights"))
     for k, j in enumerate(ranked[:most]):

@@ -49,7 +49,7 @@ PROGRAM = [sys.executable, "-m", "robustsep"]
         ("predict absent square.csv", "absent cannot be read"),
         ("predict square.csv square.csv", "The model comes first"),
         ("demo sphere -o p.png", "Did you mean 'spheres'"),
-        ("playground --port 80", "--browser"),
+        ("playground --port 70000", "at most 65535"),
     ],
 )
 def test_bad_input_gets_one_message_that_names_the_cause(cli, line, cause):

@@ -183,9 +183,10 @@ def test_pictures(cli, line):
 def test_demos_are_listed_and_the_playground_is_started(cli, monkeypatch):
     assert "spheres" in cli("demo --json").json["demos"]
     calls = []
-    monkeypatch.setattr("robustsep.teaching.playground.run_playground", lambda *given: calls.append(given))
+    monkeypatch.setattr("robustsep.teaching.playground.serve", lambda session, port: calls.append(port))
+    cli("playground")
     cli("playground --browser --port 8123")
-    assert calls == [(True, 8123)]
+    assert calls == [None, 8123]
 
 
 def test_the_manuals_commands_run(cli):

@@ -73,7 +73,7 @@ def test_other_models_are_shown_briefly():
     assert "no point is feasible (proved)" in repr(rs.solve("sphere", rs.load("xor", n=8)))
     moons = rs.load("moons", n=10)
     assert "rho=(10 x 2 values)" in repr(rs.solve("robust_soft_margin", moons, rho=np.full((10, 2), 0.1)))
-    assert affine_text(np.array([-1.0, 0, 2]), 1e-17) == "−1 x₁ + 2 x₃" and affine_text(np.zeros(2), 0.0) == "0"
+    assert affine_text(np.array([-1.0, 0, 2]), 1e-17) == "−x₁ + 2 x₃" and affine_text(np.zeros(2), 0.0) == "0"
 
 
 def test_tables_have_headers():

@@ -1,121 +1,246 @@
-"""The playground in headless Chromium, under real mouse events."""
+"""The playground in headless Chromium, under a real mouse, finger and keyboard."""
 
-import asyncio
-import base64
-import http.client
+import contextlib
 import io
-import shutil
 import threading
-import time
+from dataclasses import replace
 
-import numpy as np
 import pytest
 from PIL import Image
+from pytest import approx
 
 import robustsep as rs
-from robustsep.teaching.playground import browser, new_playground
+from robustsep.teaching.playground.board import MAX_POINTS, Board
+from robustsep.teaching.playground.server import Server
+from robustsep.teaching.playground.session import Session
+from tests.support.browser import Visitor, chromium
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-GOLD = (0xF0, 0xE4, 0x42)
+X = [[1, 5], [2, 7], [4, 5], [6, 7], [7, 5.5], [6, 9]]
+STUDY = rs.Dataset(X, ["fail"] * 3 + ["pass"] * 3, feature_names=["hours", "sleep"])
+START = [[*row, label] for row, label in zip(X, STUDY.y)]
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+
+
+@contextlib.contextmanager
+def serving(port=0):
+    with Server(Session(STUDY), port) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
-def served():
-    board, listener, loop = new_playground(), browser.listen(0), asyncio.new_event_loop()
-    task = loop.create_task(browser.serve(board.figure, listener))
-    thread = threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([task])])
-    thread.start()
-    yield board, listener.getsockname()
-    loop.call_soon_threadsafe(task.cancel)
-    thread.join()
-    loop.close()
+def visit(browser):
+    """Opens a tab. No tab may raise an error, or ask another address for anything."""
+    visitors, requests = [], []
+    with serving() as server:
+
+        def visit(address=server.address, link="", **device):
+            page = browser.new_page(**{"viewport": {"width": 1280, "height": 720}} | device)
+            page.on("request", lambda request: requests.append(request.url))
+            visitors.append(Visitor(page))
+            page.goto(address + link)
+            visitors[-1].waits()
+            return visitors[-1]
+
+        yield visit
+        for visitor in visitors:
+            visitor.page.close()
+    assert [error for visitor in visitors for error in visitor.errors] == []
+    assert all(url.startswith("http://127.0.0.1:") for url in requests)
 
 
-def test_it_answers_on_loopback_and_to_its_own_name_only(served):
-    _, (address, port) = served
-    assert address == "127.0.0.1"
-    upgrade = {"Upgrade": "websocket", "Connection": "Upgrade", "Origin": "http://other.invalid"}
-    for path, headers, status in (
-        ("/", {}, 200),
-        ("/", {"Host": "other.invalid"}, 404),
-        ("/ws", upgrade, 403),
-    ):
-        connection = http.client.HTTPConnection(address, port)
-        connection.request("GET", path, headers=headers)
-        assert connection.getresponse().status == status
-        connection.close()
-    with pytest.raises(rs.InputError, match="Cannot listen"):
-        browser.listen(port)
+def test_the_mouse_edits_and_each_step_can_be_undone(visit):
+    user = visit()
+    page = user.page
+    user.sees("#primal .facts", "1.387")
+    page.mouse.click(*user.at((7, 8)))
+    assert user.points()[6] == [approx(7, abs=0.03), approx(8, abs=0.03), "pass"]
+    user.drags((7, 8), (2.3, 5.7), "dual")
+    user.sees("#headline", "Infeasible, proved")
+    user.expect(page.locator('#dual [data-layer="witness"]')).to_be_visible()
+    page.keyboard.down("Shift")
+    page.mouse.click(*user.at((2.3, 5.7)))
+    page.keyboard.up("Shift")
+    user.sees("#headline", "Optimal, proved")
+    page.mouse.click(*user.at((2.3, 5.7)), button="right")
+    assert user.points() == START
+
+    page.click("#undo")
+    assert user.points()[6][2] == "fail"
+    for _ in range(2):  # the relabelling, and then the whole drag
+        page.keyboard.press("Control+z")
+    assert user.points()[6] == [approx(7, abs=0.03), approx(8, abs=0.03), "pass"]
+    page.click("#redo")
+    user.sees("#headline", "Infeasible")
+    edited = user.points()
+    page.select_option("#preset", "XOR")
+    assert len(user.points()) == 20
+    page.click("#undo")
+    assert user.points() == edited
+
+    page.check('[value="delete"]')
+    user.sees("#hint", "to delete it")
+    page.mouse.click(*user.at((1, 5)))
+    assert user.points() == edited[1:]
 
 
-class Visitor:
-    """Points the mouse at places in the figure, and waits for what should follow."""
+def test_two_tabs_have_two_boards_and_a_link_hands_one_over(visit):
+    desk, phone = visit(), visit(**PHONE)
+    size = desk.page.locator("#primal .drawing > svg").get_attribute("viewBox")
+    desk.drags((4, 5), (3, 4.5))
+    phone.page.select_option("#problem", "largest boxes")
+    phone.sees("#primal .facts", "‖w‖₁")
+    assert phone.points() == START and desk.points()[2][:2] == approx([3, 4.5], abs=0.03)
+    desk.sees("#primal .facts", "‖w‖₂")
+    assert desk.page.locator("#primal .drawing > svg").get_attribute("viewBox") == size
+    assert visit().points() == START
 
-    def __init__(self, page, board):
-        self.page, self.board = page, board
-
-    def at(self, point, transform=None):
-        x, y = (transform or self.board.panels.primal.transData).transform(point)
-        corner = self.page.locator("canvas").first.bounding_box()
-        return corner["x"] + x, corner["y"] + self.board.figure.bbox.height - y
-
-    def choose(self, menu, label):
-        (text,) = [text for text in self.board.menus[menu].labels if text.get_text() == label]
-        x, y = self.at(text.get_position(), text.get_transform())
-        self.page.mouse.click(x + 15, y)
-
-    def picture(self):
-        url = self.page.evaluate("figure.canvas.toDataURL()")
-        return np.array(Image.open(io.BytesIO(base64.b64decode(url.split(",")[1]))).convert("RGB"))
-
-    def sees(self, verdict, holds=lambda: True):
-        """Wait until the page shows the very pixels of a board with this verdict."""
-        deadline, board = time.monotonic() + 60, self.board
-        while time.monotonic() < deadline:
-            if holds() and board.is_current and verdict in board.readout.verdict.get_text():
-                drawn = getattr(board.figure.canvas, "renderer", None)
-                if drawn and np.array_equal(self.picture(), np.asarray(drawn.buffer_rgba())[..., :3]):
-                    return True
-            self.page.wait_for_timeout(50)
-        return False
+    desk.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    desk.page.click("#link")
+    desk.sees("#notice", "copied")
+    link = desk.page.evaluate("navigator.clipboard.readText()")
+    desk.expect(desk.page).to_have_url(link)
+    assert visit(link).points() == desk.points()
+    assert rs.playground(link).solution.data.X[2].tolist() == desk.points()[2][:2]
+    cut = visit(link[:-20])
+    cut.sees("#notice", "cut short")
+    assert cut.points() == START
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="there is no Chromium on the PATH")
-def test_real_mouse_events(served):
-    playwright = pytest.importorskip("playwright.sync_api")
-    board, (address, port) = served
-    state, errors = board.state, []
-    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=CHROMIUM) as chromium:
-        page = chromium.new_page(viewport={"width": 1024, "height": 768})
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(f"http://{address}:{port}/")
-        visitor, mouse, n = Visitor(page, board), page.mouse, len(state.y)
-        assert visitor.sees("optimal") and visitor.picture().shape[1] == 1024
+def test_a_finger_drags_adds_and_scrolls_on_a_phone(visit):
+    user = visit(**PHONE)
+    page, touch = user.page, user.page.context.new_cdp_session(user.page)
 
-        mouse.click(*visitor.at((3, -1)))
-        assert visitor.sees("optimal", lambda: len(state.y) == n + 1)
-        assert state.X[n] == pytest.approx([3, -1], abs=0.05)
+    def swipe(start, end):
+        for share in (0, 0.25, 0.5, 0.75, 1):
+            x, y = (a + share * (b - a) for a, b in zip(start, end))
+            event = {"type": "touchMove" if share else "touchStart", "touchPoints": [{"x": x, "y": y}]}
+            touch.send("Input.dispatchTouchEvent", event)
+            user.waits()
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
-        target = state.X[state.y < 0].mean(axis=0)
-        mouse.down()
-        mouse.move(*visitor.at(target), steps=6)
-        mouse.up()
-        assert visitor.sees("infeasible", lambda: board.held is None and abs(state.X[n] - target).max() < 0.05)
-        x, y = board.panels.dual.transData.transform(board.solution.witness.point).astype(int)
-        assert (visitor.picture()[::-1][y - 12 : y + 12, x - 12 : x + 12] == GOLD).all(axis=2).any()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.locator("#primal text").first.bounding_box()["height"] >= 12
+    swipe(user.at((4, 5)), user.at((4, 9)))
+    assert user.points()[2][:2] == approx([4, 9], abs=0.1) and page.evaluate("scrollY") == 0
+    page.touchscreen.tap(*user.at((7, 4)))
+    assert user.points()[6][:2] == approx([7, 4], abs=0.1)
+    swipe(user.at((3, 3.7)), user.at((3, 10)))
+    assert len(user.points()) == 7 and page.evaluate("scrollY") > 0
 
-        page.keyboard.down("Shift")
-        mouse.click(*visitor.at(target))
-        page.keyboard.up("Shift")
-        assert visitor.sees("optimal", lambda: state.y[n] == -1)
-        mouse.click(*visitor.at(target), button="right")
-        assert visitor.sees("optimal", lambda: len(state.y) == n)
 
-        visitor.choose("Points", "XOR")
-        assert visitor.sees("infeasible")
-        visitor.choose("Kernel", "Gaussian")
-        assert visitor.sees("optimal", lambda: state.problem == "kernel SVM")
-        mouse.click(*visitor.at((2, 0.5), board.sliders["C"].ax.transData))
-        assert visitor.sees("optimal", lambda: state.values["C"] > 50)
-        assert board.solution.params["C"] == state.values["C"]
-    assert not errors
+def test_the_keyboard_does_everything(visit):
+    user = visit()
+    page = user.page
+    page.focus("#primal .picture")
+    for key in ("n", "n", "n"):
+        page.keyboard.press(key)
+    user.sees("#spoken", "Class fail, at 4, 5. Point 2: y f(x) = 1, which is tight. Point 2: α = 0.3606")
+    for key in ("Shift+ArrowLeft", "Shift+ArrowLeft", "r"):
+        page.keyboard.press(key)
+    x, y, label = user.points()[2]
+    assert 3 < x < 3.7 and (y, label) == (5, "pass")
+    for key in ("Delete", "a"):
+        page.keyboard.press(key)
+    assert user.points()[-1] == [approx(4, abs=0.05), approx(7, abs=0.05), "pass"]
+    page.get_by_label("hours of point 0").fill("-20.125")
+    page.keyboard.press("Enter")
+    assert user.points()[0] == [-20.125, 5, "fail"]
+    page.mouse.move(*user.at((-20.125, 5)))  # the axes have grown to hold it
+    user.sees("#primal .note", "Point 0")
+
+
+def test_pointing_lights_up_a_constraint_and_a_multiplier(visit):
+    user = visit(link=replace(Board(problem="soft margin").with_data(STUDY), C=0.1).to_link())
+    solution = rs.solve("soft_margin", STUDY, C=0.1)
+    user.page.mouse.move(*user.at((4, 5), "dual"))
+    user.sees("#primal .note", f"s = {1 + solution.decision_function([[4, 5]])[0]:.4g}")
+    user.sees("#dual .note", "α = 0.1, so it pushes as hard as it may")
+    for constraint, is_lit in (("#primal .per-row", True), ("#dual .per-row", True), ("#dual .shared", False)):
+        element = user.page.locator(constraint).first
+        assert element.locator("math").count() == 1
+        assert (element.evaluate("(it) => getComputedStyle(it).backgroundColor") != "rgba(0, 0, 0, 0)") == is_lit
+
+
+def test_sliders_stop_at_round_values_and_fields_take_any(visit):
+    user = visit()
+    page = user.page
+    user.expect(page.get_by_label("C", exact=True)).to_be_hidden()
+    page.select_option("#problem", "soft margin")
+    field = page.get_by_label("C", exact=True)
+    field.fill("0.97")
+    field.press("Enter")
+    user.sees("#primal .facts", f"objective {rs.solve('soft_margin', STUDY, C=0.97).objective:.5g}")
+    user.waits()
+    page.get_by_label("C, the price").press("ArrowRight")
+    user.expect(field).to_have_value("1")
+    field.fill("-3")
+    field.press("Enter")
+    user.sees("#notice", "C must be greater than 0")
+    user.expect(field).to_have_value("1")
+
+
+def test_files_go_out_and_come_in_and_labels_stay_text(visit, tmp_path):
+    user, label = visit(), "<img src=x onerror=f()>"
+    page = user.page
+    (tmp_path / "in.csv").write_text(f"<b>mass;$ per $;kind\n1500,5;2000;{label}\n1700,25;2100;{label}\n900;2600;z\n")
+    page.set_input_files("#file", tmp_path / "in.csv")
+    user.sees("#primal .legend", label)
+    assert user.points() == [[1500.5, 2000, label], [1700.25, 2100, label], [900, 2600, "z"]]
+    user.sees("#primal .drawing", "<b>mass$ per $")
+    assert page.locator("img, b").count() == 0
+
+    saved = {}
+    for kind in ("csv", "svg", "png"):
+        with page.expect_download() as download:
+            page.click(f"#{kind}")
+        saved[kind] = download.value.path().read_bytes()
+    assert saved["csv"].decode().splitlines()[:2] == ["<b>mass,$ per $,label", f"1500.5,2000.0,{label}"]
+    assert b'id="plane"' in saved["svg"] and Image.open(io.BytesIO(saved["png"])).width > 1000
+
+    (tmp_path / "wide.csv").write_text("a,b,c,y\n1.5,2,3,0\n4,5.5,7,1\n")
+    page.set_input_files("#file", tmp_path / "wide.csv")
+    user.sees("#notice", "2 features")
+    assert len(user.points()) == 3
+
+
+def test_a_full_board_says_so(visit):
+    user = visit(link=Board().with_preset("separable", MAX_POINTS).to_link())
+    user.page.focus("#primal .picture")
+    user.page.keyboard.press("a")
+    user.sees("#notice", "The board is full")
+    user.sees("#dual .note", f"of {MAX_POINTS} multipliers")
+    user.expect(user.page.locator("#undo")).to_be_disabled()
+
+
+def test_a_page_carries_on_after_a_restart(visit):
+    with serving() as server:
+        user = visit(server.address)
+        place = user.at((7, 8))
+    user.page.route("**/ask", lambda route: route.abort())  # a process that ends also drops its connections
+    user.page.mouse.click(*place)
+    user.sees("#notice", "has stopped")
+    with serving(server.server_address[1]):
+        user.page.unroute("**/ask")
+        user.expect(user.page.locator("#notice-text")).to_be_empty()
+        assert len(user.points()) == 7
+
+
+@pytest.mark.parametrize("size", [(1920, 1080), (1024, 768), (800, 600), (320, 568)], ids=str)
+def test_both_pictures_fit_the_window(visit, size):
+    user = visit(
+        link=Board(problem="robust, boxes").with_data(STUDY).to_link(), viewport=dict(zip(("width", "height"), size))
+    )
+    assert user.page.evaluate("document.documentElement.scrollWidth") <= size[0]
+    for side in ("primal", "dual"):
+        box = user.page.locator(f"#{side} .drawing > svg").bounding_box()
+        assert box["x"] + box["width"] <= size[0] and min(box["width"], box["height"]) > 250
+    if size[0] >= 1024:
+        user.expect(user.page.locator("#certificate")).to_be_in_viewport(ratio=1)

@@ -49,18 +49,11 @@ def test_it_runs_and_its_answers_are_accepted(path):
 
 
 @pytest.mark.notebooks
-def test_the_playground_is_a_widget_in_jupyter():
-    drag = """
-x, y = board.panels.primal.transData.transform((3, -3))
-event = dict(x=x, y=board.figure.bbox.height - y, button=0, buttons=1, modifiers=[], type="button_press")
-board.figure.canvas.manager.handle_json(event)
-board.solution.data.n
-"""
-    start = "%matplotlib widget\nimport robustsep as rs\nboard = rs.playground()"
-    opened, clicked = run([nbformat.v4.new_code_cell(code) for code in (start, drag)])
-    assert [output.output_type for output in opened.outputs] == ["display_data"]
-    assert "application/vnd.jupyter.widget-view+json" in opened.outputs[0].data
-    assert shown(clicked) == "21"
+def test_the_playground_shows_once_in_each_cell_that_asks_for_it():
+    codes = ["%matplotlib widget\nimport robustsep as rs\nboard = rs.playground(dpi=100)", "rs.playground()", "board"]
+    for cell in run([nbformat.v4.new_code_cell(code) for code in codes]):
+        (output,) = cell.outputs
+        assert "application/vnd.jupyter.widget-view+json" in output.data
 
 
 def test_the_gallery_shows_every_demo():

@@ -1,22 +1,22 @@
-"""Add, drag and relabel points, and watch the primal, the dual and the certificate follow."""
+"""Add, drag and relabel points in a browser, and watch the primal, the dual and the certificate follow."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from robustsep.cli.answers import Answer
-from robustsep.data.errors import InputError, number
+from robustsep.data.errors import number
 
 USAGE = ""
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--browser", action="store_true", help="serve it to a browser on this machine only")
-    parser.add_argument("--port", type=int, default=0, help="with --browser (default: any that is free)")
+    parser.add_argument("--port", type=int, help="on this machine only (default: 8642 if it is free; 0 picks any)")
+    parser.add_argument("--browser", action="store_true", help=SUPPRESS)  # it always opens in a browser
 
 
 def run(args: Namespace) -> Answer:
-    if number("--port", args.port, least=0, most=65535) and not args.browser:
-        raise InputError("--port needs --browser.")
-    from robustsep.teaching.playground import run_playground
+    if args.port is not None:
+        number("--port", args.port, least=0, most=65535)
+    from robustsep.teaching.playground import playground
 
-    run_playground(args.browser, args.port)
+    playground().serve(args.port)
     return Answer()

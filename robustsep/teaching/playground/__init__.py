@@ -1,66 +1,70 @@
-"""Move points, and watch the primal, the dual and the certificate follow."""
+"""Move points, and watch the primal, the dual and the certificate follow.
+
+The page in `static/` holds a board and handles the user's hands. Python solves the board and draws it.
+"""
 
 import importlib.util
-import warnings
+import sys
+from typing import Any
 
+from robustsep.api.solution import Solution
 from robustsep.data.dataset import Dataset
-from robustsep.data.errors import InputError, unknown
-from robustsep.plots.style import has_window
-from robustsep.teaching.playground.board import SIZE, Playground
-from robustsep.teaching.playground.sheet import Sheet
-from robustsep.teaching.playground.state import OWN, PROBLEMS, State, on_board
+from robustsep.data.errors import InputError, number
+from robustsep.teaching.playground.server import serve
+from robustsep.teaching.playground.session import Session
 
-INSTALL = 'pip install "robustsep[playground]"'
+USUAL_DPI = 80
 
 
-def new_playground(
-    preset: str | Dataset = "separable", problem: str = "largest spheres", *, window: bool = False, dpi: float = 100
-) -> Playground:
-    """A playground on a figure of its own, which pyplot knows of only with `window`."""
-    if problem not in PROBLEMS:
-        raise unknown("problem", problem, PROBLEMS)
-    state = State(problem=problem)
-    if isinstance(preset, Dataset):
-        state.own, preset = on_board(preset), OWN
-    state.load(preset)
-    if not window:
-        return Playground(Sheet(SIZE, dpi, layout="none"), state, preset)
-    from matplotlib import pyplot
+class Playground:
+    """A board to show in a notebook, or to serve to a browser."""
 
-    with pyplot.rc_context({"toolbar": "None"}):
-        figure = pyplot.figure(figsize=SIZE, dpi=dpi, layout="none", FigureClass=Sheet)
-    assert isinstance(figure, Sheet) and figure.canvas.manager is not None
-    figure.canvas.manager.set_window_title("robustsep playground")
-    return Playground(figure, state, preset)
+    def __init__(self, session: Session, zoom: float = 1.0) -> None:
+        self._session = session
+        self._zoom = zoom
+        self._shown_in: object = None  # the run of a cell
+
+    @property
+    def solution(self) -> Solution | None:
+        """The answer on the screen, whose `data` holds the points. It is None until both classes have a point."""
+        return self._session.solution_of(self._session.latest)
+
+    def serve(self, port: int | None = None) -> None:
+        """Open the playground in a browser on this machine, and run until Ctrl+C. Port 0 picks a free one."""
+        serve(self._session, port)
+
+    def __repr__(self) -> str:
+        board = self._session.latest
+        return f"A playground with {len(board.points)} points ({board.problem}). Its serve() opens it in a browser."
+
+    def _ipython_display_(self) -> None:
+        shell = _notebook_shell()
+        if shell is None:
+            print(self)
+        elif self._shown_in != (run := shell.get_parent()["header"]["msg_id"]):  # a cell may end with the call
+            if importlib.util.find_spec("anywidget") is None:
+                raise InputError('In a notebook the playground needs anywidget: pip install "robustsep[playground]".')
+            from IPython.display import display
+
+            from robustsep.teaching.playground.widget import Widget
+
+            self._shown_in = run
+            display(Widget(self._session, self._zoom))
 
 
 def playground(preset: str | Dataset = "separable", problem: str = "largest spheres", *, dpi: float = 80) -> Playground:
-    """Open the playground in a notebook, after `%matplotlib widget`. In a script, then call pyplot.show().
+    """Open the playground in a notebook. In a script, call the result's `serve()` to open it in a browser.
 
-    `preset` names the points to start from, or is a Dataset of two features.
+    `preset` names the points to start from, or is a Dataset of two features, or a link that was copied from the page.
+    In a notebook, text and marks grow in proportion to `dpi`.
     """
-    if not has_window():
-        warnings.warn(
-            f"This backend draws a still picture. In Jupyter, run %matplotlib widget first ({INSTALL}).",
-            stacklevel=2,
-        )
-    board = new_playground(preset, problem, window=True, dpi=dpi)
-    for part in ("header", "footer", "toolbar"):  # ipympl's
-        setattr(board.figure.canvas, f"{part}_visible", False)
+    board = Playground(Session(preset, problem), number("dpi", dpi, least=20, most=400) / USUAL_DPI)
+    if _notebook_shell() is not None:
+        board._ipython_display_()
     return board
 
 
-def run_playground(browser: bool = False, port: int = 0) -> None:
-    """Run until the window is closed, or with `browser` until Ctrl+C. Port 0 picks a free one."""
-    if browser:
-        if importlib.util.find_spec("tornado") is None:
-            raise InputError(f"The browser playground needs Tornado: {INSTALL}.")
-        from robustsep.teaching.playground.browser import run
-
-        return run(new_playground().figure, port)
-    if not has_window():
-        raise InputError("No window can be opened here. Try robustsep playground --browser.")
-    from matplotlib import pyplot
-
-    new_playground(window=True)
-    return pyplot.show()
+def _notebook_shell() -> Any:
+    """IPython's shell, if this is a notebook's kernel."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None

@@ -1,159 +1,202 @@
-"""The playground's controls, and what the mouse does: the same in a window, a notebook and a browser."""
+"""What a playground holds: points, a problem and its parameters. The page keeps it, and sends it with each request."""
 
+import base64
+import itertools
+import json
 import math
-from functools import partial
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
-from matplotlib.backend_bases import MouseButton
-from matplotlib.widgets import RadioButtons, Slider
 
-from robustsep.api.solution import Solution
-from robustsep.plots.style import GREY, INK, SMALL, TEXT, colour
-from robustsep.teaching.playground.panels import Panels
-from robustsep.teaching.playground.readout import Readout
-from robustsep.teaching.playground.sheet import Sheet
-from robustsep.teaching.playground.state import KERNELS, PROBLEMS, State
+from robustsep.data.arrays import Array, dense
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, number, unknown
+from robustsep.data.tasks import Task
+from robustsep.files.data.teaching import generate
+from robustsep.plots.framing import frame_around
+from robustsep.plots.style import as_typed, class_names
+from robustsep.teaching.playground.problems import KERNELS, PROBLEMS
 
-SIZE = (12.4, 7.8)  # inches
-GRAB = 10  # how near a click must be to a point, in typographic points
-TOOLS = {"add +1": 1, "add −1": -1, "relabel": 0, "delete": 0}
-SLIDERS = {
-    "C": ("C", 0.01, 1000),
-    "rho": ("ρ", 0, 1.5),
-    "gamma": ("γ", 0.03, 10),
-}  # logarithmic unless from 0
-HINT = "Drag a point to move it. Shift-click relabels it, and right-click deletes it."
+MAX_POINTS = 500
+MAX_TEXT = 200  # characters of a name or a label
+MAX_NUMBER = 1e100  # and its inverse is the least size of a frame
+ROOM = 1.2  # the frame's size over the least that would hold the points
+PRESETS = {  # each one's teaching set, and its scale
+    "separable": ("separable", 1.0),
+    "outlier": ("outlier", 1.0),
+    "touching hulls": ("touching", 1.2),
+    "overlapping": ("overlapping", 1.1),
+    "XOR": ("xor", 1.7),
+}
+PRESET_POINTS = 20
+ROUND_NUMBERS = (1, 1.5, 2, 3, 5, 7)
 
 
-class Playground:
-    """`state` holds the points, `solution` their latest answer, and `menus` and `sliders` the controls."""
+@dataclass(frozen=True)
+class Board:
+    """Plain values, checked when the board is made. A point is [x, y, side], where side 1 is the greater label.
 
-    def __init__(self, figure: Sheet, state: State, preset: str) -> None:
-        self.figure, self.state, self.panels = figure, state, Panels(figure)
-        self.readout = Readout(figure)
-        self.held: int | None = None
-        self.grip = np.zeros(2)  # from the pointer to the held point, so that it does not jump
-        self._solution: Solution | None = None
-        self.is_current = False
-        self.menus: dict[str, RadioButtons] = {}
-        self._add_menu("Problem", list(PROBLEMS), state.problem, self._choose_problem)
-        self._add_menu("Kernel", list(KERNELS), state.kernel, self._choose_kernel)
-        self._add_menu("Points", state.presets, preset, self._choose_preset)
-        self._add_menu("A click will", list(TOOLS), "add +1", lambda tool: None)
-        self.sliders = {name: self._add_slider(place, name) for place, name in enumerate(SLIDERS)}
-        figure.text(0.2, 0.012, HINT, fontsize=SMALL, color=GREY)
-        figure.prepare = self._update
-        connect = figure.canvas.mpl_connect
-        connect("button_press_event", self._on_button_press)
-        connect("motion_notify_event", self._on_motion_notify)
-        connect("button_release_event", self._on_button_release)
-        connect("figure_leave_event", self._on_button_release)  # a release out there would go unseen
-        connect("resize_event", lambda event: figure.scale_to_window(SIZE))
-        self._dim_unused()
+    `names` are the labels as they are shown, `frame` the corners of the part of the plane that must be in sight,
+    and `preset` the name of the points, until they are edited.
+    """
+
+    points: list[list[float]] = field(default_factory=list)
+    labels: list[Any] = field(default_factory=lambda: [-1, 1])
+    names: list[str] = field(default_factory=lambda: ["−1", "+1"])
+    features: list[str] | None = None
+    frame: list[list[float]] = field(default_factory=lambda: [[-4, -4], [4, 4]])
+    preset: str = ""
+    problem: str = "largest spheres"
+    kernel: str = "Gaussian"
+    C: float = 1.0
+    rho: float = 0.3
+    gamma: float = 0.5
+
+    def __post_init__(self) -> None:
+        for kind, name, known in (("problem", self.problem, PROBLEMS), ("kernel", self.kernel, KERNELS)):
+            if not isinstance(name, str) or name not in known:
+                raise unknown(kind, name, known)
+        number("C", self.C, above=0, most=MAX_NUMBER)
+        number("ρ", self.rho, least=0, most=MAX_NUMBER)
+        number("γ", self.gamma, above=0, most=MAX_NUMBER**3)
+        if isinstance(self.points, list) and len(self.points) > MAX_POINTS:
+            raise InputError(f"The board is full: it holds up to {MAX_POINTS} points.")
+        if not set(_table(self.points, 3, "point")[:, 2]) <= {0, 1}:
+            raise InputError("A point's side must be 0 or 1.")
+        _require_frame(_table(self.frame, 2, "corner of the frame"))
+        _require_labels(self.labels)
+        for texts in (self.names, ["x", "y"] if self.features is None else self.features, [self.preset, ""]):
+            if not (isinstance(texts, list) and len(texts) == 2 and all(map(_is_short_text, texts))):
+                raise InputError(f"Classes and features come in twos, with names of up to {MAX_TEXT} characters.")
+
+    @classmethod
+    def from_json(cls, values: Any) -> Self:
+        if not isinstance(values, dict):
+            raise InputError("A board must be a JSON object.")
+        for name in values.keys() - cls.__dataclass_fields__.keys():
+            raise unknown("part of a board", name, cls.__dataclass_fields__)
+        return cls(**values)
+
+    @classmethod
+    def from_link(cls, link: str) -> Self:
+        """The board that a link holds after its "#"."""
+        try:
+            values = json.loads(base64.urlsafe_b64decode(link.rpartition("#")[2] + "=="))
+        except (ValueError, RecursionError):
+            raise InputError("This link holds no board. It may have been cut short when it was copied.") from None
+        return cls.from_json(values)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def to_link(self) -> str:
+        """The part of a link from its "#" on."""
+        text = json.dumps(vars(self), separators=(",", ":"))
+        return "#" + base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
 
     @property
-    def solution(self) -> Solution | None:
-        self._update()
-        return self._solution
+    def X(self) -> Array:
+        return np.array(self.points, float).reshape(-1, 3)[:, :2]
 
-    def choose(self, menu: str, label: str) -> None:
-        """Pick from a menu, as a click would."""
-        self.menus[menu].set_active([text.get_text() for text in self.menus[menu].labels].index(label))
+    @property
+    def sides(self) -> Array:
+        return np.array([point[2] for point in self.points], int)
 
-    def changed(self) -> None:
-        """Ask for a new solve and picture."""
-        self.is_current = False
-        self.figure.canvas.draw_idle()
+    def parameters(self) -> dict[str, Any]:
+        """The keywords that `solve` takes for the chosen problem."""
+        choice = PROBLEMS[self.problem]
+        kernel = KERNELS[self.kernel] if choice.formulation == "kernel_svm" else {}
+        return choice.fixed | kernel | {name: getattr(self, name) for name in choice.sliders}
 
-    def _update(self) -> None:
-        if not self.is_current:
-            self.is_current, self._solution = True, self.state.solve()
-            self.panels.show(self.state, self._solution)
-            self.readout.show(self._solution)
+    def with_data(self, data: Dataset, preset: str = "") -> Self:
+        """The board with these rows, in their own units and labels. Rows of weight 0 are left out."""
+        if data.p != 2 or np.count_nonzero(data.sample_weight) > MAX_POINTS:
+            raise InputError(f"The board holds up to {MAX_POINTS} rows of 2 features, not {data.n:,} of {data.p:,}.")
+        data = data.take(np.flatnonzero(data.sample_weight))
+        signs, classes = Task.TWO_CLASSES.encoded(data.y)
+        assert signs is not None and classes is not None
+        meanings = dict(enumerate(getattr(data.schema, "class_names", ())))
+        names = class_names([meanings.get(label, label) for label in classes.tolist()])
+        return replace(
+            self,
+            points=[[*row, int(sign > 0)] for row, sign in zip(dense(data.X).tolist(), signs)],
+            labels=[_as_json(label) for label in classes.tolist()],
+            names=[as_typed(name) for name in names],
+            features=None if data.feature_names is None else list(data.feature_names),
+            preset=preset,
+        ).fitted()
 
-    def _add_menu(self, title: str, labels: list[str], chosen: str, on_choice: Any) -> None:
-        top = min([menu.ax.get_position().y0 for menu in self.menus.values()], default=1.0) - 0.05
-        height = 0.0305 * (len(labels) + 0.3)
-        ax = self.figure.add_axes((0.005, top - height, 0.165, height), frame_on=False, navigate=False)
-        self.figure.text(0.018, top + 0.004, title, fontsize=TEXT, weight="bold")
-        looks: Any = {"label_props": {"fontsize": [TEXT]}, "activecolor": colour(0), "useblit": False}
-        menu = self.menus[title] = RadioButtons(ax, labels, labels.index(chosen), **looks)
-        menu.drawon = False  # it would draw before the choice is acted on
-        menu.on_clicked(on_choice)
-        menu.on_clicked(lambda label: self._dim_unused())
+    def with_preset(self, preset: Any, n: int = PRESET_POINTS) -> Self:
+        """The board with a preset's points. An empty one keeps its units and labels."""
+        if not isinstance(preset, str) or preset not in (*PRESETS, "empty"):
+            raise unknown("preset", preset, [*PRESETS, "empty"])
+        if preset == "empty":
+            return replace(self, points=[], preset=preset)
+        name, scale = PRESETS[preset]
+        X, y = generate(name, n)
+        return self.with_data(Dataset((scale * X).round(2), y), preset)
 
-    def _add_slider(self, place: int, name: str) -> Slider:
-        symbol, low, high = SLIDERS[name]
-        ax = self.figure.add_axes((0.22, 0.145 - 0.045 * place, 0.2, 0.04), navigate=False)
-        ends = [math.log10(value) if low else value for value in (low, high, self.state.values[name])]
-        slider = Slider(ax, symbol, ends[0], ends[1], valinit=ends[2], initcolor="none", handle_style={"size": 13})
-        slider.drawon = False
-        for text in (slider.label, slider.valtext):
-            text.set_fontsize(TEXT + 1)
-        slider.valtext.set_text(f"{self.state.values[name]:g}")
-        slider.on_changed(partial(self._slide, name))
-        self.figure.keep_live(ax)
-        return slider
+    def fitted(self) -> Self:
+        """The board with a frame that suits its points. If that changes its units, ρ and γ start afresh in them."""
+        if not self.points:
+            return self
+        frame = frame_around(self.X, equal=False)
+        centre = frame.mean(axis=0)
+        board = replace(self, frame=(centre + ROOM * (frame - centre)).tolist())
+        short, long = board.units()
+        if (short, long) == self.units():
+            return board
+        return replace(board, rho=_rounded(Board.rho * short), gamma=_rounded(Board.gamma / long**2))
 
-    def _slide(self, name: str, position: float) -> None:
-        value = float(f"{10**position:.2g}") if SLIDERS[name][1] else round(position, 2)
-        self.state.values[name] = value
-        self.sliders[name].valtext.set_text(f"{value:g}")
-        self.changed()
+    def units(self) -> tuple[float, float]:
+        """The powers of ten that suit the frame's shorter and longer side. The presets have 1 and 1."""
+        short, long = sorted(10.0 ** round(math.log10(side / 8)) for side in np.ptp(self.frame, axis=0))
+        return short, long
 
-    def _choose_problem(self, label: str) -> None:
-        self.state.problem = label
+    def stops(self, slider: str) -> list[float]:
+        """The round values that a slider steps through, and the value that it has now."""
+        short, long = self.units()
+        if slider == "rho":
+            values = [step / 20 * short for step in range(31)]
+        else:
+            decades = range(-2, 3) if slider == "C" else range(-2, 1)
+            steps = [digits * 10.0**decade for decade, digits in itertools.product(decades, ROUND_NUMBERS)]
+            values = [step / long**2 for step in [*steps, 10.0**decades.stop]]
+        return sorted({*map(_rounded, values), getattr(self, slider)})
 
-    def _choose_kernel(self, label: str) -> None:
-        self.state.kernel = label
-        self.choose("Problem", "kernel SVM")
 
-    def _choose_preset(self, label: str) -> None:
-        self.held = None
-        self.state.load(label)
+def _rounded(value: float) -> float:
+    return float(f"{value:.3g}")
 
-    def _dim_unused(self) -> None:
-        """Grey the controls that the problem has no use for."""
-        used = PROBLEMS[self.state.problem].sliders
-        for name, slider in self.sliders.items():
-            slider.active = name in used
-            slider.poly.set_facecolor(colour(0) if slider.active else "#C8C8C8")
-            for text in (slider.label, slider.valtext):
-                text.set_color(INK if slider.active else "#A0A0A0")
-        for text in self.menus["Kernel"].labels:
-            text.set_color(INK if "gamma" in used else "#8A8A8A")
-        self.figure.forget()
-        self.changed()
 
-    def _on_button_press(self, event: Any) -> None:
-        is_board = event.inaxes is self.panels.primal or (
-            event.inaxes is self.panels.dual and not self.panels.is_dual_mapped
-        )
-        if not is_board or event.dblclick:  # a browser reports a double click on top of its two clicks
-            return
-        self.ax, point = event.inaxes, np.array([event.xdata, event.ydata])
-        row, tool = self._row_at(event), self.menus["A click will"].value_selected
-        if event.button == MouseButton.RIGHT:
-            tool = "delete"
-        elif "shift" in event.modifiers:
-            tool = "relabel"
-        self.held = None
-        if TOOLS[tool]:
-            self.held = self.state.add(point, TOOLS[tool]) if row is None else row
-            self.grip = np.zeros(2) if row is None else self.state.X[row] - point
-        elif row is not None:
-            (self.state.delete if tool == "delete" else self.state.relabel)(row)
-        self.changed()
+def _as_json(label: Any) -> Any:
+    """The label itself, if JavaScript would hand it back unchanged, and else its text."""
+    is_safe = isinstance(label, str | float) or (isinstance(label, int) and abs(label) < 2**53)
+    return label if is_safe else str(label)
 
-    def _on_motion_notify(self, event: Any) -> None:
-        if self.held is not None:
-            self.state.move(self.held, self.ax.transData.inverted().transform((event.x, event.y)) + self.grip)
-            self.changed()
 
-    def _on_button_release(self, event: Any) -> None:
-        self.held = None
+def _is_short_text(text: Any) -> bool:
+    return isinstance(text, str) and len(text) <= MAX_TEXT
 
-    def _row_at(self, event: Any) -> int | None:
-        distances = np.hypot(*(self.ax.transData.transform(self.state.X) - (event.x, event.y)).T)
-        return int(distances.argmin()) if (distances <= GRAB * self.figure.dpi / 72).any() else None
+
+def _table(rows: Any, width: int, what: str) -> Array:
+    """The rows as an array, if each is a list of so many numbers of a size that can be drawn."""
+    is_table = isinstance(rows, list) and all(isinstance(row, list) and len(row) == width for row in rows)
+    if not is_table or not all(type(cell) in (int, float) and abs(cell) <= MAX_NUMBER for row in rows for cell in row):
+        raise InputError(f"Each {what} needs {width} numbers, between −{MAX_NUMBER:g} and {MAX_NUMBER:g}.")
+    return np.array(rows, float).reshape(-1, width)
+
+
+def _require_frame(corners: Array) -> None:
+    if len(corners) != 2 or (corners[1] - corners[0] <= 1e-14 * abs(corners[0]) + 1 / MAX_NUMBER).any():
+        raise InputError("The frame needs a lower left and an upper right corner, far enough apart to draw between.")
+
+
+def _require_labels(labels: Any) -> None:
+    def is_number(label: Any) -> bool:
+        return isinstance(label, int | float) and abs(label) <= MAX_NUMBER
+
+    is_pair = isinstance(labels, list) and len(labels) == 2
+    if not (is_pair and (all(map(_is_short_text, labels)) or all(map(is_number, labels))) and labels[0] < labels[1]):
+        raise InputError(f"The labels must be two numbers, or two texts of up to {MAX_TEXT} characters, in order.")

@@ -1,65 +1,109 @@
-"""The playground's live certificate, and the path that the two bounds took to it."""
+"""The playground's words and numbers: the certificate, and each row's constraint and multiplier."""
 
-import math
-import textwrap
+from typing import Any
 
 import numpy as np
 
 from robustsep.api.solution import Solution
-from robustsep.plots.style import GREY, INK, SMALL, TEXT, TITLE, colour, gap_text
-from robustsep.teaching.playground.sheet import Sheet
+from robustsep.api.summary import affine_text
+from robustsep.data.arrays import Array
+from robustsep.teaching.playground.board import Board
+from robustsep.teaching.playground.problems import PROBLEMS
 
-WITNESS = "The point ({:g}, {:g}) is a weighted mean of each class, so a plane would need it on both sides."
-
-
-class Readout:
-    def __init__(self, sheet: Sheet) -> None:
-        self.sheet = sheet
-        self.verdict = sheet.text(0.5, 0.165, "", fontsize=TITLE, weight="bold")
-        self.cells = [sheet.text(x, y, "", fontsize=TEXT) for y in (0.128, 0.096, 0.064) for x in (0.5, 0.665)]
-        ax = self.closing = sheet.add_axes((0.835, 0.035, 0.15, 0.125), navigate=False, xticks=[], yticks=[])
-        ax.set(xlim=(0, 1), ylim=(-0.1, 2.5))
-        ax.set_title("the gap closing", fontsize=SMALL)
-        self.curves = [ax.plot([], [], color=colour(k), linewidth=2)[0] for k in (0, 1)]
-        for k, (name, height) in enumerate([("dual", 0.1), ("primal", 1.95)]):
-            ax.text(0.97, height, name, color=colour(k), fontsize=SMALL, ha="right")
-        sheet.keep_live(self.verdict, *self.cells, *self.curves)
-
-    def show(self, solution: Solution | None) -> None:
-        if solution is None:
-            self.verdict.set(text="Nothing to separate yet", color=GREY)
-        else:
-            proof = "proved" if solution.certificate.proved else "not proved"
-            self.verdict.set_text(f"Certificate: {solution.status}, {proof}")
-            self.verdict.set_color(INK if solution.certificate.ok else colour(1))
-        for cell, text in zip(self.cells, _texts(solution) + [""] * len(self.cells)):
-            cell.set_text(text)
-        self._show_closing(solution)
-
-    def _show_closing(self, solution: Solution | None) -> None:
-        """Both bounds at each of the solver's steps, as multiples of the optimum."""
-        steps = np.zeros((0, 2))
-        if solution is not None and 0 < solution.objective < math.inf:
-            steps = np.array([(step.lower, step.upper) for step in solution.history]) / solution.objective
-        for curve, bounds in zip(self.curves, steps.T):
-            curve.set_data(np.linspace(0, 1, len(bounds)), bounds.clip(-10, 10))
-        if self.closing.get_visible() != (len(steps) > 1):
-            self.closing.set_visible(len(steps) > 1)
-            self.sheet.forget()
+TIGHT = 1e-4  # a margin or a multiplier this near its limit, relative, is said to be on it
+ALPHA = "<var>α</var>"
+MARGIN = "<var>y f</var>(<var>x</var>)"
 
 
-def _texts(solution: Solution | None) -> list[str]:
-    """The cells of a table of two columns, row by row."""
+def verdict(solution: Solution | None) -> dict[str, str]:
+    """The certificate in a headline and a sentence. `state` chooses its colour."""
     if solution is None:
-        return ["Click to add points of both classes."]
-    if solution.witness is not None:
-        lines = textwrap.wrap(WITNESS.format(*solution.witness.point.round(2) + 0.0), 56)
-        return [text for line in lines for text in (line, "")]
+        return {"state": "waiting", "headline": "Nothing to separate yet", "text": "Add points of both classes."}
     certificate = solution.certificate
-    bounds = [
-        "primal: upper bound",
-        f"{certificate.upper:.10g}",
-        "dual: lower bound",
-        f"{certificate.lower:.10g}",
+    proof = "proved" if certificate.proved else "not proved"
+    if solution.witness is not None:
+        x, y = _coordinates(solution.witness.point, solution)
+        text = f"The point ({x}, {y}) is a weighted mean of each class, so a plane would need it on both sides."
+        return {"state": "infeasible", "headline": f"Infeasible, {proof}", "text": text}
+    lower, upper = _number(certificate.lower, 8), _number(certificate.upper, 8)
+    text = f"The optimal objective is at least {lower} (the dual’s value) and at most {upper} (the primal’s)."
+    if not certificate.ok:
+        return {"state": "inaccurate", "headline": "Not solved to the end", "text": text}
+    return {"state": "optimal", "headline": f"Optimal, {proof}", "text": text}
+
+
+def summaries(solution: Solution | None) -> dict[str, str]:
+    """The line of plain text under each picture, while no row is pointed at."""
+    if solution is None:
+        return {"primal": "", "dual": ""}
+    count = f"{len(solution.support)} of {len(_alpha(solution))} multipliers are not 0."
+    if solution.model is None:
+        ray = "Scaling these weights up raises the dual for ever."
+        return {"primal": "", "dual": ray if solution.certificate.ok else count}
+    if solution.formulation == "kernel_svm":
+        return {"primal": f"f(x) = Σ αᵢyᵢ k(xᵢ, x) + b, with b = {_number(solution.b)}", "dual": count}
+    return {"primal": f"f(x) = {affine_text(solution.w, solution.b, solution.feature_names, 4)}", "dual": count}
+
+
+def rows(board: Board, solution: Solution | None) -> list[dict[str, Any]]:
+    """For each row: the cells of the table, and in HTML what its constraint and its multiplier come to."""
+    if solution is None:
+        return [{"cells": ["", "", ""], "primal": "", "dual": ""} for _ in board.points]
+    alpha = _alpha(solution).tolist()
+    if solution.model is None:
+        return [
+            {"cells": ["", "", weight], "primal": "", "dual": f"Point {i}: its weight is {ALPHA} = {weight}."}
+            for i, weight in enumerate(map(_number, alpha))
+        ]
+    choice = PROBLEMS[board.problem]
+    margins = (2 * board.sides - 1) * solution.decision_function(board.X)
+    left_side, worst_margins = MARGIN, margins
+    if choice.norm is not None:
+        left_side += f" − <var>ρ</var>‖<var>w</var>‖<sub>{choice.norm}</sub>"
+        worst_margins = margins - board.rho * np.linalg.norm(solution.w, choice.norm)
+    cap = 1.0 if choice.formulation == "slack_lp" else solution.params.get("C", np.inf)
+    return [
+        {
+            "cells": [_number(margin), _number(_slack(worst)), _number(alpha[i])],
+            "primal": f"Point {i}: {left_side} = {_margin_note(worst)}",
+            "dual": f"Point {i}: {ALPHA} = {_multiplier_note(alpha[i], cap)}",
+        }
+        for i, (margin, worst) in enumerate(zip(margins.round(9).tolist(), worst_margins.round(9).tolist()))
     ]
-    return [*bounds, "relative gap", gap_text(certificate.gap)]
+
+
+def _alpha(solution: Solution) -> Array:
+    assert solution.data is not None
+    return np.zeros(solution.data.n) if solution.alpha is None else solution.alpha
+
+
+def _slack(margin: float) -> float:
+    return 1 - margin if margin < 1 - TIGHT else 0.0
+
+
+def _margin_note(margin: float) -> str:
+    if _slack(margin):
+        return f"{_number(margin)}, so <var>s</var> = {_number(1 - margin)}."
+    if margin <= 1 + TIGHT:
+        return "1, which is tight."
+    return f"{_number(margin, 6 if margin < 1.001 else 4)}, with room to spare."
+
+
+def _multiplier_note(alpha: float, cap: float) -> str:
+    if alpha == 0:
+        return "0, so it does not push on the boundary."
+    if alpha >= cap * (1 - TIGHT):
+        return f"{_number(alpha)}, so it pushes as hard as it may."
+    return f"{_number(alpha)}, so it is a support vector."
+
+
+def _number(value: float, digits: int = 4) -> str:
+    return f"{value + 0.0:.{digits}g}".replace("-", "−")
+
+
+def _coordinates(point: Array, solution: Solution) -> list[str]:
+    """The point, to about a thousandth of the data's spread along each axis."""
+    assert solution.data is not None
+    spreads = np.ptp(solution.data.X, axis=0)
+    places = [3 - int(np.floor(np.log10(spread))) if spread else 300 for spread in spreads]
+    return [_number(round(value, digits), 15) for value, digits in zip(point.tolist(), places)]
