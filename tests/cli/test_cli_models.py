@@ -161,5 +161,5 @@ def test_cv_says_when_its_model_is_useless(cli):
 def test_check_takes_a_built_in_sets_class_names_from_the_set(cli):
     data = rs.load("iris", classes=[0, 1])
     swapped = replace(data.schema, class_names=data.schema.class_names[::-1])
-    rs.solve("sphere", rs.load("iris", schema=swapped)).save("m")
+    rs.solve("sphere", rs.load("iris", schema=swapped, warn=False)).save("m")
     assert "class names" in cli("check m iris", status=1).out

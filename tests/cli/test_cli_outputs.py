@@ -70,6 +70,6 @@ def test_force_never_replaces_an_input(cli):
 
 def test_a_marked_animation_still_plays(tmp_path):
     figure = Figure((1, 1))
-    write_gif(FuncAnimation(figure, figure.set_facecolor, ["red", "blue"]), path := tmp_path / "out.gif", fps=2)
+    write_gif(FuncAnimation(figure, figure.suptitle, ["one", "two"]), path := tmp_path / "out.gif", fps=2)
     with Image.open(path) as picture:
         assert picture.n_frames == 2 and PICTURE.holds(str(path))
