@@ -8,16 +8,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import numpy as np
-
-from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
 from robustsep.modelling.building import cp
 from robustsep.modelling.formulation import Formulation
-from robustsep.modelling.structures import Hull
-
-DUAL_NORM = {2: 2, 1: math.inf, math.inf: 1}
+from robustsep.modelling.structures import DUAL_NORM, Hull, members
 
 
 def primal(data: Dataset, *, norm: float = 2, intercept: bool = True) -> cp.Problem:
@@ -43,11 +38,6 @@ def dual(data: Dataset, *, norm: float = 2, intercept: bool = True) -> cp.Proble
         (cp.norm(w, DUAL_NORM[hull_norm(norm)]) <= 1).set_label("ball"),
     ]
     return cp.Problem(cp.Maximize(cp.sum(t)), constraints)
-
-
-def members(y: Array, intercept: bool) -> Array:
-    """One row for each hull, with 1 where a point belongs to it."""
-    return np.array([y > 0, y < 0] if intercept else [y != 0], dtype=float)
 
 
 def hull_norm(norm: Any) -> float:

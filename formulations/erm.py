@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from robustsep.atoms.losses import LOSSES
+from robustsep.atoms.penalties import PENALTIES, penalty_within_bounds
 from robustsep.data.dataset import Dataset
 from robustsep.data.tasks import Task
 from robustsep.modelling.building import balance, cp, plane
 from robustsep.modelling.formulation import Formulation
-from robustsep.modelling.losses import loss_named
-from robustsep.modelling.penalties import penalty_named
 from robustsep.modelling.structures import Risk
 
 
@@ -23,17 +23,19 @@ def primal(
     C: float = 1.0,
     loss: str = "hinge",
     penalty: str | None = "l2",
-    l1_ratio: float = 0.5,
-    epsilon: float = 0.1,
+    bounds: Any = None,
     intercept: bool = True,
+    **options: Any,
 ) -> cp.Problem:
     """min  R(w) + C Σ cᵢ ℓ(rᵢ)   s.t.   rᵢ = tᵢ − sᵢ(wᵀxᵢ + b)"""
-    X, c, ell, R = data.X, data.sample_weight, loss_named(loss, epsilon), penalty_named(penalty, l1_ratio)
+    X, c = data.X, data.sample_weight
+    ell = LOSSES.make(loss, options)
+    R = penalty_within_bounds(penalty, bounds, options, data)
     s, t = ell.sign_and_target(data.y)
     w, b = plane(data, intercept)
     r = cp.Variable(data.n, name="r")
     residual = (t - cp.multiply(s, X @ w + b) == r).set_label("residual")
-    return cp.Problem(cp.Minimize(R.expression(w) + C * c @ ell.expression(r)), [residual])
+    return cp.Problem(cp.Minimize(R.expression(w) + C * c @ ell.expression(r)), [residual, *R.constraints(w)])
 
 
 def dual(data: Dataset, **params: Any) -> cp.Problem:
@@ -48,13 +50,13 @@ def dual(data: Dataset, **params: Any) -> cp.Problem:
 
 
 def structure(
-    data: Dataset, C: float, loss: str, penalty: str | None, l1_ratio: float, epsilon: float, intercept: bool
+    data: Dataset, C: float, loss: str, penalty: str | None, bounds: Any, intercept: bool, **options: Any
 ) -> Risk:
-    return Risk(loss_named(loss, epsilon), penalty_named(penalty, l1_ratio), C, intercept)
+    return Risk(LOSSES.make(loss, options), penalty_within_bounds(penalty, bounds, options, data), C, intercept)
 
 
 def task(params: Mapping[str, Any]) -> Task:
-    return Task.REGRESSION if loss_named(params["loss"]).is_regression else Task.TWO_CLASSES
+    return Task.REGRESSION if LOSSES.make(params["loss"], {}).is_regression else Task.TWO_CLASSES
 
 
 FORMULATION = Formulation(
@@ -65,4 +67,5 @@ FORMULATION = Formulation(
     task=task,
     structure=structure,
     summary="any loss with any penalty, for classification or regression",
+    choices={"loss": LOSSES, "penalty": PENALTIES},
 )

@@ -8,14 +8,14 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from robustsep.atoms.losses import HINGE
+from robustsep.atoms.penalties.elastic_net import L2
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import number
 from robustsep.modelling.building import balance, cp
 from robustsep.modelling.formulation import Formulation
 from robustsep.modelling.kernel_structure import KernelRisk
-from robustsep.modelling.kernels import KernelChoice, gram_of
-from robustsep.modelling.losses import HINGE
-from robustsep.modelling.penalties import L2
+from robustsep.modelling.kernels import KERNELS, KernelChoice, gram_of
 from robustsep.modelling.structures import Margin, Risk
 
 from . import hard_margin, soft_margin
@@ -64,4 +64,5 @@ FORMULATION = Formulation(
     multipliers={"margin": "alpha", "balance": "b", "cap": "s"},
     structure=structure,
     summary="the SVM in a kernel's feature space",
+    choices={"kernel": KERNELS},
 )

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from robustsep.atoms.losses.epsilon_insensitive import EpsilonInsensitive
+from robustsep.atoms.penalties.elastic_net import L2
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import number
 from robustsep.data.tasks import Task
 from robustsep.modelling.building import cp
 from robustsep.modelling.formulation import Formulation
 from robustsep.modelling.kernel_structure import KernelRisk
-from robustsep.modelling.kernels import KernelChoice, gram_of
-from robustsep.modelling.losses import loss_named
-from robustsep.modelling.penalties import L2
+from robustsep.modelling.kernels import KERNELS, KernelChoice, gram_of
 from robustsep.modelling.structures import Risk
 
 from . import svr
@@ -42,7 +42,7 @@ def dual(data: Dataset, *, C: float, epsilon: float, intercept: bool, **kernel: 
 
 
 def structure(data: Dataset, C: float, epsilon: float, intercept: bool, **kernel: Any) -> KernelRisk | Risk:
-    C, loss = number("C", C, above=0), loss_named("epsilon_insensitive", epsilon)
+    C, loss = number("C", C, above=0), EpsilonInsensitive(epsilon=epsilon)
     gram = gram_of(data, **kernel)
     return Risk(loss, L2, C, intercept) if gram.kernel.name == "linear" else KernelRisk(gram, loss, C, intercept)
 
@@ -55,4 +55,5 @@ FORMULATION = Formulation(
     task=Task.REGRESSION,
     structure=structure,
     summary="support vector regression in a kernel's feature space",
+    choices={"kernel": KERNELS},
 )

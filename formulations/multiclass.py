@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.losses import CLASS_LOSSES
+from robustsep.atoms.penalties import MATRIX_PENALTIES
 from robustsep.data.dataset import Dataset
-from robustsep.data.errors import InputError, number, require_memory, unknown
+from robustsep.data.errors import number, require_memory
 from robustsep.data.tasks import Task
 from robustsep.modelling.building import balance, cp
 from robustsep.modelling.formulation import Formulation
-from robustsep.modelling.multiclass_parts import CLASS_LOSSES, NUCLEAR, ClassRisk
-from robustsep.modelling.penalties import penalty_named
+from robustsep.modelling.structures import ClassRisk
 
-PENALTIES = ("l2", "l1", "elastic_net", "nuclear")
 COPIES = 12  # of the scores and of W, at the peak of a solve
 
 
@@ -28,11 +28,11 @@ def primal(
     C: float = 1.0,
     loss: str = "crammer_singer",
     penalty: str = "l2",
-    l1_ratio: float = 0.5,
     intercept: bool = True,
+    **options: Any,
 ) -> cp.Problem:
     """min  R(W) + C Σ cᵢ ℓ(fᵢ, yᵢ)   s.t.   fᵢ = W xᵢ + b,   Σ bₖ = 0"""
-    risk = structure(data, C, loss, penalty, l1_ratio, intercept)
+    risk = structure(data, C, loss, penalty, intercept, **options)
     X, c, K = data.X, data.sample_weight, risk.classes
     own = np.eye(K)[data.y]
     W = cp.Variable((K, data.p), name="w")
@@ -61,21 +61,12 @@ def dual(data: Dataset, **params: Any) -> cp.Problem:
     return cp.Problem(cp.Maximize(cost @ risk.loss.reward(p, own) - conjugate), constraints)
 
 
-def structure(data: Dataset, C: float, loss: str, penalty: str, l1_ratio: float, intercept: bool) -> ClassRisk:
-    if not isinstance(loss, str) or loss not in CLASS_LOSSES:
-        raise unknown("multiclass loss", loss, CLASS_LOSSES)
-    if penalty is None or penalty == "none":
-        raise InputError(
-            "multiclass needs a penalty: without one, a class that a plane sets apart can leave the problem "
-            'with no minimiser or with many. For next to none, use penalty="l2" with a large C.'
-        )
-    if penalty not in PENALTIES:
-        raise unknown("penalty", penalty, PENALTIES)
-    R = NUCLEAR if penalty == "nuclear" else penalty_named(penalty, l1_ratio)
+def structure(data: Dataset, C: float, loss: str, penalty: str, intercept: bool, **options: Any) -> ClassRisk:
+    R = MATRIX_PENALTIES.make(penalty, options, data)
     K = int(data.y.max()) + 1
     size = 8 * COPIES * K * (data.n + data.p + K)
     require_memory(size, f"A problem with {K:,} classes", "If y is a quantity, use svr or erm.")
-    return ClassRisk(CLASS_LOSSES[loss], R, number("C", C, above=0), intercept, K)
+    return ClassRisk(CLASS_LOSSES.make(loss, options), R, number("C", C, above=0), intercept, K)
 
 
 FORMULATION = Formulation(
@@ -86,4 +77,5 @@ FORMULATION = Formulation(
     task=Task.MANY_CLASSES,
     structure=structure,
     summary="Crammer-Singer's SVM or multinomial logistic regression, for two or more classes",
+    choices={"loss": CLASS_LOSSES, "penalty": MATRIX_PENALTIES},
 )

@@ -8,14 +8,14 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from robustsep.atoms.losses import HINGE
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import number
 from robustsep.data.tasks import Task
 from robustsep.modelling.building import cp
 from robustsep.modelling.formulation import Formulation
 from robustsep.modelling.kernel_structure import KernelRisk
-from robustsep.modelling.kernels import KernelChoice, gram_of
-from robustsep.modelling.losses import HINGE
+from robustsep.modelling.kernels import KERNELS, KernelChoice, gram_of
 
 
 def primal(
@@ -63,4 +63,5 @@ FORMULATION = Formulation(
     task=Task.UNLABELLED,
     structure=structure,
     summary="the region that holds most of the rows, for finding outliers",
+    choices={"kernel": KERNELS},
 )

@@ -11,9 +11,9 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, number
 from robustsep.modelling.building import cp
 from robustsep.modelling.formulation import Formulation
-from robustsep.modelling.structures import Hull, caps_at_most
+from robustsep.modelling.structures import DUAL_NORM, Hull, caps_at_most, members
 
-from .convex_hull import DUAL_NORM, hull_norm, members
+from .convex_hull import hull_norm
 
 
 def primal(data: Dataset, *, mu: float | None = None, norm: float = 2, intercept: bool = True) -> cp.Problem:

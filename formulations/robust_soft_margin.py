@@ -7,14 +7,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from robustsep.atoms.losses import MARGIN_LOSSES
+from robustsep.atoms.penalties import PENALTIES, penalty_within_bounds
+from robustsep.atoms.sets import SETS, uncertainty_named
 from robustsep.data.dataset import Dataset
-from robustsep.data.errors import InputError
 from robustsep.modelling.building import balance, cp, plane
 from robustsep.modelling.formulation import Formulation
-from robustsep.modelling.losses import loss_named
-from robustsep.modelling.penalties import penalty_named
 from robustsep.modelling.structures import Risk
-from robustsep.modelling.uncertainty import uncertainty_named
 
 
 def primal(
@@ -23,21 +22,22 @@ def primal(
     C: float = 1.0,
     uncertainty: str = "box",
     rho: Any = None,
-    rho_below: Any = None,
-    rho_above: Any = None,
     loss: str = "hinge",
     penalty: str | None = "l2",
-    l1_ratio: float = 0.5,
+    bounds: Any = None,
     intercept: bool = True,
+    **options: Any,
 ) -> cp.Problem:
     """min  R(w) + C Σ cᵢ loss(mᵢ)   s.t.   yᵢ(wᵀ(xᵢ + u) + b) ≥ mᵢ for every u in Uᵢ"""
-    X, y, c, ell, R = data.X, data.y, data.sample_weight, loss_named(loss), penalty_named(penalty, l1_ratio)
-    U = uncertainty_named(uncertainty, X.shape, rho, rho_below, rho_above)
+    X, y, c = data.X, data.y, data.sample_weight
+    ell = MARGIN_LOSSES.make(loss, options)
+    R = penalty_within_bounds(penalty, bounds, options, data)
+    U = uncertainty_named(uncertainty, X.shape, options | {"rho": rho})
     w, b = plane(data, intercept)
     m = cp.Variable(data.n, name="m")
     worst_margin = cp.multiply(y, X @ w + b) - U.expression(w, y)  # less ρ‖w‖₂ for spheres, ρ‖w‖₁ for boxes
     objective = R.expression(w) + C * c @ ell.expression(ell.margin - m)
-    return cp.Problem(cp.Minimize(objective), [(worst_margin >= m).set_label("margin")])
+    return cp.Problem(cp.Minimize(objective), [(worst_margin >= m).set_label("margin"), *R.constraints(w)])
 
 
 def dual(data: Dataset, **params: Any) -> cp.Problem:
@@ -58,15 +58,15 @@ def structure(
     uncertainty: str,
     loss: str,
     penalty: str | None,
-    l1_ratio: float,
+    bounds: Any,
     intercept: bool,
-    **radii: Any,
+    **options: Any,
 ) -> Risk:
-    if loss_named(loss).is_regression:
-        raise InputError(f"robust_soft_margin takes the loss hinge, squared_hinge or logistic, not {loss!r}.")
-    sets = uncertainty_named(uncertainty, data.X.shape, **radii)
-    is_certain = not any(rho.any() for rho in sets.radii)
-    return Risk(loss_named(loss), penalty_named(penalty, l1_ratio), C, intercept, None if is_certain else sets)
+    sets = uncertainty_named(uncertainty, data.X.shape, options)
+    R = penalty_within_bounds(penalty, bounds, options, data)
+    return Risk(
+        MARGIN_LOSSES.make(loss, options), R, C, intercept, sets if sets.uncertain_features(data.p).any() else None
+    )
 
 
 FORMULATION = Formulation(
@@ -77,4 +77,5 @@ FORMULATION = Formulation(
     structure=structure,
     summary="the soft margin against the worst point within each row's error bars",
     per_row=("rho", "rho_below", "rho_above"),
+    choices={"uncertainty": SETS, "loss": MARGIN_LOSSES, "penalty": PENALTIES},
 )

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from robustsep.atoms.losses import HINGE
+from robustsep.atoms.penalties.elastic_net import NO_PENALTY
 from robustsep.data.dataset import Dataset
 from robustsep.modelling.building import balance, cp, plane
 from robustsep.modelling.formulation import Formulation
-from robustsep.modelling.losses import HINGE
-from robustsep.modelling.penalties import NO_PENALTY
 from robustsep.modelling.structures import Risk
+
+from . import erm
 
 
 def primal(data: Dataset, *, intercept: bool = True) -> cp.Problem:
@@ -42,4 +44,5 @@ FORMULATION = Formulation(
     multipliers={"margin": "alpha", "stationary": "w", "balance": "b", "cap": "s"},
     structure=lambda data, intercept: Risk(HINGE, NO_PENALTY, 1.0, intercept),
     summary="the least total slack: the hinge loss with no penalty",
+    special_case_of=(erm.FORMULATION, {"loss": "hinge", "penalty": None}),
 )

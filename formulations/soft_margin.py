@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from robustsep.atoms.losses import HINGE
+from robustsep.atoms.penalties.elastic_net import L2
 from robustsep.data.dataset import Dataset
 from robustsep.modelling.building import balance, cp, plane
 from robustsep.modelling.formulation import Formulation
-from robustsep.modelling.losses import HINGE
-from robustsep.modelling.penalties import L2
 from robustsep.modelling.structures import Risk
+
+from . import erm
 
 
 def primal(data: Dataset, *, C: float = 1.0, intercept: bool = True) -> cp.Problem:
@@ -42,4 +44,5 @@ FORMULATION = Formulation(
     multipliers={"margin": "alpha", "balance": "b", "cap": "s"},
     structure=lambda data, C, intercept: Risk(HINGE, L2, C, intercept),
     summary="the SVM: hinge loss with an L2 penalty",
+    special_case_of=(erm.FORMULATION, {"loss": "hinge", "penalty": "l2"}),
 )

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from robustsep.atoms.losses.epsilon_insensitive import EpsilonInsensitive
+from robustsep.atoms.penalties.elastic_net import L2
 from robustsep.data.dataset import Dataset
 from robustsep.data.tasks import Task
 from robustsep.modelling.building import balance, cp, plane
 from robustsep.modelling.formulation import Formulation
-from robustsep.modelling.losses import loss_named
-from robustsep.modelling.penalties import L2
 from robustsep.modelling.structures import Risk
+
+from . import erm
 
 
 def primal(data: Dataset, *, C: float = 1.0, epsilon: float = 0.1, intercept: bool = True) -> cp.Problem:
@@ -35,6 +37,7 @@ FORMULATION = Formulation(
     dual,
     multipliers={"residual": "alpha", "balance": "b"},
     task=Task.REGRESSION,
-    structure=lambda data, C, epsilon, intercept: Risk(loss_named("epsilon_insensitive", epsilon), L2, C, intercept),
+    structure=lambda data, C, epsilon, intercept: Risk(EpsilonInsensitive(epsilon=epsilon), L2, C, intercept),
     summary="support vector regression",
+    special_case_of=(erm.FORMULATION, {"loss": "epsilon_insensitive", "penalty": "l2"}),
 )

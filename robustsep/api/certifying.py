@@ -39,7 +39,7 @@ def certify(
     **params: Any,
 ) -> Certificate:
     """Bounds from a plane and multipliers, exactly as given. Whichever is left out is found by solving."""
-    problem, tol, exact = lookup(name).pose(data, params), valid_tol(tol), flag("exact", exact)
+    problem, tol, exact = lookup(name).pose_strictly(data, params), valid_tol(tol), flag("exact", exact)
     require_supported(problem, "auto")
     if w is None and alpha is None:
         raise InputError("certify needs w, alpha or both.")

@@ -6,11 +6,12 @@ import numpy as np
 
 from robustsep.api.own_sets import sets_for
 from robustsep.api.solution import Solution
+from robustsep.atoms.sets import uncertainty_named
+from robustsep.atoms.sets.uncertainty import Uncertainty
 from robustsep.data.arrays import Array, Matrix, as_numbers, dense, in_order, is_frame
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, listing
 from robustsep.files.data.model_data import model_data
-from robustsep.modelling.uncertainty import Uncertainty, of_rows, uncertainty_named
 from robustsep.operators.threads import using_threads
 from robustsep.results.fitted import LinearModel
 from robustsep.results.robustness import Robustness, boundary_normal, groups_of
@@ -37,7 +38,7 @@ def robustness(
     W, b, classes = _planes_of(model, data)
     sizes = sets_for(model, data, uncertainty, rho=rho, rho_below=rho_below, rho_above=rho_above)
     shape = sizes.pop("uncertainty")
-    sets = uncertainty_named(shape, data.X.shape, **sizes)
+    sets = uncertainty_named(shape, data.X.shape, sizes)
     with using_threads():
         scores = LinearModel(W, b).scores(data.X)
     if len(W) == 1:  # the negative class scores 0, and wins a tie
@@ -53,10 +54,10 @@ def _radii(W: Array, scores: Array, winner: Array, sets: Uncertainty) -> tuple[A
     n = len(winner)
     radius, least_left, rival = np.full(n, np.inf), np.full(n, np.inf), np.zeros(n, int)
     for (k,), rows in groups_of(winner):
-        own = of_rows(sets, rows)
+        own = sets.of_rows(rows)
         for j in (j for j in range(len(W)) if j != k):
             w, size = boundary_normal(W, k, j)
-            lead, reach = scores[rows, k] - scores[rows, j], size * own.reach(w, np.ones(len(rows)))
+            lead, reach = scores[rows, k] - scores[rows, j], size * own.support_function(w, np.ones(len(rows)))
             with np.errstate(all="ignore"):
                 radius[rows] = np.minimum(radius[rows], np.where(reach > 0, lead / reach, np.inf))
             is_closer = lead - reach < least_left[rows]

@@ -28,7 +28,7 @@ LEAST_TOL = 1e-12
 
 def build(name: str | Formulation, data: Dataset, *, side: str = "primal", **params: Any) -> Any:
     """The formulation as a plain cvxpy.Problem, to read or extend. `side="dual"` gives its dual."""
-    return conic.build(lookup(name).pose(data, params), side)
+    return conic.build(lookup(name).pose_strictly(data, params), side)
 
 
 def solve(
@@ -57,7 +57,7 @@ def solve(
     run = Run(valid_tol(tol), history, time.perf_counter() + seconds, options=_options(solver, solver_options))
     try:
         with using_threads(threads):
-            problem = formulation.pose(data, params)
+            problem = formulation.pose_strictly(data, params)
             solution = solve_posed(problem, solver, replace(run, start=_start(problem, start)), flag("exact", exact))
     finally:
         history.close()

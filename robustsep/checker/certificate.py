@@ -18,8 +18,15 @@ class Status(StrEnum):
     __repr__ = str.__repr__
 
 
+class CrossedBounds(ArithmeticError):
+    """A lower bound lies above an upper bound, which weak duality forbids."""
+
+
 def relative_gap(lower: float, upper: float) -> float:
-    """What `tol` bounds. It is 0 where the bounds are equal, even at 0 or infinity."""
+    """Return how far apart two numbers are, beside the larger. It is 0 where they are equal, even at 0 or infinity.
+
+    A solver's estimates may come in either order. A Certificate's bounds cannot: it raises if they cross.
+    """
     if lower == upper:
         return 0.0
     if not (math.isfinite(lower) and math.isfinite(upper)):
@@ -51,6 +58,13 @@ class Certificate:
     alpha: Any = None  # the multipliers as repaired, on the same rows as `point`
     direction: Point | None = None  # along which the objective falls for ever; the bounds are the infimum's
     squared_norm: float | None = None  # about ‖w‖², where w lies in a kernel's feature space
+
+    def __post_init__(self) -> None:
+        if self.proved and self.lower > self.upper:
+            raise CrossedBounds(
+                f"The lower bound of {self.formulation}, {self.lower!r}, is above its upper bound, {self.upper!r}. "
+                "That is a fault in robustsep's checker or in an atom: neither bound can be trusted."
+            )
 
     @property
     def gap(self) -> float:

@@ -1,5 +1,6 @@
 """The one checker: repair, then evaluate; floats first, and rationals where floats cannot decide."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,11 +13,12 @@ from robustsep.checker.certificate import Certificate, relative_gap
 from robustsep.checker.kernel import bounds as kernel
 from robustsep.checker.multiclass import bounds as multiclass
 from robustsep.checker.point import BALANCE, DUAL_FEASIBILITY, PRIMAL_FEASIBILITY, Evidence, Point
+from robustsep.checker.processor import departures, require_readable
 from robustsep.checker.rounding import Floats
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
-from robustsep.modelling.multiclass_parts import ClassRisk
-from robustsep.modelling.structures import Hull, Margin, Risk
+from robustsep.modelling.structures import ClassRisk, Hull, Margin, Risk
+from robustsep.operators.clock import OutOfTime
 from robustsep.operators.rows import TEACHING_SIZE, rows_of
 
 # evaluate(structure, data, point, arithmetic, tol) -> Evidence
@@ -28,6 +30,7 @@ EVALUATORS: dict[type, Callable[..., Evidence]] = {
     KernelRisk: kernel.evaluate,
 }
 MAX_REPAIR = 1e-3  # multipliers further than this from feasible are wrong, not merely rounded
+TOO_LATE = "the time limit was reached before the bounds were computed in rationals"
 
 
 def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as_given: bool = False) -> Certificate:
@@ -40,20 +43,29 @@ def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as
         lower = -math.inf if math.isnan(evidence.lower) else float(evidence.lower)
         return replace(evidence, lower=lower, upper=float(np.fmin(evidence.upper, math.inf)))
 
+    require_readable(problem.data.X)
     finite = _finite_parts(point)
-    if not (exact := exact or finite.is_exact):
+    wants_exact = exact or finite.is_exact
+    evidence = None
+    if not wants_exact:
         evidence = evaluate(Floats(rows))
-        if (shortfall := _shortfall(evidence)) > tol and rows.can_be_whole:
-            exact = _shortfall(evaluate(Floats(rows, caution=0))) < shortfall - max(tol, shortfall) / 8
+        shortfall = _shortfall(evidence)
+        if shortfall > tol and rows.can_be_whole:
+            wants_exact = _shortfall(evaluate(Floats(rows, caution=0))) < shortfall - max(tol, shortfall) / 8
         elif evidence.backward_error is not None and rows.entries <= TEACHING_SIZE:
             proof = check(problem, point, tol, exact=True, as_given=as_given)
             if proof.ok:
                 return proof
-    if exact:
+    if wants_exact:
         from robustsep.checker.rationals import Rationals
 
-        evidence = evaluate(Rationals(rows.whole()))
-    return certificate_from(problem, finite, evidence, tol, exact=exact, as_given=as_given)
+        with contextlib.suppress(OutOfTime):
+            return certificate_from(problem, finite, evaluate(Rationals(rows.whole())), tol, True, as_given)
+    if evidence is None:
+        finite = finite.rounded()
+        evidence = evaluate(Floats(rows))
+    certificate = certificate_from(problem, finite, evidence, tol, False, as_given)
+    return replace(certificate, faults=(*certificate.faults, TOO_LATE)) if exact else certificate
 
 
 def with_model_gap(problem: Problem, certificate: Certificate) -> Certificate:
@@ -69,14 +81,9 @@ def shows_overlap(problem: Problem, certificate: Certificate) -> bool:
 
 
 def certificate_from(
-    problem: Problem,
-    point: Point,
-    evidence: Evidence,
-    tol: float,
-    *,
-    exact: bool = False,
-    as_given: bool = False,
+    problem: Problem, point: Point, evidence: Evidence, tol: float, exact: bool = False, as_given: bool = False
 ) -> Certificate:
+    evidence = _without_false_assumptions(replace(evidence, assumptions=evidence.assumptions + departures()), tol)
     conditions = tuple(
         replace(c, index=int(problem.kept[c.index]))
         if c.kind == "row" and c.index is not None and problem.kept is not None
@@ -106,6 +113,17 @@ def certificate_from(
         point=Point(point.w, point.b, point.alpha),  # without the sums that a kernel solver hands back
         squared_norm=evidence.squared_norm,
         alpha=evidence.alpha,
+    )
+
+
+def _without_false_assumptions(evidence: Evidence, tol: float) -> Evidence:
+    """Settle bounds that cross although they were not proved. Proved ones are left for the Certificate to refuse."""
+    if evidence.lower <= evidence.upper or evidence.backward_error is None and not evidence.assumptions:
+        return evidence
+    if relative_gap(evidence.lower, evidence.upper) <= tol:
+        return replace(evidence, lower=evidence.upper)
+    return replace(
+        evidence, lower=-math.inf, assumptions=(*evidence.assumptions, "The bounds crossed, so that is false.")
     )
 
 

@@ -12,8 +12,11 @@ import numpy as np
 import scipy.linalg as sl
 
 from robustsep.checker.point import floats
+from robustsep.checker.products import sum_over_rows
 from robustsep.checker.rounding import DRIFT, UNIT, Floats
 from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.operators.clock import OutOfTime, keep_time
+from robustsep.operators.factor import FLOPS
 from robustsep.operators.rows import Rows, rows_of, with_columns
 
 MAX_ENCLOSED = 5000  # equalities
@@ -53,7 +56,10 @@ def restore(
         Z, rhs = Z[:, used], rhs[used]
     lo, hi = (np.broadcast_to(limit, alpha.shape)[support] for limit in (lo, hi))
     insist = insist or arithmetic.is_exact
-    found = _restore(Z, rhs, alpha[support], lo, hi, arithmetic, insist) if len(used) else Restored(alpha[support])
+    try:
+        found = _restore(Z, rhs, alpha[support], lo, hi, arithmetic, insist) if len(used) else Restored(alpha[support])
+    except OutOfTime:
+        return None
     if found is None:
         return None
     restored, radius = arithmetic.number(np.zeros(len(alpha))), np.zeros(len(alpha))
@@ -98,12 +104,13 @@ def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Arr
     roomᵢ √(rᵀH⁻¹r). So a lower bound on H's least eigenvalue encloses it.
     """
     room = room_of(a, lo, hi)
-    H = rows.gram(room * room)
+    H, additions = sum_over_rows(rows, lambda block, d: rows_of(block).gram(d), room * room, work=rows.p / 16)
     scale = 1 / np.sqrt(np.where(H.diagonal() > 1e-280, H.diagonal(), np.inf))
     H *= np.outer(scale, scale)
     if not np.isfinite(H).all():
         return a, None, None
-    noise = 2 * rows.p * (rows.longest_sum + rows.p + 8) * UNIT  # covers forming H and factorising it
+    noise = 2 * rows.p * (additions + rows.p + 8) * UNIT  # covers forming H and factorising it
+    keep_time(rows.p**3 / FLOPS)
     factor, order, rank, _ = sl.lapack.dpstrf(H, tol=noise)
     basic, R = order[:rank] - 1, factor[:rank, :rank]
 
@@ -121,7 +128,7 @@ def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Arr
             return a, radius, None
     missed = scale * (v - rhs)
     is_rounding = (abs(v - rhs) <= error).all() and missed @ solve(missed) <= 1e-18
-    return a, None, 2.1 * ((rows.longest_sum + 4) * UNIT + DRIFT) if is_rounding else None
+    return a, None, 2.1 * ((additions + 4) * UNIT + DRIFT) if is_rounding else None
 
 
 def _least_eigenvalue(solve: Callable[[Array], Array], size: int) -> float:

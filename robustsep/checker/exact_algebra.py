@@ -6,9 +6,11 @@ from flint import fmpq_mat, nmod_mat
 
 from robustsep.checker.rationals import exact_tdot, integers, rationals
 from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.operators.clock import keep_time
 from robustsep.operators.rows import Rows
 
 PRIME = 2**61 - 1  # what is independent modulo a prime is independent
+SECONDS_PER_CUBE = 1e-7  # an exact solve takes about this, times the cube of its size
 
 
 def corrected(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, room: Array) -> Array | None:
@@ -17,6 +19,7 @@ def corrected(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, room: Array
     a = rationals(a)
     if not residual.any():
         return a
+    keep_time(SECONDS_PER_CUBE * min(Z.shape) ** 3)  # flint cannot be interrupted
     rows, columns = basis(Z, room + 1e-30 * (room.max() or 1))  # a row at a limit may yet move inwards
     block = dense(Z[rows])
     step = exact_solve(block[:, columns].T, residual[columns])

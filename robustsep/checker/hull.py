@@ -22,8 +22,7 @@ from robustsep.checker.repairs import clipped, signed
 from robustsep.checker.rounding import DRIFT, Floats, down, norm_of, total, up
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
-from robustsep.formulations.convex_hull import DUAL_NORM, members
-from robustsep.modelling.structures import Hull, caps_at_most
+from robustsep.modelling.structures import DUAL_NORM, Hull, caps_at_most, members
 
 
 def evaluate(hull: Hull, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:

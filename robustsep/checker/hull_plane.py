@@ -3,6 +3,7 @@
 import numpy as np
 
 from robustsep.checker.point import Point
+from robustsep.checker.products import scores_with_sizes
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.structures import Hull
@@ -14,7 +15,7 @@ def placement_faults(problem: Problem, point: Point, tol: float) -> tuple[str, .
     hull, data, plane = problem.structure, problem.data, point.rounded()
     if not isinstance(hull, Hull) or not hull.intercept or plane.w is None:
         return ()
-    products, sizes = rows_of(data.X).dot_with_size(plane.w)
+    products, sizes, _ = scores_with_sizes(rows_of(data.X), plane.w)
     b, width = midway(problem, products)
     rounding = 4 * (data.p + 2) * np.finfo(float).eps * sizes.max()
     if abs(plane.b - b) <= tol * abs(width) + rounding:

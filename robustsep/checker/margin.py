@@ -19,8 +19,7 @@ from robustsep.checker.point import (
 from robustsep.checker.repairs import balanced, clipped, dual_feasibility, signed
 from robustsep.checker.rounding import DRIFT, TINY, Floats, down, norm_of, total, up
 from robustsep.data.dataset import Dataset
-from robustsep.formulations.convex_hull import DUAL_NORM
-from robustsep.modelling.structures import Margin
+from robustsep.modelling.structures import DUAL_NORM, Margin
 
 
 def evaluate(margin: Margin, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:

@@ -13,6 +13,7 @@ from flint import arb, ctx, fmpq
 from robustsep.checker.point import Point, floats
 from robustsep.checker.rounding import TINY, UNIT, Floats
 from robustsep.data.arrays import Array, Matrix
+from robustsep.operators.clock import keep_time
 from robustsep.operators.rows import Rows
 
 _precision_lock = threading.RLock()  # flint has one precision for the whole process
@@ -105,6 +106,7 @@ def exact_tdot(rows: Rows, a: Any) -> Array:
 
 
 def _product(X: Matrix, k: Array, d: int) -> Array:
+    keep_time()
     used = np.flatnonzero(k)
     X = sp.csr_array(X[:, used] if len(used) < len(k) else X)
     entries, e = integers(X.data)

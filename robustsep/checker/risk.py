@@ -1,168 +1,222 @@
-"""Bounds for  min R(w) + Σ costᵢ loss(rᵢ).
+"""Bounds for  min R(w) + Σ costᵢ loss(rᵢ),  for any loss, penalty and uncertainty sets.
 
 Any plane gives an upper bound. Any feasible α gives the lower bound
     Σ αᵢtᵢ − Σ costᵢ loss*(αᵢ / costᵢ) − R*(v),    v = Σ αᵢsᵢxᵢ.
 """
 
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from robustsep.atoms.losses.loss import Loss
+from robustsep.checker import norms
+from robustsep.checker.certificate import relative_gap
+from robustsep.checker.conjugate import Conjugate, after_moves, conjugate_at_most
 from robustsep.checker.equalities import Restored, restore
-from robustsep.checker.point import COMPLEMENTARITY, STATIONARITY, Condition, Evidence, Point, floats
+from robustsep.checker.point import (
+    COMPLEMENTARITY,
+    PRIMAL_FEASIBILITY,
+    STATIONARITY,
+    Condition,
+    Evidence,
+    Point,
+    floats,
+)
 from robustsep.checker.repairs import balanced, clipped, dual_feasibility, signed
-from robustsep.checker.rounding import DRIFT, SLACK, TINY, UNIT, Floats, down, total, up
+from robustsep.checker.rounding import DRIFT, TINY, UNIT, Floats, down, total, up
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
-from robustsep.modelling.losses import Logistic, Loss
 from robustsep.modelling.structures import Risk
-from robustsep.modelling.uncertainty import Box
 from robustsep.operators.rows import Rows
 
 
-def evaluate(risk: Risk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
-    evidence, loss, cost = Evidence(), risk.loss, risk.C * data.sample_weight
-    sign, target = loss.sign_and_target(data.y)
-    w = None if point.w is None else floats(point.w)
-    if w is not None:
-        is_one_sided = risk.uncertainty is None and not (loss.is_regression or isinstance(loss, Logistic))
-        residuals = arithmetic.leading_residuals if is_one_sided else arithmetic.residuals
-        r, error = residuals(point.w, point.b, sign, target)
-        if risk.uncertainty is not None:
-            reach = risk.uncertainty.reach(w, sign)
-            r, error = r + reach, error + (data.p + 8) * UNIT * reach + 2 * UNIT * abs(r)
-            error += 2.0**-536 * abs(w).sum()  # a radius below this has no square
-        penalty, losses = total(risk.penalty.terms(w)), cost * loss.value(r)
-        evidence.objective = penalty + (mean_case := total(losses))
-        if isinstance(loss, Logistic) and (widest := error.max()) < 1e-12:  # its slope is below its value
-            worst_case = mean_case * (1 + 2 * widest) + TINY * (1 + cost.sum())
-        else:
-            worst_case = loss_at_most(loss, r, error, cost)
-        evidence.upper = up(penalty + worst_case + TINY * bool(risk.penalty and w.any()))
-        if not risk.penalty and _is_perfect_fit(risk, data, point, r, error, evidence, arithmetic, tol):
-            evidence.objective, evidence.upper, evidence.alpha = 0.0, 0.0, np.zeros(data.n)
-            return evidence
-    if point.alpha is None:
-        return evidence
+class Lower(NamedTuple):
+    """A lower bound, with the multipliers that give it, their rows' conjugates, and the enclosure of v."""
 
-    lo, hi = loss.lo * cost, loss.hi * cost
-    evidence.conditions += dual_feasibility(point.alpha, lo, hi, sign if risk.intercept else None)
-    alpha = clipped(arithmetic, point.alpha, lo, hi)
-    evidence.alpha = floats(alpha)
-    if (feasible := _with_equalities(risk, data, alpha, sign, lo, hi, arithmetic)) is None:
-        return evidence
-    alpha, radius, a = feasible.alpha, feasible.radius, floats(feasible.alpha)
-    v, v_error = arithmetic.correlations(signed(alpha, sign), radius)
-    pull = _pull(risk, data, a - radius, v, v_error, w)
-    scale, conjugate = _penalty_conjugate(risk, data, pull)
-    gain, gain_error = arithmetic.inner(alpha, target, radius)
-    if scale < 1:
-        a, radius = scale * a, scale * radius
-    conjugates: Any = 0.0
-    loss_conjugate = 0.0
-    if loss.is_smooth or loss.eps:
-        conjugates = cost * loss.conjugate((a / cost).clip(loss.lo, loss.hi))
-        rise = loss.conjugate_rise(a, radius + 2 * DRIFT * abs(a), cost)
-        loss_conjugate = up(total(conjugates)) + 1.01 * rise
-    lower = down(down(scale * (gain - gain_error)) - loss_conjugate - up(conjugate))
-    evidence.lower, evidence.alpha = max(0.0, lower - TINY), a if scale else evidence.alpha
-    evidence.backward_error = feasible.backward_error
-    if w is not None:
-        row_gaps = losses + conjugates - a * r
-        evidence.conditions += [
-            _stationarity(risk, w, np.sign(v) * np.maximum(pull - v_error, 0), abs(a).sum()),
-            Condition.worst(COMPLEMENTARITY, row_gaps, evidence.objective),
-        ]
+    value: float
+    alpha: Array
+    conjugates: Array | float
+    v: tuple[Array, Array]
+    scale: float
+
+
+def evaluate(risk: Risk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
+    evidence = Evidence()
+    evaluation = Evaluation(risk, data, arithmetic, tol, evidence)
+    if point.w is not None:
+        evaluation.bound_above(point)
+    if evidence.upper == 0:
+        evidence.alpha = np.zeros(data.n)
+    elif point.alpha is not None:
+        evaluation.bound_below(point.alpha)
+    if risk.uncertainty is not None:
+        evidence.backward_error = risk.uncertainty.convexity_error(norms) or evidence.backward_error
     return evidence
 
 
 def loss_at_most(loss: Loss, r: Array, error: Array, cost: Array) -> float:
-    """The total loss with every residual at the bad end of its error bound."""
-    worst = (abs(r) if loss.is_regression else r) + error
-    underflow = TINY * (1 + cost.sum()) * bool(isinstance(loss, Logistic) or (worst > loss.eps).any())
-    return total(cost * loss.value(worst)) + underflow
+    """Bound the total loss where each residual may be off by its error. A convex function is greatest at an end."""
+    ends = [r + error, r - error] if loss.is_regression else [r + error]
+    worst = np.maximum(*map(loss.value, ends)) if loss.is_regression else loss.value(ends[0])
+    may_underflow = not all(loss.is_zero_at(end).all() for end in ends) if not worst.any() else True
+    return total(cost * worst) + (TINY * (1 + cost.sum()) if may_underflow else 0.0)
 
 
-def _is_perfect_fit(
-    risk: Risk,
-    data: Dataset,
-    point: Point,
-    r: Array,
-    error: Array,
-    evidence: Evidence,
-    arithmetic: Floats,
-    tol: float,
-) -> bool:
-    """An optimum of 0 has no relative gap: it takes a plane with no loss at all."""
-    loss = risk.loss
-    if evidence.upper == 0 or isinstance(loss, Logistic):
-        return evidence.upper == 0
-    if not loss.is_regression:  # margins of at least 1 − tol become margins of 1 by scaling
-        return bool((r + error).max() <= min(tol, 0.5))
-    # Huge weights that cancel make any residual look like rounding, so it must be slight beside y too.
-    if arithmetic.is_exact or not (loss.excess(r) <= np.minimum(8 * error, 1e-9 * abs(data.y).max())).all():
-        return False
-    evidence.backward_error = 9.1 * (data.p + 6) * UNIT
-    return True
+class Evaluation:
+    """Fills in the evidence: the upper bound first, since its plane guides the repairs of the lower."""
 
+    def __init__(self, risk: Risk, data: Dataset, arithmetic: Floats, tol: float, evidence: Evidence) -> None:
+        self.loss, self.penalty, self.sets = risk.loss, risk.penalty, risk.uncertainty
+        self.intercept = risk.intercept
+        self.data = data
+        self.arithmetic = arithmetic
+        self.tol = tol
+        self.evidence = evidence
+        self.cost = risk.C * data.sample_weight
+        self.sign, self.target = risk.loss.sign_and_target(data.y)
+        self.w = risk.penalty.within_bounds(np.zeros(data.p))
+        self.r: Array | None = None
 
-def _with_equalities(
-    risk: Risk, data: Dataset, alpha: Array, sign: Array, lo: Array, hi: Array, arithmetic: Floats
-) -> Restored | None:
-    """A variable that nothing holds back, be it b or an unpenalised weight, demands an equality."""
-    free = _free_columns(risk, data)
-    if not free.any():
-        return Restored(balanced(arithmetic, alpha, sign) if risk.intercept else alpha)
-    if not free.all():
-        arithmetic = type(arithmetic)(Rows(data.X[:, np.flatnonzero(free)]))
-    return restore(arithmetic, alpha, sign, [(sign, 0.0)] * risk.intercept, lo, hi, insist=False)
+    def bound_above(self, point: Point) -> None:
+        loss, penalty, evidence = self.loss, self.penalty, self.evidence
+        w = self._within_bounds(point.w)
+        self.w = floats(w)
+        self.r, error = self._residuals(w, point.b)
+        self.losses = self.cost * loss.value(self.r)
+        penalty_value = penalty.value_at_most(self.w, norms)
+        total_loss = total(self.losses)
+        evidence.objective = penalty_value + total_loss
+        if loss.is_log_lipschitz and error.max() < 1e-12:  # this spares a second pass of exponentials
+            worst_loss = total_loss * (1 + 2 * error.max()) + TINY * (1 + self.cost.sum())
+        else:
+            worst_loss = loss_at_most(loss, self.r, error, self.cost)
+        underflow = TINY if self.w.any() and not penalty.is_zero else 0.0
+        evidence.upper = up(penalty_value + worst_loss + underflow)
+        if penalty.is_zero and self._is_perfect_fit(self.r, error):
+            evidence.objective = evidence.upper = 0.0
 
+    def _within_bounds(self, w: Array) -> Array:
+        """Return the nearest weights that keep their bounds, and record how far that is."""
+        if not self.penalty.is_bounded:
+            return w
+        given = floats(w)
+        kept = self.penalty.within_bounds(given)
+        size = max(abs(given).max(), abs(kept).max())
+        self.evidence.conditions.append(Condition.worst(PRIMAL_FEASIBILITY, abs(given - kept), size, "feature"))
+        if w.dtype != object:
+            return kept
+        # A rational may lie just outside a bound that it rounds to.
+        is_inside = (self.penalty.within_bounds(np.nextafter(given, [[-np.inf], [np.inf]])) != kept).all(axis=0)
+        return np.where(is_inside, w, self.arithmetic.number(kept))
 
-def _free_columns(risk: Risk, data: Dataset) -> Array:
-    free = np.full(data.p, not risk.penalty)
-    for rho in risk.uncertainty.radii if risk.uncertainty is not None and not risk.penalty else ():
-        free &= ~rho.any(axis=0)
-    return free
+    def _residuals(self, w: Array, b: object) -> tuple[Array, Array]:
+        """Return each row's residual at the worst point of its set, and its error."""
+        if self.sets is None:
+            residuals = self.arithmetic.leading_residuals if self.loss.has_margin else self.arithmetic.residuals
+            return residuals(w, b, self.sign, self.target)
+        r, error = self.arithmetic.residuals(w, b, self.sign, self.target)
+        fall = self.sets.support_at_most(self.w, self.sign, norms)
+        underflow = 2.0**-536 * abs(self.w).sum()  # a radius below this has no square
+        return r + fall, error + (self.data.p + 8) * UNIT * fall + 2 * UNIT * abs(r) + underflow
 
+    def _is_perfect_fit(self, r: Array, error: Array) -> bool:
+        """Decide whether the optimum is 0. That has no relative gap, so it takes a plane with no loss at all."""
+        if self.evidence.upper == 0:
+            return True
+        if not self.loss.is_regression:  # margins of at least 1 − tol become margins of 1 by scaling
+            can_stretch = self.loss.has_margin and self.penalty.is_absent
+            return can_stretch and bool((r + error).max() <= min(self.tol, 0.5))
+        # Huge weights that cancel make any residual look like rounding, so it must be slight beside y too.
+        slight = np.minimum(8 * error, 1e-9 * abs(self.data.y).max())
+        if self.arithmetic.is_exact or not self.loss.is_zero_at(r - np.clip(r, -slight, slight)).all():
+            return False
+        self.evidence.backward_error = 9.1 * (self.data.p + 6) * UNIT
+        return True
 
-def _pull(risk: Risk, data: Dataset, alpha: Array, v: Array, v_error: Array, w: Array | None) -> Array:
-    """An upper bound on |v| once the rows have moved within their uncertainty sets to make it small."""
-    pull, sets, (l1, l2) = abs(v) + v_error, risk.uncertainty, (risk.penalty.l1, risk.penalty.l2)
-    if sets is None:
-        return pull
-    safe = 1 - (data.n + data.p + 8) * 2 * UNIT - 2 * DRIFT
-    if isinstance(sets, Box):
-        towards_zero, away = (safe * sets.allowance(alpha, data.y, side, v) for side in (v, -v))
-        return np.maximum(pull - towards_zero, v_error - abs(v) - away)
-    # Any direction gives a valid bound. The best is the optimal w, which solves |v| − l1 = l2 |w| + allowance(w).
-    need, best, least = np.maximum(pull - l1, 0), pull, np.inf
-    direction = abs(w) + 1e-14 * abs(w).max() if w is not None and w.any() else need
-    for _ in range(200):
-        allowance = safe * sets.allowance(alpha, data.y, v, direction / (direction.max() or 1))
-        unmet = float(np.linalg.norm(np.maximum(need - allowance, 0)))
-        if unmet > least * (1 - 1e-9) and (l2 or unmet < 2 * least):
-            break
-        if unmet < least:
-            best, least = pull - allowance, unmet
-        supplied = l2 * direction + allowance
-        direction = np.where(supplied > 0, direction * need / np.maximum(supplied, TINY), need)
-        if not least:
-            break
-    return best
+    def bound_below(self, given: Array) -> None:
+        evidence = self.evidence
+        lo, hi = self.loss.limits(self.cost)
+        evidence.conditions += dual_feasibility(given, lo, hi, self.sign if self.intercept else None)
+        alpha = clipped(self.arithmetic, given, lo, hi)
+        evidence.alpha = floats(alpha)
+        is_free = self._free_features(alpha)
+        feasible = self._with_equalities(alpha, is_free, lo, hi)
+        if feasible is None:
+            return
+        best = None
+        for found in self._lower_bounds(feasible, is_free):
+            best = found if best is None or found.value > best.value else best
+            if self.r is None or relative_gap(best.value, evidence.upper) <= self.tol / 2:
+                break
+        assert best is not None
+        evidence.lower = max(0.0, best.value - TINY)
+        evidence.alpha = best.alpha if best.scale else evidence.alpha
+        evidence.backward_error = feasible.backward_error
+        if self.r is not None:
+            row_gaps = self.losses + best.conjugates - best.alpha * self.r
+            evidence.conditions += [
+                self._stationarity(best),
+                Condition.worst(COMPLEMENTARITY, row_gaps, evidence.objective),
+            ]
 
+    @property
+    def _spare(self) -> float:
+        """What bounds that are not quite active may add to the gap."""
+        return self.tol / 4 * self.evidence.upper
 
-def _penalty_conjugate(risk: Risk, data: Dataset, pull: Array) -> tuple[float, float]:
-    """By how much α must be scaled to bring v into the domain of R*, and R*(v) then."""
-    l1, l2 = risk.penalty.l1, risk.penalty.l2
-    if l2:
-        return 1.0, total(np.maximum(pull * (1 + SLACK) - l1, 0) ** 2) / (2 * l2)
-    largest = pull[~_free_columns(risk, data)].max(initial=0)
-    return (1.0 if up(largest) <= l1 else down(l1 / largest)), 0.0
+    def _free_features(self, alpha: Array) -> Array | None:
+        """Say which weights nothing holds back. Each demands an equality, as b does."""
+        if not self.penalty.is_zero:
+            return None
+        is_free = np.ones(self.data.p, bool)
+        if self.sets is not None:
+            is_free &= ~self.sets.uncertain_features(self.data.p)
+        if self.penalty.is_bounded and is_free.any():
+            v, error = Floats(self.arithmetic.rows).correlations(floats(alpha) * self.sign)
+            is_free &= ~self.penalty.held_by_bounds(v * is_free, error, self.w, self._spare)
+        return is_free if is_free.any() else None
 
+    def _with_equalities(self, alpha: Array, is_free: Array | None, lo: Array, hi: Array) -> Restored | None:
+        arithmetic = self.arithmetic
+        if is_free is None:
+            return Restored(balanced(arithmetic, alpha, self.sign) if self.intercept else alpha)
+        if not is_free.all():
+            arithmetic = type(arithmetic)(Rows(self.data.X[:, np.flatnonzero(is_free)]))
+        return restore(arithmetic, alpha, self.sign, [(self.sign, 0.0)] if self.intercept else [], lo, hi, insist=False)
 
-def _stationarity(risk: Risk, w: Array, v: Array, scale: float) -> Condition:
-    """The distance of v from R's subgradients at w."""
-    l1, l2 = risk.penalty.l1, risk.penalty.l2
-    is_zero = abs(w) <= 1e-9 * abs(w).max()
-    distance = np.where(is_zero, abs(v) - l1, abs(v - l2 * w - l1 * np.sign(w)))
-    return Condition.worst(STATIONARITY, distance, l1 + l2 * abs(w).max() or scale, "feature")
+    def _lower_bounds(self, feasible: Restored, is_free: Array | None) -> Iterator[Lower]:
+        """Yield the bound for each way of moving the rows within their sets."""
+        alpha, radius = floats(feasible.alpha), feasible.radius
+        v, error = self.arithmetic.correlations(signed(feasible.alpha, self.sign), radius)
+        gain, gain_error = self.arithmetic.inner(feasible.alpha, self.target, radius)
+        enclosures = iter([(v - error, v + error)])
+        if self.sets is not None:
+            least = np.maximum(alpha - radius, 0)
+            enclosures = after_moves(self.sets, self.penalty, least, self.sign, v - error, v + error, self.w)
+        for low, high in enclosures:
+            conjugate = conjugate_at_most(self.penalty, low, high, self.w, self._spare, is_free)
+            yield self._dual_value(alpha, radius, gain - gain_error, conjugate, (low, high))
+
+    def _dual_value(
+        self, alpha: Array, radius: Array, gain: float, penalty: Conjugate, v: tuple[Array, Array]
+    ) -> Lower:
+        loss, cost = self.loss, self.cost
+        if penalty.scale < 1:
+            alpha = penalty.scale * alpha
+            radius = penalty.scale * radius
+        conjugates: Array | float = 0.0
+        loss_conjugate = 0.0
+        if loss.is_smooth or loss.pieces.eps:  # else the conjugate is 0 within its limits
+            conjugates = cost * loss.conjugate((alpha / cost).clip(loss.pieces.lo, loss.pieces.hi))
+            rise = loss.conjugate_rise(alpha, radius + 2 * DRIFT * abs(alpha), cost)
+            loss_conjugate = up(total(np.asarray(conjugates))) + 1.01 * rise
+        value = down(down(down(penalty.scale * gain) - loss_conjugate) - penalty.value)
+        return Lower(value if value == value else -np.inf, alpha, conjugates, v, penalty.scale)
+
+    def _stationarity(self, lower: Lower) -> Condition:
+        """Measure how far v is from the penalty's subgradients at w."""
+        v = np.clip(0, *lower.v)
+        distance = abs(v - self.penalty.nearest_subgradient(v, self.w))
+        size = self.penalty.norm_weight + self.penalty.l2 * abs(self.w).max()
+        return Condition.worst(STATIONARITY, distance, size or abs(lower.alpha).sum(), "feature")

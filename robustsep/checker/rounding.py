@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from robustsep.checker.point import floats
+from robustsep.checker.products import correlations_with_sizes, scores_with_sizes
 from robustsep.data.arrays import Array
 from robustsep.operators.rows import Rows
 
@@ -65,10 +66,9 @@ class Floats:
 
     def residuals(self, w: Any, b: Any, sign: Array, target: Any) -> tuple[Array, Array]:
         """target − sign (X w + b), and its error."""
-        w, b, rows = floats(w), floats(b), self.rows
-        f, size = rows.dot_with_size(w)
-        terms = rows.longest_row
-        error = (1.01 * (terms + 6) * UNIT) * (size + (abs(b) + abs(target))) + TINY * bool(w.any())
+        w, b = floats(w), floats(b)
+        f, size, terms = scores_with_sizes(self.rows, w)
+        error = 1.01 * UNIT * ((terms + 6) * size + 6 * (abs(b) + abs(target))) + (TINY if w.any() else 0.0)
         return target - sign * (f + b), self.caution * error
 
     def leading_residuals(self, w: Any, b: Any, sign: Array, target: Any) -> tuple[Array, Array]:
@@ -77,9 +77,11 @@ class Floats:
 
     def correlations(self, a: Any, radius: Any = 0.0) -> tuple[Array, Array]:
         """Xᵀa, and its error when each aᵢ may also be off by DRIFT and by `radius`."""
-        relative = (self.rows.longest_sum + 4) * UNIT + DRIFT
-        v, error = self.rows.tdot_with_size(a, 1.01 * (relative * abs(a) + radius))
-        return v, self.caution * (error + TINY * bool(a.any()))
+        v, size, additions = correlations_with_sizes(self.rows, a)
+        error = ((additions + 4) * UNIT + DRIFT) * size
+        if np.any(radius):
+            error += correlations_with_sizes(self.rows, radius + np.zeros(len(a)))[1]
+        return v, self.caution * (1.01 * error + (TINY if a.any() else 0.0))
 
     def inner(self, a: Any, t: Array, radius: Any = 0.0) -> tuple[float, float]:
         """aᵀt, and its error likewise."""

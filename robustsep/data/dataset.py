@@ -99,6 +99,11 @@ class Dataset:
         bars = getattr(self.schema, "error_bars", None)
         return {} if bars is None else bars.keywords(self.X)
 
+    def source_columns(self) -> Array:
+        """Number each feature by the table's column that it came from. A category's one-hot features share one."""
+        widths = [len(feature.coded_names) for feature in getattr(self.schema, "features", ())]
+        return np.repeat(np.arange(len(widths)), widths) if sum(widths) == self.p else np.arange(self.p)
+
     def in_memory(self) -> "Dataset":
         """The same data, with any rows that Dask holds fetched."""
         if not self.is_remote:

@@ -53,7 +53,6 @@ class RemoteMatrix:
     width: int
     is_sparse: bool
     nnz: int  # after rows or columns were picked, an estimate
-    longest_row: int  # no row has more stored entries
     source: Any  # the caller's array or frame; a cluster forgets persisted blocks once nothing refers to it
     visits: list[float] = field(default_factory=lambda: [1.0])  # shared with the matrices made from this one
 
@@ -136,7 +135,7 @@ class RemoteMatrix:
         return replace(self, blocks=blocks, cuts=cuts, nnz=self.nnz * len(rows) // self.shape[0])
 
     def __add__(self, shift: NDArray[Any]) -> "RemoteMatrix":
-        facts = {"is_sparse": False, "nnz": self.shape[0] * self.width, "longest_row": self.width}
+        facts = {"is_sparse": False, "nnz": self.shape[0] * self.width}
         if np.ndim(shift) == 2 and len(shift) > 1:
             return self.mapped(lambda block, shift: block + shift, shift, **facts)
         return self.mapped(lambda block: block + shift, **facts)

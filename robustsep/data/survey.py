@@ -24,7 +24,6 @@ class Facts(NamedTuple):
     checksum: int | None = None
     is_sparse: bool = False
     entries: int = 0
-    longest_row: int = 0
 
 
 def survey(X: Any, names: Sequence[str] | None, *per_row: Any) -> tuple[Any, ...]:
@@ -47,7 +46,6 @@ def survey(X: Any, names: Sequence[str] | None, *per_row: Any) -> tuple[Any, ...
         int(shape[1]),
         is_sparse,
         sum(block.entries for block in facts),
-        max(block.longest_row for block in facts),
         source,
     )
     return matrix, *(v if got is None else _joined(got) for v, got in zip(per_row, fetched))
@@ -105,8 +103,8 @@ def _facts(*chunks: Any) -> Facts:
     except InputError:
         return Facts(chunks[0].shape[0])
     if sp.issparse(X):
-        return Facts(X.shape[0], checksum(X), True, X.nnz, int(np.diff(X.indptr).max()))
-    return Facts(len(X), checksum(X), False, X.size, X.shape[1])
+        return Facts(X.shape[0], checksum(X), True, X.nnz)
+    return Facts(len(X), checksum(X), False, X.size)
 
 
 def _raise_fault(names: Sequence[str] | None, first_row: int, *chunks: Any) -> None:

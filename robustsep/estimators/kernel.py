@@ -26,7 +26,7 @@ class KernelEstimator(Estimator):
         return super()._params(data, gamma=gamma, **given)
 
     def _keep(self, data: Dataset, model: Ensemble) -> None:
-        self.gamma_ = self.problem_.params["gamma"]
+        self.gamma_ = self.problem_.params.get("gamma", 1.0)
         if is_precomputed(vars(self)):
             self.support_vectors_ = np.empty((0, 0))
         else:

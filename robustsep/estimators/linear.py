@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
+from robustsep.atoms.losses import MARGIN_LOSSES, REGRESSION_LOSSES
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
 from robustsep.estimators.base import Classifier, Estimator, Regressor
-from robustsep.modelling.losses import LOSSES
 from robustsep.results.schemes import log_probabilities
 from robustsep.results.splitting import scaled_bars
 
@@ -96,7 +96,7 @@ class LinearClassifier(PlaneClassifier):
     def _scheme(self) -> str:
         scheme = super()._scheme()
         _require_loss(self, list(JOINT_LOSSES) + ["squared_hinge"] * (scheme != "joint"))
-        return scheme if self.loss in LOSSES else "joint"
+        return scheme if self.loss in MARGIN_LOSSES.makers else "joint"
 
     def _formulation(self) -> str:
         return "multiclass" if self._scheme() == "joint" else "erm"
@@ -198,5 +198,5 @@ class LinearRegressor(PlaneEstimator, Regressor):
         return super().coef_[0]
 
     def _formulation(self) -> str:
-        _require_loss(self, [name for name, loss in LOSSES.items() if loss.is_regression])
+        _require_loss(self, list(REGRESSION_LOSSES.makers))
         return "erm"

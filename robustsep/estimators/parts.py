@@ -20,6 +20,8 @@ def solved_parts(
 ) -> Iterator[tuple[Part, Solution]]:
     """Each part of data with n rows, in order, with its solution."""
 
+    params = formulation.without_unused(params)
+
     def solved(part: Part, **options: Any) -> Solution:
         with part_of_job(n):
             return solve(formulation, part.data, **options, **rows_of_params(params, formulation.per_row, part.rows, n))

@@ -3,11 +3,12 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.family import Family
 from robustsep.data.arrays import Array, as_numbers
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, unknown
@@ -34,12 +35,33 @@ class Formulation:
     structure: Callable[..., Any] | None = None
     summary: str = ""
     per_row: tuple[str, ...] = ()  # parameters that may have an entry, or a row, for each row of the data
+    choices: Mapping[str, Family[Any]] = field(default_factory=dict)  # parameters that name an atom
+    special_case_of: tuple["Formulation", Mapping[str, Any]] | None = None  # which states it when it has `bounds`
 
     @functools.cached_property
     def defaults(self) -> dict[str, Any]:
         """Each parameter's default, from the primal's signature; `inspect.Parameter.empty` if it has none."""
         _, *parameters = inspect.signature(self.primal).parameters.values()
-        return {p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+        defaults = {p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+        for family in self.choices.values():
+            defaults |= {name: default for name, default in family.defaults.items() if name not in defaults}
+        return defaults | {"bounds": None} if self.special_case_of else defaults
+
+    def unused(self, params: Mapping[str, Any]) -> dict[str, str]:
+        """Return the parameters that belong to atoms other than the chosen ones, each with what would use it."""
+        unused = {}
+        for choice, family in self.choices.items():
+            chosen = params.get(choice, self.defaults[choice])
+            own = {} if callable(chosen) else family.parameters[family.key(chosen)]
+            for name in family.defaults.keys() - own.keys():
+                users = " or ".join(repr(user) for user, theirs in family.parameters.items() if name in theirs)
+                unused[name] = f"It goes with {choice}={users}, not with {chosen!r}."
+        return unused
+
+    def without_unused(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Drop the parameters that would have no effect, as a grid or an estimator may hold."""
+        unused = self.unused(params)
+        return {name: value for name, value in params.items() if name not in unused}
 
     def task_for(self, params: Mapping[str, Any]) -> Task:
         if callable(self.task):
@@ -48,16 +70,29 @@ class Formulation:
             raise unknown("task", self.task, Task)
         return Task(self.task)
 
+    def pose_strictly(self, data: Dataset, params: Mapping[str, Any]) -> "Problem":
+        """As `pose`, but refuse a parameter that would have no effect, since the caller meant another problem."""
+        for name, advice in sorted(self.unused(params).items()):
+            if params.get(name) is not None:
+                raise InputError(f"{name} would have no effect here. {advice}")
+        return self.pose(data, self.without_unused(params))
+
     def pose(self, data: Dataset, params: Mapping[str, Any]) -> "Problem":
         """Validate the parameters and the target, and drop the rows of weight 0."""
         if not isinstance(data, Dataset):
             raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
         data.require_unchanged()
         given = self._complete(self.with_error_bars(data, params))
+        if self.special_case_of and given["bounds"] is not None:
+            general, fixed = self.special_case_of
+            problem = general.pose(data, given | dict(fixed))
+            return replace(problem, formulation=replace(general, name=self.name), given_params=given)
         if data.is_remote and "kernel" in given:
             raise needs_memory(self.name)
         given |= {name: as_numbers(given[name], name) for name in self.per_row if is_dask(given[name])}
         params, kept, used = dict(given), None, data
+        if self.special_case_of:
+            del params["bounds"]
         if not data.sample_weight.all():
             kept = np.flatnonzero(data.sample_weight)
             used = data.take(kept)
@@ -69,11 +104,12 @@ class Formulation:
         y, classes = task.encoded(used.y)
         used = used if y is None else used.with_target(y)
         structure = self.structure(used, **params) if self.structure else None
-        return Problem(self, used, params, structure, task, classes, data, given, kept)
+        return Problem(self, used, params, structure, task, classes, data, self.without_unused(given), kept)
 
     def with_error_bars(self, data: Dataset, params: Mapping[str, Any]) -> Mapping[str, Any]:
         """Where the caller gives none, the error bars are those that were read with the data."""
-        takes_bars = "rho_below" in self.per_row and all(params.get(name) is None for name in self.per_row)
+        sizes = (*self.per_row, "covariance")
+        takes_bars = "rho_below" in self.per_row and all(params.get(name) is None for name in sizes)
         return {**params, **data.error_bars()} if takes_bars else params
 
     def _complete(self, params: Mapping[str, Any]) -> dict[str, Any]:

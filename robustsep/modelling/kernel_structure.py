@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robustsep.atoms.losses.loss import Loss
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.modelling.kernels import Gram
-from robustsep.modelling.losses import Loss
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from robustsep.atoms.family import Family
 from robustsep.data.arrays import Array, Matrix, as_numbers, dense
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, number, require_memory, unknown
@@ -19,6 +20,14 @@ NAMES = ("linear", "rbf", "poly", "precomputed")
 MAX_TESTED = 5000  # rows; a kernel that no theorem covers is tested for definiteness up to here
 SINGLE_PRECISION = 2.0**-22  # a Gram matrix may have been computed that coarsely
 LARGEST_ENTRY = 1e150
+
+
+def _radial(*, gamma: float | None = None) -> None: ...
+def _polynomial(*, gamma: float | None = None, degree: int = 3, coef0: float = 0.0) -> None: ...
+
+
+# Only which numbers each kernel takes. `kernel_named` validates them, since gamma's default depends on the data.
+KERNELS = Family("kernel", {"linear": lambda: None, "rbf": _radial, "poly": _polynomial, "precomputed": lambda: None})
 
 KernelChoice = str | Callable[[Matrix, Matrix], Any]
 
@@ -122,7 +131,12 @@ class Gram:
 
 
 def gram_of(
-    data: Dataset, kernel: KernelChoice, gamma: float | None, degree: int, coef0: float, assume_psd: bool
+    data: Dataset,
+    kernel: KernelChoice,
+    gamma: float | None = None,
+    degree: int = 3,
+    coef0: float = 0.0,
+    assume_psd: bool = False,
 ) -> Gram:
     """Validate a kernel's parameters, and make sure that it is positive semidefinite."""
     gram = Gram(kernel_named(data, kernel, gamma, degree, coef0), data.X)

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robustsep.atoms.losses.class_loss import ClassLoss
+from robustsep.atoms.losses.loss import Loss
+from robustsep.atoms.penalties.penalty import Penalty
+from robustsep.atoms.sets.uncertainty import Uncertainty
 from robustsep.data.arrays import Array
 from robustsep.data.errors import number
-from robustsep.modelling.losses import Loss
-from robustsep.modelling.penalties import Penalty
-from robustsep.modelling.uncertainty import Uncertainty
+
+DUAL_NORM = {2: 2, 1: math.inf, math.inf: 1}
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,17 @@ class Risk:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "C", number("C", self.C, above=0))
+
+
+@dataclass(frozen=True)
+class ClassRisk:
+    """min R(W) + C Σ cᵢ loss(W xᵢ + b), where W has a row for each of `classes`."""
+
+    loss: ClassLoss
+    penalty: Penalty
+    C: float
+    intercept: bool
+    classes: int
 
 
 @dataclass(frozen=True)
@@ -42,6 +56,11 @@ class Hull:
     norm: float
     mu: float
     intercept: bool
+
+
+def members(y: Array, intercept: bool) -> Array:
+    """Return one row for each hull, with 1 where a point belongs to it."""
+    return np.array([y > 0, y < 0] if intercept else [y != 0], dtype=float)
 
 
 def caps_at_most(mu: float, c: Array) -> Array:

@@ -44,7 +44,7 @@ class DaskRows(Rows):
         self.most_worked = int(WORKING_SET_BYTES / self.row_bytes)
         self.can_be_whole = X.nnz <= MAX_FETCHED_WHOLE
 
-    def map(self, function: Callable[..., Array], per_row: tuple[Array, ...], join: Any, work: float) -> Array:
+    def map(self, function: Callable[..., Any], per_row: tuple[Array, ...], join: Any, work: float) -> Any:
         def local(block: Matrix, *shares: Array) -> Array:
             return Block(block).map(function, shares, join, work)
 
@@ -82,18 +82,6 @@ class DaskRows(Rows):
 
     def pieces(self, size: int) -> Iterator[Matrix]:
         return itertools.chain.from_iterable(Rows(block).pieces(size) for block in self.X.pieces())
-
-    @property
-    def longest_row(self) -> int:
-        return self.X.longest_row
-
-    @property
-    def longest_sum(self) -> int:
-        """The longest within a block, and then one addition for each block."""
-        heights = np.unique(np.diff(self.X.cuts)).tolist()
-        if not self.is_sparse:  # a dense block is cut up by its shape alone
-            heights = [Block(np.broadcast_to(0.0, (height, self.p))).longest_sum for height in heights]
-        return max(heights) + len(self.X.blocks)
 
     def _each(self, function: Callable[..., Any], shares: Any, result_bytes: float = 0) -> Iterator[Any]:
         def alone(*arguments: Any) -> Any:

@@ -6,6 +6,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from robustsep.data.arrays import Array
+from robustsep.operators.clock import keep_time
+
+FLOPS = 3e10  # of one core in a large factorisation; it only judges whether one fits the time limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +20,7 @@ class Factor:
 
     @classmethod
     def from_gram(cls, H: Array) -> "Factor | None":
+        keep_time(len(H) ** 3 / 3 / FLOPS)
         diagonal = H.diagonal()
         scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
         H = H * scale * scale[:, None]

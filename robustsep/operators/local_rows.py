@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.operators.clock import keep_time
 from robustsep.operators.factor import Factor
 from robustsep.operators.threads import parallel_map
 
@@ -44,18 +45,7 @@ class Rows:
 
     def tdot(self, a: Array) -> Array:
         """Xᵀ a."""
-        return self.sum(_tdot, a)
-
-    def dot_with_size(self, w: Array) -> tuple[Array, Array]:
-        """X w, and |X| |w|, which bounds its rounding."""
-        size = abs(w)
-        both = self.map(lambda block: np.stack([block @ w, _absolute(block) @ size]), (), _side_by_side, 1)
-        return both[0], both[1]
-
-    def tdot_with_size(self, a: Array, size: Array) -> tuple[Array, Array]:
-        """Xᵀ a and |X|ᵀ size."""
-        v, v_size = self.sum(lambda X, a, size: np.stack([_tdot(X, a), _tdot(_absolute(X), size)]), a, size)
-        return v, v_size
+        return self.sum(transposed_product, a)
 
     def gram(self, d: Array) -> Array:
         """Xᵀ diag(d) X, dense, for d ≥ 0. Rows with d = 0 cost next to nothing."""
@@ -66,10 +56,10 @@ class Rows:
 
     def gram_dot(self, d: Array, u: Array) -> Array:
         """Xᵀ diag(d) X u, in one pass."""
-        return self.sum(lambda block, d: _tdot(block, d * (block @ u)), d)
+        return self.sum(lambda block, d: transposed_product(block, d * (block @ u)), d)
 
     def gram_diagonal(self, d: Array) -> Array:
-        return self.sum(lambda block, d: _tdot(block * block, d), d)
+        return self.sum(lambda block, d: transposed_product(block * block, d), d)
 
     def take(self, rows: Array) -> Matrix:
         """These rows, in memory."""
@@ -102,16 +92,6 @@ class Rows:
         """What solves H x = g for a Gram matrix H, in the same kind of number. None if H is not finite."""
         return Factor.from_gram(H)
 
-    @property
-    def longest_row(self) -> int:
-        """The most entries that any row stores."""
-        return int(np.diff(self.X.indptr).max()) if self.is_sparse else self.p
-
-    @property
-    def longest_sum(self) -> int:
-        """The most additions that any one term of `sum` passes through."""
-        return min(self.n, int(np.diff(self.cuts).max()) + len(self.cuts))
-
     def stack(self, function: Callable[..., Array], *per_row: Array, work: float = 1) -> Array:
         """`function(block, *its share of each per_row array)` for every block, joined end to end."""
         return self.map(function, per_row, lambda parts: np.concatenate(list(parts)), work)
@@ -120,7 +100,7 @@ class Rows:
         """The same, added up."""
         return self.map(function, per_row, lambda parts: functools.reduce(np.add, parts), work)
 
-    def map(self, function: Callable[..., Array], per_row: tuple[Array, ...], join: Any, work: float) -> Array:
+    def map(self, function: Callable[..., Any], per_row: tuple[Array, ...], join: Any, work: float) -> Any:
         """`work` is the cost for each entry, in multiples of a product with a vector."""
         if len(self.cuts) == 2:
             return function(self.X, *per_row)
@@ -166,21 +146,15 @@ def sparse_view(kind: Any, shape: tuple[int, int], data: Array, indices: Array, 
     return matrix
 
 
-def _side_by_side(parts: Iterator[Array]) -> Array:
-    return np.concatenate(list(parts), axis=1)
-
-
-def _absolute(X: Matrix) -> Matrix:
-    return sparse_view(sp.csr_array, X.shape, abs(X.data), X.indices, X.indptr) if sp.issparse(X) else abs(X)
-
-
-def _tdot(X: Matrix, a: Array) -> Array:
+def transposed_product(X: Matrix, a: Array) -> Array:
+    """Return Xᵀ a."""
     if sp.issparse(X):
         return sparse_view(sp.csc_array, X.shape[::-1], X.data, X.indices, X.indptr) @ a
     return X.T @ a
 
 
 def _gram(X: Matrix, d: Array) -> Array:
+    keep_time()
     if sp.issparse(X) and X.shape[0] * X.shape[1] > 10 * X.nnz:
         return (X.T @ X.multiply(d[:, None])).toarray()
     X = dense(X)  # one well-filled block, which BLAS multiplies far faster

@@ -24,7 +24,7 @@ def with_columns(X: Matrix, sign: Array | None, *columns: Array) -> Matrix:
     """The matrix (sign ∘ X, columns...), in the layout of X."""
     if isinstance(X, RemoteMatrix):
         n, added = X.shape[0], sum(column.size // len(column) for column in columns)
-        sizes = {"width": X.width + added, "nnz": X.nnz + n * added, "longest_row": X.longest_row + added}
+        sizes = {"width": X.width + added, "nnz": X.nnz + n * added}
         return X.mapped(with_columns, np.ones(n) if sign is None else sign, *columns, **sizes)
     if not sp.issparse(X):
         return np.column_stack([X if sign is None else X * sign[:, None], *columns])

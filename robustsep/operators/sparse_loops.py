@@ -42,19 +42,6 @@ def dot(indptr: Array, indices: Array, data: Array, w: Array) -> Array:
 
 
 @compiled
-def dot_with_size(indptr: Array, indices: Array, data: Array, w: Array) -> Array:
-    both = np.empty((len(indptr) - 1, 2))
-    for i in range(len(both)):
-        total = size = 0.0
-        for t in range(indptr[i], indptr[i + 1]):
-            term = data[t] * w[indices[t]]
-            total += term
-            size += abs(term)
-        both[i, 0], both[i, 1] = total, size
-    return both
-
-
-@compiled
 def tdot(indptr: Array, indices: Array, data: Array, a: Array, p: int, is_squared: bool) -> Array:
     v = np.zeros(p)
     for i in range(len(a)):
@@ -63,19 +50,6 @@ def tdot(indptr: Array, indices: Array, data: Array, a: Array, p: int, is_square
             for t in range(indptr[i], indptr[i + 1]):
                 v[indices[t]] += weight * data[t] * (data[t] if is_squared else 1.0)
     return v
-
-
-@compiled
-def tdot_with_size(indptr: Array, indices: Array, data: Array, a: Array, size: Array, p: int) -> Array:
-    both = np.zeros(2 * p)
-    for i in range(len(a)):
-        weight, bound = a[i], size[i]
-        if weight != 0 or bound != 0:
-            for t in range(indptr[i], indptr[i + 1]):
-                j, value = np.uint64(2) * indices[t], data[t]
-                both[j] += weight * value
-                both[j + np.uint64(1)] += bound * abs(value)
-    return both
 
 
 @compiled

@@ -28,18 +28,6 @@ class SparseRows(Rows):
             return _added(self._each(loops.tdot, (a,), self.p, False))
         return super().tdot(a) if a.shape[1] > FEW_VECTORS else np.array([self.tdot(column) for column in a.T]).T
 
-    def dot_with_size(self, w: Array) -> tuple[Array, Array]:
-        if w.ndim > 1:
-            return super().dot_with_size(w)
-        f, size = np.concatenate(self._each(loops.dot_with_size, (), _plain(w))).T
-        return f, size
-
-    def tdot_with_size(self, a: Array, size: Array) -> tuple[Array, Array]:
-        if a.ndim > 1:
-            return super().tdot_with_size(a, size)
-        v, v_size = _added(self._each(loops.tdot_with_size, (a, size), self.p)).reshape(-1, 2).T
-        return v, v_size
-
     def gram(self, d: Array) -> Array:
         return _added(self._each(loops.gram, (d,), self.p, work=self.entries / self.n / 2, results=self.p**2 / 8))
 
@@ -52,10 +40,6 @@ class SparseRows(Rows):
     @classmethod
     def in_memory(cls, X: Matrix) -> Rows:
         return cls(X) if sp.issparse(X) else Rows(X)  # the loops are loaded, so small parts use them too
-
-    @property
-    def longest_sum(self) -> int:
-        return max(super().longest_sum, self.n // self._tasks(1, self.p) + MAX_TASKS + 1)
 
     def _tasks(self, work: float, results: float) -> int:
         """Each task has its own results to clear and add up, so it must have much more work than that."""

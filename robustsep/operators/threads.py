@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from robustsep.data.errors import number
@@ -42,7 +42,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         finally:
             waiting.clear()  # after an error or Ctrl-C, the other threads stop too
 
-    futures = [_pool().submit(work) for _ in range(helpers)]
+    futures = [_pool().submit(copy_context().run, work) for _ in range(helpers)]
     work()
     for future in futures:
         if not future.cancel():

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
+from robustsep.atoms.losses import LOSSES
 from robustsep.data.errors import InputError, number
-from robustsep.modelling.losses import loss_named
 from robustsep.plots.style import GREY, INK, add_legend, annotate, axes_or_new, colour, stroke
 
 SUBSCRIPTS = {1: "₁", 2: "₂", np.inf: "∞"}
@@ -19,7 +19,7 @@ def plot_losses(
     epsilon: float = 0.5,
 ) -> Axes:
     """Classification losses over the 0-1 loss that they stand in for, or regression losses."""
-    losses = [loss_named(name, epsilon) for name in ([names] if isinstance(names, str) else names)]
+    losses = [LOSSES.make(name, {"epsilon": epsilon}) for name in ([names] if isinstance(names, str) else names)]
     if len({loss.is_regression for loss in losses}) != 1:
         raise InputError("Give losses for classification or for regression: they have different axes.")
     ax, x = axes_or_new(ax), np.linspace(-2.5, 2.5, 501)

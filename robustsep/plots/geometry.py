@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from robustsep.atoms.sets.uncertainty import Uncertainty
 from robustsep.data.arrays import Array
-from robustsep.modelling.uncertainty import Box, Uncertainty
 
 COMPASS = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]])
 MAX_CORNERS = 400
@@ -60,11 +60,10 @@ def _farthest(points: Array, directions: Array) -> Array:
 
 def set_outlines(sets: Uncertainty, basis: Array, normal: Array) -> list[Array]:
     """The shadow on the picture of each row's set, about the origin; one outline if all rows share it."""
-    if isinstance(sets, Box):
-        below, above, _ = np.broadcast_arrays(sets.below, sets.above, basis[:, 0])
-        return [_box_shadow(-low, high, basis) for low, high in zip(below, above)]
-    squares = np.broadcast_to(sets.rho**2, (len(sets.rho), len(basis)))
-    spreads = (squares @ (basis[:, :, None] * basis[:, None]).reshape(-1, 4)).reshape(-1, 2, 2)
+    spreads = sets.scatter(basis)
+    if spreads is None:
+        count = max(map(len, sets.radii))
+        return [_shadow(sets.of_rows(np.array([row])), basis) for row in range(count)]
     values, vectors = np.linalg.eigh(spreads)
     roots = (vectors * np.sqrt(np.maximum(values, 0))[:, None]) @ vectors.transpose(0, 2, 1)
     facing = roots @ normal  # start where the ellipse would touch the plane, so that the polygon does too
@@ -72,8 +71,11 @@ def set_outlines(sets: Uncertainty, basis: Array, normal: Array) -> list[Array]:
     return list(np.stack([np.cos(angles), np.sin(angles)], axis=2) @ roots)
 
 
-def _box_shadow(low: Array, high: Array, basis: Array) -> Array:
-    return outline(lambda directions: np.where(directions @ basis.T > 0, high, low) @ basis, 1e-3)
+def _shadow(one_set: Uncertainty, basis: Array) -> Array:
+    def farthest(directions: Array) -> Array:
+        return np.vstack([one_set.worst_move(basis @ direction, -np.ones(1)) for direction in directions]) @ basis
+
+    return outline(farthest, 1e-3)
 
 
 def level_line(normal: Array, offset: float, frame: Array) -> Array:

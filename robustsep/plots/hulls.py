@@ -9,7 +9,6 @@ from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError
 from robustsep.formulations.reduced_hull import weight_cap
 from robustsep.modelling.kernels import gram_of
-from robustsep.modelling.uncertainty import Box
 from robustsep.plots import geometry
 from robustsep.plots.layers import Lines, Picture
 from robustsep.plots.scene import MAX_MARKED, Scene
@@ -113,8 +112,8 @@ def _worst_case(scene: Scene, ends: Array, total: float) -> Array:
     if sets is None or basis is None:
         return ends
     middle = ends.mean(axis=0)
-    if isinstance(sets, Box):
-        middle = middle + ((sets.above - sets.below)[0] / 2 * np.ones(len(basis))) @ basis
+    if sets.centres is not None:
+        middle = middle + (sets.centres[0] * np.ones(len(basis))) @ basis
     return middle + np.outer([-0.5, 0.5], scene.subject.solution.w @ basis / total)
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.sets import uncertainty_named
+from robustsep.atoms.sets.uncertainty import Uncertainty
 from robustsep.data.arrays import Array
-from robustsep.modelling.uncertainty import Uncertainty, of_rows, uncertainty_named
 from robustsep.plots import geometry
 from robustsep.plots.layers import Picture
 from robustsep.plots.scene import MAX_MARKED, Scene
@@ -58,13 +59,13 @@ def slack_segments(scene: Scene) -> tuple[Array, Array, Array]:
     assert view.normal is not None
     slack = 1 - subject.signs * (starts @ view.normal + view.offset)
     if (sets := subject.error_bars) is not None:
-        slack = slack + sets.reach(subject.solution.w, subject.signs)
+        slack = slack + sets.support_function(subject.solution.w, subject.signs)
     rows = np.flatnonzero((slack > 1e-6) & (subject.codes >= 0))
     if len(rows) > MAX_MARKED:  # a thicket of lines would hide the rows
         rows = rows[:0]
     starts = starts[rows]
     if sets is not None:
-        starts = starts + of_rows(sets, rows).worst_move(subject.solution.w, subject.signs[rows]) @ view.basis
+        starts = starts + sets.of_rows(rows).worst_move(subject.solution.w, subject.signs[rows]) @ view.basis
     length = np.hypot(*view.normal)
     return rows, starts + np.outer(subject.signs[rows] * slack[rows] / length, view.normal / length), starts
 
@@ -82,7 +83,7 @@ def _draw_sets(scene: Scene, also: Array | None) -> None:
         rows = rows[np.argsort(abs(view.points[rows] @ normal + view.offset))[:NEAREST_SETS]]
         label += f" ({NEAREST_SETS} of them)"
     assert view.basis is not None
-    shadows: Any = geometry.set_outlines(of_rows(sets, rows), view.basis, normal)
+    shadows: Any = geometry.set_outlines(sets.of_rows(rows), view.basis, normal)
     dwarfs_rows = np.ptp(shadows[0][:, 1]) > 1.5 * np.ptp(scene.box, axis=0).max()
     if dwarfs_rows and view.is_projection and subject.name == "box":
         scene.fit(*extra)  # as a box's shadow does in very many features
@@ -102,7 +103,7 @@ def _sets(subject: Subject) -> tuple[Uncertainty | None, str]:
     if radius is None and subject.name in ("sphere", "box"):
         radius = subject.solution.radius
     kind = "box" if subject.name == "box" else "sphere"
-    return uncertainty_named(kind, subject.data.X.shape, radius) if radius else None, PLURAL[kind]
+    return uncertainty_named(kind, subject.data.X.shape, {"rho": radius}) if radius else None, PLURAL[kind]
 
 
 def _facts(subject: Subject) -> list[str]:

@@ -17,7 +17,7 @@ def draw_regression(subject: Subject) -> Picture:
     x = plain_view(data).points[:, 0] if is_curve else fitted
     xlabel = feature_label(data, 0) if is_curve else "projection: the prediction f(x)"
     scene = Scene(View(np.column_stack([x, y]), xlabel, "target y"), subject)
-    epsilon = 0.0 if loss is None else loss.eps
+    epsilon = 0.0 if loss is None else loss.pieces.eps
     scene.fit(*(np.column_stack([x, fitted + side]) for side in (-epsilon, epsilon)), equal=False)
     grid = np.linspace(scene.frame[0, 0], scene.frame[1, 0], 300)
     curve = np.column_stack([grid, solution.decision_function(grid[:, None]) if is_curve else grid])

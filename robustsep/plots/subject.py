@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.losses import LOSSES
+from robustsep.atoms.losses.loss import Loss
+from robustsep.atoms.sets import uncertainty_named
+from robustsep.atoms.sets.uncertainty import Uncertainty
 from robustsep.data.arrays import Array, as_numbers, is_frame
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, number, unknown
 from robustsep.data.tasks import Task
 from robustsep.files.data.model_data import model_data
 from robustsep.files.data.schema import named_classes
-from robustsep.modelling.losses import Loss, loss_named
-from robustsep.modelling.uncertainty import Uncertainty, uncertainty_named
 from robustsep.plots.style import class_names, plain
 from robustsep.results.fitted import LinearModel
 from robustsep.results.solution import BaseSolution
@@ -86,18 +88,18 @@ class Subject:
         """The loss, if it is a built-in formulation's."""
         is_chosen = self.name in ("erm", "robust_soft_margin")
         name = self.params["loss"] if is_chosen else IMPLIED_LOSS.get(self.name)
-        return None if name is None else loss_named(name, self.params.get("epsilon", 0))
+        return None if name is None else LOSSES.make(name, self.params)
 
     @property
     def error_bars(self) -> Uncertainty | None:
         if self.name != "robust_soft_margin":
             return None
-        radii = {name: self.params[name] for name in ("rho", "rho_below", "rho_above")}
+        radii = {name: self.params[name] for name in ("rho", "rho_below", "rho_above") if name in self.params}
         if any(isinstance(rho, Withheld) for rho in radii.values()):
             return None
         if not self.is_training and any(np.ndim(rho) == 2 and len(rho) > 1 for rho in radii.values()):
             return None  # they belong to other rows
-        return uncertainty_named(self.params["uncertainty"], self.data.X.shape, **radii)
+        return uncertainty_named(self.params["uncertainty"], self.data.X.shape, self.params)
 
     def heading(self, *facts: str) -> str:
         """The problem's name, and below it the facts."""

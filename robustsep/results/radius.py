@@ -20,7 +20,7 @@ def radius_of(problem: Problem, certificate: Certificate) -> float | None:
     if isinstance(shape, KernelRisk) and w is not None and problem.classes is not None:
         square = 2 * certificate.objective if shape.is_hard else certificate.squared_norm or 0.0
         return 1 / math.sqrt(square) if 0 < square < math.inf else None
-    has_band = isinstance(shape, Risk) and shape.loss.name in ("hinge", "squared_hinge")
+    has_band = isinstance(shape, Risk) and shape.loss.has_margin
     if w is None or not w.any() or not (has_band or isinstance(shape, Margin)):
         return None
     if isinstance(shape, Margin) and shape.power and certificate.upper < math.inf:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.sets.uncertainty import Uncertainty
 from robustsep.checker.certificate import as_html, as_text
 from robustsep.data.arrays import Array, as_numbers, dense
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, listing, require_memory
-from robustsep.modelling.uncertainty import Uncertainty, of_rows
 from robustsep.operators.rows import rows_of
 
 SHOWN_RADII = (0.0, 0.5, 1.0, 2.0)
@@ -50,7 +50,7 @@ class Robustness:
         points = dense(rows_of(self.data.X).take(rows))
         for (winner, rival), places in groups_of(self.winner[rows], self.rival[rows]):
             w, _ = boundary_normal(self.W, winner, rival)
-            points[places] += of_rows(self.sets, rows[places]).worst_move(w, np.ones(len(places)))
+            points[places] += self.sets.of_rows(rows[places]).worst_move(w, np.ones(len(places)))
         return points
 
     @property

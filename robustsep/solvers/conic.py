@@ -15,11 +15,10 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, require_memory
 from robustsep.data.remote import needs_memory
 from robustsep.formulations.catalogue import lookup
-from robustsep.formulations.convex_hull import DUAL_NORM
 from robustsep.modelling.building import cp
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
-from robustsep.modelling.structures import Hull, Margin
+from robustsep.modelling.structures import DUAL_NORM, Hull, Margin
 from robustsep.solvers.reductions import kernel_polish as kernel
 from robustsep.solvers.reductions.polish import cleaned
 from robustsep.solvers.run import Run, Solver

@@ -10,7 +10,7 @@ from robustsep.checker.check import certificate_from
 from robustsep.checker.point import Evidence
 from robustsep.modelling.formulation import Problem
 from robustsep.solvers import conic
-from robustsep.solvers.reductions.polish import dustless
+from robustsep.solvers.reductions.polish import thresholded
 from robustsep.solvers.run import Run
 
 
@@ -33,7 +33,7 @@ def solve_declared(
             evidence.assumptions += (f"{name} reported {claim}, which was not checked.",)
         alpha = point.alpha if point.alpha is not None or dual is None else conic.read_point(problem, dual).alpha
         if alpha is not None and alpha.shape == (problem.data.n,):
-            evidence.alpha = dustless(alpha, 1e-7)
+            evidence.alpha = thresholded(alpha, 1e-7)
         certificate = certificate_from(problem, point, evidence, run.tol)
         answers.append((certificate, {v.name(): v.value for v in primal.variables()}, name))
         if certificate.ok or dual is None and not certificate.faults or run.expired:

@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from robustsep.api.solution import Solution
+from robustsep.atoms.sets import uncertainty_named
 from robustsep.data.arrays import Array
-from robustsep.modelling.uncertainty import uncertainty_named
 from robustsep.plots import geometry, plot_solution
 from robustsep.plots.framing import frame_around
 from robustsep.plots.style import GREY
@@ -40,10 +40,10 @@ def _separating_lines(solution: Solution, radius: float, frame: Array) -> list[A
     """Turn the best plane in small steps. Wherever a slab is left between the sets, take its middle."""
     assert solution.data is not None
     X, y = solution.data.X, np.sign(solution.decision_function(solution.data))
-    sets, lines = uncertainty_named(solution.formulation, X.shape, radius), []
+    sets, lines = uncertainty_named(solution.formulation, X.shape, {"rho": radius}), []
     for angle in np.arctan2(*solution.w[::-1]) + np.radians(np.arange(-90, 90, 4) + 2):
         normal = np.array([np.cos(angle), np.sin(angle)])
-        nearest = X @ normal - y * sets.reach(normal, y)
+        nearest = X @ normal - y * sets.support_function(normal, y)
         low, high = nearest[y < 0].max(), nearest[y > 0].min()
         if low < high:
             lines.append(geometry.level_line(normal, -(low + high) / 2, frame))

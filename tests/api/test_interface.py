@@ -30,7 +30,7 @@ DATA = rs.Dataset(*overlapping())
         ("sphere", {"solver": "HiGHS"}, "highs cannot take this problem.*clarabel.*can"),
         ("erm", {"loss": "hing"}, "Did you mean 'hinge'"),
         ("erm", {"penalty": "nuclear"}, "Unknown penalty"),
-        ("erm", {"l1_ratio": 2}, "l1_ratio must be at most 1"),
+        ("erm", {"l1_ratio": 2, "penalty": "elastic_net"}, "l1_ratio must be at most 1"),
         ("convex_hull", {"norm": 1}, "norm must be 2 or inf"),
         ("reduced_hull", {"mu": 1e-3}, "mu must be at least"),
         ("reduced_hull", {"intercept": False}, "needs an intercept"),

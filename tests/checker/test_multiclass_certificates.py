@@ -8,7 +8,8 @@ import scipy.sparse as sp
 
 import robustsep as rs
 from robustsep.checker.multiclass.repairs import repaired
-from robustsep.checker.multiclass.rounding import leads_of, norms_at_most, pulls_of
+from robustsep.checker.multiclass.rounding import correlations_of, leads_of
+from robustsep.checker.norms import matrix_norms_at_most
 from robustsep.checker.rounding import Floats
 from robustsep.operators.rows import Rows
 from tests.support.multiclass_samples import LOSSES, MODELS, blobs, solve
@@ -76,7 +77,7 @@ def test_products_lie_within_their_error_bounds(layout):
     arithmetic, alpha = Floats(Rows(layout(X))), rng.normal(size=(200, 3))
     errors = []
     for allowed in (np.inf, 0):
-        V, error = pulls_of(arithmetic, alpha, abs(alpha).max(axis=1), allowed)
+        V, error = correlations_of(arithmetic, alpha, abs(alpha).max(axis=1), allowed)
         assert (abs(exactly(V) - exactly(X).T @ exactly(alpha)) <= error).all()
         errors.append(error)
     assert (errors[1] < errors[0] / 100).all()
@@ -88,12 +89,12 @@ def test_products_lie_within_their_error_bounds(layout):
 
 def test_matrix_norms_are_bounded_even_when_lapack_is_wrong(monkeypatch):
     A = np.array([[3.0, 4, 0], [-8, 6, 0]])  # orthogonal rows of lengths 5 and 10
-    spectral, nuclear = norms_at_most(A)
+    spectral, nuclear = matrix_norms_at_most(A)
     assert 10 <= spectral < 10 + 1e-11 and 15 <= nuclear < 15 + 1e-11
     U, s, Vt = np.linalg.svd(A, full_matrices=False)
     for wrong in ((U, s / 2, Vt), (2 * U, s / 2, Vt), (U, s * [1, 0], Vt)):
         monkeypatch.setattr(np.linalg, "svd", lambda *args, wrong=wrong, **options: wrong)
-        assert all(np.array(norms_at_most(A)) >= [10, 15])
+        assert all(np.array(matrix_norms_at_most(A)) >= [10, 15])
 
 
 def test_a_known_optimum_is_enclosed():

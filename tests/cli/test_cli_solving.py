@@ -34,7 +34,7 @@ def test_version_list_and_describe(cli):
     assert cli("--version").out == f"robustsep {rs.__version__}\n"
     assert list(cli("list --json").json["formulations"]) == rs.names()
     assert cli("describe sphere").out == rs.describe("sphere") + "\n"
-    assert cli("describe svr --json").json["parameters"] == {"C": 1, "epsilon": 0.1, "intercept": True}
+    assert cli("describe svr --json").json["parameters"] == {"C": 1, "epsilon": 0.1, "intercept": True, "bounds": None}
 
 
 def test_every_option_of_load_is_offered():

@@ -11,6 +11,7 @@ import pytest
 import scipy.sparse as sp
 
 import robustsep as rs
+from robustsep.checker.products import correlations_with_sizes, scores_with_sizes
 from robustsep.data import remote
 from robustsep.data.arrays import dense
 from robustsep.operators import dask_rows
@@ -39,10 +40,13 @@ def test_every_pass_agrees_with_the_local_one(seed, monkeypatch):
     ours, local = rows_of(rs.Dataset(held).X), rows_of(rs.Dataset(X).X)
     w, a, chosen = rng.normal(size=6), rng.random(60), rng.integers(60, size=20)
     calls = {"dot": [w], "tdot": [a], "gram": [a], "gram_dot": [a, w], "gram_diagonal": [a], "take": [chosen]}
-    for name, arguments in (calls | {"dot_with_size": [w], "tdot_with_size": [a, a]}).items():
+    for name, arguments in calls.items():
         assert np.allclose(dense(getattr(ours, name)(*arguments)), getattr(local, name)(*arguments)), name
-    assert ours.is_sparse == bool(seed % 2) and ours.longest_sum > max(heights)
-    assert ours.longest_row == (np.count_nonzero(X, axis=1).max() if seed % 2 else 6)
+    assert ours.is_sparse == bool(seed % 2)
+    assert np.allclose(scores_with_sizes(ours, w)[:2], [X @ w, abs(X) @ abs(w)])
+    assert (scores_with_sizes(ours, w)[2] == (np.count_nonzero(X, axis=1) if seed % 2 else 6)).all()
+    v, sizes, additions = correlations_with_sizes(ours, a)
+    assert np.allclose([v, sizes], [a @ X, a @ abs(X)]) and additions > max(heights)
 
 
 @pytest.mark.parametrize(

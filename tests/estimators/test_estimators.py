@@ -80,7 +80,7 @@ def test_the_attributes_and_tied_votes_are_those_of_svc(classes, kernel):
     X, y = blobs(classes, 100)
     params = {"kernel": kernel, "class_weight": "balanced"}
     ours, theirs = KernelClassifier(**params).fit(X, y), SVC(tol=1e-10, **params).fit(X, y)
-    assert {solution.params["gamma"] for solution in ours.solutions_} == {ours.gamma_}
+    assert {solution.params.get("gamma", 1.0) for solution in ours.solutions_} == {ours.gamma_}
     for name in ["support_", "n_support_", "support_vectors_", "dual_coef_", "intercept_"]:
         assert_allclose(getattr(ours, name), getattr(theirs, name), atol=2e-4, err_msg=name)
     assert hasattr(ours, "coef_") == (kernel == "linear")

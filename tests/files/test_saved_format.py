@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from robustsep.formulations.catalogue import lookup
 
 import robustsep as rs
 from robustsep.files.saved import records
@@ -55,7 +54,7 @@ def test_a_class_without_a_saved_name_is_refused(path):
 
 def test_parameters_that_a_file_lacks_take_their_defaults(path):
     dataclasses.replace(rs.solve("erm", DATA, C=3), params={"C": 3}).save(path)
-    assert rs.load_solution(path).params == lookup("erm").defaults | {"C": 3}
+    assert rs.load_solution(path).params == rs.solve("erm", DATA, C=3).params
     assert rs.check(path, DATA).ok
 
 

@@ -135,7 +135,7 @@ def test_check_imports_no_solver():
     code = (
         "import sys, robustsep as rs; data = rs.Dataset([[0, 0], [3, 4], [-1, 0]], ['no', 'yes', 'no']);"
         "print(rs.check(sys.argv[1], data).ok,"
-        "[m for m in sys.modules if 'sep.solvers' in m or 'cvxpy' in m])"
+        "[m for m in sys.modules if 'sep.solvers' in m or m.startswith('cvxpy')])"
     )
     assert subprocess.check_output([sys.executable, "-c", code, FIXTURE], text=True).strip() == "True []"
 
@@ -186,7 +186,7 @@ def test_forged_answers_are_rejected_though_their_checksums_match(path, saved):
         (replace(saved, radius=None), "saved radius"),
         (replace(endless, radius=1.0), "saved radius"),
         (claiming(saved, objective=1.0), "saved objective"),
-        (claiming(saved, upper=1.0), "saved upper"),
+        (claiming(saved, lower=0.5, upper=1.0), "saved upper"),
         (claiming(saved, direction=Point(saved.w, saved.b)), "does not fall"),
         (claiming(infeasible, point=Point(alpha=np.eye(22)[0])), "saved status"),
         (replace(infeasible, witness=replace(infeasible.witness, point=np.ones(3))), "witness"),

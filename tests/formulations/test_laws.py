@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from robustsep.formulations.catalogue import BUILT_IN, lookup
 
 import robustsep as rs
-from robustsep.modelling.losses import LOSSES
+from robustsep.atoms.losses import LOSSES
 from tests.support.problems import overlapping, regression, separable, three_classes
 
 pytestmark = pytest.mark.filterwarnings("error::robustsep.AccuracyWarning")
@@ -24,7 +24,13 @@ SETS = {
     "sphere by row": {"uncertainty": "sphere", "rho": CELLS[:, :1]},
     "ellipsoid": {"uncertainty": "ellipsoid", "rho": [0.1, 0.0, 0.2]},
     "ellipsoid by cell": {"uncertainty": "ellipsoid", "rho": CELLS},
+    "budget": {"uncertainty": "budget", "rho": [0.1, 0.3, 0.2], "budget": 1.5},
+    "budget by row": {"uncertainty": "budget", "rho": CELLS[:, :1], "budget": 2},
+    "budget by cell": {"uncertainty": "budget", "rho": CELLS, "budget": 1},
+    "covariance": {"uncertainty": "ellipsoid", "rho": 0.1, "covariance": ((2, 1, 0), (1, 3, -1), (0, -1, 1))},
 }
+BOUNDS = ((0, -np.inf, 0.05), (0.3, -0.02, np.inf))
+GROUPS = {"penalty": "group_lasso", "feature_groups": (0, 1, 1)}
 TABLE = [
     *((name, separable, {}) for name in ("feasibility", "hard_margin", "sphere", "box", "convex_hull")),
     ("convex_hull", separable, {"norm": np.inf}),
@@ -35,8 +41,23 @@ TABLE = [
     ("svr", regression, {"epsilon": 0.3}),
     *(
         ("erm", regression if loss.is_regression else overlapping, {"loss": loss.name, "penalty": penalty})
-        for loss in LOSSES.values()
+        for loss in LOSSES.makers.values()
         for penalty in ("l2", "l1", "elastic_net", None)
+    ),
+    ("erm", overlapping, GROUPS | {"C": 0.2}),
+    ("erm", overlapping, GROUPS | {"loss": "logistic", "bounds": BOUNDS}),
+    *((name, overlapping, {"bounds": BOUNDS}) for name in ("soft_margin", "slack_lp")),
+    ("erm", overlapping, {"loss": "squared_hinge", "penalty": "l1", "bounds": (0, np.inf)}),
+    ("erm", regression, {"loss": "squared", "penalty": None, "bounds": (0, 1)}),
+    ("erm", regression, {"loss": "quantile", "quantile": 0.1, "bounds": (0, np.inf)}),
+    ("erm", regression, {"loss": "huber", "delta": 0.2, "penalty": "group_lasso"}),
+    ("svr", regression, {"bounds": (-0.5, 0.5)}),
+    ("multiclass", three_classes, {"loss": "multinomial", "penalty": "group_lasso"}),
+    ("multiclass", three_classes, {"penalty": "group_lasso"}),
+    *(
+        ("robust_soft_margin", overlapping, SETS[sets] | more)
+        for sets in ("box", "ellipsoid", "budget", "covariance")
+        for more in (GROUPS, {"bounds": BOUNDS}, {"penalty": "l1", "loss": "logistic"})
     ),
     *(("robust_soft_margin", overlapping, sets) for sets in SETS.values()),
     *(
@@ -135,7 +156,7 @@ def test_dense_equals_sparse(case):
 def test_a_weight_equals_repetition(case):
     weights = np.random.default_rng(2).integers(0, 4, len(case.y))
     rows = np.repeat(np.arange(len(case.y)), weights)
-    repeated_params = {k: v[rows] if np.ndim(v) == 2 else v for k, v in case.params.items()}
+    repeated_params = {k: v[rows] if k.startswith("rho") and np.ndim(v) == 2 else v for k, v in case.params.items()}
     weighted = rs.solve(case.name, rs.Dataset(case.X, case.y, weights), **case.params)
     repeated = rs.solve(case.name, rs.Dataset(case.X[rows], case.y[rows]), **repeated_params)
     assert weighted.objective == pytest.approx(repeated.objective, rel=2e-6)

@@ -8,10 +8,8 @@ import pytest
 import scipy.sparse as sp
 
 import robustsep as rs
-from robustsep.modelling.multiclass_parts import NUCLEAR
 from robustsep.solvers.newton import class_hessian as curvature
 from robustsep.solvers.newton import class_subproblem as subproblem
-from robustsep.solvers.newton.envelopes import onto_ball
 from robustsep.solvers.plan import multiclass as methods
 from tests.support.multiclass_samples import LOSSES, MODELS, PENALTIES, blobs, documents, solve, value
 
@@ -156,13 +154,6 @@ def test_conjugate_gradients_with_each_preconditioner(loss, penalty, most_in_blo
     monkeypatch.setattr(curvature, "MAX_FACTORISED", 0)
     monkeypatch.setattr(curvature, "MAX_IN_BLOCK", most_in_block)
     assert solve(blobs(), loss=loss, penalty=penalty).objective == pytest.approx(direct.objective, rel=1e-6)
-
-
-@pytest.mark.parametrize("shape", [(3, 5), (5, 3), (4, 4)])
-def test_the_derivative_of_the_spectral_projection(shape):
-    T, D = np.random.default_rng(0).normal(size=(2, *shape)) * 0.6
-    difference = (onto_ball(NUCLEAR, T + 1e-6 * D).Z - onto_ball(NUCLEAR, T - 1e-6 * D).Z) / 2e-6
-    assert onto_ball(NUCLEAR, T).derivative(D) == pytest.approx(difference, abs=1e-7)
 
 
 @every_model

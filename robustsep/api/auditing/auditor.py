@@ -54,6 +54,7 @@ def audit(
                 verdict, optimum = judge_unpenalised(part.data, claim.model, own["intercept"], tol, reference)
         else:
             with part_of_job(claim.data.n):
+                own = lookup(claim.formulation).without_unused(own)
                 optimum = solve(claim.formulation, part.data, exact=exact, **reference, **own)
             verdict = verdict_on(claim.formulation, claim.model, output, part, optimum, tol, exact)
         verdicts[part.name] = verdict

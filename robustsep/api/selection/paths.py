@@ -39,7 +39,7 @@ def follow(name: str | Formulation, data: Dataset, chain: Iterable[Mapping[str, 
     for params in chain:
         own = scaled_bars(formulation.with_error_bars(data, params), formulation.per_row, params.get("rho_scale", 1))
         own.pop("rho_scale", None)
-        solution = solve(name, data, start=start, **own)
+        solution = solve(name, data, start=start, **formulation.without_unused(own))
         start = solution if solution.status is Status.OPTIMAL else None
         yield solution
 

@@ -108,7 +108,7 @@ class _Verifier:
         self.report.identities.append(Identity(name, left, right))
 
     def solve(self, label: str, name: str | Formulation, **params: Any) -> Solution:
-        problem = lookup(name).pose(self.report.data, params)
+        problem = lookup(name).pose_strictly(self.report.data, params)
         run = Run(self.tol, History(label), self.deadline)
         try:
             solution = self.report.solutions[label] = solve_posed(problem, self.solver, run, self.exact)

@@ -105,7 +105,7 @@ def _evaluate(
     square = max(square_at_most(beta, known, lengths, arithmetic), 0)
     if shape.mass:
         square = with_true_caps(square, shape.limits(data)[1] - a, lengths)
-    evidence.lower = max(evidence.lower, dual_at_least(alpha, target, shape.loss.eps, square, arithmetic))
+    evidence.lower = max(evidence.lower, dual_at_least(alpha, target, shape.loss.pieces.eps, square, arithmetic))
     if model is not None:
         losses = a * abs(r) if shape.is_hard else shape.limits(data)[1] * shape.loss.value(r) - a * r
         row_gaps = losses + shape.loss.conjugate(a)

@@ -10,6 +10,7 @@ import math
 import numpy as np
 import scipy.sparse as sp
 
+from robustsep.atoms.losses.class_loss import row_sums
 from robustsep.checker.point import BALANCE, DUAL_FEASIBILITY, Condition
 from robustsep.checker.rounding import TINY, UNIT
 from robustsep.data.arrays import Array
@@ -37,11 +38,6 @@ def repaired(given: Array, y: Array, cost: Array, intercept: bool) -> tuple[Arra
         _balance(flows, y)
     flows *= unit
     return flows, conditions
-
-
-def row_sums(table: Array) -> Array:
-    """A product is several times faster than a sum along short rows."""
-    return table @ np.ones(table.shape[1])
 
 
 def _balance(flows: Array, y: Array) -> None:

@@ -14,20 +14,19 @@ from robustsep.checker.check import check
 from robustsep.checker.point import Point, floats
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.losses import Logistic
 from robustsep.modelling.structures import Risk
 
 
 def may_lack_minimizer(problem: Problem) -> bool:
     shape = problem.structure
-    return type(shape) is Risk and isinstance(shape.loss, Logistic) and not shape.penalty
+    return type(shape) is Risk and not shape.loss.is_regression and not shape.loss.has_margin and shape.penalty.is_zero
 
 
 def check_infimum(problem: Problem, direction: Point, point: Point, tol: float, exact: bool) -> Certificate:
     """Judge the direction, and bound the infimum by `point`, whose α is for the rows on the plane."""
     name, is_finite = problem.formulation.name, np.isfinite(floats(np.append(direction.w, direction.b))).all()
     signs = signs_along(problem, direction) if is_finite and may_lack_minimizer(problem) else np.zeros(1)
-    if not (signs.min() >= 0 and signs.max() > 0):
+    if not (signs.min() >= 0 and signs.max() > 0 and problem.structure.penalty.is_absent):
         faults = ("the loss does not fall for ever along the direction",)
         return Certificate(name, 0.0, math.inf, math.inf, tol, True, faults=faults, direction=direction)
     if signs.all():

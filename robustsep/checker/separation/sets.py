@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from robustsep.atoms.sets.box import Box
+from robustsep.atoms.sets.uncertainty import Uncertainty
 from robustsep.checker.point import floats
 from robustsep.checker.rationals import exact_dot, exact_tdot, rationals
 from robustsep.checker.rounding import TINY, UNIT, Floats
 from robustsep.checker.separation.witnesses import Weights, margins
 from robustsep.data.arrays import Array, Matrix
-from robustsep.modelling.uncertainty import Box, Uncertainty, of_rows, with_radii
 from robustsep.operators.rows import Rows
 
 MAX_UNROUNDED = 30  # features
@@ -29,7 +30,7 @@ class Sets(NamedTuple):
     shape: Uncertainty
 
     def take(self, rows: Array) -> "Sets":
-        shape = of_rows(self.shape, rows)
+        shape = self.shape.of_rows(rows)
         return Sets(self.Z[rows], self.y[rows], self.p, shape)
 
     def falls(self, side: Array) -> Array:
@@ -60,7 +61,7 @@ def sides(sets: Sets, plane: Array, multiple: float = 1.0) -> Array:
     rounded, n = floats(plane), len(sets.y)
     with np.errstate(all="ignore"):
         margin, error = Floats(Rows(sets.Z)).residuals(rounded, 0.0, -np.ones(n), 0.0)
-        reach = multiple * sets.shape.reach(rounded[: sets.p], sets.y)
+        reach = multiple * sets.shape.support_function(rounded[: sets.p], sets.y)
         underflow = 1e-150 * (1 + abs(rounded).max() + max(rho.max() for rho in sets.shape.radii))
         error = error + 2 * (sets.p + 8) * UNIT * reach + (1 + multiple) * underflow
         signs = np.sign(margin - reach)
@@ -78,11 +79,11 @@ def separated_multiple(sets: Sets, plane: Array) -> float:
     if not margin.min() > 0:
         return 0.0
     with np.errstate(all="ignore"):
-        ratios = margin / sets.shape.reach(w, sets.y)
+        ratios = margin / sets.shape.support_function(w, sets.y)
         if ratios.min() == math.inf:
             return 0.0 if _exactly(sets, plane)[1].any() else math.inf
         nearest = sets.take(np.argsort(ratios)[: 2 * sets.p + 10])
-        estimate = (floats(exact_dot(Rows(nearest.Z), plane)) / nearest.shape.reach(w, nearest.y)).min()
+        estimate = (floats(exact_dot(Rows(nearest.Z), plane)) / nearest.shape.support_function(w, nearest.y)).min()
     for shortfall in (0, 1e-15, 1e-13, 1e-10, 1e-7, 1e-4, 0.1, 0.9):
         if math.isfinite(estimate) and sides(sets, plane, estimate * (1 - shortfall)).min() >= 0:
             return float(estimate * (1 - shortfall))
@@ -100,10 +101,10 @@ def meeting(sets: Sets, weights: Weights, guide: Array) -> Meeting | None:
         return None
     v = v[: sets.p]
     radii = rationals(own.falls(np.where(v > 0, 1, -1)))
-    if isinstance(sets.shape, Box):
+    if sets.shape.norm == 1:
         stretch = (radii != 0).astype(int)
     else:
-        reach = own.shape.reach(abs(guide) / (abs(guide).max() or 1) + 1e-14, own.y)
+        reach = own.shape.support_function(abs(guide) / (abs(guide).max() or 1) + 1e-14, own.y)
         stretch = radii * rationals(1 / np.where(reach > TINY, reach, 1))[:, None]
     allowance = alpha @ (radii * stretch)
     if v[allowance == 0].any():
@@ -114,7 +115,7 @@ def meeting(sets: Sets, weights: Weights, guide: Array) -> Meeting | None:
             return None
         rates = rationals(np.nextafter(floats(rates), np.where(v > 0, np.inf, -np.inf)) * (v != 0))
     z = stretch * rates  # row i moves by −yᵢ radiiᵢ ∘ zᵢ
-    size = (z * z).max() if isinstance(sets.shape, Box) else (z * z).sum(axis=1).max()
+    size = (z * z).max() if sets.shape.norm == 1 else (z * z).sum(axis=1).max()
     return Meeting(size, weights, -own.y[:, None] * floats(radii * z))
 
 
@@ -128,8 +129,8 @@ def _exactly(sets: Sets, plane: Array) -> tuple[Array, Array]:
     """The margins and the squares of the reaches, in rationals."""
     used = np.flatnonzero(plane[: sets.p] != 0) if plane[: sets.p].any() else np.arange(1)
     w = rationals(plane[used])
-    shape = with_radii(sets.shape, lambda rho: rationals(rho[:, used] if rho.shape[1] > 1 else rho))
-    if isinstance(shape, Box):
-        return exact_dot(Rows(sets.Z), plane), shape.reach(w, sets.y) ** 2
-    squares = shape.rho**2
-    return exact_dot(Rows(sets.Z), plane), Box(squares, squares).reach(w * w, sets.y)
+    shape = sets.shape.with_radii(lambda rho: rationals(rho[:, used] if rho.shape[1] > 1 else rho))
+    if shape.norm == 1:
+        return exact_dot(Rows(sets.Z), plane), shape.support_function(w, sets.y) ** 2
+    squares = shape.half_widths**2
+    return exact_dot(Rows(sets.Z), plane), Box(squares, squares).support_function(w * w, sets.y)

@@ -54,6 +54,6 @@ def _by_row(solution: BaseSolution, fingerprint: dict[str, Any] | None) -> list[
 
 
 def _with_defaults(name: str, params: dict[str, Any]) -> dict[str, Any]:
-    """The saved parameters, and the defaults of those that a built-in formulation has gained since."""
-    defaults = {formulation.name: formulation.defaults for formulation in BUILT_IN}
-    return defaults.get(name, {}) | params
+    """The saved parameters, and the defaults of those with an effect that a formulation has gained since."""
+    built_in = {formulation.name: formulation for formulation in BUILT_IN}
+    return built_in[name].without_unused(built_in[name].defaults | params) | params if name in built_in else params

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.checker.multiclass.repairs import repaired, row_sums
+from robustsep.atoms.losses.class_loss import row_sums
+from robustsep.checker.multiclass.repairs import repaired
 from robustsep.checker.point import Point
 from robustsep.data.arrays import Array, Matrix
 from robustsep.modelling.formulation import Problem

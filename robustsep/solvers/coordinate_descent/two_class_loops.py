@@ -50,9 +50,12 @@ def epoch(
         cost, sign = abs(row[SIGNED_COST]), math.copysign(1.0, row[SIGNED_COST])
         a, r = row[ALPHA], row[TARGET] - sign * (f + b)
         if not is_logistic:
-            excess = max((abs(r) if lo < 0 else r) - eps, 0.0)
-            gaps += cost * ((excess * excess / (2 * q) if q else hi * excess) + (eps + q / 2 * abs(a)) * abs(a) - a * r)
-            if (a == 0 and (abs(r) if lo < 0 else r) < eps - leeway) or (abs(a) == hi and a * r > eps + leeway):
+            size, steepest = abs(r) if lo < 0 else r, hi if r > 0 else -lo
+            excess = max(size - eps, 0.0)
+            slope = min(excess / q, steepest) if q else steepest
+            gaps += cost * (slope * (excess - q / 2 * slope) + (eps + q / 2 * abs(a)) * abs(a) - a * r)
+            is_pressed = a * r > 0 and abs(a) == steepest and excess > q * steepest + leeway
+            if (a == 0 and size < eps - leeway) or is_pressed:
                 continue
         order[kept] = i
         kept += 1

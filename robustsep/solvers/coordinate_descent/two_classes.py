@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.losses.loss import Pieces
 from robustsep.data.arrays import Array
-from robustsep.modelling.losses import Logistic
 from robustsep.operators.sparse_loops import arrays_of
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.coordinate_descent.two_class_loops import ALPHA, epoch, shuffle
@@ -33,11 +33,11 @@ def dual_descent(
 ) -> Iterate:
     """Gives up after `most_passes` passes' worth of rows, or at once if slow and either impatient or ill-suited."""
     rows, loss, n = form.rows, form.loss, form.rows.n
-    numbers = tuple(map(float, (loss.lo, loss.hi, loss.eps, loss.q, isinstance(loss, Logistic))))
+    numbers = tuple(map(float, loss.pieces))
     state = np.column_stack([np.zeros(n), form.cost * form.sign, form.target, np.full(n, -1.0)])
     w, b, imbalance = np.zeros(rows.p), 0.0, 0.0
     if start is not None and start.alpha is not None:
-        alpha = rebalanced(form, np.clip(start.alpha, loss.lo * form.cost, loss.hi * form.cost))
+        alpha = rebalanced(form, form.clipped(start.alpha))
         state[:, ALPHA], w, b = alpha / form.cost, rows.tdot(alpha * form.sign), float(start.b)
     sample = rows.X.data[:: rows.entries // 4096 + 1]
     bias_size = form.intercept * (BIAS_SHARE * (sample @ sample) / max(len(sample), 1) * rows.entries / n or 1.0)
@@ -59,7 +59,7 @@ def dual_descent(
         imbalance, b = (moved_b - b) / (bias_size or 1), moved_b
         leeway = LEEWAY * typical
         if epochs < 6 or epochs % 8 == 0:
-            lower = dual_value(form, state[:, ALPHA] * form.cost, abs(w))
+            lower = dual_value(form, state[:, ALPHA] * form.cost, w, abs(w))
         run.report(lower, lower + gaps)
         has_hardly_begun = epochs == 3 and gaps > lower and not run.expired
         if has_hardly_begun and (is_impatient or _is_dominated(form)):
@@ -72,7 +72,7 @@ def dual_descent(
         x = Iterate(w.copy(), b, rebalanced(form, state[:, ALPHA] * form.cost))
         r = form.residuals(x)
         (stretch, upper), passes = _best_stretch(form, x, r), passes + 0.5
-        lower = dual_value(form, x.alpha, None if form.intercept else abs(w))
+        lower = dual_value(form, x.alpha, w, None if form.intercept else abs(w))
         gap = (upper - lower) / upper if upper else 0.0
         if gap <= run.tol or is_over:
             return Iterate(stretch * x.w, stretch * b, x.alpha, gap=gap)
@@ -80,9 +80,16 @@ def dual_descent(
         overestimate = max(1.0, expected / (upper - lower))
         goal = overestimate * max(run.tol * (0.5 if gap < 2 * run.tol else 0.9), gap / 30)
         measured_at, last_gaps = passes, np.inf
-        a, size = state[:, ALPHA], abs(r) if loss.is_regression else r
-        is_settled = (a == 0) & (size < loss.eps - leeway) | (abs(a) == loss.hi) & (a * r > loss.eps + leeway)
-        order = np.arange(n) if isinstance(loss, Logistic) else np.flatnonzero(~is_settled)
+        order = np.flatnonzero(~_is_settled(loss.pieces, state[:, ALPHA], r, leeway))
+
+
+def _is_settled(pieces: Pieces, a: Array, r: Array, leeway: float) -> Array:
+    """Say which multipliers rest at 0 or at a limit, with their residuals more than `leeway` from moving them."""
+    lo, hi, eps, q, is_entropic = pieces
+    if is_entropic:
+        return np.zeros(len(a), bool)
+    is_idle = (a == 0) & ((abs(r) if lo else r) < eps - leeway)
+    return is_idle | ((a == hi) | (a == lo) & (a != 0)) & (np.sign(a) * (r - q * a) > eps + leeway)
 
 
 def _is_dominated(form: Form) -> bool:
@@ -117,7 +124,7 @@ def _epoch(sweep: Any, order: Array, w: Array, is_shared: bool, *settings: Any) 
 def _best_stretch(form: Form, x: Iterate, r: Array) -> tuple[float, float]:
     """At a large C, margins just short of 1 cost more than stretching the plane does. The factor, and the value."""
     best, short = (form.value(x, r), 1.0), r[(r > 0) & (x.alpha < form.cost)]
-    if form.loss.name == "hinge" and len(short):
+    if form.loss.has_margin and not form.loss.is_smooth and len(short):
         penalty = form.penalty.terms(x.w).sum()
         for stretch in 1 + np.quantile(short, [0.5, 0.9, 0.99, 1]):
             best = min(best, (stretch**2 * penalty + form.cost @ form.loss.value(1 - stretch * (1 - r)), stretch))

@@ -92,7 +92,7 @@ def dual_of(problem: Problem) -> Dual:
     shape, data = problem.structure, problem.data
     (sign, target), (lo, hi) = shape.sign_and_target(data), shape.limits(data)
     lo, hi = np.where(sign > 0, lo, -hi), np.where(sign > 0, hi, -lo)
-    return Dual(sign * target, lo, hi, shape.loss.eps, shape.intercept, shape.mass)
+    return Dual(sign * target, lo, hi, shape.loss.pieces.eps, shape.intercept, shape.mass)
 
 
 def first_coefficients(problem: Problem, run: Run) -> Array:

@@ -8,12 +8,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from robustsep.atoms.losses import HINGE
+from robustsep.atoms.losses.loss import Loss
+from robustsep.atoms.penalties.elastic_net import L1, L2
+from robustsep.atoms.penalties.penalty import Penalty
+from robustsep.atoms.sets.uncertainty import Uncertainty
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.losses import HINGE, Loss
-from robustsep.modelling.penalties import L1, L2, Penalty
 from robustsep.modelling.structures import Hull, Margin, Risk
-from robustsep.modelling.uncertainty import Uncertainty, of_rows, with_radii
 from robustsep.operators.rows import Rows, rows_of
 from robustsep.solvers.run import Run
 
@@ -31,7 +33,7 @@ class Iterate:
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """min R(w) + Σ costᵢ loss(rᵢ) − hulls · level,   rᵢ = targetᵢ + level − signᵢ f(xᵢ) + reachᵢ(w).
+    """min R(w) + Σ costᵢ loss(rᵢ) − hulls · level,   rᵢ = targetᵢ + level − signᵢ f(xᵢ) + supportᵢ(w).
 
     Hard margins and hull distances are solved with `hulls` > 0 (2 with an intercept, else 1): the margin is then a
     variable `level`, so the problem is always feasible and α is the hull weights. There R is ½‖w‖² or, if the
@@ -53,18 +55,35 @@ class Form:
         """No hull weight can reach its cap, so no row may cross the margin."""
         return bool(self.hulls and self.cost.min() >= 1)
 
+    @property
+    def has_unit_ball(self) -> bool:
+        """Whether the penalty stands for the constraint ‖w‖₁ ≤ 1."""
+        return bool(self.hulls and self.penalty.norm_weight)
+
+    def limit_towards(self, alpha: Array) -> Array:
+        """Return each multiplier's limit on the side that it lies on."""
+        lo, hi = self.loss.pieces[:2]
+        return self.cost * (np.where(alpha < 0, lo, hi) if lo else hi)
+
+    def is_at_limit(self, alpha: Array, share: float = 1e-12) -> Array:
+        return abs(alpha) >= abs(self.limit_towards(alpha)) * (1 - share)
+
+    def clipped(self, alpha: Array) -> Array:
+        lo, hi = self.loss.limits(self.cost)
+        return np.minimum(np.maximum(alpha, lo), hi)
+
     def residuals(self, x: Iterate) -> Array:
         r = self.target - self.sign * (self.rows.dot(x.w) + x.b)
         r = r + x.level if self.hulls else r
-        return r if self.sets is None else r + self.sets.reach(x.w, self.sign)
+        return r if self.sets is None else r + self.sets.support_function(x.w, self.sign)
 
     def value(self, x: Iterate, r: Array) -> Any:
-        penalty = 0 if self.hulls and self.penalty.l1 else self.penalty.terms(x.w).sum()
+        penalty = 0 if self.has_unit_ball else self.penalty.value(x.w)
         return penalty + self.cost @ self.loss.value(r) - self.hulls * x.level
 
     def take(self, rows: Array) -> "Form":
         """The problem on these rows alone."""
-        sets = self.sets and of_rows(self.sets, rows)
+        sets = self.sets and self.sets.of_rows(rows)
         chosen = type(self.rows).in_memory(self.rows.take(rows))
         return replace(
             self, rows=chosen, sign=self.sign[rows], target=self.target[rows], cost=self.cost[rows], sets=sets
@@ -74,8 +93,9 @@ class Form:
         """The problem on these features alone, which are in ascending order."""
         if len(columns) == self.rows.p and self.rows.is_local:
             return self
-        sets = self.sets and with_radii(self.sets, lambda rho: rho[:, columns] if rho.shape[1] > 1 else rho)
-        return replace(self, rows=self.rows.in_memory(self.rows.take_columns(columns)), sets=sets)
+        rows = self.rows.in_memory(self.rows.take_columns(columns))
+        sets = self.sets and self.sets.of_columns(columns)
+        return replace(self, rows=rows, penalty=self.penalty.of_columns(columns), sets=sets)
 
 
 # A method solves a form to run.tol, from a start if it can use one.

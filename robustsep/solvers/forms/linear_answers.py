@@ -7,11 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from robustsep.checker.point import Point
+from robustsep.checker.products import scores_with_sizes
 from robustsep.data.arrays import Array, dense
-from robustsep.formulations.convex_hull import DUAL_NORM
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.losses import Logistic
-from robustsep.modelling.structures import Hull, Margin, Risk
+from robustsep.modelling.structures import DUAL_NORM, Hull, Margin, Risk
 from robustsep.operators.rows import TEACHING_SIZE, with_columns
 from robustsep.solvers.forms.linear import Form, Iterate
 from robustsep.solvers.forms.linear_gaps import rebalanced
@@ -66,27 +65,29 @@ def units_of(problem: Problem) -> Callable[[float, float], tuple[float, float]]:
 
 def tidied(form: Form, x: Iterate, tol: float) -> Iterate:
     """Among equally good answers, the one that a reader expects; none of these steps raises the objective."""
-    if form.penalty and not x.alpha.any():
-        x = replace(x, w=np.zeros_like(x.w))
-    if form.loss.is_smooth and form.sets is None and form.rows.entries > TEACHING_SIZE and x.alpha.any():
+    loss, penalty = form.loss, form.penalty
+    if not penalty.is_zero and not x.alpha.any():
+        x = replace(x, w=penalty.within_bounds(np.zeros_like(x.w)))
+    if penalty.is_bounded:
+        x = replace(x, w=penalty.within_bounds(x.w))
+    if loss.is_smooth and form.sets is None and form.rows.entries > TEACHING_SIZE and x.alpha.any():
         return x  # none of the rest applies
-    size = abs(x.alpha)
-    is_at_cap = size >= form.loss.hi * form.cost * (1 - 1e-12)
-    has_free_rows = ((size > 0) & ~is_at_cap).any()
-    if form.intercept and not has_free_rows and not isinstance(form.loss, Logistic):
+    is_at_limit = form.is_at_limit(x.alpha)
+    has_free_rows = ((x.alpha != 0) & ~is_at_limit).any()
+    if form.intercept and not has_free_rows and not loss.pieces.is_entropic:
         x = _with_middle_intercept(form, x)
-    if not form.loss.is_regression and (form.sets is not None or form.rows.entries <= TEACHING_SIZE):
+    is_zero_allowed = not penalty.within_bounds(np.zeros(len(x.w))).any()
+    if is_zero_allowed and not loss.is_regression and (form.sets is not None or form.rows.entries <= TEACHING_SIZE):
         flat = replace(x, w=np.zeros_like(x.w), b=_intercept_alone(form))
         if form.value(flat, form.residuals(flat)) <= form.value(x, form.residuals(x)):
             return flat
-    if form.loss.name == "hinge" and form.penalty and not is_at_cap.any():
-        x = _clear_of_rounding(form, x, tol)
-    return x
+    can_stretch = loss.has_margin and not (loss.is_smooth or penalty.is_zero or penalty.is_bounded)
+    return _clear_of_rounding(form, x, tol) if can_stretch and not is_at_limit.any() else x
 
 
 def _with_middle_intercept(form: Form, x: Iterate) -> Iterate:
     """With no row held on the margin, b can slide until one reaches it. Take the middle of that range."""
-    r, eps = form.residuals(x), form.loss.eps
+    r, eps = form.residuals(x), form.loss.pieces.eps
     floor = -eps if form.loss.is_regression else -np.inf
     least = np.where(x.alpha > 0, eps, np.where(x.alpha < 0, -np.inf, floor))
     most = np.where(x.alpha > 0, np.inf, np.where(x.alpha < 0, -eps, eps))
@@ -100,7 +101,7 @@ def _with_middle_intercept(form: Form, x: Iterate) -> Iterate:
 def flat_answer(form: Form) -> Iterate:
     """w = 0, with multipliers that treat all rows of a class alike. Large enough error bars make it optimal."""
     x = Iterate(np.zeros(form.rows.p), _intercept_alone(form), None)
-    shares = form.loss.slope(form.residuals(x)) if form.loss.is_smooth else 1.0
+    shares = form.loss.derivatives(form.residuals(x))[0] if form.loss.is_smooth else 1.0
     return replace(x, alpha=rebalanced(form, shares * form.cost))
 
 
@@ -108,15 +109,12 @@ def _intercept_alone(form: Form) -> float:
     """The best b when w = 0."""
     if not form.intercept:
         return 0.0
-    plus, minus = form.cost @ (form.sign > 0), form.cost @ (form.sign < 0)
-    if isinstance(form.loss, Logistic):
-        return math.log(plus / minus)
-    return (plus - minus) / (plus + minus) if form.loss.q else float(np.sign(plus - minus))
+    return form.loss.best_constant(form.cost[form.sign > 0].sum(), form.cost[form.sign < 0].sum())
 
 
 def _clear_of_rounding(form: Form, x: Iterate, tol: float) -> Iterate:
     """At a huge C, a margin that rounding leaves just short of 1 costs more than stretching the plane past it."""
-    _, size = form.rows.dot_with_size(x.w)
+    size = scores_with_sizes(form.rows, x.w)[1]
     r = form.residuals(x)
     doubt = r + 4 * (form.rows.p + 6) * form.rows.unit * (size + abs(x.b) + 1)
     stretch = doubt.max()

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from robustsep.checker import norms
+from robustsep.checker.conjugate import conjugate_at_most
 from robustsep.data.arrays import Array
 from robustsep.solvers.forms.linear import Form
 
@@ -16,12 +18,15 @@ def first_alpha(form: Form) -> Array:
     )
 
 
-def pull_on_weights(form: Form, alpha: Array, w: Array | None = None) -> Array:
-    """|Σ αᵢsᵢxᵢ|, less what moving the rows within their sets takes off. It is negative where they can take more."""
+def correlations(form: Form, alpha: Array, w: Array | None = None) -> Array:
+    """Return |Σ αᵢsᵢxᵢ|, less what moving the rows within their sets takes off. That may be more than all."""
     v = form.rows.tdot(alpha * form.sign)
     if form.sets is None:
         return abs(v)
-    return abs(v) - form.sets.allowance(alpha, form.sign, v, v if w is None or not w.any() else w)
+    if form.sets.norm == 1:
+        down, up = form.sets.total_moves(alpha, form.sign, v, v, 0.0, norms)
+        return abs(v) - np.where(v > 0, -down, up)
+    return abs(v) - abs(form.sets.total_worst_move(alpha, form.sign, v if w is None or not w.any() else w))
 
 
 def rebalanced(form: Form, alpha: Array) -> Array:
@@ -29,23 +34,32 @@ def rebalanced(form: Form, alpha: Array) -> Array:
     if not form.intercept:
         return alpha
     size, imbalance = abs(alpha), alpha @ form.sign
-    room = np.minimum(size, form.loss.hi * form.cost - size)
+    room = np.minimum(size, abs(form.limit_towards(alpha)) - size)
     if room.sum() > abs(imbalance):
         return alpha - form.sign * room * (imbalance / room.sum())
     is_heavy = alpha * form.sign * imbalance > 0
     return alpha * (1 - is_heavy * (abs(imbalance) / (size @ is_heavy or 1)))
 
 
-def dual_value(form: Form, alpha: Array, pull: Array | None = None) -> float:
-    """For a balanced α within its limits. With no penalty, a pull of 0 is left for the checker to enforce."""
-    l1, l2, conjugate = form.penalty.l1, form.penalty.l2, 0.0
-    if form.penalty:
-        pull = pull_on_weights(form, alpha) if pull is None else pull
-        if form.hulls and l1:
-            return -float(pull.max())
-        if l2:
-            excess = np.maximum(pull - l1, 0)
-            conjugate = excess @ excess / (2 * l2)
+def dual_value(form: Form, alpha: Array, w: Array, v: Array | None = None, spare: float = 0.0) -> float:
+    """Estimate the dual at a balanced α within its limits. `v` is its correlations, with their signs if w has bounds.
+
+    An unpenalised weight's equality is left for the checker to enforce. Bounds that are nearly active at w may add
+    `spare` to the gap.
+    """
+    penalty, conjugate = form.penalty, 0.0
+    if not penalty.is_absent:
+        if penalty.is_bounded and v is None:
+            v = form.rows.tdot(alpha * form.sign)
+        elif not penalty.is_bounded:
+            v = np.maximum(correlations(form, alpha, w) if v is None else v, 0)
+        assert v is not None
+        if form.has_unit_ball:
+            return -float(v.max())
+        if penalty.is_smooth:
+            conjugate = v @ v / (2 * penalty.l2)
         else:
-            alpha = alpha * (l1 / max(pull.max(), l1))
+            is_free = np.less(*penalty.face(w)[:2]) if penalty.is_zero else None
+            scale, conjugate = conjugate_at_most(penalty, v, v, w, spare, is_free)
+            alpha = alpha * scale
     return float(alpha @ form.target - form.cost @ form.loss.conjugate(alpha / form.cost) - conjugate)

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from robustsep.checker.certificate import relative_gap
 from robustsep.data.arrays import Array, Matrix
-from robustsep.modelling.multiclass_parts import ClassRisk
+from robustsep.modelling.structures import ClassRisk
 from robustsep.operators.rows import Rows, rows_of, with_columns
 
 MAX_UNPACKED = 2**19  # entries

@@ -8,14 +8,14 @@ import numpy as np
 
 from robustsep.data.arrays import Array, dense
 from robustsep.operators.factor import Factor
-from robustsep.solvers.interior_point.program import Layout, Program
+from robustsep.solvers.interior_point.program import Layout, Program, has_only_envelopes
 
 MIN_ENVELOPED = 60  # features
 
 
 def can_eliminate(layout: Layout, program: Program) -> bool:
     """Small systems are kept whole, since QR can then come to their aid."""
-    is_plain = not layout.per_cell and program.cone is None and program.q.dtype != object
+    is_plain = has_only_envelopes(layout.form) and not layout.per_cell and program.q.dtype != object
     return is_plain and len(layout.enveloped) >= MIN_ENVELOPED and not program.A.is_cheap_to_write_out
 
 

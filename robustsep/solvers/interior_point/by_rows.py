@@ -9,11 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, dense
-from robustsep.modelling.uncertainty import Box
 from robustsep.operators.factor import Factor
 from robustsep.operators.rows import rows_of
 from robustsep.solvers.forms.linear import Form
-from robustsep.solvers.interior_point.program import Program
+from robustsep.solvers.interior_point.program import Program, has_only_envelopes
 
 MIN_FEATURES, MAX_ROWS = 100, 5000
 
@@ -21,11 +20,8 @@ MIN_FEATURES, MAX_ROWS = 100, 5000
 def can_solve_by_rows(form: Form) -> bool:
     """Whether every feature has its u, which the data's rows do not use, and the rows are few enough."""
     sets = form.sets
-    if sets is None:
-        fits = bool(form.penalty.l1)
-    else:
-        fits = isinstance(sets, Box) and 1 in (radii := sets.above + sets.below).shape
-        fits = fits and bool(form.penalty.l1 or radii.any(axis=0).all())
+    fits = has_only_envelopes(form) and (sets is None or not sets.varies_by_cell)
+    fits = fits and bool(form.penalty.norm_weight or sets is not None and sets.uncertain_features(form.rows.p).all())
     return fits and form.rows.is_local and form.cost.dtype != object and row_count(form) <= MAX_ROWS
 
 

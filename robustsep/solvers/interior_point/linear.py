@@ -14,13 +14,14 @@ import numpy as np
 from robustsep.data.arrays import Array
 from robustsep.operators.factor import Factor
 from robustsep.solvers.forms.linear import Form, Iterate
-from robustsep.solvers.interior_point import lorentz
 from robustsep.solvers.interior_point.by_features import FeatureFactor, can_eliminate
 from robustsep.solvers.interior_point.by_rows import RowSystem, is_cheaper_by_rows
+from robustsep.solvers.interior_point.lorentz import Scaling
 from robustsep.solvers.interior_point.program import Layout, Program
 from robustsep.solvers.run import Run
 
 ROUGH = 1e-3  # an answer wanted only to this gap is a first guess, and not worth settling
+MAX_REFINEMENTS = 10
 
 
 class Direction(NamedTuple):
@@ -52,7 +53,7 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None, distance:
         gap = float(error / abs(value)) if value else math.inf
         if form.hulls or state.infeasibility < 0.1:
             run.report(value - error, value + error)
-        if not form.penalty and not state.program.entropic and state.has_no_loss():
+        if form.penalty.is_absent and not state.program.entropic and state.has_no_loss():
             return layout.iterate(0.0, state.x, 0 * state.a)
         comp = state.complementarity()
         is_rounding = state.infeasibility < unit and error > 0.9 * least_error and comp < unit**0.5 * first_comp
@@ -74,7 +75,7 @@ def interior_point(form: Form, run: Run, start: Iterate | None = None, distance:
 class State:
     def __init__(self, layout: Layout, program: Program, distance: float) -> None:
         self.layout, self.program, self.A = layout, program, program.A
-        self.cone_weight = np.zeros((0, 0))
+        self.cones = program.cones
         number = self.number = program.A.data.number
         is_capped = np.asarray(program.cap, dtype=float) < np.inf
         self.capped = number(is_capped * 1.0)
@@ -87,10 +88,10 @@ class State:
         # Rows that stand for many others aim at a larger share of the gap.
         weight = np.asarray(self.a, dtype=float) ** 0.5
         self.share = number(weight / weight.mean())
-        self.pairs = self.share @ (1 + self.capped) + (program.cone is not None)
+        self.pairs = self.share @ (1 + self.capped) + (0 if self.cones is None else len(self.cones.heads))
         self.multiplier = np.zeros(0)
-        if program.cone is not None:
-            self.multiplier = np.r_[-self.A.tdot(self.a)[program.cone[0][0]], np.zeros(len(program.cone[0]) - 1)]
+        if self.cones is not None:
+            self.multiplier = self.cones.first_multiplier(program.c - self.A.tdot(self.a))
         self.infeasibility = 1.0  # how much of the first dual residual is left
 
     def row_residual(self, x: Array, a: Array, u: Array) -> Array:
@@ -104,12 +105,10 @@ class State:
         return self.program.q * x + self.program.c - self.A.tdot(a) - self.from_cone(multiplier)
 
     def to_cone(self, x: Array) -> Array:
-        return x[:0] if self.program.cone is None else self.program.cone[1] * x[self.program.cone[0]]
+        return x[:0] if self.cones is None else self.cones.apply(x)
 
     def from_cone(self, v: Array) -> Any:
-        if self.program.cone is None:
-            return 0
-        return np.bincount(self.program.cone[0], self.program.cone[1] * v, len(self.x))
+        return 0 if self.cones is None else self.cones.adjoint(v)
 
     def complementarity(self) -> Any:
         return self.a @ self.z + self.u @ self.s + self.to_cone(self.x) @ self.multiplier
@@ -139,12 +138,11 @@ class State:
         program, self.D = self.program, D
         H = self.A.gram(D)
         H.flat[:: len(H) + 1] += program.q
-        if program.cone is not None:
-            if not (lorentz.is_inside(self.to_cone(self.x)) and lorentz.is_inside(self.multiplier)):
+        if self.cones is not None:
+            if not (self.cones.is_inside(self.to_cone(self.x)) and self.cones.is_inside(self.multiplier)):
                 return False
-            self.cone = lorentz.Lorentz(self.to_cone(self.x), self.multiplier)
-            self.cone_weight, (j, g) = self.cone.weight, program.cone
-            H[np.ix_(j, j)] += self.cone_weight * np.outer(g, g)
+            self.scaling = Scaling(self.cones, self.to_cone(self.x), self.multiplier)
+            self.scaling.add_to(H)
         self.solve: Any = self.A.data.factorise(H)
         if self.solve is not None and self.solve.least_pivot < 1e-12 and self.A.is_cheap_to_write_out:
             self.solve = Factor.from_root(self._root())
@@ -153,16 +151,16 @@ class State:
     def _root(self) -> Array:
         """A matrix whose Gram matrix is that of the normal equations, with twice their digits."""
         parts = [self.A.written_out() * np.sqrt(self.D)[:, None], np.diag(np.sqrt(self.program.q))]
-        if self.program.cone is not None:
-            j, g = self.program.cone
-            parts.append(np.zeros((len(j), len(self.x))))
-            parts[-1][:, j] = np.array([self.cone.backward(row) for row in np.diag(g)]).T
-        return np.vstack(parts)
+        return np.vstack(parts if self.cones is None else [*parts, self.scaling.root()])
 
     def newton(self, D: Array, rows: Array, dual_error: Array, shift: Array) -> tuple[Array, Array, Array]:
         """dx, da = D (rows − A dx), and the cone multiplier's step, such that the dual residual vanishes."""
         dx = self.solve(self.A.tdot(D * rows) + self.from_cone(shift) - dual_error)
-        return dx, D * (rows - self.A.dot(dx)), shift - self.cone_weight @ self.to_cone(dx)
+        return (
+            dx,
+            D * (rows - self.A.dot(dx)),
+            shift if self.cones is None else shift - self.scaling.weigh(self.to_cone(dx)),
+        )
 
     def direction(self, z_aim: Any, s_aim: Any, shift: Array, caution: float) -> Direction:
         """The step towards a ∘ z = a ∘ z_aim and u ∘ s = u ∘ s_aim, stopping short of the boundary by `caution`."""
@@ -171,9 +169,9 @@ class State:
         dz, ds = z_aim - self.z * (1 + a_rate), s_aim - self.s * (1 - u_rate)
         primal = -min((dz / self.z).min(), (ds / (self.s + (1 - self.capped))).min())
         dual = max(-a_rate.min(), u_rate.max())
-        if self.program.cone is not None:
-            primal = max(primal, lorentz.closing_rate(self.to_cone(self.x), self.to_cone(dx)))
-            dual = max(dual, lorentz.closing_rate(self.multiplier, dm))
+        if self.cones is not None:
+            primal = max(primal, self.cones.closing_rate(self.to_cone(self.x), self.to_cone(dx)))
+            dual = max(dual, self.cones.closing_rate(self.multiplier, dm))
         steps = (1 / max(1, float(rate) / (1 - caution)) for rate in (primal, dual))
         return Direction(dx, da, dz, ds, dm, *steps)
 
@@ -189,8 +187,8 @@ class State:
         trust = min(1.0, 2 * step) ** 0.5  # a full correction after a short predictor jams the method
         aim, correction = mu * self.share, trust * d.a
         shift = self.multiplier
-        if self.program.cone is not None:
-            shift, caution = self.cone.shift(mu, trust * self.to_cone(d.x), d.multiplier), 0.01
+        if self.cones is not None:
+            shift, caution = self.scaling.shift(mu, trust * self.to_cone(d.x), d.multiplier), 0.01
         d = self.direction((aim - correction * d.z) / a, self.capped * (aim + correction * d.s) / u, shift, caution)
         primal, dual = d.primal_step, d.dual_step
         if self.program.q.any() or self.program.entropic or self.program.kappa.any():
@@ -244,10 +242,16 @@ def settle(state: State, unit: float) -> tuple[Array, Array, Array] | None:
     D, start = state.D * is_free, np.where(at_cap, program.cap, state.a * is_free)
     for kept in (state.r * ~can_settle, state.r):
         x, a, multiplier = state.x, start, state.multiplier
-        for is_last in (False, False, True, True):  # D magnifies the rows' rounding, so end on the dual alone
-            rows = 0 * a if is_last else state.r - kept - A.dot(x - state.x) - program.kappa * (a - state.a)
-            dx, da, dm = fixed.newton(D, rows, state.dual_residual(x, a, multiplier), 0 * multiplier)
+        last_error = math.inf
+        for count in range(MAX_REFINEMENTS):  # D magnifies the rows' rounding, so after two steps mend the dual alone
+            dual_error = state.dual_residual(x, a, multiplier)
+            error = abs(dual_error).max() if count > 2 else math.inf
+            if count > 3 and not error < last_error / 2:
+                break
+            rows = state.r - kept - A.dot(x - state.x) - program.kappa * (a - state.a) if count < 2 else 0 * a
+            dx, da, dm = fixed.newton(D, rows, dual_error, 0 * multiplier)
             x, a, multiplier = x + dx, a + da, multiplier + dm
+            last_error = error
         r = state.r - A.dot(x - state.x) + program.kappa * state.a
         inside = np.minimum(np.maximum(a, 0 * a), program.cap)
         is_misplaced = np.maximum(r * at_zero, -r * at_cap).max() > noise * abs(state.r).max()

@@ -85,8 +85,9 @@ def propose_precisely(problem: Problem, form: Form, run: Run, start: Iterate | N
         if start is not None:
             start = replace(start, w=_midpoints(start.w), alpha=None)
         x = by_row_generation(functools.partial(interior_point, distance=1e24), precise, run.inner(TOL), start, size)
-        is_at_cap = np.asarray(abs(x.alpha) / precise.cost - 1, dtype=float) ** 2 < 1e-200
-        alpha = np.where(is_at_cap, precise.cost * np.sign(np.asarray(x.alpha, dtype=float)), x.alpha)
+        limit = precise.limit_towards(np.asarray(x.alpha, dtype=float))
+        is_at_limit = np.asarray(x.alpha / limit - 1, dtype=float) ** 2 < 1e-200
+        alpha = np.where(is_at_limit, limit, x.alpha)
         x = replace(x, w=_midpoints(x.w), alpha=_midpoints(alpha))
         points = [_in_rationals(point) for point in points_from(problem, precise, x, TOL)]
     yield from points

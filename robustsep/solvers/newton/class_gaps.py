@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from robustsep.data.arrays import Array
-from robustsep.modelling.multiclass_parts import ClassRisk
+from robustsep.modelling.structures import ClassRisk
 from robustsep.solvers.forms.multiclass import Form, Iterate
 from robustsep.solvers.newton.class_subproblem import Subproblem
-from robustsep.solvers.newton.envelopes import dual_norm
 
 
 class Gaps(NamedTuple):
@@ -27,7 +26,7 @@ def assess(inner: Subproblem) -> tuple[Iterate, Gaps]:
     reward = loss + linear if inner.is_smooth else alpha[form.own].sum()
     loss_gap, norm_gap = loss + linear - reward, 0.0
     if inner.ball:  # the weights to return are those that the projection cuts off
-        smoothed = loss + penalty.l2 / 2 * np.vdot(W, W) + penalty.l1 * np.vdot(inner.ball.Z, W)
+        smoothed = loss + penalty.l2 / 2 * np.vdot(W, W) + penalty.norm_weight * np.vdot(inner.ball.Z, W)
         W[:] = inner.ball.excess / inner.tau
         losses = _losses(form, theta)[0]
     upper = form.cost @ losses + penalty.terms(W).sum()
@@ -56,8 +55,8 @@ def dual_value(form: Form, reward: float, V: Array) -> float:
     """The lower bound from multipliers that earn `reward` and pull on the weights with V, if they balance."""
     penalty = form.risk.penalty
     if penalty.l2:
-        return reward - (np.maximum(abs(V) - penalty.l1, 0) ** 2).sum() / (2 * penalty.l2)
-    return reward / max(dual_norm(penalty, V) / penalty.l1, 1)  # α must shrink until V is in the ball
+        return reward - penalty.conjugate_terms(V).sum()
+    return reward / max(penalty.dual_norm(V) / penalty.norm_weight, 1)  # α must shrink until V is in the ball
 
 
 def objective_at_zero(risk: ClassRisk, cost: Array) -> float:

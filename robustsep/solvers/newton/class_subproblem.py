@@ -15,7 +15,6 @@ import numpy as np
 from robustsep.data.arrays import Array
 from robustsep.solvers.forms.multiclass import Form, Smoothing
 from robustsep.solvers.newton.class_hessian import Curvature
-from robustsep.solvers.newton.envelopes import dual_norm, onto_ball, onto_simplex, softmax
 
 
 class Subproblem:
@@ -23,7 +22,8 @@ class Subproblem:
         sigma, self.tau, self.hold = self.smoothing = smoothing
         self.form, self.theta, self.moved = form, theta, np.zeros(theta.shape)
         self.penalty, self.is_smooth = form.risk.penalty, form.risk.loss.is_smooth
-        self.sigma, self.project = (1.0, softmax) if self.is_smooth else (sigma, onto_simplex)
+        self.sigma = 1.0 if self.is_smooth else sigma
+        self.project = form.risk.loss.distribution
         self.p_before, self.Z_before = p, Z
         self.W = np.s_[..., : form.p]
         self.U = form.scores(theta)
@@ -35,7 +35,7 @@ class Subproblem:
         self.p = self.project(self.U)
         self.V = form.pull(form.multipliers(self.p))
         self.T = Z + self.tau * theta[self.W]
-        self.ball = onto_ball(self.penalty, self.T) if self.penalty.l1 else None
+        self.ball = self.penalty.onto_dual_ball(self.T) if self.penalty.norm_weight else None
         if not self.is_smooth:
             self.top, self.is_tied = _leaders(self.p)
 
@@ -43,7 +43,7 @@ class Subproblem:
         g = self.hold * self.moved - self.V
         g[self.W] += self.penalty.l2 * self.theta[self.W]
         if self.ball:
-            g[self.W] += self.penalty.l1 * self.ball.Z
+            g[self.W] += self.penalty.norm_weight * self.ball.Z
         return g
 
     def size(self) -> float:
@@ -52,13 +52,13 @@ class Subproblem:
 
     def residual(self, g: Array) -> float:
         """Roughly what a gradient of g adds to the gap."""
-        G, W, (l1, l2) = g[self.W], self.theta[self.W], (self.penalty.l1, self.penalty.l2)
+        G, W, (l1, l2) = g[self.W], self.theta[self.W], (self.penalty.norm_weight, self.penalty.l2)
         imbalance = abs(g[:, self.form.p :]).sum()  # repairing it lowers the reward, and disturbs V
         lost = imbalance * (1 + np.ptp(self.theta[:, -1]))
         disturbed = imbalance * self.form.offset
         if l2:
             return lost + (np.vdot(G, G) + disturbed**2) / (2 * l2) + disturbed * np.linalg.norm(W)
-        return lost + (dual_norm(self.penalty, G) + disturbed) * (self.size() / l1)
+        return lost + (self.penalty.dual_norm(G) + disturbed) * (self.size() / l1)
 
     def curvature(self) -> Curvature:
         form, q, stiffness = self.form, self.p, self.form.cost
@@ -71,7 +71,7 @@ class Subproblem:
         diagonal[self.W] += self.penalty.l2
         if not (ball := self.ball):
             return Curvature(form, q, stiffness, diagonal)
-        weight, rough = self.penalty.l1 * self.tau, np.zeros(form.shape)
+        weight, rough = self.penalty.norm_weight * self.tau, np.zeros(form.shape)
         rough[self.W] = weight * ball.diagonal
         if ball.is_diagonal:
             # A step must stop where the first weight reaches 0. This bend keeps any from passing it on its own
@@ -94,12 +94,12 @@ class Subproblem:
             change = self.p - self.p_before
             moved += np.einsum("ki,ki->i", change, change) @ self.form.cost / self.sigma
         if self.ball:
-            moved += self.penalty.l1 * ((self.ball.Z - self.Z_before) ** 2 / self.tau).sum()
+            moved += self.penalty.norm_weight * ((self.ball.Z - self.Z_before) ** 2 / self.tau).sum()
         return float(moved)
 
     def advance(self, D: Array, slope: float) -> None:
         """Move along D, where the function starts with `slope`, to near its least value."""
-        form, dW, (l1, l2) = self.form, D[self.W], (self.penalty.l1, self.penalty.l2)
+        form, dW, (l1, l2) = self.form, D[self.W], (self.penalty.norm_weight, self.penalty.l2)
         dU = form.scores(self.sigma * D)
         rows = None if self.is_smooth else self._rows_that_may_change(dU)
         U, change, p = (a if rows is None else a.take(rows, axis=1) for a in (self.U, dU, self.p))
@@ -111,7 +111,7 @@ class Subproblem:
             found = self.project(U + change if t == 1 else U + t * change)
             rise = np.einsum("ki,ki->i", found - p, change) @ part.cost / self.sigma + t * bend
             if ball:
-                self.ball = onto_ball(self.penalty, self.T + t * self.tau * dW)
+                self.ball = self.penalty.onto_dual_ball(self.T + t * self.tau * dW)
                 rise += l1 * np.vdot(self.ball.Z - ball.Z, dW)
             return slope + rise
 

@@ -15,7 +15,7 @@ def minimise_along(w: float, pull: float, curvature: float, l1: float) -> tuple[
 
 
 @compiled
-def sweep_gram(H: Array, pull: Array, w: Array, l1: float, sweeps: int, enough: float) -> float:
+def sweep_gram(H: Array, l1: float, w: Array, pull: Array, sweeps: int, enough: float) -> float:
     """Sweeps that update w and the negative gradient `pull` in place. Returns the last one's worst violation."""
     worst = 0.0
     for _ in range(sweeps):

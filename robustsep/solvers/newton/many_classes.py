@@ -12,11 +12,9 @@ from dataclasses import replace
 import numpy as np
 
 from robustsep.data.arrays import Array
-from robustsep.modelling.multiclass_parts import Nuclear
 from robustsep.solvers.forms.multiclass import Form, Iterate, Smoothing
 from robustsep.solvers.newton.class_gaps import Gaps, assess
 from robustsep.solvers.newton.class_subproblem import Subproblem
-from robustsep.solvers.newton.envelopes import onto_ball
 from robustsep.solvers.run import Run
 
 MAX_ROUNDS, MAX_STEPS, MAX_STALLS = 100, 200, 6
@@ -96,10 +94,10 @@ def _first_smoothing(form: Form) -> Smoothing:
     """So smooth that no row bends the objective far more than the penalty does."""
     penalty, sizes = form.risk.penalty, form.sizes[: form.p]
     # A weight counts as large once it moves the scores by about 1.
-    scale = np.sqrt(sizes.mean(keepdims=True) if isinstance(penalty, Nuclear) else sizes)
-    freedom = (sizes / (penalty.l2 + penalty.l1 * scale)).sum()
+    scale = np.sqrt(sizes if penalty.is_separable else sizes.mean(keepdims=True))
+    freedom = (sizes / (penalty.l2 + penalty.norm_weight * scale)).sum()
     hold = np.full(form.shape[1], min(form.p / freedom, form.cost.mean() / 100))
-    hold[: form.p] = penalty.l1 * scale
+    hold[: form.p] = penalty.norm_weight * scale
     if form.risk.loss.is_smooth:
         hold[form.p :] *= 1e-4
     return Smoothing(min(30 / (form.cost.mean() * freedom), 1.0), 10 * scale, hold)
@@ -114,8 +112,10 @@ def _first_point(form: Form, start: Iterate | None) -> tuple[Array, Array, Array
     p[form.own] = 1
     if start is not None:
         p -= start.alpha / form.cost
-        if penalty.l1:
-            Z = onto_ball(penalty, (form.pull(start.alpha) - penalty.l2 * theta)[:, : form.p] / penalty.l1).Z
+        if penalty.norm_weight:
+            Z = penalty.onto_dual_ball(
+                (form.pull(start.alpha) - penalty.l2 * theta)[:, : form.p] / penalty.norm_weight
+            ).Z
     return theta, p, Z
 
 

@@ -5,44 +5,34 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.losses.loss import Loss
 from robustsep.data.arrays import Array
-from robustsep.modelling.losses import Logistic, Loss
 
 
 @dataclass(frozen=True, eq=False)
 class Smoothed:
-    """max over a of  a r − conjugate(a) − (a − centre)² / (2 stiffness), times each row's cost.
+    """max over a of  a r − conjugate(a) − (a − centre)² / (2 step), times each row's cost.
 
     A loss with a kink is smoothed by that last term; moving the centre to the slope, again and again, is the
-    augmented Lagrangian method. A smooth loss has infinite stiffness and is left as it is.
+    augmented Lagrangian method. A smooth loss has infinite step and is left as it is.
     """
 
     loss: Loss
     cost: Array
-    stiffness: float = np.inf
-    shift: Any = 0.0  # centre / stiffness
+    step: float = np.inf
+    shift: Any = 0.0  # centre / step
 
     def derivatives(self, r: Array) -> tuple[Array, Array]:
         """α and its derivative with respect to r."""
-        loss = self.loss
-        if isinstance(loss, Logistic):
-            a = loss.slope(r)
-            alpha = self.cost * a
-            return alpha, alpha * (1 - a)
-        gain = 1 / (loss.q + 1 / self.stiffness)
-        z = r + self.shift
-        if loss.eps:
-            z -= np.clip(z, -loss.eps, loss.eps)
-        z *= gain
-        is_curved = (z > loss.lo) & (z < loss.hi)
-        if loss.eps:
-            is_curved &= z != 0
-        return np.clip(z, loss.lo, loss.hi, out=z) * self.cost, is_curved * gain * self.cost
+        slope, curvature = self.loss.derivatives(r if self.step == np.inf else r + self.shift, self.step)
+        slope *= self.cost
+        curvature *= self.cost
+        return slope, curvature
 
-    def centred_at(self, alpha: Array, stiffness: float) -> "Smoothed":
-        return Smoothed(self.loss, self.cost, stiffness, alpha / (stiffness * self.cost))
+    def centred_at(self, alpha: Array, step: float) -> "Smoothed":
+        return Smoothed(self.loss, self.cost, step, alpha / (step * self.cost))
 
     def distance_from_centre(self, alpha: Array) -> float:
         """Twice the proximal term."""
-        move = alpha / (self.stiffness * self.cost) - self.shift
-        return self.stiffness * float((move * move) @ self.cost)
+        move = alpha / (self.step * self.cost) - self.shift
+        return self.step * float((move * move) @ self.cost)

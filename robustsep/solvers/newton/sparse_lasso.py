@@ -34,7 +34,7 @@ class Columns:
         Common features all resemble the constant one, which slows coordinate descent. An intercept takes that
         direction out. Without one, most of it is taken out all the same, and fed back between sweeps (ADMM).
         """
-        w, d, l1, l2 = model.w, model.d, model.penalty.l1, model.penalty.l2
+        w, d, l1, l2 = model.w, model.d, model.penalty.norm_weight, model.penalty.l2
         self._store(wanted[self.counts[wanted] == 0], model.v, l1)
         moment, mass, kept = model.moment, model.mass, 0.0
         if mass == np.inf:

@@ -1,18 +1,22 @@
-"""Three ways to minimise Newton's quadratic model, ½ Σ dᵢ (xᵢᵀdw + db)² − vᵀdw − pull db + R(w + dw).
+"""Ways to minimise Newton's quadratic model, ½ Σ dᵢ (xᵢᵀdw + db)² − vᵀdw − pull db + R(w + dw).
 
 The intercept is eliminated first, which centres the features on their d-weighted mean.
 """
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.penalties.penalty import Penalty
 from robustsep.data.arrays import Array
-from robustsep.modelling.penalties import Penalty
 from robustsep.operators.rows import Rows
+from robustsep.solvers.newton.quadratic import ProximalGradient, minimise_on_matrix
 
-DAMPING = 1e-7  # along dependent columns an exact solve leaps so far that only one weight can reach 0
+MAX_PRODUCTS = 200  # with the Hessian, in one step
+MAX_FACTORISED_IN_PLAY = 400  # features
+MIN_JOINING = 100  # features
 MIN_MENDED = 30  # features; with fewer, a new Hessian costs no more than finding the changes
 
 
@@ -28,6 +32,10 @@ class Model:
     moment: Array
     mass: float
     tol: float
+
+    def times_hessian(self, rows: Rows, d: Array, u: Array) -> Array:
+        """Multiply by the Hessian, given rows that include all the curved ones."""
+        return self.penalty.l2 * u + rows.gram_dot(d, u) - self.moment * (self.moment @ u / self.mass)
 
 
 class Step:
@@ -79,16 +87,13 @@ class ByConjugateGradients(Step):
         else:
             d = model.d
 
-        def times_hessian(u: Array) -> Array:
-            return l2 * u + rows.gram_dot(d, u) - model.moment * (model.moment @ u / model.mass)
-
         # The full diagonal would spread the many eigenvalues that the penalty holds together at l2.
         diagonal = l2 + 0.01 * rows.gram_diagonal(d)
         H, M = (
-            LinearOperator(shape, times_hessian, dtype=float),
+            LinearOperator(shape, functools.partial(model.times_hessian, rows, d), dtype=float),
             LinearOperator(shape, lambda u: u / diagonal, dtype=float),
         )
-        return cg(H, model.v - l2 * model.w, rtol=accuracy, maxiter=200, M=M)[0]
+        return cg(H, model.v - l2 * model.w, rtol=accuracy, maxiter=MAX_PRODUCTS, M=M)[0]
 
 
 class ByCoordinates(Step):
@@ -102,7 +107,7 @@ class ByCoordinates(Step):
 
         self.columns = self.columns or Columns(model.rows)
         w = model.w
-        excess = np.where(w == 0, abs(model.v) - model.penalty.l1, np.inf)
+        excess = np.where(w == 0, abs(model.v) - model.penalty.norm_weight, np.inf)
         wanted = np.flatnonzero(excess > 0)
         most = max(2 * int(np.count_nonzero(w)), 1000)
         if len(wanted) > most:
@@ -110,42 +115,43 @@ class ByCoordinates(Step):
         return self.columns.descend(model, wanted, accuracy) - w
 
 
+class ByProximalGradient(Step):
+    """For many features and any penalty: first-order steps on the columns that are free, or want to be."""
+
+    def __call__(self, model: Model, accuracy: float) -> Array:
+        columns = _columns_in_play(model)
+        if not len(columns):
+            return np.zeros(len(model.w))
+        rows = model.rows.in_memory(model.rows.take_columns(columns))
+        part = replace(model, rows=rows, penalty=model.penalty.of_columns(columns))
+        part = replace(part, w=model.w[columns], v=model.v[columns], moment=model.moment[columns])
+        if len(columns) <= MAX_FACTORISED_IN_PLAY:
+            return np.bincount(columns, _minimise(part, rows.gram(model.d)), len(model.w))
+        diagonal = part.penalty.l2 + rows.gram_diagonal(model.d)
+        steps = ProximalGradient(functools.partial(part.times_hessian, rows, model.d), diagonal, part.penalty)
+        w, descent = part.w.copy(), part.v - part.penalty.l2 * part.w
+        steps(w, descent, MAX_PRODUCTS, accuracy * steps(w, descent, 1, 0.0))
+        return np.bincount(columns, w - part.w, len(model.w))
+
+
+def _columns_in_play(model: Model) -> Array:
+    """Return the features at no kink or bound, and those that press hardest to leave one. They can about double."""
+    penalty, w = model.penalty, model.w
+    is_free = np.less(*penalty.face(w)[:2])
+    pressure = np.where(is_free, 0, abs(model.v - penalty.nearest_subgradient(model.v, w)))
+    pressure = -penalty.common_steps(-pressure)  # a group joins as one
+    most = min(max(int(np.count_nonzero(is_free)), MIN_JOINING), len(w))
+    return np.flatnonzero(is_free | (pressure > 0) & (pressure >= np.partition(pressure, -most)[-most]))
+
+
 def _minimise(model: Model, H: Array) -> Array:
+    """Return dw, given the Gram matrix H, which it overwrites."""
     raw_diagonal = H.diagonal().copy()
     if model.mass < np.inf:
         H -= np.outer(model.moment, model.moment / model.mass)
     H.flat[:: len(H) + 1] += model.penalty.l2 + 1e-14 * raw_diagonal
     descent = model.v - model.penalty.l2 * model.w
-    if model.penalty.l1:
-        return _lasso(H, descent, model.w, model.penalty.l1, model.tol) - model.w
+    if not model.penalty.is_smooth:
+        return minimise_on_matrix(H, descent, model.w, model.penalty, model.tol) - model.w
     solve = model.rows.factorise(H)
     return solve(descent) if solve else np.zeros_like(descent)
-
-
-def _lasso(H: Array, descent: Array, start: Array, l1: float, tol: float) -> Array:
-    """min ½ uᵀHu − descentᵀu + l1 ‖start + u‖₁. Sweeps find the signs; a linear solve on the support finishes."""
-    from robustsep.solvers.newton.lasso_loops import sweep_gram
-
-    w, pull = start.copy(), descent.copy()
-    enough = max(l1 * tol / 4, 1e-4 * sweep_gram(H, pull, w, l1, 1, 0.0))
-    for _ in range(20):
-        if sweep_gram(H, pull, w, l1, 30, enough) <= enough:
-            break
-        support = np.flatnonzero(w)
-        damped = H[np.ix_(support, support)] + np.diag(DAMPING * H.diagonal()[support])
-        solve = Rows.factorise(damped) if len(support) else None
-        if solve is None:
-            continue
-        move = solve(pull[support] - l1 * np.sign(w[support]))
-        reaches_zero = np.where(move * w[support] < 0, -w[support] / move, np.inf)
-        best, least = None, 0.0
-        for length in (1.0, 0.5, 0.2, 0.05, min(1.0, reaches_zero.min())):
-            change = np.zeros(len(w))
-            change[support] = np.where(reaches_zero <= length, -w[support], length * move)
-            bend = H @ change
-            gain = change @ (bend / 2 - pull) + l1 * (abs(w + change) - abs(w)).sum()
-            if gain < least:
-                best, least = (change, bend), gain
-        if best is not None:
-            w, pull = w + best[0], pull - best[1]
-    return w

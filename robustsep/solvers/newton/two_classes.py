@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from robustsep.atoms.penalties.penalty import Penalty
 from robustsep.data.arrays import Array
 from robustsep.solvers.forms.linear import Form, Iterate
 from robustsep.solvers.forms.linear_gaps import dual_value, rebalanced
@@ -27,25 +28,29 @@ CENTRED = 0.05  # the multipliers move once the inner problem's error is this sh
 def newton(step_for: Callable[[Form], Step], form: Form, run: Run, start: Iterate | None) -> Iterate:
     rows, sign, loss, penalty = form.rows, form.sign, form.loss, form.penalty
     step, x = step_for(form), start or _first_guess(step_for, form, run)
+    x = replace(x, w=penalty.within_bounds(x.w))
     r = form.residuals(x) if x.w.any() else form.target - sign * x.b
     smoothed = _first_smoothing(form, x, r)
     upper, lower, best = form.value(x, r), 0.0, np.zeros(rows.n)
     alpha, d = smoothed.derivatives(r)
-    least, most, stalls = loss.lo * form.cost, loss.hi * form.cost, 0
+    least, most, stalls = loss.pieces.lo * form.cost, loss.pieces.hi * form.cost, 0
     exact_fit = 1e-26 * upper  # an optimum of 0 has no relative gap
-    can_lose_nothing = not penalty and loss.name == "squared_hinge"  # if a plane separates, and is stretched
-    is_lasso = penalty.l1 and loss.is_smooth and rows.p <= FEW_FEATURES
+    can_lose_nothing = (
+        penalty.is_absent and loss.has_margin and loss.is_smooth
+    )  # if a plane separates, and is stretched
+    is_lasso = not penalty.is_smooth and loss.is_smooth and rows.p <= FEW_FEATURES
     for _ in range(MAX_LASSO_STEPS if is_lasso else MAX_STEPS):
         gap = (upper - lower) / upper if upper else 0.0
         d = step.curvature(d)
-        dw, db, v = _direction(step, form, x, alpha, d, smoothed.stiffness, gap, run.tol)
+        dw, db, v = _direction(step, form, x, alpha, d, smoothed.step, gap, run.tol)
         dr = -sign * (rows.dot(dw) + db)
         predicted = alpha + d * dr
         decrement = float(v @ dw + (alpha @ sign) * db - penalty.l2 * x.w @ dw)
-        decrement -= penalty.l1 * (abs(x.w + dw).sum() - abs(x.w).sum())
-        longest = 1.0 if penalty.l1 and decrement < 0.01 * upper else np.inf  # past 1, a step loses its zeros
+        decrement -= penalty.norm_change(x.w, x.w + dw)
+        # Past 1, a step loses its zeros and leaves its bounds.
+        longest = 1.0 if penalty.is_bounded or penalty.norm_weight and decrement < 0.01 * upper else np.inf
         length, alpha, d = _line_search(form, smoothed, x.w, dw, r, dr, decrement, longest)
-        x, r = Iterate(x.w + length * dw, x.b + length * db, None), r + length * dr
+        x, r = Iterate(_moved(penalty, x.w, length * dw), x.b + length * db, None), r + length * dr
         if can_lose_nothing and (least_margin := 1 - r.max()) > 1e-3:
             return Iterate(2 * x.w / least_margin, 2 * x.b / least_margin, 0 * alpha, gap=0.0)
         upper = form.value(x, r)
@@ -58,16 +63,23 @@ def newton(step_for: Callable[[Form], Step], form: Form, run: Run, start: Iterat
             rows_gap = upper - penalty.terms(x.w).sum() + conjugates - candidate @ r
             if rows_gap <= run.tol * upper:
                 candidate = rebalanced(form, candidate)
-                if (value := dual_value(form, candidate)) > lower:
+                if (value := dual_value(form, candidate, x.w, spare=run.tol * upper / 4)) > lower:
                     lower, best = value, candidate
         run.report(lower or max(upper - max(decrement, rows_gap, run.tol * upper), 0), upper)
         stalls = stalls + 1 if decrement <= 1e-14 * upper or upper <= exact_fit else 0
         if upper - lower <= run.tol * upper or run.expired or stalls > 4 or not math.isfinite(upper):
             break
         if is_centred:
-            smoothed = smoothed.centred_at(alpha, min(smoothed.stiffness * STIFFENING, 1e12))
+            smoothed = smoothed.centred_at(alpha, min(smoothed.step * STIFFENING, 1e12))
             alpha, d = smoothed.derivatives(r)
     return replace(x, alpha=best if lower > 0 or not upper else alpha, gap=(upper - lower) / upper if upper else 0.0)
+
+
+def _moved(penalty: Penalty, w: Array, dw: Array) -> Array:
+    """Return w + dw. A weight that reaches its bound does so exactly."""
+    if not penalty.is_bounded:
+        return w + dw
+    return penalty.without_negligible(w + dw, 1 / np.maximum(abs(w) + abs(dw), 1e-300), 1e-15)
 
 
 def _first_guess(step_for: Callable[[Form], Step], form: Form, run: Run) -> Iterate:
@@ -87,7 +99,9 @@ def _first_smoothing(form: Form, x: Iterate, r: Array) -> Smoothed:
     spread = float(np.median(abs(r[:: len(r) // 1000 + 1]))) or float(abs(r).max()) or 1.0
     if x.alpha is not None:
         return smoothed.centred_at(x.alpha, 2 / spread)
-    return smoothed.centred_at(form.cost * (loss.lo + loss.hi) / 2, 0.4 * (loss.hi - loss.lo) / spread)
+    return smoothed.centred_at(
+        form.cost * (loss.pieces.lo + loss.pieces.hi) / 2, 0.4 * (loss.pieces.hi - loss.pieces.lo) / spread
+    )
 
 
 def _direction(
@@ -110,12 +124,14 @@ def _line_search(
     form: Form, smoothed: Smoothed, w: Array, dw: Array, r: Array, dr: Array, decrement: float, longest: float
 ) -> tuple[float, Array, Array]:
     """Newton's method on the slope along the step, within a bracket. Also α and d at the end of it."""
-    l1, l2 = form.penalty.l1, form.penalty.l2
+    penalty, l2 = form.penalty, form.penalty.l2
     low, high, length = 0.0, longest, 1.0
     for attempt in range(30):
         alpha, d = smoothed.derivatives(r + length * dr)
         moved = w + length * dw
-        slope = l2 * moved @ dw + alpha @ dr + (l1 and l1 * np.where(moved == 0, -abs(dw), np.sign(moved) * dw).sum())
+        slope = l2 * moved @ dw + alpha @ dr
+        if penalty.norm_weight:  # from the near side of any kink
+            slope += penalty.face(w + (length * (1 - 1e-9)) * dw).gradient @ dw
         if abs(slope) <= 0.1 * decrement or slope < 0 and length == high or decrement <= 0 or attempt == 29:
             break
         low, high = (low, length) if slope > 0 else (length, high)

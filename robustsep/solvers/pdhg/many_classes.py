@@ -60,7 +60,7 @@ class State:
         unit = 1 / np.median(largest[largest > 0]) if largest.any() else 1.0
         self.units = np.where(largest > 0, 1 / largest, unit)  # weights of this size move a score by up to 1
         # `balance` is the size of a's steps over that of θ's. It starts as that of a typical multiplier.
-        flows = np.minimum(form.cost, penalty.l1 * unit + penalty.l2 * unit**2)
+        flows = np.minimum(form.cost, penalty.norm_weight * unit + penalty.l2 * unit**2)
         self.balance = flows.mean()
         self.theta = np.zeros(form.shape) if start is None else start.theta.copy()
         self.a = np.tile(flows / K, (K, 1)) if start is None or start.alpha is None else np.maximum(-start.alpha, 0)
@@ -92,7 +92,7 @@ class State:
         """Classes and features. At most as many join as are in use."""
         pull = abs(self.V)
         pull[self.theta != 0] = pull[:, self.form.p :] = np.inf
-        is_likely = pull + self.pull_reach > 0.97 * self.form.risk.penalty.l1
+        is_likely = pull + self.pull_reach > 0.97 * self.form.risk.penalty.norm_weight
         most = 2 * np.count_nonzero(self.theta) + len(pull) + FIRST_WEIGHTS
         if np.count_nonzero(is_likely) > most:
             is_likely &= pull >= np.partition(pull[is_likely], -most)[-most]
@@ -126,7 +126,7 @@ class Part:
         self.sizes, self.cost = np.diff(self.firsts, append=len(rows)), form.cost[rows[self.firsts]]
         self.margin, is_penalised = (classes != form.y[rows]).astype(float), features < form.p
         held_pull = state.V[self.entries] + dot(*self.A, state.a[self.pairs])
-        self.terms = held_pull, penalty.l1 * is_penalised, penalty.l2 * is_penalised
+        self.terms = held_pull, penalty.norm_weight * is_penalised, penalty.l2 * is_penalised
         tau, sigma = self._safe_steps(state.units[features])
         growth = self._room_to_grow(tau, sigma)
         self.tau, self.sigma = tau * (growth / state.balance), sigma * (growth * state.balance)

@@ -10,11 +10,8 @@ rule (Lu and Yang, 2024), so the caller restarts the method from each answer.
 import math
 
 import numpy as np
-from scipy.special import expit
 
 from robustsep.data.arrays import Array
-from robustsep.modelling.losses import Logistic
-from robustsep.modelling.uncertainty import Ellipsoid
 from robustsep.solvers.forms.linear import Form, Iterate
 from robustsep.solvers.pdhg.norm_cones import onto_box_cone, onto_round_cone
 from robustsep.solvers.run import Run
@@ -29,21 +26,21 @@ class Saddle:
     """Each variable has its own step, from the length of its row or column. `weight` trades primal against dual."""
 
     def __init__(self, form: Form, weight: float, floors: Array) -> None:
-        self.form, self.price, self.logit = form, 0.0, np.zeros(form.rows.n)  # the last two are first guesses
+        self.form = form
+        self.price = 0.0  # of the cone, as a first guess for the next projection
         self.rho, self.axes = _radii(form)
-        self.has_ball = bool(form.hulls and form.penalty.l1)
+        self.norm = form.sets.norm if form.sets is not None else 1 if form.has_unit_ball else None
         sigma, tau = _equilibrated(form, floors)
         self.centre = _centre(form, sigma)
         lengths = sigma.sum() * form.intercept, sigma.sum() * bool(form.hulls), sigma @ self.rho**2
         tau = np.r_[tau, [length and 1 / length for length in lengths]]
         tau /= SAFETY * self._squared_norm(sigma, tau)
         self.sigma, self.tau = sigma * weight, tau / weight
-        self.limits = form.loss.lo * form.cost, form.loss.hi * form.cost
+        self.share_step = self.sigma / form.cost
 
     def epoch(self, start: Iterate, most_steps: int, run: Run) -> tuple[Iterate, float, int]:
         """The last point, how much farther α has moved than x, and the number of steps."""
-        order = 2 if isinstance(self.form.sets, Ellipsoid) else 1
-        size = 1.0 if self.has_ball else np.linalg.norm(self.axes * start.w, order)
+        size = 1.0 if self.form.has_unit_ball else np.linalg.norm(self.axes * start.w, self.norm or 1)
         x = first_x = np.r_[start.w, start.b + self.centre @ start.w, start.level, size]
         alpha = first_alpha = start.alpha
         lengths = []
@@ -81,29 +78,19 @@ class Saddle:
         form, slopes = self.form, self._slopes(alpha)
         slopes[LEVEL] -= form.hulls
         x = x - self.tau * slopes
-        w, tau = abs(x[:B]), self.tau[:B]
-        if form.penalty.l1 and not self.has_ball:
-            w = np.maximum(w - tau * form.penalty.l1, 0)
-        if form.penalty.l2:
-            shrink = 1 / (1 + tau * form.penalty.l2)
-            w, tau = w * shrink, tau * shrink
-        if self.has_ball or form.sets is not None:
-            onto = onto_round_cone if isinstance(form.sets, Ellipsoid) else onto_box_cone
-            w, x[SIZE], self.price = onto(w, tau, x[SIZE], self.tau[SIZE], self.axes, self.price)
-        np.copysign(w, x[:B], out=x[:B])
+        tau = self.tau[:B]
+        if not form.has_unit_ball:
+            x[:B] = form.penalty.prox(x[:B], tau)
+        if self.norm is not None:  # after the lasso's prox, the projection gives the prox of the two together
+            onto = onto_box_cone if self.norm == 1 else onto_round_cone
+            tau = tau / (1 + tau * form.penalty.l2) if form.penalty.l2 else tau
+            w, x[SIZE], self.price = onto(abs(x[:B]), tau, x[SIZE], self.tau[SIZE], self.axes, self.price)
+            np.copysign(w, x[:B], out=x[:B])
         return x
 
     def _dual_step(self, alpha: Array, r: Array) -> Array:
-        loss, cost, sigma = self.form.loss, self.form.cost, self.sigma
-        aim = alpha + sigma * r
-        if isinstance(loss, Logistic):
-            self.logit = _logit(aim / sigma, cost / sigma, self.logit)
-            return cost * expit(self.logit)
-        if loss.eps:
-            aim -= np.clip(aim, -loss.eps * sigma, loss.eps * sigma)
-        if loss.q:
-            aim /= 1 + loss.q * sigma / cost
-        return np.minimum(np.maximum(aim, self.limits[0]), self.limits[1])
+        share = alpha / self.form.cost
+        return self.form.cost * self.form.loss.conjugate_prox(share + self.share_step * r, self.share_step, share)
 
     def _lengths(self, dx: Array, da: Array) -> tuple[float, float]:
         return math.sqrt(dx @ (dx / np.where(self.tau > 0, self.tau, np.inf))), math.sqrt(da @ (da / self.sigma))
@@ -122,10 +109,7 @@ class Saddle:
 def _radii(form: Form) -> tuple[Array, Array]:
     """The radii as a factor for each row times a factor for each feature."""
     n, p = form.rows.n, form.rows.p
-    if form.sets is None:
-        return np.zeros(n), np.ones(p)
-    rho = form.sets.radii[0]
-    return (np.ones(n), rho[0]) if rho.shape[1] > 1 else (np.ones(n) * rho[:, 0], np.ones(p))
+    return (np.zeros(n), np.ones(p)) if form.sets is None else form.sets.factors(n, p)
 
 
 def spreads(form: Form, sigma: Array) -> Array:
@@ -147,23 +131,10 @@ def _equilibrated(form: Form, floors: Array) -> tuple[Array, Array]:
         tau, centre = _inverse(spreads(form, sigma) + floors), _centre(form, sigma)
         sigma = _inverse(squares.dot(tau) - 2 * rows.dot(tau * centre) + tau @ centre**2)
         sigma = np.minimum(sigma / np.median(sigma), MAX_ROW_STEP)
-    return sigma, _inverse(spreads(form, sigma) + floors) / sigma.sum()
+    return sigma, form.penalty.common_steps(_inverse(spreads(form, sigma) + floors)) / sigma.sum()
 
 
 def _inverse(lengths: Array) -> Array:
     """An empty row or column gets a typical step."""
     filled = lengths[lengths > 0]
     return 1 / np.where(lengths > 0, lengths, np.median(filled) if len(filled) else 1.0)
-
-
-def _logit(aim: Array, stiffness: Array, z: Array) -> Array:
-    """Solve z + stiffness expit(z) = aim by Newton's method, which is safe on the root's side of the inflection."""
-    side = np.sign(aim - stiffness / 2)
-    for _ in range(100):
-        z = z * (z * side > 0)
-        a = expit(z)
-        step = (z + stiffness * a - aim) / (1 + stiffness * a * (1 - a))
-        z = z - step
-        if abs(step).max() < 1e-5:
-            break
-    return z

@@ -12,10 +12,9 @@ from robustsep.checker.certificate import relative_gap
 from robustsep.checker.hull import summing_to_one
 from robustsep.checker.rounding import Floats
 from robustsep.data.arrays import Array
-from robustsep.formulations.convex_hull import members
-from robustsep.modelling.uncertainty import Box
+from robustsep.modelling.structures import members
 from robustsep.solvers.forms.linear import Form, Iterate
-from robustsep.solvers.forms.linear_gaps import dual_value, first_alpha, pull_on_weights, rebalanced
+from robustsep.solvers.forms.linear_gaps import correlations, dual_value, first_alpha, rebalanced
 from robustsep.solvers.pdhg.saddle import Saddle, spreads
 from robustsep.solvers.reductions.aggregation import Fold, least, pieces
 from robustsep.solvers.run import Run
@@ -29,15 +28,18 @@ MAX_REWEIGHTING = 3.0  # in one epoch
 
 def by_working_sets(form: Form, run: Run, start: Iterate | None, most_steps: int) -> Iterate:
     """The best plane and the best multipliers that were met."""
-    x = start if start is not None and start.alpha is not None else _first_guess(form)
+    x = _first_guess(form)
+    if start is not None and start.alpha is not None:
+        x = replace(start, w=form.penalty.within_bounds(start.w), alpha=form.clipped(start.alpha))
     spread = spreads(form, np.ones(form.rows.n))
     length = math.sqrt(spread.sum()) or 1.0
     weight, steps, was_moving = _first_weight(form, length), 0, np.zeros(form.rows.n, bool)
     best, lower, upper = x, -math.inf, math.inf
     while True:
         r, alpha = form.residuals(x), _feasible(form, x.alpha)
-        pull = pull_on_weights(form, alpha, x.w)
-        below, above = dual_value(form, alpha, pull), _value(form, x, r)
+        pull = correlations(form, alpha, x.w)
+        above = _value(form, x, r)
+        below = dual_value(form, alpha, x.w, None if form.penalty.is_bounded else pull, run.tol * above / 4)
         if above < upper:
             best, upper = replace(x, alpha=best.alpha), above
         if below > lower:
@@ -48,7 +50,8 @@ def by_working_sets(form: Form, run: Run, start: Iterate | None, most_steps: int
             return replace(best, gap=gap)
 
         (piece, distance), columns = pieces(form, r), _columns_in_play(form, x.w, pull)
-        is_moving = (abs(x.alpha - piece * form.cost) > 1e-12 * form.cost * abs(piece)) | form.loss.is_smooth
+        is_resting = np.where(piece == 0, x.alpha == 0, form.is_at_limit(x.alpha) & (piece * x.alpha > 0))
+        is_moving = ~is_resting | form.loss.is_smooth
         is_in = was_moving | _with_nearest(is_moving, distance, min(3 * relative_gap(below, above), 1))
         fold, was_moving = Fold(form, is_in, piece), is_moving
         saddle = Saddle(fold.smaller.take_columns(columns), weight, FLOOR * spread[columns])
@@ -61,7 +64,9 @@ def by_working_sets(form: Form, run: Run, start: Iterate | None, most_steps: int
 
 def _first_guess(form: Form) -> Iterate:
     alpha = first_alpha(form)
-    return Iterate(np.zeros(form.rows.p), 0.0, alpha if form.hulls else alpha / (2 * abs(alpha / form.cost).max() or 1))
+    if not form.hulls:
+        alpha = form.clipped(alpha / (2 * abs(alpha / form.cost).max() or 1))
+    return Iterate(form.penalty.within_bounds(np.zeros(form.rows.p)), 0.0, alpha)
 
 
 def _first_weight(form: Form, length: float) -> float:
@@ -89,11 +94,12 @@ def _value(form: Form, x: Iterate, r: Array) -> float:
 
 def _columns_in_play(form: Form, w: Array, pull: Array) -> Array:
     """The weights that are not 0, and those that are pulled hardest. Their number can about double."""
-    if not (form.penalty.l1 or isinstance(form.sets, Box)):
+    has_kinks = form.penalty.norm_weight or form.sets is not None and form.sets.norm == 1
+    if not (form.penalty.is_lasso and has_kinks):
         return np.arange(form.rows.p)
     is_used = w != 0
     used = int(np.count_nonzero(is_used))
-    held = pull[is_used].sum() / max(used, 1) if form.hulls else form.penalty.l1
+    held = pull[is_used].sum() / max(used, 1) if form.hulls else form.penalty.norm_weight
     wanting = min(int(np.count_nonzero((pull > held) & ~is_used)), max(used, FIRST_COLUMNS))
     return np.flatnonzero(_with_nearest(is_used, -pull, wanting / max(used, 1)))
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from robustsep.atoms.penalties.elastic_net import L2
 from robustsep.data.remote import needs_memory
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.penalties import L2
 from robustsep.modelling.structures import Risk
 from robustsep.operators.rows import TEACHING_SIZE, rows_of
 from robustsep.solvers.forms.linear import form_of, is_linear

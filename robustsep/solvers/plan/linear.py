@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from robustsep.atoms.penalties.elastic_net import L2
 from robustsep.checker.point import Point
-from robustsep.modelling.losses import Logistic
-from robustsep.modelling.penalties import L2
-from robustsep.modelling.uncertainty import Box, Ellipsoid
 from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.solvers.forms.linear import Form, form_of, is_linear
 from robustsep.solvers.forms.linear_answers import units_of
@@ -23,19 +21,25 @@ MAX_PRECISE_FEATURES, MAX_PRECISE_ENTRIES = 130, 1_000_000
 
 
 def _has_a_cone_for_every_row(form: Form) -> bool:
-    return isinstance(form.sets, Ellipsoid) and 1 not in form.sets.rho.shape
+    return form.sets is not None and form.sets.norm != 1 and form.sets.varies_by_cell
 
 
 def _suits_quadratic_steps(form: Form) -> bool:
     is_narrow = form.rows.is_local and form.rows.p <= MAX_DENSE_FACTORISED
-    return _has_a_cone_for_every_row(form) and form.penalty == L2 and is_narrow
+    return (
+        _has_a_cone_for_every_row(form)
+        and form.sets is not None
+        and form.sets.norm == 2
+        and form.penalty == L2
+        and is_narrow
+    )
 
 
 def _suits_interior_point(form: Form) -> bool:
     sets, rows = form.sets, form.rows
     if _has_a_cone_for_every_row(form):
         return False
-    if isinstance(sets, Box) and sets.above is not sets.below and rows.is_sparse and rows.n * rows.p > 10**7:
+    if sets is not None and sets.centres is not None and rows.is_sparse and rows.n * rows.p > 10**7:
         return False
     if favours_zeros(form) and not form.is_hard:
         return True  # its answer may need few features
@@ -73,13 +77,18 @@ def _suits_soft_margins(form: Form) -> bool:
 
 def _suits_primal_dual(form: Form) -> bool:
     """A loss with a kink, or even error bars that vary only by row or only by feature."""
-    if not (_is_broad(form) or _is_very_wide(form) and favours_zeros(form)) or not form.penalty:
+    if not (_is_broad(form) or _is_very_wide(form) and favours_zeros(form)) or form.penalty.is_zero:
         return False
     if not (form.rows.is_sparse or form.penalty.l2) and min(form.rows.n, form.rows.p) <= MAX_UNKNOWNS:
         return False  # a linear programme takes so many steps that dense products cost as much as factorising
     if form.sets is None:
-        return not form.loss.is_smooth and (form.rows.is_sparse or bool(form.penalty.l1))
-    return len(form.sets.radii) == 1 and 1 in form.sets.radii[0].shape
+        return not form.loss.is_smooth and (form.rows.is_sparse or bool(form.penalty.norm_weight))
+    return (
+        form.penalty.is_lasso
+        and form.sets.norm is not None
+        and form.sets.centres is None
+        and not form.sets.varies_by_cell
+    )
 
 
 def _suits_overlap(form: Form) -> bool:
@@ -94,17 +103,17 @@ def _suits_newton(form: Form) -> bool:
     if form.loss.is_smooth:
         is_plain_ridge = form.penalty == L2 and form.sets is None  # needs nothing compiled, so suits any size
         can_factorise = form.rows.p <= MAX_UNKNOWNS or form.rows.n <= MAX_UNKNOWNS
-        return is_plain_ridge or _is_large_risk(form) and (bool(form.penalty) or can_factorise)
+        return is_plain_ridge or _is_large_risk(form) and (not form.penalty.is_absent or can_factorise)
     if not form.rows.is_sparse and form.rows.p > 2 * form.rows.n and can_solve_by_rows(form):
         return False  # the interior point's system is the smaller
-    if not form.rows.is_sparse and form.penalty.l1 and MIN_PROBED < form.rows.p <= MAX_UNKNOWNS / 2:
+    if not form.rows.is_sparse and form.penalty.norm_weight and MIN_PROBED < form.rows.p <= MAX_UNKNOWNS / 2:
         return False  # each of Newton's many steps would solve a large lasso
     return _is_large_risk(form) and bool(form.penalty.l2)
 
 
 def _suits_precise(form: Form) -> bool:
     is_small = form.rows.p <= MAX_PRECISE_FEATURES and form.rows.n * form.rows.p <= MAX_PRECISE_ENTRIES
-    return is_small and form.sets is None and not isinstance(form.loss, Logistic)
+    return is_small and form.sets is None and form.penalty.is_separable and not form.loss.pieces.is_entropic
 
 
 def _solver(method: str, suits: Callable[[Form], bool], propose: Callable[..., Iterator[Point]]) -> Solver:

@@ -10,7 +10,7 @@ import numpy as np
 from robustsep.checker.point import Point
 from robustsep.data.errors import InputError
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.multiclass_parts import ClassRisk, Nuclear
+from robustsep.modelling.structures import ClassRisk
 from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.solvers.forms.multiclass import Form, Iterate
 from robustsep.solvers.newton.class_gaps import is_astray
@@ -50,13 +50,13 @@ def _is_large(problem: Problem) -> bool:
 
 
 def _favours_zeros(risk: ClassRisk) -> bool:
-    return bool(risk.penalty.l1) and not isinstance(risk.penalty, Nuclear)
+    return risk.penalty.is_lasso and bool(risk.penalty.norm_weight)
 
 
 def _is_too_large(problem: Problem) -> bool:
     """With corners in both the loss and the penalty, no method is quick on so much dense data."""
     risk = problem.structure
-    is_cornered = risk.penalty.l1 > 0 and not risk.loss.is_smooth
+    is_cornered = risk.penalty.norm_weight > 0 and not risk.loss.is_smooth
     return is_cornered and _is_large(problem) and _is_filled(problem) and _work(problem) > MAX_WORK
 
 
@@ -76,18 +76,18 @@ def _require_patience(problem: Problem, run: Run) -> None:
 def _affordable_passes(problem: Problem) -> float:
     """How many passes of coordinate descent take as long as Newton's method would."""
     if (unknowns := _unknowns(problem)) > MAX_FACTORISED:
-        is_ridge = not problem.structure.penalty.l1
+        is_ridge = not problem.structure.penalty.norm_weight
         return PASSES_WHEN_FILLED if is_ridge and _is_filled(problem) else math.inf
     return unknowns**3 / (3 * problem.structure.classes * (_entries(problem) + 20 * problem.data.n))
 
 
 def _suits_descent(problem: Problem) -> bool:
     data, risk = problem.data, problem.structure
-    if not _is_multiclass(problem) or _favours_zeros(risk) or _entries(problem) <= TEACHING_SIZE:
+    if not _is_multiclass(problem) or not risk.penalty.is_rotation_invariant or _entries(problem) <= TEACHING_SIZE:
         return False
     if risk.loss.is_smooth and not data.is_sparse:  # a few Newton steps, each made of matrix products
         return False
-    if isinstance(risk.penalty, Nuclear):
+    if risk.penalty.norm_weight:
         return _is_large(problem) and not _is_too_large(problem)
     return _affordable_passes(problem) >= MIN_PASSES
 
@@ -96,7 +96,7 @@ def _descent(problem: Problem, run: Run) -> Iterator[Point]:
     from robustsep.solvers.coordinate_descent.many_classes import State, coordinate_descent
     from robustsep.solvers.coordinate_descent.splitting import SplitState
 
-    kind = SplitState if isinstance(problem.structure.penalty, Nuclear) else State
+    kind = SplitState if problem.structure.penalty.norm_weight else State
     return coordinate_descent(kind(problem, _start(problem, run)), run, _affordable_passes(problem))
 
 
@@ -117,7 +117,7 @@ def _newton(form: Form, run: Run, x: Iterate | None) -> Iterator[Iterate]:
     risk, method = form.risk, augmented_lagrangian
     if _favours_zeros(risk):
         method = by_column_generation if form.p > min(max(2 * form.n, 200), 500) else method
-    elif form.p > form.n and not form.rows.is_sparse:
+    elif risk.penalty.is_rotation_invariant and form.p > form.n and not form.rows.is_sparse:
         method = in_row_space
     # Small problems are cheap to finish to near rounding level.
     is_small = (form.rows.entries - form.n * risk.intercept) * risk.classes <= TEACHING_SIZE

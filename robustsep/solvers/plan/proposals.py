@@ -7,16 +7,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from robustsep.atoms.losses.hinge import SquaredHinge
+from robustsep.atoms.penalties.elastic_net import L2, NO_PENALTY
 from robustsep.checker.point import Point
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.losses import LOSSES
-from robustsep.modelling.penalties import L2, NO_PENALTY
-from robustsep.modelling.uncertainty import with_radii
 from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.solvers.forms.linear import Form, Iterate, Method
 from robustsep.solvers.forms.linear_answers import few_rows, flat_answer, points_from
 from robustsep.solvers.interior_point.linear import interior_point
-from robustsep.solvers.newton.steps import ByConjugateGradients, ByCoordinates, ByFactorising, Step
+from robustsep.solvers.newton.steps import (
+    MAX_FACTORISED_IN_PLAY,
+    ByConjugateGradients,
+    ByCoordinates,
+    ByFactorising,
+    ByProximalGradient,
+    Step,
+)
 from robustsep.solvers.newton.two_classes import newton
 from robustsep.solvers.pdhg.two_classes import by_working_sets
 from robustsep.solvers.reductions.columns import (
@@ -34,7 +40,6 @@ from robustsep.solvers.run import Run
 
 MAX_UNKNOWNS = 5000  # of a dense system
 MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED = 2000, 1000  # features
-DENSE_LOSSES = ("logistic", "squared")  # every row has a multiplier
 MAX_STEPS = 300_000  # of the primal-dual method
 
 
@@ -43,7 +48,7 @@ def by_dual_descent(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
 
     # Another method takes over: soon where it can factorise, and late where the loss lets rows be set aside.
     can_factorise = form.rows.p <= MAX_SPARSE_FACTORISED
-    patience = 20 if can_factorise else 40 if form.loss.name in DENSE_LOSSES else 1000
+    patience = 20 if can_factorise else 40 if form.loss.is_smooth and not form.loss.has_flat_piece else 1000
     x = dual_descent(form, replace(run, tol=0.98 * run.tol), _start(run), patience, can_factorise)
     if x.gap < math.inf:
         yield from points_from(problem, form, x, run.tol)
@@ -65,7 +70,7 @@ def by_soft_margins(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
 
 def by_primal_dual(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     x, most_steps = None if form.hulls else _start(run), _affordable_steps(form)
-    if form.is_hard and form.penalty.l1:  # the 2-norm shows far sooner whether the hulls meet
+    if form.is_hard and form.penalty.norm_weight:  # the 2-norm shows far sooner whether the hulls meet
         rough = by_working_sets(replace(form, penalty=L2), run.inner(0.5), None, most_steps)
         if rough.gap > 0.5:
             yield from points_from(problem, form, replace(rough, level=0.0), run.tol)
@@ -80,7 +85,7 @@ def by_primal_dual(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
 def by_overlap(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     """The least squared slack is 0 unless the hulls meet. Then its multipliers cancel, and name a common point."""
     ones = np.ones(form.rows.n)
-    slack = replace(form, target=ones, cost=ones, loss=LOSSES["squared_hinge"], penalty=NO_PENALTY, hulls=0)
+    slack = replace(form, target=ones, cost=ones, loss=SquaredHinge(), penalty=NO_PENALTY, hulls=0)
     alpha = newton(_step_for, slack, run.inner(1e-9), None).alpha
     if alpha.any():
         yield Point(alpha=alpha * (form.hulls / alpha.sum()))
@@ -88,9 +93,9 @@ def by_overlap(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
 
 def by_newton(problem: Problem, form: Form, run: Run) -> Iterator[Point]:
     method, rows, x = functools.partial(newton, _step_for), form.rows, _start(run)
-    if form.penalty.l1 and not rows.is_sparse and rows.p > min(max(rows.n, 300), MAX_DENSE_FACTORISED):
+    if favours_zeros(form) and not rows.is_sparse and rows.p > min(max(rows.n, 300), MAX_DENSE_FACTORISED):
         solve = functools.partial(by_column_generation, method)
-    elif not form.penalty and rows.p > rows.n:
+    elif form.penalty.is_absent and rows.p > rows.n:
         solve = functools.partial(in_row_space, method)
     elif x is None and is_short(form) and form.penalty == L2 and rows.is_local and run.tol < COARSE_TOL / 100:
         x = method(form, replace(run, tol=COARSE_TOL), x)  # this shows the rows that the last digits depend on
@@ -122,7 +127,9 @@ def _affordable_steps(form: Form) -> int:
 
 def _step_for(form: Form) -> Step:
     rows = form.rows
-    if rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED and form.penalty.l1:
+    if not form.penalty.is_lasso:
+        return ByFactorising() if rows.p <= MAX_FACTORISED_IN_PLAY else ByProximalGradient()
+    if rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED and form.penalty.norm_weight:
         return ByCoordinates()
     most = MAX_SPARSE_FACTORISED if rows.is_sparse else MAX_DENSE_FACTORISED
     return ByFactorising() if rows.p <= most or form.penalty != L2 else ByConjugateGradients()
@@ -134,7 +141,7 @@ def by_interior_point(problem: Problem, form: Form, run: Run) -> Iterator[Point]
     first = min(run.tol / 10, 1e-9 if form.rows.entries <= TEACHING_SIZE else 1e-5)
     for tol, distance in ((first, 1.0), (first * 1e-3, 1e6)):
         method: Method = functools.partial(_in_unit_scale, distance)
-        if not form.penalty and form.sets is None and distance == 1:
+        if form.penalty.is_absent and form.sets is None and distance == 1:
             method = functools.partial(on_independent_columns, method)
         method = functools.partial(by_row_generation, method)
         if p > n and is_rotatable(form):
@@ -144,8 +151,9 @@ def by_interior_point(problem: Problem, form: Form, run: Run) -> Iterator[Point]
         start = None if form.hulls else _start(run)
         x = method(_with_room(form, min(run.tol / 100, 10 * tol)), replace(run, tol=tol), start)
         for point in points_from(problem, form, x, run.tol):
-            if point.w is not None and x.alpha.all() and form.loss.name not in DENSE_LOSSES and not run.expired:
-                yield from cleaned(problem, point, run.tol)  # a degenerate optimum that the method could not settle
+            is_unsettled = x.alpha.all() and form.loss.has_flat_piece  # the optimum is degenerate
+            if point.w is not None and (is_unsettled or not form.penalty.is_lasso) and not run.expired:
+                yield from cleaned(problem, point, run.tol)
             yield point
         if x.gap == math.inf and p > MAX_UNKNOWNS and favours_zeros(form):
             return  # the answer needs too many features, and a second try would find the same
@@ -169,7 +177,7 @@ def _with_room(form: Form, share: float) -> Form:
     """With no L2 term, α must be feasible outright. That of slightly smaller sets is, with room for rounding."""
     if form.sets is None or form.penalty.l2:
         return form
-    return replace(form, sets=with_radii(form.sets, lambda rho: rho * (1 - share)))
+    return replace(form, sets=form.sets.with_radii(lambda rho: rho * (1 - share)))
 
 
 def in_many_digits(problem: Problem, form: Form, run: Run) -> Iterator[Point]:

@@ -11,7 +11,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.data.arrays import Array
-from robustsep.modelling.uncertainty import with_radii
 from robustsep.solvers.forms.linear import Form
 
 
@@ -55,13 +54,13 @@ class Fold:
             sign=np.r_[near.sign, [form.sign[group.argmax()] for group in self.groups]],
             target=np.r_[near.target, shares @ form.target / costs],
             cost=np.r_[near.cost, costs],
-            sets=form.sets and with_radii(form.sets, with_means),
+            sets=form.sets and form.sets.with_radii(with_means),
         )
 
 
 def pieces(form: Form, r: Array) -> tuple[Array, Array]:
     """Which linear piece of the loss each row is on (−1, 0 or 1), and how far it is from a kink."""
-    r, eps = np.asarray(r, dtype=float), form.loss.eps
+    r, eps = np.asarray(r, dtype=float), form.loss.pieces.eps
     if form.is_hard:
         return (r > 0).astype(np.int8), -r
     if form.loss.is_regression:

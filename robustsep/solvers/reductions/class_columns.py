@@ -26,7 +26,7 @@ def in_row_space(form: Form, run: Run, start: Iterate | None) -> Iterate:
 
 def by_column_generation(form: Form, run: Run, start: Iterate | None) -> Iterate:
     """Solve on a few features, and add those that α pulls on harder than the lasso holds back."""
-    x, l1, tol = start or Iterate(np.zeros(form.shape)), form.risk.penalty.l1, max(run.tol, 0.03)
+    x, l1, tol = start or Iterate(np.zeros(form.shape)), form.risk.penalty.norm_weight, max(run.tol, 0.03)
     shares = np.bincount(form.y, form.cost)[:, None] / form.cost.sum()
     pull = _pull(form, form.multipliers(shares) if x.alpha is None else x.alpha)
     columns = np.union1d(_greatest(pull, FIRST_COLUMNS), np.flatnonzero(x.theta[:, : form.p].any(axis=0)))
@@ -54,7 +54,7 @@ def by_column_generation(form: Form, run: Run, start: Iterate | None) -> Iterate
 
 def _lower_on_all_columns(form: Form, x: Iterate, columns: Array, pull: Array) -> float:
     """About what is left of the lower bound on `columns` once the others count too."""
-    l1, l2 = form.risk.penalty.l1, form.risk.penalty.l2
+    l1, l2 = form.risk.penalty.norm_weight, form.risk.penalty.l2
     if l2:
         return max(x.lower - (np.maximum(np.delete(pull, columns) - l1, 0) ** 2).sum() / (2 * l2), 0.0)
     return x.lower * max(pull[columns].max(), l1) / max(pull.max(), l1)

@@ -6,10 +6,9 @@ import numpy as np
 import scipy.linalg as sl
 
 from robustsep.data.arrays import dense
-from robustsep.modelling.uncertainty import Box, Ellipsoid
 from robustsep.operators.rows import Rows
 from robustsep.solvers.forms.linear import Form, Iterate, Method
-from robustsep.solvers.forms.linear_gaps import first_alpha, pull_on_weights
+from robustsep.solvers.forms.linear_gaps import correlations, first_alpha
 from robustsep.solvers.interior_point.by_rows import can_solve_by_rows, row_count
 from robustsep.solvers.interior_point.program import MAX_QR_WORK, centre_of
 from robustsep.solvers.reductions.aggregation import least
@@ -22,8 +21,7 @@ MAX_COLUMNS = 2500  # a denser answer is left to a solver with sparse factorisat
 
 def is_rotatable(form: Form) -> bool:
     """Whether turning the axes leaves the problem as it is."""
-    is_round = form.sets is None or isinstance(form.sets, Ellipsoid) and form.sets.rho.shape[1] == 1
-    return is_round and not form.penalty.l1
+    return form.penalty.is_rotation_invariant and (form.sets is None or form.sets.is_rotation_invariant)
 
 
 def in_row_space(method: Method, form: Form, run: Run, start: Iterate | None) -> Iterate:
@@ -61,7 +59,10 @@ def on_independent_columns(method: Method, form: Form, run: Run, start: Iterate 
 
 
 def favours_zeros(form: Form) -> bool:
-    return isinstance(form.sets, Box) or bool(form.penalty.l1) and form.sets is None
+    """Whether each feature has a threshold of its own, below which its weight is 0."""
+    if not form.penalty.is_lasso:
+        return False
+    return bool(form.penalty.norm_weight) if form.sets is None else form.sets.norm == 1
 
 
 def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | None, by_rows: bool = False) -> Iterate:
@@ -71,7 +72,7 @@ def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | 
     """
     by_rows = by_rows and can_solve_by_rows(form)
     p, x = form.rows.p, start
-    pull = pull_on_weights(form, first_alpha(form) if x is None or x.alpha is None else x.alpha)
+    pull = correlations(form, first_alpha(form) if x is None or x.alpha is None else x.alpha)
     columns = np.flatnonzero(least(-pull, FIRST_COLUMNS) | (x is not None and x.w != 0))
     tol, most = max(run.tol, 1e-3), max(4 * FIRST_COLUMNS, min(2 * form.rows.n, MAX_COLUMNS))
     while True:
@@ -83,8 +84,8 @@ def by_column_generation(method: Method, form: Form, run: Run, start: Iterate | 
             return replace(x, w=np.bincount(used, x.w, p))
         x = method(form.take_columns(columns), run.inner(tol), x and replace(x, w=x.w[columns]))
         x = replace(x, w=np.bincount(columns, x.w, p))
-        pull = pull_on_weights(form, x.alpha)
-        held = pull[columns].max() if form.hulls else form.penalty.l1
+        pull = correlations(form, x.alpha)
+        held = pull[columns].max() if form.hulls else form.penalty.norm_weight
         pull[columns] = -np.inf
         wanting = np.count_nonzero(pull > held * (1 + run.tol / 4) + 1e-14 * abs(x.alpha).sum() * bool(form.hulls))
         run.history.tick()

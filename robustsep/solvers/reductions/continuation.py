@@ -6,9 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from robustsep.modelling.losses import HINGE
-from robustsep.modelling.penalties import L2
-from robustsep.modelling.uncertainty import Ellipsoid
+from robustsep.atoms.losses import HINGE
+from robustsep.atoms.penalties.elastic_net import L2
 from robustsep.solvers.forms.linear import Form, Iterate
 from robustsep.solvers.run import Run
 
@@ -20,13 +19,13 @@ WayBack = Callable[[Form, Iterate, float], tuple[Iterate, float]]
 
 def way_back(form: Form) -> WayBack | None:
     sets = form.sets
-    if not form.penalty:
-        return _to_no_slack if sets is None and form.loss.name in ("hinge", "squared_hinge") else None
+    if form.penalty.is_absent:
+        return _to_no_slack if sets is None and form.loss.has_margin else None
     if form.loss != HINGE or form.is_hard or form.penalty != L2:
         return None
     if form.hulls:
         return _to_reduced_hulls
-    return _to_spheres if isinstance(sets, Ellipsoid) and sets.rho.size == 1 else None
+    return _to_spheres if sets is not None and sets.is_rotation_invariant and sets.half_widths.size == 1 else None
 
 
 def through_soft_margin(form: Form, run: Run) -> Iterator[Iterate]:
@@ -38,7 +37,7 @@ def through_soft_margin(form: Form, run: Run) -> Iterator[Iterate]:
     is_given = back is _to_spheres  # for small spheres, C is nearly that of the form
     log_C = 0.0 if is_given else math.log(_natural_C(form))
     x, last, low, high, tol = None, None, -math.inf, math.inf, 1e-3
-    for _ in range(MAX_TRIALS if form.penalty else 4):
+    for _ in range(4 if form.penalty.is_absent else MAX_TRIALS):
         x = dual_descent(replace(soft, cost=math.exp(log_C) * form.cost), run.inner(tol), x, MAX_PASSES)
         answer, misfit = back(form, x, math.exp(log_C))
         yield answer
@@ -89,8 +88,8 @@ def _natural_C(form: Form) -> float:
 
 def _to_spheres(form: Form, x: Iterate, C: float) -> tuple[Iterate, float]:
     """The margin must be t = 1 + ρ‖w‖, so w is t times the soft margin's, and t + ρ Σα / ‖w / t‖ = 1 / C."""
-    assert isinstance(form.sets, Ellipsoid)
-    rho, size, alpha = form.sets.rho.item(), float(np.linalg.norm(x.w)), x.alpha / C
+    assert form.sets is not None
+    rho, size, alpha = form.sets.half_widths.item(), float(np.linalg.norm(x.w)), x.alpha / C
     if not 0 < rho * size < 1:
         return replace(x, alpha=alpha), 10.0 if rho * size else math.nan
     t = 1 / (1 - rho * size)

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from robustsep.atoms.losses import HINGE
+from robustsep.atoms.penalties.elastic_net import L2
 from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import Point
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.losses import HINGE
-from robustsep.modelling.penalties import L2
 from robustsep.operators.rows import Rows
 from robustsep.solvers.forms.kernel import dual_of, point_from
 from robustsep.solvers.forms.linear import Form

@@ -12,11 +12,10 @@ import numpy as np
 import scipy.linalg as sl
 
 from robustsep.data.arrays import Array, dense
-from robustsep.modelling.uncertainty import Ellipsoid
 from robustsep.operators.factor import Factor
 from robustsep.operators.rows import Rows
 from robustsep.solvers.forms.linear import Form, Iterate, Method
-from robustsep.solvers.forms.linear_gaps import dual_value, pull_on_weights, rebalanced
+from robustsep.solvers.forms.linear_gaps import dual_value, rebalanced
 from robustsep.solvers.run import Run
 
 MAX_STEPS = 40
@@ -42,17 +41,17 @@ def by_moving_rows(method: Method, form: Form, run: Run, start: Iterate | None) 
         else:
             break
         x, upper = replace(trial, alpha=rebalanced(form, aim.alpha)), value
-        lower = dual_value(form, x.alpha, pull_on_weights(form, x.alpha, x.w))
+        lower = dual_value(form, x.alpha, x.w)
         gap = (upper - lower) / upper
         run.report(lower, upper)
     return replace(x, gap=gap)
 
 
 def _step(method: Method, form: Form, run: Run, x: Iterate) -> Iterate:
-    assert isinstance(form.sets, Ellipsoid)
-    moves, reach = form.sets.worst_move(x.w, form.sign), form.sets.reach(x.w, form.sign)
+    assert form.sets is not None
+    moves, reach = form.sets.worst_move(x.w, form.sign), form.sets.support_function(x.w, form.sign)
     bend = np.maximum(x.alpha, 0) / np.where(reach > 0, reach, np.inf)
-    diagonal = bend @ form.sets.rho**2
+    diagonal = bend @ form.sets.half_widths**2
     if (factor := Factor.from_gram(np.diag(1 + diagonal) - Rows(moves).gram(bend))) is None:
         return x
     R = np.triu(factor.R) / factor.scale

@@ -75,7 +75,7 @@ def is_short(form: Form) -> bool:
 def size_near(form: Form, x: Iterate) -> int:
     """A working set for a start that is nearly optimal: the rows about as near a kink as those that it holds there."""
     distance = pieces(form, form.residuals(x))[1]
-    held = distance[(x.alpha != 0) & (abs(x.alpha) < form.cost)]
+    held = distance[(x.alpha != 0) & ~form.is_at_limit(x.alpha)]
     reach = 3 * np.quantile(held, 0.9) if len(held) else np.inf
     return int(np.count_nonzero(distance <= reach)) + 2 * form.rows.p
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robustsep.atoms.sets.uncertainty import Uncertainty
 from robustsep.checker.certificate import relative_gap
 from robustsep.checker.point import floats
 from robustsep.checker.separation.sets import (
@@ -19,7 +20,6 @@ from robustsep.checker.separation.sets import (
 from robustsep.checker.separation.witnesses import Verdict, margins
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
-from robustsep.modelling.uncertainty import Uncertainty, with_radii
 from robustsep.solvers.run import Run
 from robustsep.solvers.separation.cones import OutOfTime
 from robustsep.solvers.separation.multiples import CLOSE_ENOUGH, exact_weights, proposals, simplest
@@ -78,7 +78,7 @@ def _weak_or_none(data: Dataset, sets: Sets, found: Finding, rows: Array, run: R
         return replace(found, verdict=Verdict.UNDECIDED, plane=None, note=note)
     if not len(left):
         return replace(found, verdict=Verdict.NONE, plane=None)
-    shape = with_radii(sets.shape, lambda rho: rho[:, left] if rho.shape[1] > 1 else rho)
+    shape = sets.shape.with_radii(lambda rho: rho[:, left] if rho.shape[1] > 1 else rho)
     narrow, _ = decide_sets(Dataset(data.X[:, left], data.y), shape, intercept, run)
     return replace(found, verdict=narrow.verdict, plane=_widened(narrow.plane, left, sets), note=narrow.note)
 

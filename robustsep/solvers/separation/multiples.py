@@ -19,7 +19,6 @@ from robustsep.data.arrays import Array, Matrix, dense
 from robustsep.data.dataset import Dataset
 from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.building import cp
-from robustsep.modelling.uncertainty import Box, with_radii
 from robustsep.operators.rows import Rows
 from robustsep.solvers import conic
 from robustsep.solvers.dispatch import best_answer
@@ -43,7 +42,7 @@ def proposals(data: Dataset, sets: Sets, strict: Array, run: Run) -> Iterator[Pr
         yield plane, alpha
         if plane is not None and separated_multiple(sets, plane) > separated_multiple(sets, strict):
             strict = plane
-    has_cone_per_row = not isinstance(sets.shape, Box) and 1 not in sets.shape.rho.shape
+    has_cone_per_row = sets.shape.norm == 2 and sets.shape.varies_by_cell
     if min(data.n, _pool_size(sets)) * data.p <= (MAX_CONE_ENTRIES if has_cone_per_row else MAX_ENTRIES):
         yield from _by_ratios(sets, strict, run)
 
@@ -83,7 +82,7 @@ def _for_equal_sets(data: Dataset, sets: Sets, rho: Array, run: Run) -> Proposal
     intercept = sets.Z.shape[1] > sets.p
     scale = np.broadcast_to(rho.min() / rho, data.p)
     scaled = Dataset(data.X @ sp.diags_array(scale) if data.is_sparse else data.X * scale, data.y)
-    problem = lookup("box" if isinstance(sets.shape, Box) else "sphere").pose(scaled, {"intercept": intercept})
+    problem = lookup("box" if sets.shape.norm == 1 else "sphere").pose(scaled, {"intercept": intercept})
     is_start = len(sets.shape.radii) > 1 or len(sets.shape.radii[0]) > 1
     point = best_answer(problem, "auto", run.inner(1e-2 if is_start else CLOSE_ENOUGH / 2), exact=False)[0].point
     if point.w is None:
@@ -97,7 +96,7 @@ def _by_ratios(sets: Sets, best: Array, run: Run) -> Iterator[Proposal]:
     t, plane, pool = separated_multiple(sets, best), best, np.arange(0)
     for _ in range(MAX_ROUNDS if t else 0):
         keep_time(run)
-        ratios = margins(sets.Z, plane) / sets.shape.reach(floats(plane)[: sets.p], sets.y)
+        ratios = margins(sets.Z, plane) / sets.shape.support_function(floats(plane)[: sets.p], sets.y)
         lowest = np.argsort(np.where(np.isnan(ratios), -np.inf, ratios))[: _pool_size(sets)]
         is_complete = np.isin(lowest[ratios[lowest] < t], pool).all()
         reached = separated_multiple(sets, plane)
@@ -121,7 +120,7 @@ def _most_room(sets: Sets, plane: Array, t: float, run: Run) -> tuple[Array, Arr
     Each row is divided by its margin under `plane`, and the unknowns are a multiple of that plane and a step.
     """
     frame, rounded = Frame(dense(sets.Z), intercept=sets.Z.shape[1] > sets.p), floats(plane)
-    margin, reach = floats(exact_dot(Rows(sets.Z), plane)), t * sets.shape.reach(rounded[: sets.p], sets.y)
+    margin, reach = floats(exact_dot(Rows(sets.Z), plane)), t * sets.shape.support_function(rounded[: sets.p], sets.y)
     size = np.maximum(margin, reach.mean())
     unit = frame.unit / (frame.row_scale * size)[:, None]
     steps = _steps(unit, sets, frame, rounded, t / size)
@@ -160,9 +159,9 @@ def _reach(sets: Sets, w: Any, feature_scale: Array, row_scale: Array) -> Any:
     shape = sets.shape
     if all(rho.shape[1] == 1 for rho in shape.radii):
         largest = feature_scale.max()
-        shape, w = with_radii(shape, lambda rho: rho * largest), cp.multiply(feature_scale / largest, w)
+        shape, w = shape.with_radii(lambda rho: rho * largest), cp.multiply(feature_scale / largest, w)
     else:
-        shape = with_radii(shape, lambda rho: rho * feature_scale)
+        shape = shape.with_radii(lambda rho: rho * feature_scale)
     return cp.multiply(row_scale, shape.expression(w, sets.y))
 
 

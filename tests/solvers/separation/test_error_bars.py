@@ -9,9 +9,10 @@ import pytest
 import scipy.sparse as sp
 
 import robustsep as rs
+from robustsep.atoms.sets.box import Box
+from robustsep.atoms.sets.ellipsoid import Ellipsoid
 from robustsep.checker.separation.sets import Sets, meeting, separated_multiple, sides
 from robustsep.checker.separation.witnesses import Weights
-from robustsep.modelling.uncertainty import Box, Ellipsoid
 
 PAIR = rs.Dataset([[0, 0], [3, 4]], [0, 1])
 
