@@ -12,6 +12,7 @@ from robustsep.api.solving import solve
 from robustsep.data.dataset import Dataset
 from robustsep.files.data.loading import load
 from robustsep.files.data.teaching import generate
+from robustsep.plots.style import TEXT, colour
 
 NEGATIVES = [(-0.7, -0.05), (-0.95, -1.9), (-2.1, 1.0), (-2.2, -0.6), (-2.6, -2.1), (-3.4, 0.3), (1.6, 0.2)]
 POSITIVES = [(0.45, 0.65), (0.95, -0.7), (1.2, 2.3), (2.0, 1.0), (2.7, -0.6), (3.0, 2.0), (-1.5, -1.3)]
@@ -54,6 +55,22 @@ def duality(left: Axes, right: Axes) -> None:
 def box_duality(left: Axes, right: Axes) -> None:
     """the largest boxes beside the hulls' distance in the max-norm"""
     _beside(left, right, largest("box"), solve("convex_hull", blackboard(), norm=np.inf))
+
+
+def bisector(left: Axes, right: Axes) -> None:
+    """the plane is the closest pair's perpendicular bisector in the 2-norm, but not in the max-norm"""
+    data = Dataset([(0, 0), (-2, 1.5), (-1.5, -2), (2, 1.5), (2.4, -3), (4, 0.5)], [-1, -1, -1, 1, 1, 1])
+    limits = ((-3, 5), (-3.7, 3))
+    plots.plot_solution(solve("convex_hull", data), left, limits=limits, title="2-norm: the plane is the bisector")
+    boxes = solve("convex_hull", data, norm=np.inf)
+    plots.plot_solution(boxes, right, limits=limits, title="max-norm: the bisector does not separate")
+    assert boxes.points is not None
+    middle, normal = np.mean(boxes.points, axis=0), boxes.points[0] - boxes.points[1]
+    along = np.array([normal[1], -normal[0]])
+    right.axline(tuple(middle), tuple(middle + along), color=colour(3), linestyle="-.", linewidth=2.2, gid="bisector")
+    right.annotate("bisector", middle - 0.85 * along, (-56, -8), textcoords="offset points", fontsize=TEXT)
+    for point in data.X[data.y * ((data.X - middle) @ normal) < 0]:
+        right.annotate("misclassified", point, (-40, -18), textcoords="offset points", fontsize=TEXT)
 
 
 def margin(ax: Axes) -> None:
@@ -175,7 +192,7 @@ def projection(left: Axes, right: Axes) -> None:
 
 
 IN_ORDER = (
-    *(margin, witness, slacks, soft_margin, duality, box_duality, reduced_hulls, gap, projection, error_bars),
-    *(guaranteed_accuracy, losses, norm_balls, weights, paths, multiclass, nuclear_norm, regression, kernels),
-    one_class,
+    *(margin, witness, slacks, soft_margin, duality, box_duality, bisector, reduced_hulls, gap, projection),
+    *(error_bars, guaranteed_accuracy, losses, norm_balls, weights, paths, multiclass, nuclear_norm, regression),
+    *(kernels, one_class),
 )

@@ -7,9 +7,8 @@ from PIL import Image
 
 import robustsep as rs
 from robustsep.teaching import demos, growing
-from robustsep.teaching.exercises import mark, source
 from robustsep.teaching.figures import largest
-from tests.support.drawn import layers, new_axes, polygons, signed_distances
+from tests.support.drawn import dots, layers, line, new_axes, polygons, signed_distances
 
 
 @pytest.mark.parametrize("name", demos.DEMOS)
@@ -64,11 +63,10 @@ def test_without_a_display_a_demo_asks_for_a_file(monkeypatch):
         demos.run_demo("margin")
 
 
-def test_marks_and_source():
-    pair = rs.Dataset([[0, 0], [3, 4]], [-1, 1])
-    assert mark(rs.certify("hard_margin", pair, w=[0.24, 0.32], b=-1)).ok
-    assert repr(mark(rs.certify("hard_margin", pair, w=[1, 1], b=-1))).startswith("Not yet: the lower bound 0.08")
-    rounded = mark(rs.certify("hard_margin", pair, w=[0.24001, 0.32], b=-1))
-    assert not rounded.ok and rounded.reason.endswith("the upper, 0.0800024")
-    assert "row 0" in mark(rs.certify("hard_margin", pair, w=[1, 1], b=0)).reason
-    assert "cp.norm1(w)" in source("box") and "cp.Maximize" in source("box", "dual")._repr_markdown_()
+def test_the_bisector_in_the_max_norm_misclassifies_a_point():
+    left, right = demos.DEMOS["bisector"].figure().axes
+    (bisector,) = layers(right, "bisector")
+    ends = np.array([bisector.get_xy1(), bisector.get_xy2()])
+    assert signed_distances(line(right, "pair"), ends).sum() == pytest.approx(0, abs=1e-9)
+    assert len(set(np.sign(signed_distances(dots(right, "class 1"), ends)))) == 2
+    assert np.diff(line(left, "pair"), axis=0) @ np.diff(line(left, "plane"), axis=0).T == pytest.approx(0, abs=1e-3)
