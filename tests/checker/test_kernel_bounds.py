@@ -85,12 +85,19 @@ def test_the_square_where_the_step_cancels_against_the_sums():
         assert expansion.square_at_most(rationals(d), known, np.zeros(6), EXACT) >= 2 * fractions(d) @ fractions(f)
 
 
+def test_the_square_where_the_step_is_too_small_to_add():
+    one = rationals(np.ones(1))
+    known = Expansion(one, one, np.zeros(1), 1.0, 1.0)
+    assert expansion.square_at_most(one + rationals([1e-20]), known, np.ones(1), EXACT) > 1
+
+
 @pytest.mark.parametrize("error", [0, 1e-3])
 def test_a_stretched_model(error):
     for rng in generators():
         square, r = rng.random(), 0.9 * rng.random(3)
         margin = 1 - Fraction(r.max()) - Fraction(error)
         assert bounds.stretched_at_most(square, r, np.full(3, error)) >= Fraction(square) / 2 / margin**2
+        assert bounds.stretched_at_most(square, r, np.full(3, error)) < 101 * square
     assert bounds.stretched_at_most(1.0, np.array([1.0]), np.zeros(1)) == np.inf
 
 
@@ -158,6 +165,12 @@ def test_the_loss_is_taken_at_the_bad_end_of_its_residual(exact):
     )
     beta = np.array([1.0, 0.0])
     assert check(problem, Point(beta, 0.0), 1e-6, exact=exact).upper >= 1e20 * problem.structure.gram.noise
+
+
+def test_the_margin_is_reported_at_the_bad_end_of_its_error():
+    problem = lookup("kernel_svm").pose(rs.Dataset(np.eye(2), [0, 1]), {"kernel": "precomputed", "C": np.inf})
+    certificate = check(problem, Point(np.array([-1.0, 1.0]), 0.0, np.ones(2)), 1e-6)
+    assert certificate.ok and certificate.conditions[0].violation >= problem.structure.gram.noise
 
 
 @pytest.mark.parametrize(("last", "cancels"), [(-1.0, True), (1e-300, False)])

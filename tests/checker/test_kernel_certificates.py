@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 import robustsep as rs
 from robustsep.checker.kernel import tiles
 from robustsep.checker.kernel.exact import exact_sums
-from robustsep.checker.kernel.sums import Sums
+from robustsep.checker.kernel.sums import Sums, finer_tiles
 from robustsep.checker.point import floats
 from robustsep.checker.rationals import rationals
 from robustsep.modelling.kernels import gram_of
@@ -43,7 +43,7 @@ def test_the_rounding_bound_encloses_the_exact_sums(layout, kernel, monkeypatch)
     assert_encloses(sums, beta)
     beta[:5] += 0.1  # only these columns are computed again
     assert_encloses(sums, beta)
-    assert_encloses(Sums.zero(sums.gram, np.longdouble), beta)
+    assert_encloses(Sums.zero(sums.gram, finer_tiles(sums.gram, 1)), beta)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])

@@ -11,8 +11,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 import robustsep as rs
 from robustsep.checker.check import check
 from robustsep.checker.kernel.exact import exact_sums
-from robustsep.checker.kernel.sums import PointWithSums, Sums
-from robustsep.checker.kernel.tiles import Differences
+from robustsep.checker.kernel.sums import PointWithSums, Sums, finer_tiles
+from robustsep.checker.kernel.tiles import Differences, Products
 from robustsep.checker.point import Point
 from robustsep.checker.rationals import rationals
 from robustsep.modelling.kernels import Gram, Kernel
@@ -28,22 +28,26 @@ def assert_encloses(sums, rows=slice(None)):
 
 
 def zero_sums(kernel, X, way="products"):
-    sums = Sums.zero(Gram(kernel, X))
-    return replace(sums, tiles=Differences(kernel, X, X)) if way == "differences" else sums
+    gram = Gram(kernel, X)
+    if way == "differences":
+        return Sums.zero(gram, Differences(kernel, X, X))
+    if way == "long doubles":
+        return Sums.zero(gram, Products(kernel, X, X, np.longdouble))
+    return Sums.zero(gram, finer_tiles(gram, len(X)) if way == "finer" else None)
 
 
 def one_column(n, j):
     return np.where(np.arange(n) == j, 1.0, 0.0)
 
 
-@pytest.mark.parametrize("dtype", [float, np.longdouble])
+@pytest.mark.parametrize("way", ["products", "long doubles", "finer"])
 @pytest.mark.parametrize("offset", [0, 1e8])
 @pytest.mark.parametrize("kernel", [RBF, Kernel("poly", 0.3, 5, 0.7), Kernel("linear")], ids=lambda k: k.name)
-def test_huge_opposite_coefficients_on_rows_that_nearly_coincide(kernel, offset, dtype):
+def test_huge_opposite_coefficients_on_rows_that_nearly_coincide(kernel, offset, way):
     rng = np.random.default_rng(0)
     X = np.repeat(rng.normal(size=(6, 3)), 2, axis=0) + 1e-7 * rng.normal(size=(12, 3)) + offset
     beta = 1e12 * np.tile([1, -1], 6) + rng.normal(size=12)
-    assert_encloses(Sums.zero(Gram(kernel, X), dtype).at(beta))
+    assert_encloses(zero_sums(kernel, X, way).at(beta))
 
 
 @pytest.mark.parametrize("way", ["products", "differences"])
@@ -94,12 +98,39 @@ def test_values_that_underflow(size, way):
     assert_encloses(zero_sums(RBF, np.array([[0.0], [0.0], [25.0], [34.0]]), way).at(size * one_column(4, 0)))
 
 
+@pytest.mark.parametrize(
+    ("p", "gamma", "outlier"), [(1, 0.7, 1), (1, 3e-7, 1), (3, 20, 1), (3, 0.7, 60), (70, 0.01, 1)]
+)
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_split_tiles_are_right_to_less_than_one_rounding(p, gamma, outlier, is_whole):
+    rng = np.random.default_rng(p)
+    X = rng.normal(size=(600, p)) + 5
+    X[0] *= outlier
+    X = np.rint(X) if is_whole else X
+    beta = rng.normal(size=600) * 10.0 ** rng.uniform(0, 9, 600) * (p < 10 or np.arange(600) < 30)
+    sums = zero_sums(Kernel("rbf", gamma), X, "finer").at(beta)
+    f, radius = exact_sums(sums.gram, rationals(beta), np.arange(0, 600, 43))
+    assert (abs(fractions(sums.f[::43]) - fractions(f)) + fractions(radius) <= fractions(sums.error[::43])).all()
+    if outlier == 1 and np.finfo(np.longdouble).eps < 1e-18:
+        assert (sums.error <= 2.0**-53 * (abs(sums.f) + abs(beta).sum())).all()
+
+
+@pytest.mark.parametrize("way", ["long doubles", "finer"])
+def test_a_change_in_beta_is_itself_rounded(way):
+    """Two equal rows cancel but for 1, and the change that brings that about is no float."""
+    sums = zero_sums(RBF, np.zeros((4, 1)), way).at(np.array([0.3, -0.3, 1, 1]))
+    assert_encloses(sums.at(np.array([1e15 + 1, -1e15 + 2**-3, 1, 1])))
+    assert_encloses(sums.at(np.array([3e15, -0.3, 1, 1 - 3e15])))
+
+
 def test_long_doubles_are_rounded_to_floats():
     X = np.random.default_rng(0).normal(size=(8, 1))
-    assert_encloses(Sums.zero(Gram(RBF, X), np.longdouble).at(one_column(8, 0)))
+    assert_encloses(zero_sums(RBF, X, "long doubles").at(one_column(8, 0)))
 
 
-@pytest.mark.parametrize(("f", "error", "change"), [(1.0, 0.0, 1e-17), (0.0, 1.0, 1e-17), (1.0, 0.0, -1 / 0.3)])
+@pytest.mark.parametrize(
+    ("f", "error", "change"), [(1.0, 0.0, 1e-17), (0.0, 1.0, 1e-17), (0.0, 1.0, -1e-17), (1.0, 0.0, -1 / 0.3)]
+)
 def test_a_change_adds_its_rounding_to_an_error_that_was_tight(f, error, change):
     """The first entry of Kβ is exactly 1 before the change."""
     gram = Gram(Kernel("precomputed"), np.array([[1, 0.3, 0], [0.3, 1, 0], [0, 0, 1]]))

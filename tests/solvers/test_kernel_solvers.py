@@ -128,6 +128,15 @@ def test_regression_on_features_in_raw_units():
     assert solution.status == "optimal" and solution.certificate.proved
 
 
+def test_a_large_C_is_proved_where_the_usual_allowance_for_rounding_is_wider_than_the_gap():
+    """There are too many rows for exact numbers, and too many features for long doubles."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3100, 500)) * np.r_[1e4, np.full(499, 1e-3)]
+    data = rs.Dataset(X, np.sin(X[:, 0] / 1e4) + 0.3 * rng.normal(size=3100))
+    solution = rs.solve("kernel_svr", data, C=1e4)
+    assert solution.status == "optimal" and solution.certificate.proved
+
+
 def test_exact_refinement_goes_beyond_a_thousand_rows():
     """Multipliers of 1e12 in floats are 1e-4 apart, so on no processor do floats come near this tol."""
     with pytest.warns(rs.AccuracyWarning, match="rounded to floats"):

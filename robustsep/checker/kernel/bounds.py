@@ -20,7 +20,7 @@ from robustsep.checker.kernel.expansion import (
     square_at_most,
     sum_at_most,
 )
-from robustsep.checker.kernel.sums import Sums, starting_sums
+from robustsep.checker.kernel.sums import Sums, finer_tiles, starting_sums
 from robustsep.checker.point import BALANCE, COMPLEMENTARITY, PRIMAL_FEASIBILITY, Condition, Evidence, Point, floats
 from robustsep.checker.repairs import balanced, clipped, dual_feasibility, signed
 from robustsep.checker.risk import loss_at_most
@@ -31,7 +31,6 @@ from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.kernels import Gram
 
 MAX_BALLS = 1_000_000  # kernel values; more are computed in many digits only on request
-MAX_EXTENDED = 4e9  # multiplications in long doubles
 ASSUMED = "The kernel is assumed to be positive semidefinite."
 
 
@@ -56,7 +55,7 @@ class Expander:
 
 
 def evaluate(shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
-    """Bounds from a point. Where rounding keeps the gap wide, long doubles are tried before exact numbers."""
+    """Bounds from a point. Where rounding keeps the gap wide, finer tiles are tried before exact numbers."""
     gram = shape.gram
     if arithmetic.is_exact:
         return _evaluate(shape, data, point, Expander(gram, None), arithmetic, tol)
@@ -66,12 +65,16 @@ def evaluate(shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats,
     expand = Expander(gram, starting_sums(gram, point))
     evidence = _evaluate(shape, data, point, expand, arithmetic, tol)
     gap = relative_gap(evidence.lower, evidence.upper)
-    can_extend = gram.kernel.is_formula and values * (data.p + 10) <= MAX_EXTENDED
-    if arithmetic.caution and can_extend and tol < gap < math.inf:
-        hoped = _evaluate(shape, data, point, expand, Floats(arithmetic.rows, caution=0), tol)
-        if relative_gap(hoped.lower, hoped.upper) < 0.8 * gap:
-            return _evaluate(shape, data, point, Expander(gram, Sums.zero(gram, np.longdouble)), arithmetic, tol)
-    return evidence
+    if point.w is None or not (arithmetic.caution and tol < gap < math.inf):
+        return evidence
+    hoped = _evaluate(shape, data, point, expand, Floats(arithmetic.rows, caution=0), tol)
+    if relative_gap(hoped.lower, hoped.upper) >= 0.8 * gap:
+        return evidence
+    tiles = finer_tiles(gram, int(np.count_nonzero(point.w)))
+    if tiles is None:
+        return evidence
+    finer = _evaluate(shape, data, point, Expander(gram, Sums.zero(gram, tiles)), arithmetic, tol)
+    return finer if relative_gap(finer.lower, finer.upper) < gap else evidence
 
 
 def _evaluate(

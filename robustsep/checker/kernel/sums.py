@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from robustsep.checker.kernel.split_tiles import SplitTiles
 from robustsep.checker.kernel.tiles import Products, Tiles, read_only, training_tiles
 from robustsep.checker.point import Point
 from robustsep.checker.rounding import SLACK, TINY, UNIT
@@ -18,7 +19,8 @@ from robustsep.operators.threads import parallel_map
 ROWS_AT_ONCE = 2**15  # of new data
 STRIPS_AT_ONCE = 32
 SPOT_CHECKS = 4  # rows
-EXTRA_ROUNDINGS = 4  # of a term besides its additions: that of a change in β, that of the product, and two spare
+MAX_SPLIT = 2**25  # entries of X, which split tiles lay out densely
+MAX_EXTENDED = 4e9  # multiplications in long doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +37,10 @@ class Sums:
         read_only(self.beta, self.f, self.error)
 
     @classmethod
-    def zero(cls, gram: Gram, dtype: type = float) -> "Sums":
-        """The sums at β = 0. Those that follow from them compute kernel values in this type."""
+    def zero(cls, gram: Gram, tiles: Tiles | None = None) -> "Sums":
+        """The sums at β = 0. Those that follow from them get their kernel values from the same tiles."""
         zeros = np.zeros(gram.X.shape[0])
-        return cls(gram, training_tiles(gram, dtype), zeros, zeros, zeros)
+        return cls(gram, tiles or training_tiles(gram), zeros, zeros, zeros)
 
     def at(self, beta: Array) -> "Sums":
         """The sums at another β. If few of its entries differ, only those columns of K are computed."""
@@ -47,9 +49,11 @@ class Sums:
             return self
         if 1.2 * changes > np.count_nonzero(beta):
             return Sums(self.gram, self.tiles, beta.copy(), *_product(self.tiles, beta))
-        change, change_error = _product(self.tiles, beta - self.beta)
+        step, lengths = beta - self.beta, self.gram.lengths
+        change, change_error = _product(self.tiles, step)
+        step_error = 1.01 * UNIT * lengths * (abs(step) @ lengths)
         f = self.f + change
-        error = (self.error + change_error + UNIT * abs(f)) * (1 + SLACK)
+        error = (self.error + change_error + step_error + UNIT * abs(f)) * (1 + SLACK)
         return Sums(self.gram, self.tiles, beta.copy(), f, error)
 
     def passes_spot_check(self) -> bool:
@@ -75,6 +79,18 @@ def starting_sums(gram: Gram, point: Point) -> Sums:
     if sums is not None and sums.gram is gram and sums.passes_spot_check():
         return sums
     return Sums.zero(gram)
+
+
+def finer_tiles(gram: Gram, columns: int) -> Tiles | None:
+    """Tiles with about three more digits, if there are any that can afford so many columns."""
+    n, p = gram.X.shape
+    if gram.kernel.name == "rbf" and n * p <= MAX_SPLIT:
+        tiles = SplitTiles(gram.kernel, gram.X)
+        if tiles.is_usable:
+            return tiles
+    if gram.kernel.is_formula and n * columns * (p + 10) <= MAX_EXTENDED:
+        return Products(gram.kernel, gram.X, gram.X, np.longdouble)
+    return None
 
 
 def kernel_sums(kernel: Kernel, X: Matrix, Z: Matrix, beta: Array) -> Array:
@@ -107,9 +123,9 @@ def _entries(tiles: Tiles, rows: Array, support: Array, beta: Array) -> tuple[Ar
     f, error = np.empty(len(rows)), np.empty(len(rows))
     for way, is_chosen in tiles.ways(rows):
         sums = _weighted(way, rows[is_chosen], support, way.weights(support, beta))
-        additions = min(len(support), way.width + len(support) // way.width)
+        additions = min(len(support), way.width + len(support) // way.width + 1)  # the product counts as one
         f[is_chosen] = sums[:, 0]
-        error[is_chosen] = way.error(rows[is_chosen], support, beta, sums, additions + EXTRA_ROUNDINGS)
+        error[is_chosen] = way.error(rows[is_chosen], support, beta, sums, additions)
     return f, error + UNIT * abs(f) + TINY * (1 + abs(beta).sum())
 
 

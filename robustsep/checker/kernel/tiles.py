@@ -169,9 +169,9 @@ class Products(Tiles):
         return 1.01 * (degree * self.slip + summing) * size
 
 
-def training_tiles(gram: Gram, dtype: Any = float) -> Tiles:
+def training_tiles(gram: Gram) -> Tiles:
     if gram.kernel.is_formula:
-        return Products(gram.kernel, gram.X, gram.X, dtype)
+        return Products(gram.kernel, gram.X, gram.X)
     return Tiles(gram.block, gram.lengths)
 
 
