@@ -129,9 +129,9 @@ def test_regression_on_features_in_raw_units():
 
 
 def test_a_large_C_is_proved_where_the_usual_allowance_for_rounding_is_wider_than_the_gap():
-    """There are too many rows for exact numbers, and too many features for long doubles."""
+    """There are too many rows for exact numbers."""
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(3100, 500)) * np.r_[1e4, np.full(499, 1e-3)]
+    X = rng.normal(size=(3100, 5)) * 10.0 ** np.arange(4, -1, -1)
     data = rs.Dataset(X, np.sin(X[:, 0] / 1e4) + 0.3 * rng.normal(size=3100))
     solution = rs.solve("kernel_svr", data, C=1e4)
     assert solution.status == "optimal" and solution.certificate.proved

@@ -56,16 +56,17 @@ class SplitTiles(Tiles):
         self.gamma = kernel.gamma
         self.X = X
         greatest, least = dense(X.max(axis=0)).ravel(), dense(X.min(axis=0)).ravel()
-        size_bits = math.frexp((greatest - least).max())[1]
-        # A high part is at most 2^size_bits, and a squared distance adds up 4p products of two of them.
-        self.grid_bits = size_bits - (51 - X.shape[1].bit_length()) // 2
+        widths = greatest - least
+        # A high part is a little over 2²⁵ grid steps long at most, so the terms of a squared distance are below 2⁵³.
+        self.grid_bits = math.frexp(np.linalg.norm(widths))[1] - 25
+        grid = np.ldexp(1.0, self.grid_bits)
         self.centre = _on_grid((greatest + least) / 2, self.grid_bits)
         self.step = np.ldexp(1.0, -TABLE_BITS - math.frexp(self.gamma)[1])
         # The sizes of all the terms in the low part of an exponent add up to less than this.
-        self.low_size = 5 * self.gamma * X.shape[1] * np.ldexp(1.0, size_bits + self.grid_bits)
+        self.low_size = 5 * self.gamma * grid * (widths + grid).sum()
         self.max_rest = self.gamma * self.step / 2 + self.low_size
         self.is_usable = self.max_rest <= MAX_REST and abs(self.grid_bits) < 300 and 1e-200 < self.gamma < 1e200
-        exponent = min(self.gamma * np.square(greatest - least).sum() + 1, MAX_EXPONENT)
+        exponent = min(self.gamma * np.square(widths).sum() + 1, MAX_EXPONENT)
         count = int(exponent / (self.gamma * self.step)) + 2
         table = np.exp(np.arange(count, dtype=np.longdouble) * -(self.gamma * self.step))
         self.high_table = _on_grid(table, -VALUE_BITS).astype(float)
