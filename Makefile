@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint pictures
+.PHONY: demo test test-slow lint docs pictures
 
 demo: .venv/has-package
 	$(BIN)/robustsep verify breast_cancer --plot demo.png --force
@@ -9,7 +9,7 @@ demo: .venv/has-package
 test: .venv/has-tools
 	$(BIN)/pytest -q -n 2 -m "not notebooks and not install"
 
-# The notebooks, every way of installing, and the oldest versions of the dependencies.
+# The notebooks, JupyterLab, the manual's site, every way of installing, and the oldest versions of the dependencies.
 test-slow: .venv/has-tools
 	$(BIN)/pytest -q -m "notebooks or install"
 
@@ -18,6 +18,11 @@ lint: .venv/has-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual and the notebooks as a static site, with a search.
+docs: .venv/has-tools
+	$(BIN)/sphinx-build -q --fresh-env --fail-on-warning -c docs . build/site
+	@echo "Open build/site/index.html"
 
 # The gallery, the README's picture and the notebooks' outputs.
 pictures: .venv/has-tools
