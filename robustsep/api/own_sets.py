@@ -18,8 +18,16 @@ def sets_for(model: Any, data: Dataset, uncertainty: str | None, **sizes: Any) -
     trained = getattr(getattr(model, "problem_", model), "params", None)
     trained = trained if isinstance(trained, dict) and "uncertainty" in trained else {}
     sizes = {name: size for name, size in sizes.items() if size is not None}
+    if not sizes and _has_only_intervals(data) and all(len(np.shape(trained.get(name, 0))) < 2 for name in SIZES):
+        sizes = _trained_sizes(model, trained, data)
     sizes = sizes or data.error_bars() or _trained_sizes(model, trained, data) or {"rho": 1.0}
-    return dict.fromkeys(SIZES) | sizes | {"uncertainty": uncertainty or _shape(trained, sizes)}
+    return data.with_intervals(dict.fromkeys(SIZES) | sizes | {"uncertainty": uncertainty or _shape(trained, sizes)})
+
+
+def _has_only_intervals(data: Dataset) -> bool:
+    """Whether the data's error bars are those of missing cells alone, and so leave room for the model's."""
+    bars = getattr(data.schema, "error_bars", None)
+    return bars is not None and not bars.is_measured
 
 
 def _shape(trained: dict[str, Any], sizes: dict[str, Any]) -> str:

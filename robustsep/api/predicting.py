@@ -11,7 +11,7 @@ from robustsep.api.solution import Solution
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.tasks import Task
-from robustsep.files.data.table import as_text
+from robustsep.files.data.text import as_text
 from robustsep.results.fitted import least_inside
 from robustsep.results.robustness import Robustness
 from robustsep.results.schemes import winners
@@ -27,9 +27,10 @@ class Predictions:
     metrics: dict[str, Any]
 
 
-def predictions_of(model: Any, data: Dataset) -> Predictions:
-    """For a Solution or an imported model."""
-    scores, probabilities = model.decision_function(data), None
+def predictions_of(model: Any, data: Dataset, scored: Array | slice = slice(None)) -> Predictions:
+    """The predictions of a Solution or an imported model. Only the rows `scored` count in the metrics."""
+    scores = model.decision_function(data)
+    probabilities = None
     predicted = scores if model.task is Task.REGRESSION else _labels(model, data, scores)
     if getattr(model, "params", {}).get("loss") in ("logistic", "multinomial"):
         from scipy.special import softmax
@@ -42,14 +43,16 @@ def predictions_of(model: Any, data: Dataset) -> Predictions:
     elif model.task is Task.REGRESSION:
         metrics = _errors(Task.REGRESSION.encoded(data.y)[0], predicted, data.sample_weight)
     else:
-        metrics = _agreement(data.y, predicted, model.classes, data.sample_weight)
+        metrics = _agreement(data.y[scored], predicted[scored], model.classes, data.sample_weight[scored])
     return Predictions(predicted, scores, probabilities, metrics)
 
 
 def flips_of(model: Any, data: Dataset, **error_bars: Any) -> Robustness:
     """`robustness` for any model with a `w`, counting the same labels as right that `metrics` does."""
-    planes = SimpleNamespace(coef_=model.w, intercept_=model.b, classes_=model.classes)
-    found = robustness(planes, Dataset(data.X, None, data.sample_weight), **error_bars)
+    planes = SimpleNamespace(
+        coef_=model.w, intercept_=model.b, classes_=model.classes, params=getattr(model, "params", {})
+    )
+    found = robustness(planes, Dataset.unwatched(data.X, None, data.sample_weight, schema=data.schema), **error_bars)
     if data.y is None or ((actual := _places(data.y, model.classes)) == len(model.classes)).all():
         return found
     return replace(found, correct=actual == found.winner)
@@ -92,6 +95,7 @@ def _agreement(y: Array, predicted: Array, classes: Array, weights: Array) -> di
     return {
         "accuracy": float(hits.sum() / weights.sum()),
         "correct": int(right.sum()),
+        "rows": len(y),
         "unknown_labels": np.unique(y[actual == count]).tolist(),
         "per_class": [dict(zip(("class", "rows", "recall", "precision"), row)) for row in table],
     }

@@ -37,7 +37,8 @@ def separability(
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
     run = Run(1e-9, History("separability"), time.perf_counter() + seconds, units=None)
     radii = {"rho": rho, "rho_below": rho_below, "rho_above": rho_above}
-    if uncertainty is None and all(value is None for value in radii.values()):
+    has_intervals = isinstance(data, Dataset) and data.has_intervals
+    if uncertainty is None and all(value is None for value in radii.values()) and not has_intervals:
         problem = lookup("feasibility").pose(data, {"intercept": intercept})
     else:
         params = {"intercept": intercept, "uncertainty": "box" if uncertainty is None else uncertainty}

@@ -4,9 +4,10 @@ import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
-import robustsep as rs
 from robustsep.cli.terminal import tell
 from robustsep.data.dataset import Dataset
+from robustsep.files.data.loading import read
+from robustsep.files.data.request import Ledger, Request
 
 COLUMNS: dict[str, Any] = {"metavar": "COLUMNS", "action": "append"}
 PAIRS: dict[str, Any] = {"metavar": "PATTERN", "action": "append"}
@@ -24,13 +25,14 @@ OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "errors": ("columns of error bars: auto, '{}_err', 'mean {}={} error' or mass=sigma", PAIRS),
     "errors_below": ("the same, for the lower side of lopsided error bars", PAIRS),
     "errors_above": ("the same, for the upper side", PAIRS),
-    "missing": ("for missing cells: error (default), drop, mean or median", {"metavar": "WAY"}),
+    "missing": ("for missing cells: error (default), drop, mean, median or interval", {"metavar": "WAY"}),
     "missing_values": ("what marks a missing cell, in place of NA, NaN, ? and the like", LIST),
     "drop_rows": ("lines or rows to leave out, by their numbers in the file", LIST),
     "standardize": ("scale numeric features to mean 0 and standard deviation 1", {"action": "store_true"}),
     "format": ("csv or libsvm, where a text file leaves doubt", {}),
     "header": ("whether the first row holds names", SWITCH),
     "separator": ("what stands between cells", {"metavar": "TEXT"}),
+    "quotes": ("whether quotation marks enclose cells, or are text", SWITCH),
     "decimal": ("the decimal mark: . or ,", {"metavar": "MARK"}),
     "encoding": ("of a text file (default: utf-8)", {"metavar": "NAME"}),
     "sheet": ("a workbook's sheet, or an npz file's matrix", {"metavar": "NAME"}),
@@ -42,7 +44,7 @@ OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def add_data_options(parser: ArgumentParser) -> None:
-    kinds = "CSV, TSV, xlsx, Parquet, npz or LIBSVM text, compressed or not, a Parquet folder, or a built-in name"
+    kinds = "CSV, TSV, xlsx, ARFF, Parquet, npz or LIBSVM text, compressed or not, a Parquet folder, or a built-in name"
     parser.add_argument("data", metavar="DATA", type=os.path.expanduser, help=kinds)
     group = parser.add_argument_group("reading DATA")
     for name, (about, settings) in OPTIONS.items():
@@ -56,12 +58,12 @@ def given_options(args: Namespace) -> dict[str, Any]:
     return {name: value for name in OPTIONS if (value := getattr(args, name)) is not None}
 
 
-def read_data(args: Namespace, schema: Any = None) -> Dataset:
-    """With a model's `schema`, the data is read as that model's training data was."""
+def read_data(args: Namespace, schema: Any = None, ledger: Ledger | None = None) -> Dataset:
+    """With a model's `schema`, the data is read as that model's training data was. A `ledger` is for predicting."""
     options = given_options(args)
     if schema is not None and schema.standardize:
         options.pop("standardize", None)  # it will be, with the training data's means and spreads
-    data = rs.load(args.data, schema=schema, warn=False, **options)
+    data = read(args.data, Request(args.data, options, schema, ledger=ledger), warn=False)
     for note in data.schema.notes:
         tell(note)
     return data

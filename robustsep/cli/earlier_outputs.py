@@ -3,8 +3,11 @@
 import csv
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
+
+from robustsep.files.data.text import name_key
 
 FOREIGN_STARTS = (b"solver_type", b"svm_type")
 PREDICTED = re.compile(r"prediction|label|reason|flip_radius|can_flip|score|(score|probability) .*", re.DOTALL)
@@ -36,12 +39,21 @@ def _is_picture(path: str) -> bool:
     return any(MARK.encode() in end for end in _ends(path))
 
 
-def _is_predictions(path: str) -> bool:
+def _is_predictions(path: str, kept: Sequence[str] = ()) -> bool:
     """A table to which someone has added a column or a sheet is theirs."""
     header = _sheet_header(path) if zipfile.is_zipfile(path) else _text_header(path)
-    if header[:1] not in (["line"], ["row"]) or "prediction" not in header[:3]:
+    if header[:1] not in (["line"], ["row"]) or "prediction" not in header:
         return False
-    return all(PREDICTED.fullmatch(str(name)) for name in header[header.index("prediction") :])
+    first = header.index("prediction")
+    patterns = [name_key(part) for text in kept for part in (text, *text.split(","))]
+    copied = (name_key(str(name).removesuffix(" (in the file)")) for name in header[2:first])
+    are_kept = all(any(fnmatchcase(name, pattern) for pattern in patterns) for name in copied)
+    return are_kept and all(PREDICTED.fullmatch(str(name)) for name in header[first:])
+
+
+def predictions_with(kept: Sequence[str]) -> Kind:
+    """A table of predictions, which may have the columns that --keep names."""
+    return PREDICTIONS._replace(holds=lambda path: _is_predictions(path, kept))
 
 
 def _text_header(path: str) -> list[Any]:

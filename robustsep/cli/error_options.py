@@ -9,7 +9,7 @@ from robustsep.cli.parameters import dashed, require_parameter, value_of
 from robustsep.cli.terminal import tell
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
-from robustsep.files.data.error_bars import error_bars
+from robustsep.files.data.error_bars import stated_sizes
 from robustsep.modelling.formulation import Formulation
 from robustsep.results.splitting import scaled_bars
 
@@ -42,7 +42,7 @@ def require_use_of_errors(args: Namespace, formulation: Formulation) -> None:
 def error_parameters(args: Namespace, data: Dataset, formulation: Formulation | None = None) -> dict[str, Any]:
     """The keywords for the sets around the rows, in the units of X. Empty where there are no error bars."""
     if formulation is not None and "rho" not in formulation.defaults:
-        if data.schema.error_bars is not None:
+        if _has_measured_bars(data):
             tell(f"{formulation.name} does not use error bars, as robust_soft_margin does. predict will.")
         return {}
     if not (bars := _sizes(args, data)):
@@ -61,13 +61,17 @@ def error_parameters(args: Namespace, data: Dataset, formulation: Formulation | 
     return bars if shape is None else bars | {"uncertainty": shape}
 
 
+def _has_measured_bars(data: Dataset) -> bool:
+    return data.schema.error_bars is not None and data.schema.error_bars.is_measured
+
+
 def _sizes(args: Namespace, data: Dataset) -> dict[str, Any]:
     sides = {name: size for name in ("rho_below", "rho_above") if (size := getattr(args, name)) is not None}
     ways = [args.rho is not None, args.rho_fraction is not None, bool(sides)]
     if sum(ways) > 1 or len(sides) == 1:
         raise InputError("Give one of --rho, --rho-fraction, or --rho-below together with --rho-above.")
-    if any(ways) and data.schema.error_bars is not None:
+    if any(ways) and _has_measured_bars(data):
         tell("Used the error bars of the options, in place of those in the table.")
     if sides:
-        return {name: error_bars(data, size)["rho"] for name, size in sides.items()}
-    return error_bars(data, args.rho, fraction=args.rho_fraction)
+        return {name: stated_sizes(data, size) for name, size in sides.items()}
+    return {"rho": stated_sizes(data, args.rho, args.rho_fraction)} if any(ways) else data.error_bars()

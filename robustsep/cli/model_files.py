@@ -11,7 +11,7 @@ from robustsep.cli.earlier_outputs import FOREIGN_STARTS
 from robustsep.cli.terminal import tell
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
-from robustsep.files.data.request import FIXED_BY_SCHEMA
+from robustsep.files.data.request import FIXED_BY_SCHEMA, Ledger
 from robustsep.files.data.schema import Feature, Schema
 
 SAVED = "a file from `robustsep solve --save`"
@@ -46,7 +46,7 @@ def read_training_data(args: Namespace, model: Any) -> Dataset:
     return read_data(args, schema)
 
 
-def read_new_data(args: Namespace, model: Any) -> Dataset:
+def read_new_data(args: Namespace, model: Any, ledger: Ledger | None = None) -> Dataset:
     """A solution that was fitted on arrays knows only the number of its columns, and perhaps their names."""
     schema = model.schema
     if schema is None and hasattr(model, "feature_names"):
@@ -57,7 +57,7 @@ def read_new_data(args: Namespace, model: Any) -> Dataset:
             schema = Schema(n_features=model.model.n_features, label="label", label_texts=tuple(texts) or None)
     if schema is None and args.standardize:
         raise InputError("--standardize would use this data's spreads, and the model needs its training data's.")
-    return read_data(args, schema)
+    return read_data(args, schema, ledger)
 
 
 def require_model(model: Any) -> None:

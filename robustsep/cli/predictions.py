@@ -12,36 +12,68 @@ from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import listing
 from robustsep.data.tasks import Task
-from robustsep.files.data.request import counted
+from robustsep.files.data.request import Ledger, counted
 
-MOST_ROWS, MOST_CLASSES, MOST_COLUMNS = 10, 30, 8
+MAX_ROWS = 10
+MAX_COLUMNS = 8
+MAX_CLASSES = 30
 
 
-def columns_of(found: Predictions, flips: Any, model: Any, data: Dataset) -> dict[str, Array]:
-    """Each row's place in the file and its name come first, since rows may have been left out."""
-    columns = {"prediction": found.predicted}
-    if data.y is not None:
-        columns["label"] = data.y
-    if flips is not None:
-        columns |= {"flip_radius": flips.radius, "can_flip": flips.can_flip}
+def spread(values: Array, rows: Array) -> Array:
+    """The values in the rows of this mask, and None in the others."""
+    if rows.all():
+        return values
+    every = np.full(len(rows), None)
+    for row, value in zip(np.flatnonzero(rows), values.tolist()):
+        every[row] = value
+    return every
+
+
+def rows_with_bars(ledger: Ledger) -> Array:
+    """Which rows of the input have a prediction and all their error bars."""
+    rows = ledger.is_predicted.copy()
+    rows[rows] = ledger.has_bars
+    return rows
+
+
+def columns_of(found: Predictions, flips: Any, model: Any, ledger: Ledger, unit: str) -> dict[str, Array]:
+    """The output, with a row for each row of the input. Its place in the file and its own cells come first."""
+    scores = {}
     if found.scores.ndim == 2:
-        columns |= {f"score {label}": scores for label, scores in zip(model.classes, found.scores.T)}
+        scores = {f"score {label}": column for label, column in zip(model.classes, found.scores.T)}
     elif model.task is not Task.REGRESSION:
-        columns["score"] = found.scores
+        scores = {"score": found.scores}
     if found.probabilities is not None:
-        columns |= {f"probability {label}": p for label, p in zip(model.classes, found.probabilities.T)}
-    place = {data.schema.row_unit: data.schema.rows}
-    for name, texts in (data.schema.identifiers or {}).items():
-        place[f"{name} (in the file)" if name in place | columns else name] = texts
-    return place | columns
+        scores |= {f"probability {label}": p for label, p in zip(model.classes, found.probabilities.T)}
+    columns = {"prediction": spread(found.predicted, ledger.is_predicted)}
+    if ledger.labels is not None:
+        columns["label"] = ledger.labels
+    if flips is not None:
+        columns["flip_radius"] = spread(flips.radius, rows_with_bars(ledger))
+        columns["can_flip"] = spread(flips.can_flip, rows_with_bars(ledger))
+    columns |= {name: spread(values, ledger.is_predicted) for name, values in scores.items()}
+    is_blank = ~(ledger.is_predicted if flips is None else rows_with_bars(ledger))
+    if is_blank.any():
+        columns["reason"] = spread(ledger.reasons[is_blank], is_blank)
+    own = {unit: ledger.places}
+    for name, cells in ledger.columns.items():
+        own[f"{name} (in the file)" if name in own | columns else name] = cells
+    return own | columns
 
 
 def preview_text(columns: dict[str, Array]) -> str:
-    names, n = list(columns)[:MOST_COLUMNS], len(columns["prediction"])
-    rows = zip(*(columns[name][:MOST_ROWS].tolist() for name in names))
-    cells = [[f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
-    title = "Predictions" if n <= MOST_ROWS else f"The first {MOST_ROWS} predictions (--output FILE writes all)"
-    return as_text(title, [names, *cells])
+    n = len(columns["prediction"])
+    names = list(columns)
+    names = names[: max(MAX_COLUMNS, names.index("prediction") + 1)]
+    rows = zip(*(columns[name][:MAX_ROWS].tolist() for name in names))
+    title = "Predictions" if n <= MAX_ROWS else f"The first {MAX_ROWS} predictions (--output FILE writes all)"
+    return as_text(title, [names, *(list(map(_shown, row)) for row in rows)])
+
+
+def _shown(cell: Any) -> str:
+    if cell is None:
+        return ""
+    return f"{cell:.6g}" if isinstance(cell, float) else str(cell)
 
 
 def metrics_text(found: Predictions, data: Dataset) -> str:
@@ -61,7 +93,7 @@ def metrics_text(found: Predictions, data: Dataset) -> str:
         for row in metrics["per_class"]
     ]
     by_class = as_text("", [("class", "rows", "recall", "precision"), *table])
-    return as_text(headline, lines) + f"\n{by_class}" * (len(table) <= MOST_CLASSES)
+    return as_text(headline, lines) + (f"\n{by_class}" if len(table) <= MAX_CLASSES else "")
 
 
 def flips_text(flips: Any, data: Dataset) -> str:
@@ -81,8 +113,11 @@ def training_lines(found: Predictions, data: Dataset) -> list[tuple[str, str]]:
 
 
 def _accuracy(metrics: dict[str, Any], data: Dataset) -> str:
-    weighted = " by weight" * bool(np.ptp(data.sample_weight))
-    return f"{100 * metrics['accuracy']:.6g}%{weighted} ({metrics['correct']:,} of {data.n:,})"
+    is_weighted = len(np.unique(data.sample_weight[data.sample_weight > 0])) > 1 or not math.isclose(
+        metrics["accuracy"], metrics["correct"] / metrics["rows"]
+    )
+    weighted = " by weight" if is_weighted else ""
+    return f"{100 * metrics['accuracy']:.6g}%{weighted} ({metrics['correct']:,} of {metrics['rows']:,})"
 
 
 def _share(value: float) -> str:

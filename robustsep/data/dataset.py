@@ -1,7 +1,7 @@
 """The one data container that every formulation shares."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -103,6 +103,20 @@ class Dataset:
         """Number each feature by the table's column that it came from. A category's one-hot features share one."""
         widths = [len(feature.coded_names) for feature in getattr(self.schema, "features", ())]
         return np.repeat(np.arange(len(widths)), widths) if sum(widths) == self.p else np.arange(self.p)
+
+    @property
+    def has_intervals(self) -> bool:
+        """Whether some cells are missing, and stand for their column's whole range."""
+        bars = getattr(self.schema, "error_bars", None)
+        return bars is not None and bool(bars.is_interval.any())
+
+    def with_intervals(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Parameters that state error bars, with the missing cells' intervals among them."""
+        return self.schema.error_bars.with_intervals(self.X, params) if self.has_intervals else dict(params)
+
+    def without_intervals(self) -> "Dataset":
+        """The same rows, for a problem whose parameters hold the intervals."""
+        return self._replace(schema=self.schema.without_intervals()) if self.has_intervals else self
 
     def in_memory(self) -> "Dataset":
         """The same data, with any rows that Dask holds fetched."""

@@ -7,8 +7,6 @@ import os
 import re
 from collections.abc import Mapping
 
-import numpy as np
-
 from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError
 from robustsep.files.atomic import write_atomically
@@ -16,6 +14,7 @@ from robustsep.files.atomic import write_atomically
 SHEET_ROWS, SHEET_COLUMNS = 2**20, 2**14
 # Where a cell may start: at the text's start, or after what a spreadsheet of another locale splits at.
 FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@＝＋－＠])|^(?=[\t\r])")
+NEGATIVE_NUMBER = re.compile(r"-[0-9]+\.[0-9]+([eE][-+]?[0-9]+)?")  # in a column that is copied as it was written
 
 
 def as_csv(columns: Mapping[str, Array]) -> bytes:
@@ -40,6 +39,8 @@ def as_xlsx(columns: Mapping[str, Array]) -> bytes:
     sheet.freeze_panes = "A2"
 
     def cell(value: object) -> object:
+        if value is None:
+            return None
         if isinstance(value, float) and math.isfinite(value) or isinstance(value, int) and abs(value) < 10**15:
             return value
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", str(value)))
@@ -59,10 +60,10 @@ def write_predictions(columns: Mapping[str, Array], path: str | os.PathLike[str]
 def _cells(values: Array) -> list[object]:
     if values.dtype.kind in "biuf":
         return values.tolist()
-    distinct, codes = np.unique(values, return_inverse=True)
-    guarded = [_guarded(value) if isinstance(value, str) else value for value in distinct.tolist()]
-    return np.array(guarded, object)[codes].tolist()
+    cells = values.tolist()
+    guarded = {cell: _guarded(cell) for cell in set(cells) if isinstance(cell, str)}
+    return [guarded.get(cell, cell) for cell in cells]
 
 
 def _guarded(text: str) -> str:
-    return FORMULA_START.sub("'", text)
+    return text if NEGATIVE_NUMBER.fullmatch(text) else FORMULA_START.sub("'", text)

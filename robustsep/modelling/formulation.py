@@ -90,12 +90,13 @@ class Formulation:
         if data.is_remote and "kernel" in given:
             raise needs_memory(self.name)
         given |= {name: as_numbers(given[name], name) for name in self.per_row if is_dask(given[name])}
-        params, kept, used = dict(given), None, data
+        params = self._with_intervals(data, given)
+        kept, used = None, data.without_intervals()
         if self.special_case_of:
             del params["bounds"]
         if not data.sample_weight.all():
             kept = np.flatnonzero(data.sample_weight)
-            used = data.take(kept)
+            used = used.take(kept)
             if params.get("kernel") == "precomputed" and data.n == data.p:  # its columns are rows too
                 used = Dataset(used.X[:, kept], used.y, used.sample_weight, schema=used.schema)
             for name in names_by_row(params, self.per_row, data.n):
@@ -111,6 +112,15 @@ class Formulation:
         sizes = (*self.per_row, "covariance")
         takes_bars = "rho_below" in self.per_row and all(params.get(name) is None for name in sizes)
         return {**params, **data.error_bars()} if takes_bars else params
+
+    def _with_intervals(self, data: Dataset, params: Mapping[str, Any]) -> dict[str, Any]:
+        """The parameters with the intervals of missing cells among the error bars, which nothing may ignore."""
+        if data.has_intervals and "rho_below" not in self.per_row:
+            raise InputError(
+                f"Some cells are missing and stand for intervals, which {self.name} would ignore. "
+                "Use robust_soft_margin, or load the data with missing='mean' (--missing mean)."
+            )
+        return data.with_intervals(params)
 
     def _complete(self, params: Mapping[str, Any]) -> dict[str, Any]:
         for name in params:

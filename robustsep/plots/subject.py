@@ -94,12 +94,14 @@ class Subject:
     def error_bars(self) -> Uncertainty | None:
         if self.name != "robust_soft_margin":
             return None
-        radii = {name: self.params[name] for name in ("rho", "rho_below", "rho_above") if name in self.params}
-        if any(isinstance(rho, Withheld) for rho in radii.values()):
-            return None
-        if not self.is_training and any(np.ndim(rho) == 2 and len(rho) > 1 for rho in radii.values()):
-            return None  # they belong to other rows
-        return uncertainty_named(self.params["uncertainty"], self.data.X.shape, self.params)
+        params = self.params
+        radii = [params[name] for name in ("rho", "rho_below", "rho_above") if name in params]
+        is_by_row = any(len(np.shape(rho)) == 2 and np.shape(rho)[0] > 1 for rho in radii)
+        if any(isinstance(rho, Withheld) for rho in radii) or (is_by_row and not self.is_training):
+            if params["uncertainty"] != "box" or not self.data.error_bars():
+                return None  # the model's belong to other rows
+            params = self.data.error_bars()
+        return uncertainty_named(self.params["uncertainty"], self.data.X.shape, self.data.with_intervals(params))
 
     def heading(self, *facts: str) -> str:
         """The problem's name, and below it the facts."""

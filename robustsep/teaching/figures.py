@@ -10,8 +10,8 @@ from robustsep.api.selection.paths import path
 from robustsep.api.solution import Solution
 from robustsep.api.solving import solve
 from robustsep.data.dataset import Dataset
+from robustsep.data.teaching_sets import generate
 from robustsep.files.data.loading import load
-from robustsep.files.data.teaching import generate
 from robustsep.plots.style import TEXT, colour
 
 NEGATIVES = [(-0.7, -0.05), (-0.95, -1.9), (-2.1, 1.0), (-2.2, -0.6), (-2.6, -2.1), (-3.4, 0.3), (1.6, 0.2)]

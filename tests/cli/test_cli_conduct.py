@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import robustsep as rs
+from robustsep.cli import data_options
 from robustsep.operators.threads import thread_count
 
 PROGRAM = [sys.executable, "-m", "robustsep"]
@@ -130,8 +131,10 @@ def test_ctrl_c_and_our_own_faults_have_statuses_of_their_own(cli, monkeypatch):
 
 
 def test_threads_hold_for_reading_too(cli, monkeypatch):
-    load, counts = rs.load, []
-    monkeypatch.setattr(rs, "load", lambda *given, **more: counts.append(thread_count()) or load(*given, **more))
+    read, counts = data_options.read, []
+    monkeypatch.setattr(
+        data_options, "read", lambda *given, **more: counts.append(thread_count()) or read(*given, **more)
+    )
     cli("verify sphere square.csv --threads 7")
     assert counts == [7]
 

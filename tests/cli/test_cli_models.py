@@ -25,9 +25,9 @@ def test_new_data_is_read_as_the_training_data_was(cli):
     Path("new.csv").write_text("Z;note;X\n0;a;1\n5;b;NA\n1;c;2,5\n")
     outcome = cli("predict m new.csv --missing drop --output out.csv")
     rows = table(Path("out.csv").read_text())
-    assert [(row["line"], row["prediction"]) for row in rows] == [("2", "left"), ("4", "right")]
-    assert [float(row["score"]) for row in rows] == pytest.approx([-0.5, 0.25])
-    assert "Dropped 1 row" in outcome.err and "accuracy" not in outcome.out
+    assert [(row["line"], row["prediction"]) for row in rows] == [("2", "left"), ("3", ""), ("4", "right")]
+    assert [float(row["score"]) for row in rows[::2]] == pytest.approx([-0.5, 0.25])
+    assert "No prediction for 1 row" in outcome.err and "accuracy" not in outcome.out
     assert table(cli("predict m new.csv --missing drop --output -").out) == rows
 
 
@@ -69,11 +69,42 @@ def test_metrics_agree_with_scikit_learn(cli):
         assert found["metrics"][name] == pytest.approx(metric(y, found["predictions"], sample_weight=weights))
 
 
-def test_rows_of_other_classes_are_left_out_aloud(cli):
-    cli("solve soft_margin blobs --classes 0,1 --save m")
-    some, every = cli("predict m blobs --json"), cli("predict m blobs --no-label --json")
-    assert "left out 20 rows" in some.err and "--no-label" in some.err
-    assert (len(some.json["predictions"]), len(every.json["predictions"])) == (40, 60)
+def test_rows_of_other_classes_are_predicted_and_not_scored(cli):
+    solved = cli("solve soft_margin blobs --classes 0,1 --save m").out
+    found, unlabelled = cli("predict m blobs --json"), cli("predict m blobs --no-label --json")
+    assert found.json["predictions"] == unlabelled.json["predictions"] and len(found.json["predictions"]) == 60
+    assert f"({found.json['metrics']['correct']} of 40)" in solved and "leaves out 20 rows" in found.err
+
+
+def test_the_output_has_a_row_for_each_row_of_the_input(cli):
+    cli("solve hard_margin bars.csv --save m")  # the plane is x = 2
+    Path("new.csv").write_text(
+        "name,x,x_err,code,depth,kind\na,0,1,007,-1.50,left\nb,,1,8,2,left\nc,6,,9,3,left\njunk\nd,3,2,,4,\n"
+    )
+    line = "predict m new.csv --drop-rows 5 --keep code,depth"
+    for _ in range(2):  # it replaces its own earlier output
+        assert "(1 of 2)" in cli(f"{line} --output out.csv").out
+    names = ("line", "name", "code", "depth", "prediction", "label", "can_flip", "reason")
+    assert [[row[name] for name in names] for row in table(Path("out.csv").read_text())] == [
+        ["2", "a", "007", "-1.50", "left", "left", "False", ""],
+        ["3", "b", "8", "2", "", "left", "", "missing 'x'"],
+        ["4", "c", "9", "3", "right", "left", "", "missing 'x_err'"],
+        ["5", "", "", "", "", "", "", "left out by drop_rows"],
+        ["6", "d", "", "4", "right", "", "True", ""],
+    ]
+    found = cli(f"{line} --rho 1 --json").json
+    assert found["predictions"] == ["left", None, "right", None, "right"] and found["data"]["places"] == [2, 3, 4, 5, 6]
+    assert found["robustness"]["radius"] == pytest.approx([2, None, 4, None, 1])
+    assert "Cells are missing" in cli(f"{line} --missing error", status=2).err
+    assert "Unknown column 'colour'" in cli(f"{line} --keep colour", status=2).err
+    assert "--force" in cli("predict m new.csv --drop-rows 5 --output out.csv", status=2).err
+
+
+def test_rows_of_classes_that_were_not_chosen_are_blank(cli):
+    cli("solve soft_margin train.svm --save m")
+    found = cli("predict m train.svm --classes 1 --json").json
+    chosen = (rs.load("train.svm").y == 1).tolist()
+    assert [label is not None for label in found["predictions"]] == chosen == [not why for why in found["reasons"]]
 
 
 def test_labels_that_the_model_does_not_know(cli):
@@ -148,9 +179,10 @@ def test_predictions_come_back_as_a_sheet_with_the_samples_names(cli):
     assert [row[:5] for row in sheet.values] == [
         ("line", "Sample", "prediction", "flip_radius", "can_flip"),
         (2, "007", "left", pytest.approx(0.5), True),
+        (3, "lost", None, None, None),
         (4, "=A1", "right", "inf", False),
     ]
-    assert sheet["B3"].data_type == "s"
+    assert sheet["B4"].data_type == "s"
 
 
 def test_cv_says_when_its_model_is_useless(cli):

@@ -5,8 +5,6 @@ import datetime
 import gzip
 import io
 import lzma
-import subprocess
-import sys
 import types
 import zipfile
 
@@ -171,11 +169,6 @@ def test_bundled_sets_are_scikit_learns(name):
     assert np.array_equal(data.X, theirs.data) and np.array_equal(data.y, theirs.target)
     assert data.feature_names == tuple(theirs.feature_names)
     assert data.schema.class_names == tuple(text for text in theirs.get("target_names", ()) if isinstance(text, str))
-
-
-def test_bundled_sets_do_not_import_scikit_learn():
-    code = "import sys, robustsep; robustsep.load('iris'); print('sklearn' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -114,7 +114,7 @@ def test_a_small_file_loads_no_heavy_library(write):
         "import sys; from robustsep.files.data.loading import load; [load(s) for s in sys.argv[1:]];"
         "print({'numba', 'pandas', 'pyarrow', 'sklearn', 'openpyxl'} & sys.modules.keys())"
     )
-    files = [write("1 1:1\n", "data"), write("x,y\n1,0\n"), "moons"]
+    files = [write("1 1:1\n", "data"), "moons"]
     assert subprocess.check_output([sys.executable, "-c", code, *files], text=True) == "set()\n"
 
 

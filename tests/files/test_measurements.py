@@ -7,14 +7,13 @@ import openpyxl
 import pytest
 
 import robustsep as rs
-from robustsep.files.data import delimited
 
 pytestmark = pytest.mark.filterwarnings("ignore::robustsep.files.data.request.DataWarning")
 
 X, RHO = [[12.5, 7], [-40, 9]], [[0.25, 0], [2, 0]]
 FORMS = {
     "suffix": "mass,mass_err,z|12.5,0.25,7|-40,2,9",
-    "prefix": "SD of mass,mass,z|0.25,12.5,7|2,-40,9",
+    "prefix": "Error of mass,mass,z|0.25,12.5,7|2,-40,9",
     "camel case": "mass,massErr,z|12.5,0.25,7|-40,2,9",
     "units": "Mass (g),z,Mass error (g)|12.5,7,0.25|-40,9,2",
     "units in the name": "mass_g,mass_err_g,z|12.5,0.25,7|-40,2,9",
@@ -35,10 +34,9 @@ FORMS = {
 }
 
 
-@pytest.fixture(params=["csv module", "arrow", "xlsx"])
-def table(request, tmp_path, monkeypatch):
+@pytest.fixture(params=["csv", "xlsx"])
+def table(request, tmp_path):
     """Write rows, given with bars between them, and add a label."""
-    monkeypatch.setattr(delimited, "ARROW_FROM", 0 if request.param == "arrow" else 2**30)
 
     def table(text):
         lines = text.split("|")

@@ -1,13 +1,13 @@
 """CSV as people have it: each form gives the right numbers, or an error that names the cause."""
 
 import random
+import re
 import warnings
 
 import numpy as np
 import pytest
 
 from robustsep.data.errors import InputError
-from robustsep.files.data import delimited
 from robustsep.files.data.loading import load
 from robustsep.files.data.request import DataWarning
 
@@ -45,12 +45,6 @@ FORMS = {
     "index": "".join(f"{k - 1 if k else ''},{line}\n" for k, line in enumerate(PLAIN.splitlines())),
     "numbered": "".join(f"{k or '#'},{line}\n" for k, line in enumerate(PLAIN.splitlines())),
 }
-
-
-@pytest.fixture(params=["csv module", "arrow"], autouse=True)
-def reader(request, monkeypatch):
-    if request.param == "arrow":
-        monkeypatch.setattr(delimited, "ARROW_FROM", 0)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -169,9 +163,10 @@ def test_plain_numbers_give_no_warning(write):
         assert load(write(PLAIN), classes="cat", standardize=True).n == 2
 
 
-def test_categories_that_are_the_same_number_are_reported(write):
-    with pytest.warns(DataWarning, match="'007', '7' are the same number"):
-        assert load(write("code,y\n007,0\n7,1\n8,1\n"), categorical="code").p == 2
+def test_categories_that_are_the_same_number_stay_apart(write):
+    data = load(write("code,y\n007,0\n7,1\n7.0,1\n08,1\n"), categorical="code")
+    assert data.feature_names == ("code=007", "code=7", "code=8")
+    assert load(write("code\n8\n007\n7.0\n"), schema=data.schema).X.argmax(axis=1).tolist() == [2, 0, 1]
 
 
 def test_missing_cells_are_dropped_or_filled_openly(write):
@@ -240,14 +235,6 @@ def test_floats_are_rounded_correctly(write):
     assert load(write("x,y\n" + "".join(f"{t},1\n" for t in texts))).X[:, 0].tolist() == list(map(float, texts))
 
 
-def outcome(path):
-    try:
-        data = load(path, missing="drop")
-    except InputError as error:
-        return str(error)
-    return data.X.tolist(), data.y.tolist(), data.schema, data.schema.rows.tolist()
-
-
 def damaged(rng, text):
     pieces = [*',;\t"\n\r #.-e0', "", "NA", "x", "\0", "é", "1,5", '"2,5"', "nan", "1e999", "\n\n", "9" * 20]
     for _ in range(rng.randint(1, 3)):
@@ -256,17 +243,26 @@ def damaged(rng, text):
     return text
 
 
-def test_both_readers_agree_on_damaged_files(write, monkeypatch, seeds=range(300)):
+def test_a_damaged_file_is_refused_or_has_every_line_accounted_for(write, seeds=range(300)):
+    read = 0
     for seed in seeds:
         rng = random.Random(seed)
         text = rng.choice(list(FORMS.values()))
         last_rows = "".join(text.splitlines(keepends=True)[-2:])
-        path = write(damaged(rng, text + last_rows * rng.choice([0, 60])))  # beyond the sampled rows too
-        results = []
-        for threshold in (0, 2**30):
-            monkeypatch.setattr(delimited, "ARROW_FROM", threshold)
-            results.append(outcome(path))
-        assert results[0] == results[1], path.read_bytes()
+        text = damaged(rng, text + last_rows * rng.choice([0, 40]))  # beyond the sampled rows too
+        try:
+            data = load(write(text), missing="drop")
+        except InputError:
+            continue
+        read += 1
+        counts = re.findall(r"lines? ((?:\d+, )*\d+)(?: and (\d+) more)?", " ".join(data.schema.notes))
+        noted = {int(number) for numbers, _ in counts for number in numbers.split(", ")}
+        unlisted = sum(int(more or 0) for _, more in counts)
+        lines = text.encode().splitlines()
+        below = set(range(data.schema.rows[0], len(lines) + 1))
+        in_cells = sum(len(re.findall(r"\r\n?|\n", cell)) for cell in re.findall(r'"[^"]*"?', text))
+        assert len(below - noted - set(data.schema.rows.tolist())) <= unlisted + in_cells, text
+    assert read > len(seeds) / 5
 
 
 def test_a_short_word_is_no_code(write):

@@ -22,7 +22,7 @@ from robustsep.checker.rounding import DRIFT, UNIT, Floats, down, total
 from robustsep.data.arrays import Array, Matrix
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, require_memory
-from robustsep.files.data.error_bars import column_spreads
+from robustsep.files.data.scaling import column_spreads
 from robustsep.formulations.catalogue import lookup
 from robustsep.operators.rows import Rows, with_columns
 from robustsep.results.fitted import LinearModel

@@ -18,6 +18,7 @@ from robustsep.api.solution import AccuracyWarning
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag
+from robustsep.files.data.refitting import refitted, with_rescaled_bars
 from robustsep.formulations.catalogue import BUILT_IN, lookup
 from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import using_threads
@@ -58,6 +59,7 @@ def cross_validate(
     """Score every value of the parameters that are given as lists, such as C=[0.1, 1, 10], or in `grid`.
 
     `cv`, `scoring`, `groups` and `n_jobs` are as in scikit-learn. The other parameters go to `solve`.
+    What `load` standardised or filled in is fitted again on each fold's training rows.
     """
     if hasattr(name, "fit"):
         raise InputError(
@@ -104,9 +106,10 @@ def _fit_folds(
         for number, (train, test) in enumerate(folds, 1):
             columns = train if is_precomputed(every[0]) else None
             sides = rows_of_data(data, train, columns), rows_of_data(data, test, columns)
-            fold = Fold(number, train, data.n, *sides)
+            fold = Fold(number, train, data.n, *refitted(*sides))
             for chain in chains:
-                yield delayed(_fit_chain)(name, fold, [shared | every[k] for k in chain], scoring)
+                settings = [with_rescaled_bars(shared | every[k], data.schema, fold.train.schema) for k in chain]
+                yield delayed(_fit_chain)(name, fold, settings, scoring)
 
     # BLAS's limit belongs to the whole process, so worker threads must find it set.
     with using_threads():

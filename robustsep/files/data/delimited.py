@@ -1,126 +1,235 @@
-"""CSV and its relatives. The csv module reads them, and Arrow reads large ones that have a row a line."""
+"""CSV and its relatives. The first lines show the layout, and Arrow parses the rows of data, as text."""
 
 import csv
-import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from robustsep.data.errors import InputError, require_memory
-from robustsep.files.data.header import SAMPLE, find_top
-from robustsep.files.data.layout import gather, wanted_rows
-from robustsep.files.data.request import Request, option, places
-from robustsep.files.data.sources import Content, decoded
-from robustsep.files.data.table import Row, Table
+from robustsep.files.data.header import SAMPLE, Row, Top, find_top
+from robustsep.files.data.layout import Grid, table_from, wanted_rows
+from robustsep.files.data.request import Request, option
+from robustsep.files.data.sources import Content, decoded, reading_as
+from robustsep.files.data.table import Table
+from robustsep.operators.threads import thread_count
 
-ARROW_FROM = 2**21  # bytes; below this, importing Arrow takes longer than it saves
-ARROW_WIDTH = 5000  # beyond this many columns, the cost of each outweighs the gain
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+BLOCK = 2**18  # bytes that are scanned at a time, and stay in the cache
+LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+ABOVE_TABLE = re.compile(r'\s*(#|$)|"?sep=.')
+# "#" may also open a header ("#,name,size") or a row ("#N/A,1,2" or "#17,0.5,cat").
+OPENS_WITH_HASH = re.compile(r"#[,;|]|#\t\S+\t|#[^\s,;|]+[,;\t|](.*[,;\t|])?\s*[-+]?[\d.]+\s*([,;\t|]|$)")
+
+
+class Dialect(NamedTuple):
+    separator: str
+    quote: str | None = '"'
+    escape: str | None = None
 
 
 def read_delimited(content: Content, request: Request) -> Table:
     require_memory(4 * len(content), "Reading the table", "Save it as Parquet, or as LIBSVM text if sparse.")
-    if np.frombuffer(content, np.uint8).max() > 127:
-        decoded(content)
     if content[:200].count(0) > 40:
         raise InputError(f"The file is not text, unless it needs {option('encoding', 'utf-16-le')}.")
-    comments = list(itertools.takewhile(lambda line: re.match(r'\s*(#|$)|"?sep=.', line), _lines(content)))
-    separator = _separator(content, comments, request)
-    # "#" may also open a header ("#,name,size") or a row ("#N/A,1,2").
-    last = next((k for k in reversed(range(len(comments))) if comments[k].strip()), None)
-    if last is not None and re.match(rf"#([A-Z/0]+[!?]?)?{re.escape(separator)}(?<! )", comments[last]):
-        comments, last = comments[:last], None
-    comment = None if last is None else (last + 1, _split(comments[last].lstrip("# "), separator))
-
-    rows = wanted_rows(_rows(content, len(comments), separator, request), request, "line")
-    sample = list(itertools.islice(rows, SAMPLE))
-    top = find_top(sample, request, "line", comment)
-    if last is not None:
-        named = " The last of them names the columns." if comment and top.header is comment[1] else ""
-        like_a_row = comment and len(comment[1]) == top.width and not named
-        (request.warn if like_a_row else request.note)(f"Read the lines up to {last + 1} as comments.{named}")
-    drops = request.get("drop_rows") or (request.schema and request.schema.dropped_rows)
-    if len(content) >= ARROW_FROM and top.width <= ARROW_WIDTH and not drops:
-        from robustsep.files.data.delimited_arrow import read_with_arrow
-
-        start = sum(len(line.encode()) for line in itertools.islice(_lines(content), top.first - 1))
-        end = len(content) - len(content[-4096:]) + len(content[-4096:].rstrip(b"\r\n"))
-        if table := read_with_arrow(memoryview(content)[start:end], top, sample, separator, request):
-            return table
-    return gather(itertools.chain(sample, rows), top, "line", request)
+    above = list(itertools.takewhile(_is_above_table, lines_of(content)))
+    dialect = Dialect(_separator(content, above, request), '"' if request.get("quotes", True) else None)
+    comments = [(number, _split(line.lstrip("# "), dialect)) for number, line in enumerate(above, 1) if line.strip()]
+    first_rows = wanted_rows(_first_rows(content, len(above), dialect, request), request)
+    sample = list(itertools.islice(first_rows, SAMPLE))
+    top = find_top(sample, request, "line", comments[-1] if comments else None)
+    if comments:
+        _report_comments(comments[-1], top, request)
+    opening = next(itertools.islice(LINE.finditer(content), top.first - 1, None))
+    grid = parse_rows(content, opening.start(), top, dialect, request)
+    return table_from(grid, top, request, first_is_quoted=opening[0].startswith(b'"'))
 
 
-class _Stream(io.RawIOBase):
-    """As BytesIO, which would copy a mapped file."""
-
-    def __init__(self, content: Content) -> None:
-        self.rest = memoryview(content)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        size = min(len(buffer), len(self.rest))
-        buffer[:size], self.rest = self.rest[:size], self.rest[size:]
-        return size
+def lines_of(content: Content) -> Iterator[str]:
+    for line in LINE.finditer(content):
+        try:
+            yield line[0].decode()
+        except UnicodeError:
+            decoded(content)  # which names the line
 
 
-def _lines(content: Content, skip: int = 0) -> Iterator[str]:
-    return itertools.islice(io.TextIOWrapper(io.BufferedReader(_Stream(content)), "utf-8", newline=""), skip, None)
+def parse_rows(content: Content, start: int, top: Top, dialect: Dialect, request: Request) -> Grid:
+    """The rows from the byte `start` on. Arrow reads on all cores if they are a line each, and equally wide."""
+    body, tidy = _tidied(content, start, dialect)
+    has_quotes = dialect.quote is not None and content.find(dialect.quote.encode(), start) >= 0
+    if has_quotes:
+        _require_no_quote_in_number(body, top.first)
+    try:
+        cells = _read(body, top.width, tidy)
+        if not has_quotes or cells.num_rows == _count_lines(body):
+            return Grid(cells, top.first + np.arange(cells.num_rows), {}, "line")
+    except pa.ArrowInvalid:
+        decoded(content)
+
+    odd: list[Any] = []
+    with reading_as("a table, perhaps for a quotation mark that is not closed"):
+        cells = _read(bytes(body).replace(b"\r\n", b"\n").replace(b"\r", b"\n"), top.width, tidy, odd)
+    is_odd = np.zeros(cells.num_rows + len(odd), bool)
+    is_odd[[row.number - 1 for row in odd]] = True
+    breaks = np.zeros(len(is_odd), int)
+    breaks[is_odd] = [row.text.count("\n") for row in odd]
+    if has_quotes:
+        breaks[~is_odd] = sum(pc.count_substring(column, "\n").to_numpy() for column in cells.columns)
+    numbers = top.first + np.arange(len(breaks)) + np.cumsum(breaks) - breaks
+    texts = dict(zip(numbers[is_odd].tolist(), (row.text for row in odd)))
+    grid = Grid(cells, numbers[~is_odd], {number: _split(text, tidy) for number, text in texts.items()}, "line")
+    for number in numbers[breaks > 0].tolist():
+        if number in texts:
+            raise _loose_quote(number)
+        _require_no_rows_within((number, grid.row(number)), tidy, request)
+    return grid
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
-    if separator == " ":
+def _read(body: Any, width: int, dialect: Dialect, odd: list[Any] | None = None) -> Any:
+    """Every cell as text. With `odd`, the rows of other widths go there, and a cell may hold line breaks."""
+
+    def set_aside(row: Any) -> str:
+        assert odd is not None
+        odd.append(row)
+        return "skip"
+
+    is_plain = odd is None
+    names = [str(j) for j in range(width)]
+    block_size = min(max(2**20 if is_plain else 2**25, 2**14 * width), 2**30)
+    return arrow_csv.read_csv(
+        pa.BufferReader(body),
+        arrow_csv.ReadOptions(column_names=names, block_size=block_size, use_threads=is_plain and thread_count() > 1),
+        arrow_csv.ParseOptions(
+            delimiter=dialect.separator,
+            quote_char=dialect.quote or False,
+            escape_char=dialect.escape or False,
+            ignore_empty_lines=False,
+            newlines_in_values=not is_plain,
+            invalid_row_handler=None if is_plain else set_aside,
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+
+
+def _tidied(content: Content, start: int, dialect: Dialect) -> tuple[Any, Dialect]:
+    """The text as Arrow needs it: one byte between two cells, and no space before a quotation mark."""
+    separator = dialect.separator.encode()
+    quote = (dialect.quote or "").encode()
+    if separator == b" ":
+        padding = (b"  ", b"\t", b" \n", b" \r", b"\n ", b"\r ")
+        if content[start : start + 1] == b" " or content[-1:] == b" " or any(content.find(p) >= 0 for p in padding):
+            return b"\n".join(b" ".join(line.split()) for line in content[start:].splitlines()), dialect
+        return memoryview(content)[start:], dialect
+    body: Any = memoryview(content)[start:]
+    if quote and content.find(quote, start) >= 0 and content.find(b" " + quote, start) >= 0:
+        body = re.sub(rb"(?m)(^|%s) +%s" % (re.escape(separator), quote), rb"\1" + quote, content[start:])
+    if len(separator) > 1:
+        return bytes(body).replace(separator, b"\x1f"), dialect._replace(separator="\x1f")
+    return body, dialect
+
+
+def _count_lines(body: Any) -> int:
+    text = np.frombuffer(body, np.uint8)[:-1]
+    blocks = (text[start : start + BLOCK] for start in range(0, len(text), BLOCK))
+    return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+
+
+def _require_no_quote_in_number(body: Any, first: int) -> None:
+    """Refuse a cell such as "38"00, which Arrow reads as 3800."""
+    text = np.frombuffer(body, np.uint8)
+    for start in range(0, len(text), BLOCK):
+        after = start + 1 + np.flatnonzero(text[:-1][start : start + BLOCK] == ord('"'))
+        for place in after[(text[after - 2] - ord("0") < 10) & (text[after] - ord("0") < 10)].tolist():
+            if re.search(rb'"[-+.,\d]+"\Z', bytes(body[max(place - 40, 0) : place])):
+                raise InputError(f"Line {first + _count_lines(body[:place]) - 1} has a quotation mark within a number.")
+
+
+def _require_no_rows_within(row: Row, dialect: Dialect, request: Request) -> None:
+    """Refuse a quoted cell whose lines would be rows if its marks were text, as two ditto marks make one."""
+    number, cells = row
+    for j, cell in enumerate(cells):
+        if dialect.separator in cell and ("\n" in cell or "\r" in cell) and request.get("quotes") is None:
+            first, *later = (line.count(dialect.separator) for line in re.split(r"\r\n?|\n", cell))
+            if first >= len(cells) - 1 - j and max(later) >= j:
+                raise _loose_quote(number, f" If the lines are one cell, use {option('quotes', True)}.")
+
+
+def _loose_quote(number: int, advice: str = "") -> InputError:
+    return InputError(
+        f"Line {number} has a quotation mark that is not closed on that line, and would swallow the rows below. "
+        f"Correct it, or read such marks as text with {option('quotes', False)}.{advice}"
+    )
+
+
+def _is_above_table(line: str) -> bool:
+    return bool(ABOVE_TABLE.match(line)) and not OPENS_WITH_HASH.match(line)
+
+
+def _report_comments(last: Row, top: Top, request: Request) -> None:
+    number, cells = last
+    done = f"Read the lines up to {number} as comments."
+    if top.header is cells:
+        request.note(f"{done} The last of them names the columns.")
+    elif len(cells) == top.width:
+        request.warn(done)
+    else:
+        request.note(done)
+
+
+def _reader(lines: Iterable[str], dialect: Dialect) -> Any:
+    """For the few lines that may differ in width from the rows of data, which Arrow does not split."""
+    if dialect.separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    quoting: Any = csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE
+    return csv.reader(
+        lines, delimiter=dialect.separator, quotechar=dialect.quote, quoting=quoting, skipinitialspace=True
+    )
 
 
-def _split(line: str, separator: str) -> list[str]:
-    return next(_reader([line[: csv.field_size_limit()]], separator), [])
+def _split(line: str, dialect: Dialect) -> list[str]:
+    return next(_reader([line[: csv.field_size_limit()]], dialect), [])
 
 
-def _separator(content: Content, comments: list[str], request: Request) -> str:
+def _first_rows(content: Content, skip: int, dialect: Dialect, request: Request) -> Iterator[Row]:
+    reader = _reader(itertools.islice(lines_of(content), skip, None), dialect)
+    number = skip + 1
+    try:
+        for cells in reader:
+            if skip + reader.line_num > number:
+                _require_no_rows_within((number, cells), dialect, request)
+            if len(cells) == 1 and cells[0].startswith(("#", "```")):
+                request.comments.add(number)
+            else:
+                yield number, cells
+            number = skip + reader.line_num + 1
+    except csv.Error:
+        raise _loose_quote(number) from None
+
+
+def _separator(content: Content, above: Sequence[str], request: Request) -> str:
     """The one that cuts most lines into equally many cells. Commas come late: they may be decimal marks."""
-    if (given := request.get("separator")) is not None:
+    given = request.get("separator")
+    if given is not None:
         separator = SEPARATOR_NAMES.get(given.lower(), given)
-        if len(separator) != 1 or separator in '"\r\n':
+        if len(separator) != 1 or separator in '"\r\n\0':
             raise InputError(f"{option('separator')} must be one character, 'tab' or 'space', not {given!r}.")
         return separator
-    if comments and (declared := re.match(r'"?sep=([^"\r\n])', comments[0])):
+    declared = re.match(r'"?sep=([^"\r\n\0])', above[0]) if above else None
+    if declared:
         return declared[1]
-    lines = list(itertools.islice(filter(str.strip, _lines(content, len(comments))), SAMPLE))
+    below = filter(str.strip, itertools.islice(lines_of(content), len(above), None))
+    lines = list(itertools.islice(below, SAMPLE))
 
     def agreement(separator: str) -> float:
-        widths = Counter(len(_split(line, separator)) for line in lines if separator in line)
+        dialect = Dialect(separator, '"' if request.get("quotes", True) else None)
+        widths = Counter(len(_split(line, dialect)) for line in lines if separator in line)
         return max((count for width, count in widths.items() if width > 1), default=0)
 
     best = max("\t;|,", key=agreement)
     return " " if agreement(best) < len(lines) / 2 and agreement(" ") > agreement(best) else best
-
-
-def _is_comment(cells: list[str], started: bool) -> bool:
-    """For a line that does not have the table's width."""
-    if len(cells) == 1:
-        return cells[0].startswith(("#", "```"))
-    return started and bool(cells) and re.match(r"#(\s|$)", cells[0]) is not None
-
-
-def _rows(content: Content, skip: int, separator: str, request: Request) -> Iterator[Row]:
-    reader = _reader(_lines(content, skip), separator, strict=True)
-    number, width, comments = skip + 1, 0, []
-    try:
-        for cells in reader:
-            if len(cells) != width and _is_comment(cells, started=width > 0):
-                comments.append(number)
-            else:
-                yield number, cells
-                width = len(cells) or width
-            number = skip + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"Line {number} has a quotation mark that is not closed right ({error}).") from None
-    if comments:
-        request.warn(f"Passed over {places('line', comments)} as comments.")

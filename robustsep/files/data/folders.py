@@ -3,7 +3,7 @@
 import functools
 import importlib.util
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -14,17 +14,15 @@ import pyarrow.dataset as ds
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
-from robustsep.files.data.binary import arrow_cells, index_first
-from robustsep.files.data.cells import Column, missing_marks, parse_column
-from robustsep.files.data.labels import label_values
-from robustsep.files.data.request import Request, counted, option, places, quoted
+from robustsep.files.data.frames import index_first, typed_column
+from robustsep.files.data.request import Request, counted, option, quoted
 from robustsep.files.data.roles import Roles, choose_roles, match_roles
-from robustsep.files.data.schema import Feature, Schema
-from robustsep.files.data.selection import Selection, keep_classes, row_weights, settle_label
+from robustsep.files.data.scaling import standardized, streamed_moments
+from robustsep.files.data.schema import Feature
+from robustsep.files.data.selection import labelled_rows, parsed, targets
 from robustsep.files.data.sources import reading_as
 from robustsep.files.data.sparse import for_tables
-from robustsep.files.data.table import Table, column_names
-from robustsep.operators.rows import rows_of
+from robustsep.files.data.table import Column, Table, column_names, gaps_in
 
 OPTIONS = {"label", "classes", "features", "drop", "weight", "standardize"}
 BLOCK_CELLS = 2**22  # small row groups of one file are read together, up to this size
@@ -38,31 +36,28 @@ def require_dask(purpose: str, module: str = "dask") -> None:
 def folder_dataset(path: str, request: Request) -> Dataset:
     request.refuse(sorted(request.given - OPTIONS), "a folder of Parquet files")
     folder = Folder(path)
-    table, roles = _roles(folder, request)
-    stored = dict(zip(table.cells, folder.columns))  # from our names to the files'
-    data = Selection(table, {}, table.rows)
+    names, roles = _roles(folder, request)
+    stored = dict(zip(names.columns, folder.columns))  # from our names to the files'
+    fetched = filter(None, [roles.label, roles.weight, *names.many(request.ledger.keep if request.ledger else ())])
+    written = replace(names, columns={name: folder.column(stored[name]) for name in fetched})
+    features = roles.features
+    roles = replace(roles, features=[])
+    table, facts = labelled_rows(written, parsed(written, roles, (), request), roles, False, request)
     for name in filter(None, (roles.label, roles.weight)):
-        data.columns[name] = folder.column(name, stored[name], request)
-    roles.label = settle_label(data, roles.label, request)
-    texts, classes = data.words(roles.label), keep_classes(data, roles.label, request)
-    for name in filter(None, (roles.label, roles.weight)):
-        if (gaps := data.columns[name].is_missing).any():
-            raise InputError(f"Cells are missing: {name!r} in {places('row', data.rows[gaps][:1000])}.")
-    X = Dataset(folder.matrix([stored[name] for name in roles.features]), feature_names=roles.features).X
-    X, weights = X if len(data.rows) == len(table.rows) else X[data.rows - 1], row_weights(data, roles.weight)
-    schema = request.schema or Schema(
-        columns=tuple(table.cells),
-        named=True,
-        features=_features(roles.features, X, weights, request),
-        label=roles.label,
-        label_texts=texts,
-        weight=roles.weight,
+        gaps = gaps_in(table.columns[name])
+        if gaps.any():
+            raise InputError(f"Cells are missing: {name!r} in {table.where(gaps)}.")
+    y, weights = targets(table, roles, request)
+    X = Dataset(folder.matrix([stored[name] for name in features]), feature_names=features).X
+    X = X if len(table.rows) == folder.n else X[table.rows - 1]
+    schema = request.schema or request.with_options(
+        replace(facts, columns=tuple(stored), named=True, features=tuple(map(Feature, features)))
     )
-    center, scale = np.array([(feature.center, feature.scale) for feature in schema.features]).T
-    if center.any() or (scale != 1).any():
-        X = X.mapped(lambda block: (block - center) / scale)
-    schema = request.completed(schema, classes=classes, rows=data.rows, row_unit="row")
-    y = label_values(data.columns[roles.label]) if roles.label else None
+    if request.get("standardize"):
+        schema = schema.with_moments(*streamed_moments(X, weights))
+        request.note(f"Standardised {counted(len(features), 'feature')} to mean 0 and standard deviation 1.")
+    X = standardized(X, *schema.scaling()) if schema.standardize else X
+    schema = request.completed(schema, table.rows, "row", classes=facts.classes)
     return Dataset(X, y, weights, schema.feature_names, schema=schema)
 
 
@@ -84,18 +79,9 @@ class Folder:
         self.columns = [self.schema.names[j] for j in index_first(self.schema)]
         self.n = sum(rows for _, rows in self.blocks)
 
-    def column(self, name: str, stored: str, request: Request) -> Column:
-        """Each distinct word is parsed only once."""
-        values = pa.chunked_array(
-            [chunk for part, _ in self.blocks for chunk in _read(part, self.schema, [stored])[0].chunks]
-        )
-        if pa.types.is_floating(values.type):
-            return parse_column(name, arrow_cells(values), missing_marks(request), None)
-        plain = values.cast(getattr(values.type, "value_type", values.type)).combine_chunks()
-        coded = plain.dictionary_encode(null_encoding="encode")
-        cells, where = arrow_cells(coded.dictionary), coded.indices.to_numpy()
-        few = parse_column(name, cells, missing_marks(request), None, as_names=isinstance(cells, list))
-        return Column(name, few.numbers[where], few.words, few.codes[where] if few.words else None)
+    def column(self, stored: str) -> Column:
+        parts = [chunk for part, _ in self.blocks for chunk in _read(part, self.schema, [stored])[0].chunks]
+        return typed_column(pa.chunked_array(parts))
 
     def matrix(self, columns: list[str]) -> Any:
         import dask
@@ -113,7 +99,7 @@ class Folder:
 
 
 def _roles(folder: Folder, request: Request) -> tuple[Table, Roles]:
-    table = Table(dict.fromkeys(column_names(folder.columns), ()), np.arange(1, folder.n + 1))
+    table = Table(dict.fromkeys(column_names(folder.columns), np.zeros(0)), np.arange(1, folder.n + 1))
     if request.schema is None:
         roles = choose_roles(table, request)
         index = (folder.schema.pandas_metadata or {}).get("index_columns", [])
@@ -121,27 +107,13 @@ def _roles(folder: Folder, request: Request) -> tuple[Table, Roles]:
             request.note(f"Left out the index, {quoted(unused)}.")
             roles.features = [name for name in roles.features if name not in unused]
         if not roles.features:
-            raise InputError(f"No column is left as a feature, of {quoted(table.cells)}.")
+            raise InputError(f"No column is left as a feature, of {quoted(table.columns)}.")
         return table, roles
     if not request.schema.features:
         request.schema = for_tables(request.schema, table)
     if coded := [f.name for f in request.schema.features if f.categories or f.error_columns]:
         raise InputError(f"The model has categories or error bars in {quoted(coded)}, and a folder cannot.")
     return match_roles(table, request.schema, request)
-
-
-def _features(names: Sequence[str], X: Any, weights: Array, request: Request) -> tuple[Feature, ...]:
-    features = tuple(map(Feature, names))
-    if not request.get("standardize"):
-        return features
-    shares, first = weights / weights.sum(), X[int(weights.argmax())]
-    means = first + shares @ (X - first)  # exact in a constant column, whose spread is then 0
-    spreads = np.sqrt(rows_of(X - means).gram_diagonal(shares))
-    request.note(f"Standardised {counted(len(names), 'feature')} to mean 0 and standard deviation 1.")
-    return tuple(
-        replace(feature, fill=mean, center=mean, scale=spread or 1.0, spread=spread)
-        for feature, mean, spread in zip(features, means.tolist(), spreads.tolist())
-    )
 
 
 def _blocks(file: Any, width: int) -> Iterator[tuple[Any, int]]:

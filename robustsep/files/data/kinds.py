@@ -2,129 +2,169 @@
 
 import re
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
 from robustsep.data.arrays import LARGEST_VALUE, Array
 from robustsep.data.errors import InputError
-from robustsep.files.data.cells import EXACT_INTEGERS, Column, looks_numeric, to_number
-from robustsep.files.data.request import option, places, quoted
+from robustsep.files.data.request import Request, option, quoted
+from robustsep.files.data.table import Column, Table, gaps_in, is_text
+from robustsep.files.data.text import is_long_integer, looks_numeric, to_number
 
+JUDGED_WORDS = 2000  # the first distinct cells of a column
+MAX_MARKS = 5  # no column of numbers has more kinds of stray mark
 DATE = re.compile(r"\d{4}-\d\d(-\d\d.*)?|\d{1,4}([-/.])\w{1,3}\2\d{2,4}([ T].*)?|\d\d?:\d\d(:\d\d.*)?")
 WITH_UNIT = re.compile(r"(-?[$€£¥]?)\s*[+-]?\d[\d.,]*\s*([^\d\s.,:-][^\d]{0,9}\d?)?")
-IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|rowid|identifier)|id[\W_].*|index|idx|row|#|no\.?|unnamed: \d+)"
-    r"|(?i:(sample|specimen|subject|patient|participant|record|obs|observation)([ _]?(no\.?|nr\.?|number|#))?)"
-    r"|__index_level_\d+__|.*[a-z]I[dD]"
+# Such as "12.3(4)", "12.3 ± 0.4 g", "<0.5" or "[0.1, 2]": not read, but not to be passed over as text either.
+QUALIFIED = re.compile(
+    r"[<>≤≥~≈]=?\s*[-+]?\d*[.,]\d+|\(?[-+−]?\d[\d.,]*\s*(%?\s*(±|\+/?-).*|\([\d.,]+\))|\[[-+\d.,eE\s]+\]"
 )
-# Such as "12.3(4)", "12.3 ± 0.4 g" or "<0.5": not read, but not to be passed over as free text either.
-QUALIFIED = re.compile(r"[<>≤≥~≈]=?\s*[-+]?\d*[.,]\d+|\(?[-+−]?\d[\d.,]*\s*(%?\s*(±|\+/?-).*|\([\d.,]+\))")
+WORD = re.compile(r"[^\W\d_]{4}")
+MARK = re.compile(
+    r"(?i)\W*(missing|none|null|unknown|undefined|absent|blank|empty|void|trace|error|invalid|fail|censor|pending|refused"
+    r"|not\b|no\b|below|above|under|over|lost|skip).*"
+)
+IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|rowid|identifier)|id[ _]?(no\.?|nr\.?|num|number|code)|unnamed: \d+)"
+    r"|(?i:(sample|specimen|subject|patient|participant)([ _]?(no\.?|nr\.?|number|#))?)"
+    r"|(?i:(record|obs|observation|row)[ _]?(no\.?|nr\.?|number|#))|__index_level_\d+__|.*[a-z]I[dD]|#"
+)
+# These also name measurements: a refractive index, nitric oxide, a count that was observed.
+MAY_BE_IDENTIFIER = re.compile(r"(?i)index|idx|row|no\.?|record|obs|observation|id[\W_].*")
 REMARKS = re.compile(r"(?i)(comment|note|remark)s?")
 TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum|average|mean)\b.*")
 
 
-def holds_numbers(column: Column) -> bool:
-    """Whether it was meant to, even if some cells are not numbers."""
-    if not column.words:
+def holds_numbers(column: Column, is_label: bool = False) -> bool:
+    """Whether the column was meant to, even if most of its cells are stray marks."""
+    if not is_text(column):
         return True
-    numeric = np.array([bool(looks_numeric(word) or QUALIFIED.fullmatch(word)) for word in column.words])
-    counts = np.bincount(column.codes[column.is_word], minlength=len(numeric))
-    numbers = column.numbers[~np.isnan(column.numbers)]
-    if len(numbers) + counts[numeric].sum() >= counts[~numeric].sum():
+    words = column.categories[:JUDGED_WORDS].tolist()
+    counts = np.bincount(column.codes[column.codes >= 0], minlength=len(words))[: len(words)]
+    numeric = np.array([bool(looks_numeric(word) or QUALIFIED.fullmatch(word)) for word in words], bool)
+    if counts[numeric].sum() >= counts[~numeric].sum():
         return True
-    if len(np.unique(numbers)) + numeric.sum() > max((~numeric).sum(), 2):
+    numbers = sum(not is_long_integer(word) for word in np.array(words, object)[numeric])
+    others = np.array(words, object)[~numeric]
+    real_words = sum(bool(WORD.search(word)) and not MARK.fullmatch(word) for word in others)
+    is_one_against_rest = is_label and numbers == 1 and real_words > 0  # as in 1 and "other"
+    if numbers and len(others) <= max(numbers, MAX_MARKS) and real_words <= numbers and not is_one_against_rest:
         return True
-    units = Counter(match[2] or match[1] for match in map(WITH_UNIT.fullmatch, column.words) if match)
-    return max(units.values(), default=0) > max(len(column.words) / 2, min(4, counts.sum() / 2), 1)
+    units = Counter(match[2] or match[1] for match in map(WITH_UNIT.fullmatch, others) if match)
+    return max(units.values(), default=0) > max(len(others) / 2, min(4, counts.sum() / 2), 1)
 
 
-def reason_to_leave_out(column: Column, numeric: bool, is_index: bool) -> str | None:
-    """`is_index` says that it is the first column, and the only one that the header gives no name."""
-    filled = len(column.numbers) - np.count_nonzero(column.is_missing)
+def reason_to_leave_out(table: Table, name: str, column: Column) -> str | None:
+    """Why a column is no feature, if it is none. `column` is floats if it holds numbers, and else words."""
+    gaps = gaps_in(column)
+    filled = len(gaps) - np.count_nonzero(gaps)
+    is_index = table.named and name == "column 1"  # the header gave it no name
     if not filled:
         return "empty"
-    if numeric:
-        if column.words or not (is_index or IDENTIFIER.fullmatch(column.name)):
-            return None
-        values = column.numbers[~column.is_missing]
-        identifies = (values == np.round(values)).all() and 2 * len(np.unique(values)) > filled
-        return "an identifier" if identifies else None
-    if REMARKS.fullmatch(column.name) and filled < len(column.numbers):
+    if not is_text(column):
+        is_named_so = is_index or IDENTIFIER.fullmatch(name)
+        if (is_named_so or MAY_BE_IDENTIFIER.fullmatch(name)) and _tells_rows_apart(column[~gaps]):
+            return "an identifier" if is_named_so or (np.diff(column) == 1).all() else "in doubt"
+        return None
+    distinct = len(column.categories)
+    if REMARKS.fullmatch(name) and gaps.any():
         return "remarks"
-    if all(map(DATE.fullmatch, column.words)):
+    if all(map(DATE.fullmatch, column.categories[:JUDGED_WORDS])):
         return "dates or times"
-    distinct = len(column.as_words().words)
-    if distinct == 1 < filled == len(column.numbers):
+    if distinct == 1 < filled == len(gaps):
         return "the same text in every row"
-    unique = distinct == filled and (filled > 4 or is_index or IDENTIFIER.fullmatch(column.name))
-    return "an identifier or free text" if unique or distinct > max(filled / 2, 10) else None
+    is_unique = distinct == filled and (filled > 4 or is_index or _is_named_as_identifier(name))
+    return "an identifier or free text" if is_unique or distinct > max(filled / 2, 10) else None
 
 
-def identifies(column: Column) -> bool:
-    """Whether it is named as an identifier, or has another text in each row."""
-    return bool(IDENTIFIER.fullmatch(column.name)) or len(column.words) == len(column.numbers)
+def identifies(name: str, column: Column) -> bool:
+    """Whether the column is named as an identifier, or has another text in each row."""
+    return _is_named_as_identifier(name) or (is_text(column) and len(column.categories) == len(column))
 
 
-def counts_rows(column: Column) -> bool:
-    values = column.numbers
+def counts_rows(values: Array) -> bool:
     return len(values) >= 20 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
-def require_numbers(column: Column, rows: Array, unit: str, training: bool) -> None:
-    if column.words:
-        # Numbers with commas may have stayed unread only because of a word among them.
-        codes = [k for k, word in enumerate(column.words) if not looks_numeric(word)] or range(len(column.words))
-        stray, words = np.flatnonzero(np.isin(column.codes, codes)), [column.words[k] for k in codes]
-        word = column.words[column.codes[stray[0]]]
-        if looks_numeric(word):
-            advice = f"The decimal mark is in doubt: use {option('decimal', '.')} or {option('decimal', ',')}"
-        elif len(words) == 1:
-            advice = (
-                f"Correct it, count it as a gap with {option('missing_values', word[:60])}, "
-                f"or leave the {unit} out with {option('drop_rows', int(rows[stray[0]]))}"
-            )
-        elif len(words) <= 3 and not re.search(r"[\d,]", "".join(words)):
-            marks = sorted(words, reverse=True)  # a dash in front would be taken for an option
-            advice = f"Correct them, or count them as gaps with {option('missing_values', marks)}"
-        else:
-            advice = "Write the numbers alone, or as in '12.3 ± 0.4'"
-        if training:
-            advice += f". The column can also be given to {option('drop')} or {option('categorical')}"
+def numbers_in(column: Column, decimal: str | None) -> Array:
+    """The number in each cell of a parsed column, and NaN where there is none."""
+    if not is_text(column):
+        return column
+    values = np.array([*(to_number(word, decimal) for word in column.categories.tolist()), None], float)
+    return values[column.codes]
+
+
+def required_numbers(table: Table, name: str, request: Request, may_be_left: bool = False) -> Array:
+    """The column as floats, or an error that names the other cells. It `may_be_left` out, or taken as words."""
+    column = table.columns[name]
+    numbers = numbers_in(column, table.decimal)
+    if is_text(column):
+        _require_no_words(table, name, np.isnan(numbers) & ~column.isna(), may_be_left)
+        if table.decimal == "." and "decimal" not in request.options and column.categories.str.contains(",").any():
+            request.note("Read numbers as in 1,234.5.")
+    if max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) > LARGEST_VALUE:
+        large = np.abs(numbers) > LARGEST_VALUE
         raise InputError(
-            f"The column {column.name!r} should hold numbers, but has {quoted(words, 3)} "
-            f"in {places(unit, rows[stray])}. {advice}."
-        )
-    if (large := np.abs(column.numbers) > LARGEST_VALUE).any():
-        value = column.numbers[large][0]
-        raise InputError(
-            f"The column {column.name!r} has {value:g} in {places(unit, rows[large])}. "
+            f"The column {name!r} has {numbers[large][0]:g} in {table.where(large)}. "
             f"Numbers must be finite, and at most {LARGEST_VALUE:g} in size."
         )
+    return numbers
 
 
-def equal_numbers(cells: Any) -> list[str]:
-    """Two spellings of one number, such as "007" and "7" or "1.10" and "1.1", if there are any."""
-    seen: dict[float, str] = {}
-    for cell in () if isinstance(cells, np.ndarray) else dict.fromkeys(cells):
-        if isinstance(cell, str) and abs(value := to_number(cell) or 0) < EXACT_INTEGERS and value:
-            text = re.sub(r"\.0*$", "", cell.strip())
-            if seen.setdefault(value, text) != text:
-                return [seen[value], text]
-    return []
-
-
-def require_no_totals(columns: list[Column], rows: Array, unit: str) -> None:
+def require_no_totals(table: Table) -> None:
     """Refuse a last row that has a word of its own and sums up the rows above it."""
-    own = [c.words[c.codes[-1]] for c in columns if c.words and (c.codes == c.codes[-1]).sum() == 1]
-    if not own or len(rows) < 4:
+    texts = [column for column in table.columns.values() if is_text(column) and column.codes[-1] >= 0]
+    own = [c[-1] for c in texts if not looks_numeric(c[-1]) and np.count_nonzero(c.codes == c.codes[-1]) == 1]
+    if not own or len(table.rows) < 4:
         return
-    numeric = [c.numbers for c in columns if np.isfinite(c.numbers[-1]) and c.numbers[-1] != 0]
-    with np.errstate(all="ignore"):
-        last, sums = np.array([x[-1] for x in numeric]), np.array([np.nansum(x[:-1]) for x in numeric])
-        summed, averaged = np.isclose(last, sums, 1e-3, 0), np.isclose(last, sums / (len(rows) - 1), 1e-2, 0)
-    if (len(numeric) > 1 and summed.all()) or (any(map(TOTAL.fullmatch, own)) and (summed | averaged).any()):
+    numeric = [c for c in table.columns.values() if not is_text(c) or (len(c.categories) and looks_numeric(str(c[-1])))]
+    numeric = [x for x in (numbers_in(c, table.decimal) for c in numeric) if np.isfinite(x[-1]) and x[-1] != 0]
+
+    def is_sum(x: Array, count: int = 1, tolerance: float = 1e-3) -> bool:
+        with np.errstate(all="ignore"):
+            return bool(np.isclose(x[-1], np.nansum(x[:-1]) / count, tolerance, 0))
+
+    is_called_so = any(map(TOTAL.fullmatch, own))
+    if (len(numeric) > 1 and all(map(is_sum, numeric))) or (
+        is_called_so and any(is_sum(x) or is_sum(x, len(x) - 1, 1e-2) for x in numeric)
+    ):
         raise InputError(
-            f"The last {unit}, {rows[-1]} ({own[0]!r}), holds totals and not data. "
-            f"Remove it, or use {option('drop_rows', int(rows[-1]))}."
+            f"The last {table.unit}, {table.rows[-1]} ({own[0]!r}), holds totals and not data. "
+            f"Remove it, or use {option('drop_rows', int(table.rows[-1]))}."
         )
+
+
+def _is_named_as_identifier(name: str) -> bool:
+    return bool(IDENTIFIER.fullmatch(name) or MAY_BE_IDENTIFIER.fullmatch(name))
+
+
+def _tells_rows_apart(values: Array) -> bool:
+    """Whether they are whole numbers, and mostly distinct."""
+    return bool((values == np.round(values)).all()) and 2 * len(np.unique(values)) > len(values)
+
+
+def _require_no_words(table: Table, name: str, unread: Array, may_be_left: bool) -> None:
+    if not unread.any():
+        return
+    column = table.columns[name]
+    words = column[unread].unique().tolist()
+    # Numbers with commas may have stayed unread only because of a word among them.
+    words = [word for word in words if not looks_numeric(word)] or words
+    stray = column.isin(words)
+    if looks_numeric(words[0]):
+        advice = f"The decimal mark is in doubt: use {option('decimal', '.')} or {option('decimal', ',')}"
+    elif len(words) == 1:
+        advice = (
+            f"Correct it, count it as a gap with {option('missing_values', words[0][:60])}, "
+            f"or leave the {table.unit} out with {option('drop_rows', int(table.rows[stray][0]))}"
+        )
+    elif len(words) <= MAX_MARKS and not re.search(r"[\d,]", "".join(words)):
+        marks = sorted(words, reverse=True)  # a dash in front would be taken for an option
+        advice = f"Correct them, or count them as gaps with {option('missing_values', marks)}"
+    else:
+        advice = "Write the numbers alone, or as in '12.3 ± 0.4'"
+    if may_be_left:
+        advice += f". The column can also be given to {option('drop')} or {option('categorical')}"
+    raise InputError(
+        f"The column {name!r} should hold numbers, but has {quoted(words, 3)} in {table.where(stray)}. {advice}."
+    )

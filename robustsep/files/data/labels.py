@@ -1,4 +1,4 @@
-"""Columns of names: their spellings, a label's values, and picking some of its classes."""
+"""The label's column: its values, and picking some of its classes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,89 +7,104 @@ import numpy as np
 
 from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError, unknown
-from robustsep.files.data.cells import EXACT_INTEGERS, Column, to_number
-from robustsep.files.data.request import Request, counted, option, places, quoted, several
-from robustsep.files.data.table import as_text, grouped, spelling_key
+from robustsep.files.data.kinds import holds_numbers, required_numbers
+from robustsep.files.data.request import Request, counted, option, quoted, several
+from robustsep.files.data.table import Column, Table, gaps_in, is_text
+from robustsep.files.data.text import EXACT_INTEGERS, as_text, is_long_integer, spelling_key, to_number
 
-LONGEST_CODE = 2  # letters
-SHORT_WORDS = ("no", "ok", "on", "up")
+
+def settle_label(table: Table, name: str | None, is_categorical: bool, request: Request) -> str | None:
+    """Make the label's column all numbers or all words, and return its name. New data may leave it empty."""
+    if name is None:
+        return None
+    known = request.schema
+    column = table.columns[name]
+    if gaps_in(column).all():
+        if known:
+            return None
+        raise InputError(f"The label's column, {name!r}, is empty. Choose another with {option('label')}.")
+    if is_text(column) or is_categorical or (known and known.label_texts is not None):
+        table.columns[name] = _written_labels(table, name, is_categorical, request)
+    else:
+        required_numbers(table, name, request)
+    return name
+
+
+def _written_labels(table: Table, name: str, is_categorical: bool, request: Request) -> Column:
+    from robustsep.files.data import spellings  # which needs pandas, as labels that are numbers do not
+
+    known = request.schema
+    column = table.columns[name]
+    if known and known.label_texts is not None:
+        column = spellings.as_known(table, name, known.label_texts, request)
+        unseen = sorted(set(column.categories) - set(known.label_texts))
+        if unseen:
+            request.warn(f"The labels {quoted(unseen)} were not in the training data.")
+        return column
+    if is_categorical:
+        return spellings.as_names(column, table.decimal)
+    is_trained_on_numbers = bool(known and known.label)
+    if not (is_trained_on_numbers or holds_numbers(column, is_label=True)):
+        return spellings.in_one_spelling(table, name, request)
+    numbers = required_numbers(table, name, request, may_be_left=not known)
+    if any(map(is_long_integer, column.categories.tolist())):
+        return spellings.as_names(column, table.decimal)
+    if not is_trained_on_numbers and "decimal" not in request.options:
+        spellings.require_distinct_numbers(table, name)
+    return numbers
+
+
+def label_texts(table: Table, name: str | None) -> tuple[str, ...] | None:
+    return tuple(sorted(table.columns[name].categories)) if name and is_text(table.columns[name]) else None
 
 
 def label_values(column: Column) -> Array:
-    """Texts, or integers if all are whole, or floats. Nothing is rounded."""
-    if column.words:
-        return np.array(column.words, object if max(map(len, column.words)) > 64 else str)[column.codes]
-    values = column.numbers
-    whole = (np.abs(values) < EXACT_INTEGERS).all() and (values == np.round(values)).all()
-    return values.astype(np.int64) if whole else values
+    """A column without gaps as texts, or as integers if all are whole, or as floats. Nothing is rounded."""
+    if is_text(column):
+        words = column.categories.tolist()
+        return np.array(words, object if max(map(len, words), default=0) > 64 else str)[column.codes]
+    is_whole = (np.abs(column) < EXACT_INTEGERS).all() and (column == np.round(column)).all()
+    return column.astype(np.int64) if is_whole else column
 
 
-def respelled(column: Column, known: Sequence[str], request: Request) -> Column:
-    """The column as words, in the training data's spelling where they differ from it only in that."""
-    column, exact = column.as_words(), set(known)
-    by_key = grouped(known, spelling_key)
-    near = {word: by_key.get(spelling_key(word), []) for word in column.words if word not in exact}
-    renamed = {word: found[0] for word, found in near.items() if len(found) == 1}
-    if not renamed:
-        return column
-    request.warn(f"In {column.name!r}, read {quoted(renamed)} as {quoted(renamed.values())}.")
-    return column.renamed(renamed)
-
-
-def in_one_spelling(column: Column, rows: Array, unit: str, request: Request) -> Column:
-    """Read "Male", "male" and "MALE" as the commonest of them. Codes such as "Aa" and "aa" may differ in earnest."""
-    groups = grouped(column.words, spelling_key)
-    if len(groups) == len(column.words):
-        return column
-    code = {word: k for k, word in enumerate(column.words)}
-    counts = np.bincount(column.codes[column.is_word])
-    holds_codes = len(groups) == 1 or max(map(len, groups)) <= LONGEST_CODE
-    renamed: dict[str, str] = {}
-    for key, words in ((key, words) for key, words in groups.items() if len(words) > 1):
-        is_code = holds_codes or (len(key) <= LONGEST_CODE and key not in SHORT_WORDS)
-        if is_code or any(word not in (word.lower(), word.upper(), word.title(), word.capitalize()) for word in words):
-            first, second = (f"{word!r} ({places(unit, rows[column.codes == code[word]])})" for word in words[:2])
-            raise InputError(
-                f"The column {column.name!r} has both {first} and {second}. "
-                f"Spell them alike, or keep them apart with {option('categorical', column.name)}."
-            )
-        commonest, *others = sorted(words, key=lambda word: (-counts[code[word]], word))
-        renamed |= dict.fromkeys(others, commonest)
-    request.warn(
-        f"In {column.name!r}, read {quoted(renamed)} as {quoted(renamed.values())}. "
-        f"To keep them apart, use {option('categorical', column.name)}."
-    )
-    return column.renamed(renamed)
-
-
-def pick_classes(
-    label: Column | None, request: Request, numbered: Sequence[str] = ()
-) -> tuple[tuple[Any, ...] | None, Array | None]:
-    """The classes chosen, and the rows to keep (None for all). Rows without a label stay, to be reported."""
-    classes = request.schema.classes if request.schema else None
-    if (wanted := request.get("classes")) is not None:
-        if label is None:
-            raise InputError("There is no label to pick classes from.")
-        present = label_values(label.take(np.flatnonzero(~label.is_missing)))
-        known = np.unique(present).tolist()
-        classes = tuple(dict.fromkeys(c for item in several(wanted) for c in _named(item, known, numbered)))
-    if classes is None or label is None or request.every_row:
-        return classes, None
-    if label.words:
-        codes = [code for code, word in enumerate(label.words) if word in classes]
-        keep = np.isin(label.codes, codes) | label.is_missing
-    else:
-        keep = np.isin(label.numbers, [c for c in classes if not isinstance(c, str)]) | label.is_missing
-    if not keep.any():
-        raise InputError(f"No row has one of the classes {quoted(classes) or 'given'}.")
-    if keep.all():
-        return classes, None
-    done = f"Kept the classes {quoted(classes)}, and left out {counted(int((~keep).sum()), 'row')} of others."
+def chosen_classes(table: Table, label: str | None, request: Request) -> tuple[Any, ...] | None:
+    """The classes that the caller named, or else those that the model was trained on. None for all."""
+    wanted = request.get("classes")
     if wanted is None:
-        request.warn(f"{done} To predict those too, use {option('label', False)}.")
-    else:
+        return request.schema.classes if request.schema else None
+    if label is None:
+        raise InputError("There is no label to pick classes from.")
+    column = table.columns[label]
+    known = (
+        sorted(column.categories) if is_text(column) else label_values(np.unique(column[~np.isnan(column)])).tolist()
+    )
+    numbered = table.class_names if label == table.label else ()
+    return tuple(dict.fromkeys(c for item in several(wanted) for c in _named(item, known, numbered)))
+
+
+def of_other_classes(column: Column, classes: tuple[Any, ...] | None) -> Array:
+    """Which rows have a label that is not among `classes`."""
+    if classes is None:
+        return np.zeros(len(column), bool)
+    alike = [label for label in classes if isinstance(label, str) == is_text(column)]
+    return ~(column.isin(alike) if is_text(column) else np.isin(column, alike)) & ~gaps_in(column)
+
+
+def keep_classes(table: Table, label: str | None, classes: tuple[Any, ...] | None, request: Request) -> Table:
+    """The rows of these classes. Rows without a label stay, to be reported."""
+    if label is None or request.every_row:
+        return table
+    others = of_other_classes(table.columns[label], classes)
+    if others.all():
+        raise InputError(f"No row has one of the classes {quoted(classes or ()) or 'given'}.")
+    if not others.any():
+        return table
+    done = f"Kept the classes {quoted(classes or ())}, and left out {counted(int(others.sum()), 'row')} of others."
+    if "classes" in request.given:
         request.note(done)
-    return classes, np.flatnonzero(keep)
+    else:
+        request.warn(f"{done} To keep those too, use {option('label', False)}.")
+    return table.take(~others)
 
 
 def _named(item: Any, known: list[Any], numbered: Sequence[str]) -> list[Any]:

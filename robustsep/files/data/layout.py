@@ -1,114 +1,161 @@
-"""From the rows of a text file or a sheet to a Table, without those that hold no data."""
+"""From the cells of a text file or a sheet to a Table. Each row that holds no data is named in a note."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
-from robustsep.data.errors import InputError, require_memory
-from robustsep.files.data.cells import looks_measured
-from robustsep.files.data.header import Top
-from robustsep.files.data.request import Request, counted, option, places, quoted, several
-from robustsep.files.data.sources import checksum
-from robustsep.files.data.table import Row, Table, column_names, is_filled
+from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError
+from robustsep.files.data.header import SAMPLE, Row, Top
+from robustsep.files.data.request import Request, counted, option, places, quoted
+from robustsep.files.data.table import Table, column_names
+from robustsep.files.data.text import looks_measured, to_number
 
 SENTENCE = re.compile(r"\S+ \S+ \S|\w: ")
 
 
-def wanted_rows(rows: Iterable[Row], request: Request, unit: str) -> Iterator[Row]:
-    """The rows that are neither blank nor dropped. A model drops a row again only if it reads the same."""
-    spans = [_span(item) for item in several(request.get("drop_rows", ()))]
-    again = dict(request.schema.dropped_rows) if request.schema else {}
-    blank: list[int] = []
-    started = False
+@dataclass
+class Grid:
+    """The rows from the first of data on. Those of the usual width are an Arrow table of text."""
+
+    cells: Any
+    numbers: Array  # their places in the file
+    odd: dict[int, list[str]]  # the other rows, by their places
+    unit: str
+
+    def row(self, number: int) -> list[str]:
+        if number in self.odd:
+            return self.odd[number]
+        k = int(np.searchsorted(self.numbers, number))
+        return [column[k].as_py().lstrip(" ") for column in self.cells.columns]
+
+    def every_number(self) -> Array:
+        return np.union1d(self.numbers, np.array(list(self.odd), int)) if self.odd else self.numbers
+
+    def without(self, numbers: Iterable[int]) -> "Grid":
+        gone = set(numbers)
+        if not gone:
+            return self
+        kept = ~np.isin(self.numbers, list(gone))
+        odd = {number: cells for number, cells in self.odd.items() if number not in gone}
+        is_only_end = not kept[kept.argmin() :].any()  # as it usually is, and a slice copies nothing
+        cells = self.cells.slice(0, int(kept.sum())) if is_only_end else self.cells.filter(kept)
+        return Grid(cells, self.numbers[kept], odd, self.unit)
+
+
+def wanted_rows(rows: Iterable[Row], request: Request) -> Iterator[Row]:
+    """The rows that are neither blank nor dropped."""
     for number, cells in rows:
-        if not (cells and is_filled(cells[0]) or any(map(is_filled, cells))):
-            blank += [number] * (len(cells) > 1 and started)
-        elif (spans and any(number in span for group in spans for span in group)) or (
-            number in again and again[number] == checksum(cells)
-        ):
-            request.dropped_rows[number] = checksum(cells)
-        else:
-            started = True
+        if not any(not isinstance(cell, str) or cell.strip() for cell in cells):
+            request.blank_rows.add(number)
+        elif not request.drops(number, cells):
             yield number, cells
-    if blank:
-        request.note(f"Passed over {places(unit, blank)}, where every cell is empty.")
-    if request.dropped_rows:
-        request.warn(f"Dropped {places(unit, list(request.dropped_rows))}, as {option('drop_rows')} asked.")
-    elif spans:
-        raise InputError(f"The option {option('drop_rows')} names no {unit} that holds anything.")
 
 
-def gather(rows: Iterable[Row], top: Top, unit: str, request: Request) -> Table:
-    """The table of the rows from `top.first` on, which must all have the same number of cells."""
-    numbers: list[int] = []
-    flat: list[Any] = []
-    for number, cells in _without_notes(rows, top, unit, request):
-        if number >= top.first:
-            if len(cells) != top.width:
-                raise InputError(
-                    f"{unit.title()} {number} has {counted(len(cells), 'cell')} where the others have "
-                    f"{top.width}: {quoted(cells, 4)}. Correct it, or use {option('drop_rows', number)}."
-                )
-            numbers.append(number)
-            flat += cells
-            if len(numbers) % 4096 == 0:
-                require_memory(90 * len(flat), "Reading the table cell by cell", "Save it as Parquet.")
-    return make_table(top, [flat[j :: top.width] for j in range(top.width)], np.array(numbers), unit)
+def table_from(grid: Grid, top: Top, request: Request, first_is_quoted: bool = False) -> Table:
+    """The table of the rows of data, which must all have the same number of cells."""
+    unit = grid.unit
+    blank = _blank_rows(grid)
+    request.blank_rows.update(blank)
+    grid = grid.without(blank)
+    grid = grid.without(n for n in request.may_drop(grid.every_number()) if request.drops(n, grid.row(n)))
+    request.comments -= set(grid.numbers[:SAMPLE].tolist())
+    request.comments.update(number for number, cells in grid.odd.items() if _is_comment(cells))
+    grid = grid.without(request.comments)
+    request.report_skipped_rows(unit)
+    notes = _notes_below(grid)
+    if notes:
+        opening = quoted(filter(str.strip, grid.row(notes[0])), 2)
+        request.warn(f"Passed over {places(unit, notes)} below the table ({opening}).")
+        grid = grid.without(notes)
+    for number, cells in grid.odd.items():
+        raise InputError(
+            f"{unit.title()} {number} has {counted(len(cells), 'cell')} where the others have "
+            f"{top.width}: {quoted(cells, 4)}. Correct it, or use {option('drop_rows', number)}."
+        )
+    columns = grid.cells.columns
+    header = _aligned_header(top, columns, first_is_quoted, request)
+    span = used_columns(header, columns, keeps_left=not top.header and unit == "line")
+    named = dict(zip(column_names(header[span]), columns[span]))
+    return Table(named, grid.numbers, unit, bool(top.header), header_is_guessed=request.get("header") is None)
 
 
-def make_table(top: Top, columns: list[Any], rows: Any, unit: str) -> Table:
-    """Name the columns, leaving out the margins: those at either side with no name and no cells."""
+def used_columns(header: Sequence[str], columns: Sequence[Any], keeps_left: bool = False) -> slice:
+    """The columns without the margins: those at either side with no name and no cells."""
+
+    def is_used(j: int) -> bool:
+        return bool(j < len(header) and header[j].strip()) or _has_cells(columns[j])
+
+    every = range(len(columns))
+    first = 0 if keeps_left else next(filter(is_used, every), 0)
+    return slice(first, next(filter(is_used, reversed(every)), 0) + 1)
+
+
+def _blank_rows(grid: Grid) -> list[int]:
+    rows = np.flatnonzero(_is_blank(grid.cells.column(0)))
+    for column in grid.cells.columns[1:]:
+        if not len(rows):
+            break
+        rows = rows[_is_blank(column.take(rows))]
+    odd = [number for number, cells in grid.odd.items() if not "".join(cells).strip()]
+    return [*grid.numbers[rows].tolist(), *odd]
+
+
+def _is_blank(column: Any) -> Array:
+    return pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy()
+
+
+def _has_cells(column: Any) -> bool:
+    return not _is_blank(column).all()
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """For a line that does not have the table's width."""
+    return cells[0].startswith(("#", "```")) if len(cells) == 1 else bool(re.match(r"#(\s|$)", cells[0]))
+
+
+def _notes_below(grid: Grid) -> list[int]:
+    """The last rows, if they are notes. Those follow a blank row or open with a sentence, unlike a row's name."""
+    numbers = grid.every_number()
+    start = len(numbers)
+    for k in range(len(numbers) - 1, 0, -1):
+        cells = grid.row(numbers[k])
+        if not _may_be_note(cells, grid, numbers[k]):
+            break
+        texts = [cell for cell in cells if cell.strip()]
+        if numbers[k] > numbers[k - 1] + 1 or (len(texts) == 1 and SENTENCE.search(texts[0])):
+            start = k
+    return numbers[start:].tolist()
+
+
+def _may_be_note(cells: list[str], grid: Grid, number: int) -> bool:
+    """Whether the row stops short of the last column, and holds neither a number nor a word of the rows above."""
+    if (len(cells) >= grid.cells.num_columns and cells[-1].strip()) or any(map(looks_measured, cells)):
+        return False
+    above = grid.cells.slice(0, min(int(np.searchsorted(grid.numbers, number)), SAMPLE))
+    return not any(cell.strip() and cell in column.to_pylist() for cell, column in zip(cells, above.columns))
+
+
+def _aligned_header(top: Top, columns: list[Any], first_is_quoted: bool, request: Request) -> list[str]:
+    """A name for each column. R writes none for its row names, so its header is one short."""
     header = list(top.header or [])
-    if header and (any(map(_has_cells, columns[len(header) :])) or _has_cells(header[top.width :])):
-        raise _mismatch(top)
-    header = (header + [""] * top.width)[: top.width]
-    used = [j for j in range(top.width) if is_filled(header[j]) or _has_cells(columns[j])]
-    span = slice(used[0] if top.header or unit == "row" else 0, used[-1] + 1)
-    return Table(dict(zip(column_names(header[span]), columns[span])), rows, unit, bool(top.header))
+    is_short = bool(header) and any(map(_has_cells, columns[len(header) :]))
+    if is_short and len(header) == top.width - 1 and _names_rows(columns[0].to_pylist(), first_is_quoted):
+        request.note("The header is one cell short, so the first column names the rows.")
+        return ["", *header]
+    if is_short or "".join(header[top.width :]).strip():
+        raise InputError(
+            f"The header has {counted(len(header), 'cell')} ({quoted(header, 3)}), but the rows from "
+            f"line {top.first} on have {top.width}. Correct it, or check {option('separator')}."
+        )
+    return (header + [""] * top.width)[: top.width]
 
 
-def may_be_note(cells: Sequence[Any], width: int) -> bool:
-    """Whether the row stops short of the last column, and holds no number."""
-    return (len(cells) < width or not is_filled(cells[-1])) and not any(
-        is_filled(cell) and looks_measured(cell) for cell in cells
-    )
-
-
-def _without_notes(rows: Iterable[Row], top: Top, unit: str, request: Request) -> Iterator[Row]:
-    """Notes end the file. They follow a blank row or open with a sentence, unlike a row that has only its name."""
-    held: list[Row] = []
-    previous = top.first
-    for number, cells in rows:
-        if number > top.first and may_be_note(cells, top.width):
-            texts = list(filter(is_filled, cells))
-            if held or number > previous + 1 or (len(texts) == 1 and SENTENCE.search(texts[0])):
-                held.append((number, cells))
-                continue
-        if held:
-            yield from held
-            held = []
-        previous = number
-        yield number, cells
-    if held:
-        opening = quoted(filter(is_filled, held[0][1]), 2)
-        request.warn(f"Passed over {places(unit, [number for number, _ in held])} below the table ({opening}).")
-
-
-def _has_cells(cells: Any) -> bool:
-    return any(map(is_filled, cells))
-
-
-def _mismatch(top: Top) -> InputError:
-    return InputError(
-        f"The header has {counted(len(top.header or ()), 'cell')} ({quoted(top.header or (), 3)}), but "
-        f"the rows from line {top.first} on have {top.width}. Correct it, or check {option('separator')}."
-    )
-
-
-def _span(item: Any) -> list[range]:
-    matches = [re.fullmatch(r"\s*(\d{1,15})(?:-(\d{1,15}))?\s*", part) for part in str(item).split(",")]
-    if not all(matches):
-        raise InputError(f"{option('drop_rows')} takes numbers and ranges such as 2 or '5-9', not {item!r}.")
-    return [range(int(match[1]), int(match[2] or match[1]) + 1) for match in matches if match]
+def _names_rows(cells: list[str], is_quoted: bool) -> bool:
+    numbers = list(map(to_number, cells))
+    counts_rows = numbers == list(range(1, len(cells) + 1))
+    return len(set(cells)) == len(cells) and (is_quoted or counts_rows or set(numbers) == {None})

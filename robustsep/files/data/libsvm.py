@@ -5,6 +5,8 @@ any chunk with something unusual in it. So every error is worded in one place.
 """
 
 import mmap
+import re
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,13 +14,53 @@ import scipy.sparse as sp
 from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError, require_memory
 from robustsep.files.data.libsvm_lines import NOT_A_ROW, Chunk, parse_lines
-from robustsep.files.data.request import Request, option, places
+from robustsep.files.data.request import Request, option, places, quoted
 from robustsep.files.data.sources import Content
 from robustsep.files.data.sparse import SparseFile
+from robustsep.files.data.text import to_number
 from robustsep.operators.threads import parallel_map
 
 COMPILED_FROM = 2**20  # bytes; below this, loading Numba takes longer than it saves
 CHUNK = 2**22
+WEIGHTED = re.compile(rb"\s*([-+]?[\d.]+):([^\s#]*)")
+
+
+def read_libsvm_data(content: Content, request: Request) -> SparseFile:
+    """LIBSVM text as users have it, which may have `label:weight` in front, or a kernel's `0:?`."""
+    if request.schema and request.schema.kernel_columns:
+        request.options["zero_based"] = True
+        content = re.sub(rb"(?<!\S)0:\?", b"0:0", content) if content.find(b"0:?") >= 0 else content
+    if request.get("weight") != "label":
+        if request.get("label") is not False and "weight" not in request.given:
+            _require_no_weights(content, request)
+        return read_libsvm(content, request)
+    weights = {}
+    lines = bytes(content).splitlines()
+    for k, line in enumerate(lines):
+        first = WEIGHTED.match(line)
+        if first:
+            weights[k + 1] = to_number(first[2].decode(errors="replace"))
+            if weights[k + 1] is None:
+                raise InputError(f"Line {k + 1}: {quoted([first[0].decode(errors='replace')])} is not label:weight.")
+            lines[k] = first[1] + line[first.end() :]
+    found = read_libsvm(b"\n".join(lines), request)
+    return replace(found, weights=np.array([weights.get(line, 1.0) for line in found.rows.tolist()]))
+
+
+def _require_no_weights(content: Content, request: Request) -> None:
+    """Ask about lines that open with a pair, unless that can only be a feature."""
+    rows = [line for line in content[: 2**18].splitlines() if line.partition(b"#")[0].strip()]
+    pairs = [first for first in map(WEIGHTED.match, rows) if first]
+    labels = {first[1] for first in pairs}
+    if len(pairs) < len(rows) or not any(len(line.split()) > 1 for line in rows):
+        return
+    is_training = request.schema is None and request.ledger is None
+    is_in_doubt = (is_training and len(labels) > 1) or (request.schema and request.schema.weight == "label")
+    if is_in_doubt:
+        raise InputError(
+            f"The lines open with pairs such as {quoted([pairs[0][0].decode(errors='replace')])}. If those are "
+            f"label:weight, use {option('weight', 'label')}. If the rows have no labels, use {option('label', False)}."
+        )
 
 
 def read_libsvm(content: Content, request: Request) -> SparseFile:
@@ -41,6 +83,8 @@ def read_libsvm(content: Content, request: Request) -> SparseFile:
         raise InputError(f"There is no label in {places('line', rows[unlabelled] + 1)}.")
     if unlabelled.all() and len(blank := np.flatnonzero(lengths[rows[0] : rows[-1]] == NOT_A_ROW)):
         request.warn(f"Passed over {places('line', blank + rows[0] + 1)}. A row of zeros is written as 1:0.")
+    elif len(rows) < len(lengths):
+        request.note(f"Passed over {places('line', np.flatnonzero(lengths == NOT_A_ROW) + 1)}, blank or comments.")
     if any(chunk.has_qid for chunk in chunks):
         request.warn("Ignored the qid fields, which group rows for ranking.")
 

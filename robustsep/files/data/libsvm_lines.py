@@ -9,8 +9,8 @@ import numpy as np
 
 from robustsep.data.arrays import LARGEST_VALUE, Array
 from robustsep.data.errors import MAX_FEATURES, InputError
-from robustsep.files.data.cells import EXACT_INTEGERS
 from robustsep.files.data.request import quoted
+from robustsep.files.data.text import EXACT_INTEGERS
 
 NOT_A_ROW = -1
 

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import pkgutil
 import warnings
 from pathlib import Path
 from typing import Any
@@ -9,29 +10,31 @@ from typing import Any
 from robustsep.data.arrays import is_frame
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
-from robustsep.files.data.binary import read_frame, read_numpy, read_parquet
 from robustsep.files.data.builtin import NAMES, read_builtin
-from robustsep.files.data.delimited import read_delimited
-from robustsep.files.data.libsvm import read_libsvm
 from robustsep.files.data.request import DataWarning, Request
 from robustsep.files.data.schema import Schema
 from robustsep.files.data.sources import read_source
 from robustsep.files.data.sparse import SparseFile, for_tables, sparse_dataset
-from robustsep.files.data.table import Table, name_key
+from robustsep.files.data.table import Table
 from robustsep.files.data.tabular import table_dataset
-from robustsep.files.data.workbooks import read_workbook
+from robustsep.files.data.text import name_key
 
-READERS: dict[str, Any] = {
-    "csv": read_delimited,
-    "libsvm": read_libsvm,
-    "xlsx": read_workbook,
-    "parquet": read_parquet,
-    "numpy": read_numpy,
+FRAME = "The data frame"  # in messages, where a path would be
+# Each reader is imported on first use, with the libraries that it needs.
+READERS = {
+    "csv": "delimited:read_delimited",
+    "arff": "arff:read_arff",
+    "libsvm": "libsvm:read_libsvm_data",
+    "xlsx": "workbooks:read_workbook",
+    "parquet": "frames:read_parquet",
+    "numpy": "numpy_files:read_numpy",
+    "frame": "frames:read_frame",
+    "folder": "folders:folder_dataset",
 }
 
 
 def load(
-    source: str | os.PathLike[str],
+    source: Any,
     *,
     label: str | int | bool | None = None,
     classes: Any = None,
@@ -50,6 +53,7 @@ def load(
     format: str | None = None,
     header: bool | None = None,
     separator: str | None = None,
+    quotes: bool | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
@@ -59,7 +63,7 @@ def load(
     seed: int | None = None,
     warn: bool = True,
 ) -> Dataset:
-    """Read CSV, TSV, xlsx, Parquet, npz or LIBSVM text, compressed or not, or a built-in set such as "iris".
+    """Read CSV, xlsx, ARFF, Parquet, npz or LIBSVM text, a data frame, or a built-in set such as "iris".
 
     A folder of Parquet files is read as one table, whose features stay on disk and are streamed by Dask.
 
@@ -67,15 +71,16 @@ def load(
     classes:      the classes to keep.
     features, drop, categorical:  the columns to use, to leave out, and to one-hot code whatever they hold:
                   names, numbers, ranges ("2-5") or patterns ("flag_*").
-    weight:       the column of sample weights.
+    weight:       the column of sample weights; "label" for LIBSVM text that has label:weight.
     errors, errors_below, errors_above:  columns of error bars: "{}_err", "mean {}={} error" or a mapping.
                   "auto" goes by names such as mass_err, and is the default unless `features` is given.
-    missing:      "error" (the default), "drop", "mean" or "median".
+                  Names such as mass_sd, which may be features, need it said.
+    missing:      "error" (the default), "drop", "mean", "median", or "interval": anywhere in its column's range.
     missing_values:  what marks a missing cell, in place of NA, N/A, NaN, null and ?.
     drop_rows:    lines or rows to leave out, by their numbers in the file.
     standardize:  give each numeric feature mean 0 and standard deviation 1.
     schema:       an earlier Dataset's or a model's, to read new data the same way.
-    format ("csv" or "libsvm"), header, separator, decimal, encoding, sheet:  where the file leaves doubt.
+    format ("csv" or "libsvm"), header, separator, quotes, decimal, encoding, sheet:  where the file leaves doubt.
     n_features, zero_based:  the width and the index base of LIBSVM text.
     n, seed:      the size and the seed of a teaching set.
     warn:         whether to give one DataWarning if data was changed or dropped.
@@ -83,35 +88,29 @@ def load(
     `data.schema.notes` says what was assumed or done, and `data.schema.rows` where each row was in the file.
     """
     options = {name: value for name, value in locals().items() if value is not None}
-    for name in ("source", "schema", "warn", *["standardize"] * (standardize is False)):
+    for name in ("source", "schema", "warn"):
         options.pop(name, None)
-    if not isinstance(source, str | os.PathLike) and not is_frame(source):
-        raise InputError(
-            f"load takes a path, a name or a data frame, not {type(source).__name__}. For arrays use Dataset."
-        )
+    if standardize is False:
+        del options["standardize"]
     if schema is not None and not isinstance(schema, Schema):
         raise InputError(f"schema must be a Schema, such as data.schema, not {type(schema).__name__}.")
     if is_frame(source):
-        return read(source, Request("The data frame", options, schema), warn)
+        return read(source, Request(FRAME, options, schema), warn)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"load takes a path, a name or a frame, not {type(source).__name__}. For arrays use Dataset.")
     return read(os.fspath(source), Request(os.fspath(source), options, schema), warn)
 
 
 def read(source: Any, request: Request, warn: bool) -> Dataset:
+    """`load`, for a path, a name or a frame, with its options in `request`."""
     builtin = None if is_frame(source) else _builtin_name(source)
     try:
-        if is_frame(source):
-            data = _dataset(read_frame(source, request), request)
-        elif not builtin and os.path.isdir(path := os.path.expanduser(source)):
-            from robustsep.files.data.folders import folder_dataset
-
-            data = folder_dataset(path, request)
-        else:
-            found = read_builtin(builtin, request) if builtin else _read_file(source, request)
-            data = _dataset(found, request)
+        data = _dataset(read_builtin(builtin, request) if builtin else _contents(source, request), request)
     except InputError as error:
         raise InputError(f"{request.source}: {error}") from None
     if warn and request.changes:
-        warnings.warn(f"{request.source}: {' '.join(request.changes)}", DataWarning, stacklevel=3)
+        changes = " ".join(dict.fromkeys(request.changes))
+        warnings.warn(f"{request.source}: {changes}", DataWarning, stacklevel=3)
     return data
 
 
@@ -131,17 +130,26 @@ def _builtin_name(source: str) -> str | None:
     raise InputError(f"There is no file {source!r}.{hint}{known}")
 
 
-def _read_file(source: str, request: Request) -> Table | SparseFile:
+def _contents(source: Any, request: Request) -> Table | SparseFile | Dataset:
     request.refuse(("n", "seed"), "a file")
-    kind, content = read_source(Path(os.path.expanduser(source)), request)
+    if is_frame(source):
+        kind, content = "frame", source
+    elif os.path.isdir(os.path.expanduser(source)):
+        kind, content = "folder", os.path.expanduser(source)
+    else:
+        kind, content = read_source(Path(os.path.expanduser(source)), request)
     if kind != "libsvm":
         request.refuse(("n_features", "zero_based"), "a file that is not LIBSVM text")
-    if kind in ("parquet", "numpy"):
-        request.refuse(("drop_rows", "header", "separator"), "a binary file")
-    return READERS[kind](content, request)
+    if kind in ("parquet", "numpy", "frame"):
+        request.refuse(("drop_rows", "header", "separator", "quotes"), "a frame or a binary file")
+    if kind == "arff":
+        request.refuse(("header", "separator"), "an ARFF file")
+    return pkgutil.resolve_name(f"robustsep.files.data.{READERS[kind]}")(content, request)
 
 
-def _dataset(found: Table | SparseFile, request: Request) -> Dataset:
+def _dataset(found: Table | SparseFile | Dataset, request: Request) -> Dataset:
+    if isinstance(found, Dataset):
+        return found
     if isinstance(found, SparseFile):
         return sparse_dataset(found, request)
     if request.schema and not request.schema.features:

@@ -12,7 +12,7 @@ from robustsep.data.arrays import Array, Matrix, column_names, dense, in_order, 
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
 from robustsep.data.remote import is_dask
-from robustsep.files.data.loading import read
+from robustsep.files.data.loading import FRAME, read
 from robustsep.files.data.request import Request, quoted
 from robustsep.files.data.scaling import standardized
 from robustsep.files.data.schema import Schema
@@ -63,7 +63,7 @@ def _without_unused_columns(X: Any, schema: Schema | None) -> Any:
 
 def _read(frame: Any, schema: Schema, labelled: bool, every_row: bool) -> Dataset:
     options = {} if labelled else {"label": False}
-    data = read(frame, Request("The data frame", options, schema, every_row=every_row), warn=True)
+    data = read(frame, Request(FRAME, options, schema, every_row=every_row), warn=True)
     if schema.standardize and data.n >= 10 and not data.is_sparse:
         center, scale = schema.scaling()
         if _looks_standardized(_judged_rows(data.X) * scale + center, center, scale):

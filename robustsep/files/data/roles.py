@@ -4,13 +4,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from robustsep.data.errors import InputError
-from robustsep.files.data.cells import looks_numeric
-from robustsep.files.data.error_columns import ERROR_OPTIONS, Pairs, evident_pairs, stated_pairs
-from robustsep.files.data.header import SAMPLE
+from robustsep.files.data.error_columns import (
+    ERROR_OPTIONS,
+    SAMPLE,
+    Pairs,
+    evident_pairs,
+    require_plain_names,
+    stated_pairs,
+)
 from robustsep.files.data.kinds import REMARKS
 from robustsep.files.data.request import Request, counted, option, quoted, several
 from robustsep.files.data.schema import Schema
-from robustsep.files.data.table import Table, column_names, is_filled
+from robustsep.files.data.table import Table, column_names, texts_of
+from robustsep.files.data.text import looks_numeric
 
 
 @dataclass
@@ -24,14 +30,17 @@ class Roles:
 def choose_roles(table: Table, request: Request) -> Roles:
     """The roles in training data."""
     weight = _given(table, request.get("weight", table.weight))
-    chosen, dropped = table.many(request.get("features", ())), table.many(request.get("drop", ()))
+    chosen = table.many(request.get("features", ()))
+    dropped = table.many(request.get("drop", ()))
     wanted = request.get("label", table.label)
     label = _given(table, wanted)
     errors = stated_pairs(table, request)
     is_unasked = not chosen and request.given.isdisjoint(ERROR_OPTIONS)
     if is_unasked or _is_auto(request):
         others = {label, weight, *dropped, *table.many(request.get("categorical", ())), *bars_of(errors)}
-        errors = evident_pairs(table, others, request) | errors
+        errors = evident_pairs(table, {*others, *table.categorical}, request) | errors
+    if is_unasked:
+        require_plain_names(errors)
     if is_unasked and errors:
         request.warn(
             f"Took {quoted(bars_of(errors))} as error bars. Naming a column in {option('features')} makes it a feature."
@@ -46,7 +55,7 @@ def choose_roles(table: Table, request: Request) -> Roles:
         raise InputError(f"The column {label!r} cannot be both the label and the weight.")
     if label in chosen and label in several(request.get("features")):
         raise InputError(f"The column {label!r} cannot be both the label and a feature.")
-    features = [name for name in chosen or table.cells if name not in taken and name != label]
+    features = [name for name in chosen or table.columns if name not in taken and name != label]
     return Roles(label, weight, features, {name: errors[name] for name in features if name in errors})
 
 
@@ -54,25 +63,31 @@ def match_roles(table: Table, schema: Schema, request: Request) -> tuple[Table, 
     """The roles in new data, and the table with its columns named as the schema names them."""
     wanted = request.get("label")
     label = _given(table, wanted)
-    if tuple(table.cells) == schema.columns and label is None:
+    if tuple(table.columns) == schema.columns and label is None:
         names = {}
     elif schema.named and table.named:
         names = _by_name(table, schema, request)
     else:
         names = _by_position(table, schema, label or table.label, request)
-    table = replace(table, cells={names.get(name, name): cells for name, cells in table.cells.items()})
+    table = replace(
+        table,
+        columns={names.get(name, name): column for name, column in table.columns.items()},
+        percents={names.get(name, name): shown for name, shown in table.percents.items()},
+    )
     features = [feature.name for feature in schema.features]
-    if absent := [name for name in features if name not in table.cells]:
-        raise InputError(f"The model needs {quoted(absent)}, but the columns are {quoted(table.cells)}.")
-    label = names.get(label or "", label) or (schema.label if schema.label in table.cells else None)
+    absent = [name for name in features if name not in table.columns]
+    if absent:
+        raise InputError(f"The model needs {quoted(absent)}, but the columns are {quoted(table.columns)}.")
+    label = names.get(label or "", label) or (schema.label if schema.label in table.columns else None)
     if label is None and table.label and wanted is not False:
         label = names.get(table.label, table.label)
     if label in features:
         raise InputError(f"The column {label!r} is one of the model's features, and cannot be the label.")
-    weight = _given(table, request.get("weight", schema.weight if schema.weight in table.cells else None))
+    weight = _given(table, request.get("weight", schema.weight if schema.weight in table.columns else None))
     errors = stated_pairs(table, request) or _pairs_for_model(table, schema, {label, weight, *features}, request)
     known = {*schema.columns, label, weight, *bars_of(errors)}
-    if extra := [name for name in table.cells if name not in known]:
+    extra = [name for name in table.columns if name not in known]
+    if extra:
         request.note(f"The model does not use {quoted(extra)}.")
     errors = {name: errors[name] for name in features if name in errors}
     return table, Roles(None if wanted is False else label, weight, features, errors)
@@ -88,12 +103,12 @@ def _is_auto(request: Request) -> bool:
 
 def _default_label(table: Table, busy: set[Any], guessed_bars: list[str], request: Request) -> str:
     """The last free column. Remarks have gaps, as labels do not."""
-    free = (name for name in reversed(table.cells) if name not in busy)
-    label = next((n for n in free if not REMARKS.fullmatch(n) or all(map(is_filled, table.cells[n]))), None)
+    free = (name for name in reversed(table.columns) if name not in busy)
+    label = next((n for n in free if not REMARKS.fullmatch(n) or all(texts_of(table.columns[n]))), None)
     if label is None:
         raise InputError(f"No column is left for the label. If there is none, use {option('label', False)}.")
-    last = next(reversed(table.cells))
-    if last in guessed_bars and all(map(looks_numeric, table.cells[label][:SAMPLE])):  # as in x, y, y_err
+    last = next(reversed(table.columns))
+    if last in guessed_bars and all(map(looks_numeric, texts_of(table.columns[label][:SAMPLE]))):  # as in x, y, y_err
         raise InputError(f"The last column, {last!r}, is an error bar. Name the label with {option('label')}.")
     which = "last column" if label == last else "last free column"
     request.note(f"Took the {which}, {label!r}, as the label. Choose another with {option('label')}.")
@@ -103,11 +118,16 @@ def _default_label(table: Table, busy: set[Any], guessed_bars: list[str], reques
 def _pairs_for_model(table: Table, schema: Schema, taken: set[Any], request: Request) -> Pairs:
     """The columns that the training file had, or for a feature without those, the ones that are named as its bars."""
     trained = {feature.name: feature.error_columns for feature in schema.features if feature.error_columns}
-    pairs = {name: pair for name, pair in trained.items() if any(bar in table.cells for bar in pair)}
-    if absent := [bar for bar in bars_of(pairs) if bar not in table.cells]:
+    pairs = {name: pair for name, pair in trained.items() if any(bar in table.columns for bar in pair)}
+    absent = [bar for bar in bars_of(pairs) if bar not in table.columns]
+    if absent:
         raise InputError(f"The file has some of the model's error bars, but not {quoted(absent)}.")
     if len(pairs) < len(trained) or _is_auto(request):
-        return evident_pairs(table, taken, request) | pairs
+        evident = evident_pairs(table, {*taken, *bars_of(pairs)}, request)
+        if not _is_auto(request):  # a column that the training file had, and did not use as an error bar, is none
+            evident = {name: pair for name, pair in evident.items() if not set(pair) & set(schema.columns)}
+            require_plain_names({name: pair for name, pair in evident.items() if name not in trained})
+        return evident | pairs
     return pairs
 
 
@@ -117,9 +137,11 @@ def _given(table: Table, wanted: Any) -> str | None:
 
 def _by_name(table: Table, schema: Schema, request: Request) -> dict[str, str]:
     """The model's name for each column that is spelled otherwise. An error bar keeps its unit, which may be %."""
-    known, names, near = set(schema.columns), {}, {}
+    known = set(schema.columns)
+    names = {}
+    near = {}
     bars = {bar for feature in schema.features for bar in feature.error_columns}
-    for ours in (name for name in schema.columns if name not in table.cells):
+    for ours in (name for name in schema.columns if name not in table.columns):
         if theirs := table.find(ours):
             names[theirs] = ours
         elif ours not in bars and (theirs := table.find_but_for_unit(ours)) and theirs not in known:
@@ -130,12 +152,12 @@ def _by_name(table: Table, schema: Schema, request: Request) -> dict[str, str]:
 
 
 def _by_position(table: Table, schema: Schema, label: Any, request: Request) -> dict[str, str]:
-    if schema.named and table.label is None and request.get("header") is None:
+    if schema.named and table.header_is_guessed:
         raise InputError(
             f"The model finds its columns by name ({quoted(schema.columns, 3)}), and the file has no header. "
             f"If its columns are in the order of the training file, use {option('header', False)}."
         )
-    theirs = [name for name in table.cells if name not in (label, table.weight)]
+    theirs = [name for name in table.columns if name not in (label, table.weight)]
     ours = [name for name in schema.columns if name != schema.weight or not table.weight]
     if label or len(theirs) != len(ours):
         ours = [name for name in ours if name != schema.label]

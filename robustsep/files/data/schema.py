@@ -1,12 +1,16 @@
 """How a file became a Dataset, in a form that is saved with a model so that new data is read the same way."""
 
-from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.sets.box import box
 from robustsep.data.arrays import Array, Matrix, dense
 from robustsep.data.errors import InputError, require_memory
+
+SAVED_IF_SET = ("half_range", "kernel_columns")  # so that a schema without them is saved as it always was
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Feature:
     spread: float = 0.0  # the standard deviation of the training rows, in the file's units
     error_columns: tuple[str, ...] = ()  # none, or (below, above): the same name twice for a symmetric bar
     error_fills: tuple[float, ...] = ()
+    half_range: float | None = None  # with missing="interval": a missing number is within this of `fill`
 
     @property
     def coded_names(self) -> tuple[str, ...]:
@@ -38,15 +43,54 @@ class ErrorBars:
     below: Array
     above: Array
     values: Array  # those columns of X, to tell whether a Dataset still has the same rows
+    is_interval: Array  # the cells that are missing, whose bars reach over their column's range
+    is_measured: bool  # whether the table gave any bars, besides those
+
+    def take(self, rows: Any) -> "ErrorBars":
+        by_row = {name: getattr(self, name)[rows] for name in ("below", "above", "values", "is_interval")}
+        return replace(self, **by_row)
 
     def keywords(self, X: Matrix) -> dict[str, Array]:
         """`rho`, or `rho_below` and `rho_above`, with an entry for each cell of X."""
+        below, above = self._for_every_cell(X, 0.0, 0.0, np.ones_like(self.is_interval))
+        return {"rho": above} if np.array_equal(below, above) else {"rho_below": below, "rho_above": above}
+
+    def with_intervals(self, X: Matrix, params: Mapping[str, Any]) -> dict[str, Any]:
+        """The parameters with each missing cell's interval in place of the error bar that they give it."""
+        if params.get("uncertainty", "box") not in ("box", None):
+            raise InputError(
+                f"The intervals of missing cells are boxes, so uncertainty={params['uncertainty']!r} cannot hold "
+                "them. Use boxes, or load the data with missing='mean' (--missing mean)."
+            )
+        stated: Any = box(X.shape, **{name: params.get(name) for name in ("rho", "rho_below", "rho_above")})
+        below, above = self._for_every_cell(X, stated.below, stated.above, self.is_interval)
+        if np.array_equal(below, above):
+            return {**params, "rho": above, "rho_below": None, "rho_above": None}
+        return {**params, "rho": None, "rho_below": below, "rho_above": above}
+
+    def _for_every_cell(self, X: Matrix, below: Any, above: Any, is_own: Array) -> Array:
+        """Two tables like X, of the bars given, but of our own in the cells `is_own`."""
         if not np.array_equal(dense(X[:, self.columns]), self.values):
             raise InputError("The error bars belong to other rows. Pick rows with data.take, which keeps them.")
         require_memory(16 * X.shape[0] * X.shape[1], "An error bar for every cell")
-        below, above = np.zeros((2, *X.shape))
-        below[:, self.columns], above[:, self.columns] = self.below, self.above
-        return {"rho": above} if np.array_equal(below, above) else {"rho_below": below, "rho_above": above}
+        tables = np.empty((2, *X.shape))
+        for table, given, own in zip(tables, (below, above), (self.below, self.above)):
+            table[:] = given
+            table[:, self.columns] = np.where(is_own, own, table[:, self.columns])
+        return tables
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Each feature's cells in the file's units, with their gaps, and its error bars below and above."""
+
+    values: dict[str, Any]
+    bars: dict[str, Array]  # of the shape (2, n)
+
+    def take(self, rows: Any) -> "Readings":
+        rows = np.arange(len(next(iter(self.values.values()))))[rows]
+        values = {name: column[rows] for name, column in self.values.items()}
+        return Readings(values, {name: sides[:, rows] for name, sides in self.bars.items()})
 
 
 def _per_read(default: Any) -> Any:
@@ -62,6 +106,7 @@ class Schema:
     features: tuple[Feature, ...] = ()
     n_features: int | None = None
     zero_based: bool | None = None
+    kernel_columns: tuple[int, ...] | None = None  # of a precomputed kernel: its training rows' serial numbers
     scales: tuple[float, ...] | None = None  # what each column of a sparse file is divided by
     label: str | None = None
     label_texts: tuple[str, ...] | None = None  # None where the labels are numbers
@@ -80,6 +125,7 @@ class Schema:
     row_unit: str = _per_read("row")  # what `rows` counts: "line" or "row"
     error_bars: ErrorBars | None = _per_read(None)
     identifiers: dict[str, Array] | None = _per_read(None)  # of new data: the column that names its rows
+    readings: Readings | None = _per_read(None)  # kept where X depends on the rows that were read together
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -95,18 +141,30 @@ class Schema:
         center = np.repeat([feature.center for feature in self.features], widths)
         return center, np.repeat([feature.scale for feature in self.features], widths)
 
+    def with_moments(self, means: Array, spreads: Array) -> "Schema":
+        """The schema of numeric features, standardised by these means and standard deviations."""
+        features = tuple(
+            replace(feature, fill=mean, center=mean, scale=spread or 1.0, spread=spread)
+            for feature, mean, spread in zip(self.features, means.tolist(), spreads.tolist())
+        )
+        return replace(self, features=features)
+
+    def without_intervals(self) -> "Schema":
+        """For rows whose intervals have been put among a problem's parameters."""
+        return replace(self, error_bars=None)
+
     def without_rows(self) -> "Schema":
         """Without the facts about each row that was read."""
-        return replace(self, rows=None, error_bars=None, identifiers=None)
+        return replace(self, rows=None, error_bars=None, identifiers=None, readings=None)
 
     def of_rows(self, rows: Any, n: int) -> "Schema":
         """For these rows out of n. Their places in the file and their error bars go with them."""
         if self.rows is None or len(self.rows) != n:
             return self.without_rows()
-        if (bars := self.error_bars) is not None:
-            bars = ErrorBars(bars.columns, bars.below[rows], bars.above[rows], bars.values[rows])
         identifiers = {name: texts[rows] for name, texts in (self.identifiers or {}).items()}
-        return replace(self, rows=self.rows[rows], error_bars=bars, identifiers=identifiers)
+        bars = self.error_bars and self.error_bars.take(rows)
+        readings = self.readings and self.readings.take(rows)
+        return replace(self, rows=self.rows[rows], error_bars=bars, identifiers=identifiers, readings=readings)
 
     def require_same_units(self, other: "Schema | None") -> None:
         """Refuse data that `load` standardised otherwise than the training data, which is this schema's."""
@@ -123,7 +181,7 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """The saved part, as JSON's types."""
-        return {item.name: _thawed(getattr(self, item.name)) for item in fields(self) if item.compare}
+        return _thawed(self)
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Schema":
@@ -149,7 +207,8 @@ def named_classes(solution: Any) -> Any:
 
 def _thawed(value: Any) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
-        return {key: _thawed(item) for key, item in asdict(value).items()}
+        saved = {item.name: getattr(value, item.name) for item in fields(value) if item.compare}
+        return {name: _thawed(item) for name, item in saved.items() if item is not None or name not in SAVED_IF_SET}
     return [_thawed(item) for item in value] if isinstance(value, tuple) else value
 
 

@@ -7,7 +7,6 @@ import lzma
 import mmap
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,13 +26,12 @@ UNSUPPORTED = {
     rb"(?s).{257}ustar": "a tar archive. Unpack it and name the file to read",
     rb"\s*(\{\s*\"|\[\s*[\[{])": "JSON. Save it as CSV",
     rb"(?i)\s*<(\?xml|!doctype|html)": "a web page or XML, not a table",
-    rb"(?im)(\s*%.*\n)*\s*@relation\s": "an ARFF file. Save it as CSV",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`",
 }
 
 
 def read_source(path: Path, request: Request) -> tuple[str, Content]:
-    """The kind of file ("csv", "libsvm", "xlsx", "parquet" or "numpy") and its content. Text is UTF-8."""
+    """The kind of file ("csv", "arff", "libsvm", "xlsx", "parquet" or "numpy") and its content. Text is UTF-8."""
     try:
         with path.open("rb") as file:
             large = path.stat().st_size >= MAPPED_FROM
@@ -87,10 +85,6 @@ def decoded(content: Content, encoding: str = "utf-8") -> str:
         ) from None
 
 
-def checksum(cells: Any) -> int:
-    return zlib.crc32(ascii(list(cells)).encode())
-
-
 def _unpacked(stream: Any) -> bytes:
     content = io.BytesIO()
     while block := stream.read(2**24):
@@ -126,7 +120,9 @@ def _as_utf8(content: Content, encoding: str | None) -> Content:
 
 
 def _text_kind(name: str, head: bytes) -> str:
-    """LIBSVM text often has no extension, and is known by its `index:value` pairs."""
+    """ARFF, LIBSVM text or CSV. LIBSVM text often has no extension, and is known by its `index:value` pairs."""
+    if re.match(rb"(?i)(?:\s++|%[^\r\n]*+)*+@(relation|attribute)\s", head):
+        return "arff"
     if re.search(r"(?i)\.(libsvm|svm|svmlight)(\.(gz|bz2|xz))?$", name):
         return "libsvm"
     lines = [line.partition(b"#")[0][:500] for line in head.splitlines()[:200]]

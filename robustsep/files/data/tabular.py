@@ -1,6 +1,7 @@
-"""From a Table to a Dataset. Training data and new data take the same steps, so they cannot drift apart."""
+"""From a Table to a Dataset: which columns are features and of what kind, and then their coding."""
 
-from typing import Any
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,162 +9,188 @@ from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, listing
 from robustsep.files.data import kinds
-from robustsep.files.data.cells import EXACT_INTEGERS, missing_marks, parse_column
-from robustsep.files.data.coding import encode, learn_feature
-from robustsep.files.data.error_bars import bars_from_columns
+from robustsep.files.data.coding import encoded, error_bars_of, fitted
 from robustsep.files.data.error_columns import ERROR_OPTIONS, ONLY_ERROR, words_of
-from robustsep.files.data.labels import label_values, respelled
-from robustsep.files.data.measurements import measured_columns
-from robustsep.files.data.request import Request, counted, option, quoted
-from robustsep.files.data.roles import Roles, bars_of, choose_roles, match_roles
-from robustsep.files.data.schema import Feature, Schema
-from robustsep.files.data.selection import Selection, keep_classes, row_weights, settle_gaps, settle_label
-from robustsep.files.data.table import Table, as_text
-from robustsep.operators.threads import parallel_map
-
-THREADS_FROM = 50_000  # rows; with fewer, the threads only wait for each other
+from robustsep.files.data.ledger import identifier_of
+from robustsep.files.data.measurements import bar_in_feature_unit
+from robustsep.files.data.request import Request, counted, option, quoted, several
+from robustsep.files.data.roles import Roles, choose_roles, match_roles
+from robustsep.files.data.schema import Feature, Readings, Schema
+from robustsep.files.data.selection import FILLS, labelled_rows, parsed, settle_gaps, targets
+from robustsep.files.data.table import Column, Table, gaps_in, is_text, texts_of
 
 
-def table_dataset(table: Table, request: Request) -> Dataset:
-    if not len(table.rows):
+def table_dataset(written: Table, request: Request) -> Dataset:
+    if not len(written.rows):
         raise InputError("The file has no rows of data.")
     known = request.schema
-    table, roles = match_roles(table, known, request) if known else (table, choose_roles(table, request))
-    categorical = set(table.many(request.get("categorical", ())))
-    categorical |= {feature.name for feature in known.features if feature.categories} if known else set()
-    data = Selection(table, measured_columns(table, roles, categorical, request), table.rows)
-    identifier = _identifier(data, roles) if known else None
-    kinds.require_no_totals(list(data.columns.values()), table.rows, table.unit)
-    texts = [name for name in roles.features if data.columns[name].words]
-    _keep_long_names(data, [roles.label, *categorical, *texts], request)
-    roles.label = settle_label(data, roles.label, request)
-    label_texts = data.words(roles.label)
-    classes = keep_classes(data, roles.label, request)
     if known:
-        _settle_known_features(data, known, request)
+        written, roles = match_roles(written, known, request)
+        categorical = {feature.name for feature in known.features if feature.categories}
+        categorical |= {roles.label} if roles.label and known.label_texts else set()
     else:
-        _settle_new_features(data, roles, categorical, request)
-    _settle_error_columns(data, roles, request)
-    settle_gaps(data, roles, request)
-    weights = row_weights(data, roles.weight)
-    schema = known or _learn(data, roles, weights, label_texts, request)
-    X = encode(schema.features, data.columns, len(data.rows), request)
-    bars = bars_from_columns(schema.features, roles.errors, data.columns, X, data.rows, table.unit)
+        roles = choose_roles(written, request)
+        categorical = {*written.categorical, *written.many(request.get("categorical", ()))}
+    table = parsed(written, roles, categorical, request)
+    identifier = identifier_of(written, table, roles) if known else None
+    if not request.every_row:
+        kinds.require_no_totals(table)
+    table, facts = labelled_rows(written, table, roles, roles.label in categorical, request)
+    if known:
+        _settle_known_features(table, known, request)
+    else:
+        _settle_new_features(table, roles, categorical, request)
+    _settle_error_columns(table, roles, request)
+    table = settle_gaps(table, roles, request)
+    y, weights = targets(table, roles, request)
+
+    readings = _readings(table, roles, request)
+    schema = known or fitted(_new_schema(written, readings, roles, facts, request), readings, weights)
+    X = encoded(schema.features, readings)
+    method = request.get("missing")
+    cells = [*readings.values.values(), *readings.bars.values()]
+    is_filled = method in FILLS and any(gaps_in(column).any() for column in cells)
     schema = request.completed(
         schema,
-        classes=classes,
-        rows=data.rows,
-        row_unit=table.unit,
-        error_bars=bars,
-        identifiers=_identifiers(data, identifier),
+        table.rows,
+        table.unit,
+        classes=facts.classes,
+        error_bars=error_bars_of(schema.features, readings, X, intervals=method == "interval"),
+        identifiers={identifier: _cells_at(written, identifier, table.rows)} if identifier else {},
+        readings=readings if schema.standardize or is_filled else None,
     )
-    y = label_values(data.columns[roles.label]) if roles.label else None
-    return Dataset(X, y, weights, schema.feature_names, schema=schema)
+    return Dataset.unwatched(X, y, weights, schema.feature_names, schema=schema)
 
 
-def _identifier(data: Selection, roles: Roles) -> str | None:
-    """The first unused column that tells the rows apart, by which predictions are matched to samples."""
-    used = {*roles.features, *(data.columns[bar].name for bar in bars_of(roles.errors)), roles.label, roles.weight}
-    return next((name for name in data.table.cells if name not in used and kinds.identifies(data.columns[name])), None)
+def _cells_at(written: Table, name: str, places: Array) -> Array:
+    return np.array(texts_of(written.columns[name]), object)[np.searchsorted(written.rows, places)]
 
 
-def _identifiers(data: Selection, name: str | None) -> dict[str, Any]:
-    if name is None:
-        return {}
-    cells, kept = data.table.cells[name], np.searchsorted(data.table.rows, data.rows)
-    return {name: np.array([as_text(cells[row]) for row in kept], object)}
-
-
-def _keep_long_names(data: Selection, names: list[str | None], request: Request) -> None:
-    """Where numbers are names, those too long for a float must not be merged."""
-    for name in filter(None, names):
-        if (np.abs(data.columns[name].numbers) >= EXACT_INTEGERS).any():
-            cells, marks = data.table.cells[name], missing_marks(request)
-            data.columns[name] = parse_column(name, cells, marks, request.get("decimal"), as_names=True)
-
-
-def _settle_new_features(data: Selection, roles: Roles, categorical: set[str], request: Request) -> None:
-    table = data.table
+def _settle_new_features(table: Table, roles: Roles, categorical: Collection[str], request: Request) -> None:
+    """Make each feature's column floats or names, and leave out those that are no features."""
     chosen = set(table.many(request.get("features", ())))
+    named = set() if "*" in several(request.get("features")) else chosen
     left_out = {}
     for name in roles.features:
-        column = data.columns[name]
-        numeric = name not in categorical and kinds.holds_numbers(column)
-        reason = kinds.reason_to_leave_out(column, numeric, table.named and name == "column 1")
-        if reason and (reason == "empty" or not (name in categorical or (numeric and name in chosen))):
-            if name in chosen:
-                advice = "" if reason == "empty" else f" To code it anyway, use {option('categorical', name)}."
-                raise InputError(f"The column {name!r} is no feature ({reason}).{advice}")
+        column = table.columns[name]
+        is_numeric = name not in categorical and kinds.holds_numbers(column)
+        if is_numeric:
+            column = table.columns[name] = kinds.required_numbers(table, name, request, may_be_left=True)
+        reason = kinds.reason_to_leave_out(table, name, column)
+        if reason != "empty" and (name in categorical or (is_numeric and name in chosen)):
+            reason = None
+        if reason == "in doubt":
+            raise InputError(
+                f"The column {name!r} could number the rows, or be a measurement. Leave it out with "
+                f"{option('drop', name)}, or keep every column of numbers with {option('features', '*')}."
+            )
+        if reason and name in named:
+            advice = "" if reason == "empty" else f" To code it anyway, use {option('categorical', name)}."
+            raise InputError(f"The column {name!r} is no feature ({reason}).{advice}")
+        if reason:
             left_out[name] = reason
-        elif numeric:
-            data.require_numbers(name, training=True)
-            if name not in chosen and len(roles.features) > 1 and kinds.counts_rows(column):
-                request.warn(f"The feature {name!r} only counts the rows. Consider {option('drop', name)}.")
-        else:
-            if name not in categorical:
-                data.unify_spelling(name, request)
-            data.columns[name] = data.as_words(name, request)
+        elif not is_numeric:
+            table.columns[name] = _categories(table, name, name in categorical, request)
+        elif name not in chosen and len(roles.features) > 1 and kinds.counts_rows(column):
+            request.warn(f"The feature {name!r} only counts the rows. Consider {option('drop', name)}.")
     roles.features = [name for name in roles.features if name not in left_out]
     reasons = listing((f"{name!r} ({reason})" for name, reason in left_out.items()), 20)
     if not roles.features:
         advice = f"Left out {reasons}." if left_out else f"If the file has several, check {option('separator')}."
-        raise InputError(f"No column is left as a feature, of {quoted(table.cells)}. {advice}")
+        raise InputError(f"No column is left as a feature, of {quoted(table.columns)}. {advice}")
     if left_out:
         ways = f"{option('features')} keeps numbers and {option('categorical')} keeps text"
         request.warn(f"Left out {reasons}. Naming a column in {ways}.")
-    if unpaired := [name for name in roles.features if not chosen and ONLY_ERROR.intersection(words_of(name))]:
+    unpaired = [name for name in roles.features if not chosen and ONLY_ERROR.intersection(words_of(name))]
+    if unpaired:
         request.warn(f"Used {quoted(unpaired)} as features. If they are error bars, say whose with {option('errors')}.")
 
 
-def _settle_known_features(data: Selection, schema: Schema, request: Request) -> None:
+def _categories(table: Table, name: str, is_stated: bool, request: Request) -> Column:
+    from robustsep.files.data import spellings  # which needs pandas, as a table of numbers does not
+
+    if is_stated:
+        return spellings.as_names(table.columns[name], table.decimal)
+    return spellings.in_one_spelling(table, name, request)
+
+
+def _settle_known_features(table: Table, schema: Schema, request: Request) -> None:
     for feature in schema.features:
-        if feature.categories is None:
-            data.require_numbers(feature.name, training=False)
+        name = feature.name
+        column = table.columns[name]
+        if feature.categories is not None:
+            table.columns[name] = _known_categories(table, feature, request)
+        elif is_text(column) and set(column.categories[:3]) <= {"False", "True"}:
+            table.columns[name] = np.where(column.isna(), np.nan, column == "True")
         else:
-            data.columns[feature.name] = respelled(data.columns[feature.name], feature.categories, request)
+            table.columns[name] = kinds.required_numbers(table, name, request)
 
 
-def _settle_error_columns(data: Selection, roles: Roles, request: Request) -> None:
-    features, errors = set(roles.features), {}
+def _known_categories(table: Table, feature: Feature, request: Request) -> Column:
+    from robustsep.files.data import spellings
+
+    column = spellings.as_known(table, feature.name, feature.categories or (), request)
+    unseen = column.categories.difference(list(feature.categories or ()), sort=False).tolist()
+    if unseen:
+        request.warn(
+            f"The column {feature.name!r} has {quoted(unseen)}, which the model has not seen, in "
+            f"{counted(int(column.isin(unseen).sum()), 'row')}. All of its one-hot columns are 0 there."
+        )
+    return column
+
+
+def _settle_error_columns(table: Table, roles: Roles, request: Request) -> None:
+    features = set(roles.features)
+    errors = {}
     for name, pair in roles.errors.items():
         if name not in features:
             continue
-        if data.columns[name].words:
+        if is_text(table.columns[name]):
             raise InputError(f"The column {name!r} holds categories, which cannot have error bars.")
-        for side in pair:
-            data.require_numbers(side, training=False)
-        if all(data.columns[side].is_missing.all() for side in pair):
+        table.columns |= {bar: kinds.required_numbers(table, bar, request) for bar in pair}
+        if all(gaps_in(table.columns[bar]).all() for bar in pair):
             request.warn(f"The error bars of {name!r} are all empty, so it counts as exact.")
         else:
             errors[name] = pair
-    if not errors and request.given & set(ERROR_OPTIONS):
+    is_stated = not request.given.isdisjoint(ERROR_OPTIONS)
+    if is_stated and not errors:
         raise InputError("None of the error bars given belongs to a feature in use, or all are empty.")
     trained = [f.name for f in request.schema.features if f.error_columns] if request.schema else []
     lacking = [name for name in trained if name not in roles.errors]
-    if errors and lacking and request.given.isdisjoint(ERROR_OPTIONS):
+    if errors and lacking and not is_stated:
         raise InputError(f"The file has some of the model's error bars, but none for {quoted(lacking)}.")
     roles.errors = errors
     if errors:
         request.note(f"Read error bars for {len(errors)} of {counted(len(features), 'feature')}: {quoted(errors)}.")
 
 
-def _learn(data: Selection, roles: Roles, weights: Array, label_texts: Any, request: Request) -> Schema:
-    def learn(name: str) -> Feature:
-        bars = [data.columns[bar] for bar in roles.errors.get(name, ())]
-        return learn_feature(data.columns[name], bars, weights, request)
+def _readings(table: Table, roles: Roles, request: Request) -> Readings:
+    """A lower bar may be written with a minus sign, as astronomers do. An upper one may not."""
+    bars = {}
+    for name, (below, above) in roles.errors.items():
+        is_negative = table.columns[above] < 0
+        if is_negative.any():
+            raise InputError(
+                f"The error bar {above!r} is negative in {table.where(is_negative)}. "
+                f"Only those given as {option('errors_below')} may be."
+            )
+        bars[name] = np.abs([bar_in_feature_unit(table, name, bar, request) for bar in (below, above)])
+    return Readings({name: table.columns[name] for name in roles.features}, bars)
 
-    is_tall = len(data.rows) >= THREADS_FROM
-    features = tuple(parallel_map(learn, roles.features) if is_tall else map(learn, roles.features))
-    if coded := [f"{f.name!r} ({counted(len(f.categories), 'value')})" for f in features if f.categories]:
+
+def _new_schema(written: Table, readings: Readings, roles: Roles, facts: Schema, request: Request) -> Schema:
+    """The schema of training data, before its features are fitted."""
+    features = tuple(
+        Feature(
+            name,
+            tuple(sorted(column.categories)) if is_text(column) else None,
+            error_columns=roles.errors.get(name, ()),
+        )
+        for name, column in readings.values.items()
+    )
+    coded = [f"{f.name!r} ({counted(len(f.categories), 'value')})" for f in features if f.categories]
+    if coded:
         request.warn(f"One-hot coded {listing(coded, 20)}.")
     if request.get("standardize"):
         request.note("Standardised each numeric feature to mean 0 and standard deviation 1.")
-    return Schema(
-        columns=tuple(data.table.cells),
-        named=data.table.named,
-        features=features,
-        label=roles.label,
-        label_texts=label_texts,
-        class_names=data.class_names(roles.label),
-        weight=roles.weight,
-    )
+    return request.with_options(replace(facts, columns=tuple(written.columns), named=written.named, features=features))

@@ -102,7 +102,8 @@ class ImportedModel:
         """The model and the rows at one width. A sparse file's ends at its last non-zero column."""
         if isinstance(X, Dataset):
             X.require_unchanged()
-        base = getattr(X.schema, "zero_based", None) if isinstance(X, Dataset) else None
+        schema = X.schema if isinstance(X, Dataset) else None
+        base = getattr(schema, "zero_based", None)
         if base is not None and base != self.zero_based and not self._is_precomputed():
             first = int(self.zero_based)
             raise InputError(
@@ -112,6 +113,11 @@ class ImportedModel:
         X, model = X.X if isinstance(X, Dataset) else as_rows(X), self.model
         if self._is_precomputed() and base:
             X = X[:, 1:]  # column 0 of such a file only numbers the rows
+        serials = getattr(schema, "kernel_columns", None)
+        if self._is_precomputed() and serials:  # load put the columns in the rows' order
+            by_serial = np.zeros((X.shape[0], max(serials)))
+            by_serial[:, np.array(serials) - 1] = X
+            X = by_serial
         width, own = X.shape[1], self.n_features
         if width == own:
             return model, X

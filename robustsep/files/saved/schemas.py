@@ -23,6 +23,8 @@ def reading_hash(schema: Any, feature_names: tuple[str, ...] | None) -> str:
         saved = schema.to_dict()
         parts.append([saved[name] for name in HASHED])
         parts.append([[feature[name] for name in HASHED_OF_FEATURES] for feature in saved["features"]])
+        parts += [feature["half_range"] for feature in saved["features"] if "half_range" in feature]
+        parts += saved.get("kernel_columns", [])
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 

@@ -13,7 +13,7 @@ from robustsep.data.arrays import Array, dense
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, number, unknown
 from robustsep.data.tasks import Task
-from robustsep.files.data.teaching import generate
+from robustsep.data.teaching_sets import generate
 from robustsep.plots.framing import frame_around
 from robustsep.plots.style import as_typed, class_names
 from robustsep.teaching.playground.problems import KERNELS, PROBLEMS

@@ -1,0 +1,80 @@
+"""Fit the standardisation and the fill values of loaded data again on some rows, as a fold of a search needs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from robustsep.data.arrays import Array, as_numbers
+from robustsep.data.dataset import Dataset
+from robustsep.files.data.coding import encoded, error_bars_of, fitted
+from robustsep.files.data.scaling import standardized, streamed_moments
+from robustsep.files.data.schema import Schema
+from robustsep.files.data.sparse import with_scales
+
+
+def refitted(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:
+    """Two sets of rows of one Dataset, as `load` would give them if it had seen only the first."""
+    schema = train.schema
+    if schema is None:
+        return train, test
+    if schema.readings is not None:
+        if not _is_as_loaded(train):
+            return train, test
+        schema = fitted(schema, schema.readings, train.sample_weight)
+        return _coded_by(train, schema), _coded_by(test, schema)
+    if not schema.standardize or schema.rows is None:
+        return train, test
+    center, scale = schema.scaling()
+    raw = [standardized(data.X, -center / scale, 1 / scale) for data in (train, test)]
+    if train.is_remote:
+        schema = schema.with_moments(*streamed_moments(raw[0], train.sample_weight))
+    elif schema.scales is not None:
+        schema = with_scales(schema, raw[0], train.sample_weight)
+    train, test = (
+        Dataset.unwatched(
+            standardized(X, *schema.scaling()),
+            data.y,
+            data.sample_weight,
+            data.feature_names,
+            schema=replace(data.schema, features=schema.features, scales=schema.scales),
+        )
+        for X, data in zip(raw, (train, test))
+    )
+    return train, test
+
+
+def _is_as_loaded(data: Dataset) -> bool:
+    """Whether X is still what the schema makes of the table, judged by its first rows. A caller may have changed it."""
+    first = data.take(np.arange(min(data.n, 20)))
+    X = encoded(first.schema.features, first.schema.readings)
+    return X.shape == first.X.shape and not (X != first.X).sum()
+
+
+def _coded_by(data: Dataset, schema: Schema) -> Dataset:
+    readings = data.schema.readings
+    X = encoded(schema.features, readings)
+    bars = data.schema.error_bars
+    bars = bars and error_bars_of(schema.features, readings, X, intervals=schema.missing == "interval")
+    own = replace(data.schema, features=schema.features, error_bars=bars)
+    return Dataset.unwatched(X, data.y, data.sample_weight, data.feature_names, schema=own)
+
+
+def with_rescaled_bars(params: Mapping[str, Any], before: Schema | None, after: Schema | None) -> dict[str, Any]:
+    """The parameters with their error bars at the same size in the file's units, once X is standardised otherwise."""
+    if before is None or not before.standardize or after is None:
+        return dict(params)
+    given = [name for name in ("rho", "rho_below", "rho_above") if params.get(name) is not None]
+    old = before.scaling()[1]
+    new = after.scaling()[1]
+    return {**params, **{name: _rescaled(as_numbers(params[name], name), old, new) for name in given}}
+
+
+def _rescaled(bars: Array, old: Array, new: Array) -> Any:
+    """One size for all the features counts standard deviations, whichever rows those are of, and so stays."""
+    if bars.shape[-1:] != old.shape:
+        return bars if bars.ndim else float(bars)
+    sizes = bars[..., old != 1]
+    is_one_size = bars.ndim == 1 and sizes.size > 1 and not np.ptp(sizes)
+    return bars if is_one_size else bars * (old / new)
