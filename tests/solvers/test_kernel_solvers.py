@@ -13,10 +13,10 @@ import robustsep as rs
 from robustsep.checker.check import check
 from robustsep.operators.threads import using_threads
 from robustsep.solvers import run
-from robustsep.solvers.interior_point import kernel as dense
 from robustsep.solvers.interior_point import kernel_precise as precise
 from robustsep.solvers.newton.kernel import propose_by_newton
 from robustsep.solvers.plan import kernel as plan
+from robustsep.solvers.reductions import kernel_blocks as dense
 from robustsep.solvers.reductions.kernel_features import propose_whole
 from robustsep.solvers.smo import blocks, cache, progress
 from tests.support.kernel_samples import NAMES, assert_agree, sample, sparse_sample
@@ -34,7 +34,7 @@ def small_blocks(monkeypatch):
     """Let 300 rows behave like many, and keep SMO from handing them over."""
     for module, name, value in ((plan, "MAX_SMALL", 50), (blocks, "BLOCK", 32), (cache, "STRIP", 64)):
         monkeypatch.setattr(module, name, value)
-    monkeypatch.setattr(dense, "MIN_BLOCK", 120)
+    monkeypatch.setattr(dense, "MIN_BLOCK", 100)
     monkeypatch.setattr(progress, "work_on_blocks", lambda *sizes: np.inf)
 
 

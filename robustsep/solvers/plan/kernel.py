@@ -10,8 +10,8 @@ from robustsep.checker.point import Point
 from robustsep.data.errors import number
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
-from robustsep.solvers.interior_point.kernel import MIN_BLOCK, propose_by_dense_blocks
 from robustsep.solvers.newton.kernel import propose_by_newton
+from robustsep.solvers.reductions.kernel_blocks import MIN_BLOCK, propose_by_dense_blocks
 from robustsep.solvers.reductions.kernel_features import presolved, propose_whole
 from robustsep.solvers.run import Run, Solver
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from robustsep.checker.kernel.sums import Sums
 from robustsep.data.arrays import Array
-from robustsep.solvers.interior_point.kernel import MIN_BLOCK, work_on_blocks
+from robustsep.solvers.reductions.kernel_blocks import MIN_BLOCK, work_on_blocks
 from robustsep.solvers.run import Run
 
 ROUND_WORK = 3e5  # the bookkeeping
