@@ -11,6 +11,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import robustsep as rs
 from robustsep.checker.check import check
+from robustsep.checker.point import Point
+from robustsep.operators import clock
 from robustsep.operators.threads import using_threads
 from robustsep.solvers import run
 from robustsep.solvers.interior_point import kernel_precise as precise
@@ -159,6 +161,23 @@ def test_a_time_limit_returns_bounds_that_hold(small_blocks, monkeypatch):
     with pytest.warns(rs.AccuracyWarning, match="time limit"):
         solution = rs.solve("kernel_svm", data, C=100, time_limit=60)
     assert 0 < solution.certificate.lower < optimum < solution.certificate.upper < np.inf
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("name", NAMES)
+def test_no_long_pass_is_made_after_the_time_limit(name, exact):
+    data, values = sample(name, n=6000), []
+
+    def kernel(X, Z):
+        values.append(len(X) * len(Z))
+        return rbf_kernel(X, Z)
+
+    problem = lookup(name).pose(data, {"kernel": kernel, "assume_psd": True})
+    alpha = problem.structure.limits(problem.data)[1]
+    with clock.until(-np.inf):
+        certificate = check(problem, Point(alpha, 0.0, alpha), 1e-6, exact=exact)
+    assert certificate.upper == np.inf and certificate.lower <= 0 and not certificate.proved
+    assert sum(values) < data.n**2 / 20
 
 
 def test_ctrl_c_inside_a_tile_ends_the_solve(small_blocks):

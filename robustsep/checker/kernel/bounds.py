@@ -5,6 +5,7 @@ Any β gives w = Σ βᵢφ(xᵢ), with ‖w‖² = βᵀKβ, and so an upper bo
 As a is nearly β, the one product Kβ serves both.
 """
 
+import contextlib
 import math
 from typing import Any
 
@@ -29,6 +30,7 @@ from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.kernels import Gram
+from robustsep.operators.clock import OutOfTime
 
 MAX_BALLS = 1_000_000  # kernel values; more are computed in many digits only on request
 ASSUMED = "The kernel is assumed to be positive semidefinite."
@@ -55,26 +57,35 @@ class Expander:
 
 
 def evaluate(shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
-    """Bounds from a point. Where rounding keeps the gap wide, finer tiles are tried before exact numbers."""
-    gram = shape.gram
+    """Bounds from a point. In floats they are the best that the time limit allows, which may be none."""
     if arithmetic.is_exact:
-        return _evaluate(shape, data, point, Expander(gram, None), arithmetic, tol)
+        return _evaluate(shape, data, point, Expander(shape.gram, None), arithmetic, tol)
+    best = _no_bounds(shape)
     values = math.inf if point.w is None else data.n * np.count_nonzero(point.w)
     if not arithmetic.caution and values > MAX_BALLS:
-        return Evidence(-math.inf)  # the question is whether exact numbers would help, and they would take too long
-    expand = Expander(gram, starting_sums(gram, point))
-    evidence = _evaluate(shape, data, point, expand, arithmetic, tol)
-    gap = relative_gap(evidence.lower, evidence.upper)
-    if point.w is None or not (arithmetic.caution and tol < gap < math.inf):
-        return evidence
-    hoped = _evaluate(shape, data, point, expand, Floats(arithmetic.rows, caution=0), tol)
-    if relative_gap(hoped.lower, hoped.upper) >= 0.8 * gap:
-        return evidence
-    tiles = finer_tiles(gram, int(np.count_nonzero(point.w)))
-    if tiles is None:
-        return evidence
-    finer = _evaluate(shape, data, point, Expander(gram, Sums.zero(gram, tiles)), arithmetic, tol)
-    return finer if relative_gap(finer.lower, finer.upper) < gap else evidence
+        return best  # the question is whether exact numbers would help, and they would take too long
+    with contextlib.suppress(OutOfTime):
+        expand = Expander(shape.gram, starting_sums(shape.gram, point))
+        best = _evaluate(shape, data, point, expand, arithmetic, tol)
+        if point.w is None or not (arithmetic.caution and tol < _gap(best) < math.inf):
+            return best
+        hoped = _evaluate(shape, data, point, expand, Floats(arithmetic.rows, caution=0), tol)
+        is_rounding = _gap(hoped) < 0.8 * _gap(best)
+        tiles = finer_tiles(shape.gram, int(np.count_nonzero(point.w))) if is_rounding else None
+        if tiles is not None:
+            expand = Expander(shape.gram, Sums.zero(shape.gram, tiles))
+            best = min(best, _evaluate(shape, data, point, expand, arithmetic, tol), key=_gap)
+    return best
+
+
+def _gap(evidence: Evidence) -> float:
+    return relative_gap(evidence.lower, evidence.upper)
+
+
+def _no_bounds(shape: KernelRisk) -> Evidence:
+    """What is known before any point is looked at."""
+    assumptions = (ASSUMED,) if shape.gram.is_assumed else ()
+    return Evidence(-math.inf if shape.mass else 0.0, backward_error=shape.gram.shift or None, assumptions=assumptions)
 
 
 def _evaluate(
@@ -82,8 +93,7 @@ def _evaluate(
 ) -> Evidence:
     gram = shape.gram
     sign, target = shape.sign_and_target(data)
-    evidence = Evidence(-math.inf if shape.mass else 0.0, assumptions=(ASSUMED,) if gram.is_assumed else ())
-    evidence.backward_error = gram.shift or None
+    evidence = _no_bounds(shape)
     model = None if point.w is None else expand(arithmetic.number(point.w), arithmetic)
     if model is not None:
         r, error = residuals(model, point.b, sign, target, arithmetic)

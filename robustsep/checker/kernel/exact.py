@@ -16,6 +16,7 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
 from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.kernels import Gram
+from robustsep.operators.clock import keep_time
 
 MAX_EQUALITIES = 400
 MAX_VALUES = 50_000_000  # of the kernel, at a few microseconds each
@@ -50,6 +51,7 @@ def exact_sums(gram: Gram, beta: Array, rows: Array) -> tuple[Array, Array]:
     sums = np.full(n, fmpq(0), dtype=object)
     with precision(128 + 2 * max(0, math.frexp(abs(floats(beta)).max())[1])):
         for i, j in itertools.product(range(0, n, TILE), range(0, len(support), TILE)):
+            keep_time()
             here, columns = slice(i, i + TILE), support[j : j + TILE]
             tile = matrix(exact_block(gram, rows[here], columns).tolist())
             sums[here] += np.array((tile * matrix(beta[columns, None].tolist())).entries(), dtype=object)

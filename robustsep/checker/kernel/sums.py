@@ -14,10 +14,12 @@ from robustsep.checker.point import Point
 from robustsep.checker.rounding import SLACK, TINY, UNIT
 from robustsep.data.arrays import Array, Matrix
 from robustsep.modelling.kernels import Gram, Kernel
+from robustsep.operators.clock import keep_time
 from robustsep.operators.threads import parallel_map
 
 ROWS_AT_ONCE = 2**15  # of new data
 STRIPS_AT_ONCE = 32
+SHORT_PASS = 2**22  # kernel values
 SPOT_CHECKS = 4  # rows
 MAX_SPLIT = 2**25  # entries of X, which split tiles lay out densely
 MAX_EXTENDED = 4e9  # multiplications in long doubles
@@ -149,6 +151,12 @@ def spans(count: int, width: int) -> list[slice]:
     return [slice(start, start + width) for start in range(0, count, width)]
 
 
+def _keep_time(values: int) -> None:
+    """Raise OutOfTime in a long pass. A short one is finished, so that an answer found in time is still checked."""
+    if values > SHORT_PASS:
+        keep_time()
+
+
 def _rectangle(tiles: Tiles, rows: Array, columns: Array, weights: Array) -> Array:
     """K[rows, columns] @ weights."""
     sums, parts = np.zeros((len(rows), weights.shape[1]), weights.dtype), spans(len(columns), tiles.width)
@@ -157,6 +165,7 @@ def _rectangle(tiles: Tiles, rows: Array, columns: Array, weights: Array) -> Arr
     def strip(span: slice) -> None:
         own = tiles.own(rows[span])
         for partner, weight in partners:
+            _keep_time(len(rows) * len(columns))
             sums[span] += tiles.values(own, partner) @ weight
 
     parallel_map(strip, spans(len(rows), tiles.width))
@@ -172,6 +181,7 @@ def _square(tiles: Tiles, rows: Array, weights: Array) -> Array:
         own, here = tiles.own(rows[parts[k]]), parts[k]
         sums = np.zeros_like(weights[: here.stop])
         for part, partner in zip(parts[: k + 1], partners):
+            _keep_time(len(rows) ** 2)
             values = tiles.values(own, partner)
             sums[here] += values @ weights[part]
             if part is not here:

@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from robustsep.checker.certificate import relative_gap
-from robustsep.checker.kernel.sums import PointWithSums, Sums, starting_sums
+from robustsep.checker.kernel.sums import PointWithSums, Sums, spans, starting_sums
 from robustsep.checker.point import Point, floats
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
+from robustsep.modelling.kernels import Gram
+from robustsep.operators.clock import keep_time
+from robustsep.operators.threads import parallel_map
 from robustsep.solvers.run import Run
 
 
@@ -112,6 +115,16 @@ def first_sums(problem: Problem, run: Run) -> Sums:
     return starting_sums(problem.structure.gram, run.start or Point()).at(first_coefficients(problem, run))
 
 
+def square_block(gram: Gram, rows: Array) -> Array:
+    """K among these rows, as accurately as floats allow, on all cores and within the time limit."""
+
+    def strip(span: slice) -> Array:
+        keep_time()
+        return gram.block(rows[span], rows)
+
+    return np.vstack(parallel_map(strip, spans(len(rows), 256)))
+
+
 def mended(dual: Dual, beta: Array, total: float) -> Array:
     """β with the right sum. Free rows give way first, and as few others as possible leave their limits."""
     if not dual.intercept or abs(excess := beta.sum() - total) <= 1e-15 * abs(beta).sum():
@@ -124,18 +137,19 @@ def mended(dual: Dual, beta: Array, total: float) -> Array:
     return np.where(taken == abs(ends - beta), ends, beta - np.sign(excess) * taken)
 
 
-def point_from(problem: Problem, sums: Sums, estimate: Estimate, tol: float) -> Point:
+def point_from(problem: Problem, sums: Sums, estimate: Estimate, run: Run) -> Point:
     """The model with the coefficients of these sums, and the best intercept."""
     shape, dual = problem.structure, dual_of(problem)
     sign = shape.sign_and_target(problem.data)[0]
     beta, f, error, b = sums.beta, sums.f, sums.error, estimate.b
-    if not (shape.mass or shape.loss.is_regression) and (abs(beta) < dual.hi - dual.lo).all():
+    can_stretch = not (shape.mass or shape.loss.is_regression or run.expired)  # its check takes another pass
+    if can_stretch and (abs(beta) < dual.hi - dual.lo).all():
         # No row need cross the margin. At a huge C, stretching the model is cheaper than falling just short.
         hard = replace(dual, lo=np.where(sign > 0, 0, -np.inf), hi=np.where(sign > 0, np.inf, 0))
         middle = hard.best_intercept(dual.goal - f)
         least = (sign * (f + middle) - 4 * error).min() - 1e-15 * (1 + abs(middle))
         if least > 0:
             upper = math.inf if dual.is_hard else dual.bounds(beta, dual.goal - f + 2 * sign * error, b)[1]
-            if beta @ f / 2 / least**2 < upper * (1 - 1e-4 * tol):
+            if beta @ f / 2 / least**2 < upper * (1 - 1e-4 * run.tol):
                 return PointWithSums(beta / least, middle / least, sign * beta / (least if least > 0.9 else 1), sums)
     return PointWithSums(beta, b, sign * beta + 0.0, sums)

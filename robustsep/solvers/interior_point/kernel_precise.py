@@ -14,7 +14,7 @@ from robustsep.checker.repairs import signed
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
 from robustsep.operators.rows import Rows
-from robustsep.solvers.forms.kernel import dual_of, first_coefficients
+from robustsep.solvers.forms.kernel import dual_of, first_coefficients, square_block
 from robustsep.solvers.interior_point.kernel import newton_for
 from robustsep.solvers.interior_point.linear import interior_point
 from robustsep.solvers.interior_point.precise import BITS, TOL, PreciseRows
@@ -28,7 +28,7 @@ def propose_refined(problem: Problem, run: Run) -> Iterator[Point]:
     """If floats found which rows are free, Newton's method with exact errors puts them on the margin."""
     shape, dual, start = problem.structure, dual_of(problem), first_coefficients(problem, run)
     free = np.flatnonzero(dual.is_free(start))
-    if not len(free) or not (newton := newton_for(shape.gram.block(free, free), dual.intercept)):
+    if not len(free) or not (newton := newton_for(square_block(shape.gram, free), dual.intercept)):
         return
     goal = rationals(dual.goal[free]) - rationals(dual.eps * (1 - 2.0**-46) * np.sign(start[free]))  # just inside
     beta, b, size = rationals(start), rationals(0.0)[()], np.inf

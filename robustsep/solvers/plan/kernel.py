@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import numpy as np
+
 from robustsep.checker.kernel.bounds import MAX_BALLS
 from robustsep.checker.point import Point
 from robustsep.data.errors import number
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.operators.clock import OutOfTime
 from robustsep.solvers.newton.kernel import propose_by_newton
 from robustsep.solvers.reductions.kernel_blocks import MIN_BLOCK, propose_by_dense_blocks
 from robustsep.solvers.reductions.kernel_features import presolved, propose_whole
@@ -91,7 +94,10 @@ def _solver(method: str, suits: Callable[[Problem], bool], propose: Callable[...
     def checked(problem: Problem, run: Run) -> Iterator[Point]:
         cache_bytes(run)  # a wrong size is an error even where no cache is needed
         yield from presolved(problem)
-        yield from propose(problem, run)
+        try:
+            yield from propose(problem, run)
+        except OutOfTime:
+            yield Point(np.zeros(problem.data.n))  # a model that takes no time to check
 
     return Solver(method, lambda problem: isinstance(problem.structure, KernelRisk) and suits(problem), checked)
 

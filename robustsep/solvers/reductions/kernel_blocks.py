@@ -1,5 +1,6 @@
 """A kernel problem by blocks of rows, each solved outright in double precision. Unlike SMO, it does not slow with C."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +11,8 @@ from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import Point
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
-from robustsep.solvers.forms.kernel import Dual, Estimate, dual_of, first_sums, point_from
+from robustsep.operators.clock import OutOfTime
+from robustsep.solvers.forms.kernel import Dual, Estimate, dual_of, first_sums, point_from, square_block
 from robustsep.solvers.interior_point.kernel import solve_block
 from robustsep.solvers.reductions.kernel_features import common_points_among
 from robustsep.solvers.run import Run
@@ -34,7 +36,7 @@ def propose_by_dense_blocks(problem: Problem, run: Run, max_rows: int) -> Iterat
     random = np.random.default_rng(0)
     if not shape.mass and dual.estimate(sums).lower < 0:  # rounding wrecked the start, and may wreck what follows
         sums = sums.at(np.zeros(problem.data.n))
-        yield point_from(problem, sums, dual.estimate(sums), run.tol)
+        yield point_from(problem, sums, dual.estimate(sums), run)
     best_lower, least_gap = -math.inf, math.inf
     setbacks = 0
     size = MIN_BLOCK if problem.data.n > 2.5 * MIN_BLOCK else problem.data.n
@@ -46,7 +48,7 @@ def propose_by_dense_blocks(problem: Problem, run: Run, max_rows: int) -> Iterat
             setbacks += 1
         is_last = run.expired or setbacks > MAX_SETBACKS
         if estimate.gap <= run.tol or estimate.gap < least_gap and setbacks or is_last:
-            yield point_from(problem, sums, estimate, run.tol)
+            yield point_from(problem, sums, estimate, run)
         if is_last:
             return
         best_lower = max(best_lower, estimate.lower)
@@ -58,10 +60,12 @@ def propose_by_dense_blocks(problem: Problem, run: Run, max_rows: int) -> Iterat
         if shape.is_hard and estimate.upper == math.inf and sums.beta.any():
             yield from common_points_among(problem, rows, run)
         block = replace(dual.take(rows), eps=_narrowed(dual.eps, sums, run.tol / 10 * abs(estimate.lower)))
-        K, inner = shape.gram.block(rows, rows), run.inner(1e-4 * min(run.tol, 1e-6))
+        inner = run.inner(1e-4 * min(run.tol, 1e-6))
         beta = sums.beta.copy()
-        beta[rows] = solve_block(block, K, beta[rows], r[rows], abs(estimate.lower), inner)
-        sums = sums.at(beta)
+        with contextlib.suppress(OutOfTime):  # then the last round's point stands
+            K = square_block(shape.gram, rows)
+            beta[rows] = solve_block(block, K, beta[rows], r[rows], abs(estimate.lower), inner)
+            sums = sums.at(beta)
 
 
 def _residuals(dual: Dual, beta: Array, estimate: Estimate) -> Array:

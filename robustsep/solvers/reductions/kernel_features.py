@@ -48,7 +48,7 @@ def propose_whole(problem: Problem, run: Run) -> Iterator[Point]:
             yield from _common_points(problem, form, x.alpha, np.arange(len(beta)))
             beta = beta * (form.hulls / max(distance * scale, 1e-100) ** 2)
         sums = Sums.zero(shape.gram).at(beta)
-        yield point_from(problem, sums, dual_of(problem).estimate(sums), run.tol)
+        yield point_from(problem, sums, dual_of(problem).estimate(sums), run)
 
 
 def presolved(problem: Problem) -> Iterator[Point]:

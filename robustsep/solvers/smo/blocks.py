@@ -6,6 +6,7 @@ all make one block. This is in single precision. Then the errors of all rows are
 and if the gap is still too wide the ascent goes on from those.
 """
 
+import contextlib
 import functools
 import math
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import Point
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
+from robustsep.operators.clock import OutOfTime
 from robustsep.solvers.forms.kernel import Dual, Estimate, dual_of, first_sums, point_from
 from robustsep.solvers.run import Run
 from robustsep.solvers.smo import loops
@@ -52,12 +54,13 @@ def propose_by_smo(problem: Problem, run: Run, cache_bytes: float) -> Iterator[P
         least_gap = min(least_gap, estimate.gap)
         is_last = progress.has_stalled or setbacks > MAX_SETBACKS or run.expired
         if estimate.gap <= run.tol or is_last:
-            yield point_from(problem, sums, estimate, run.tol)
+            yield point_from(problem, sums, estimate, run)
         if is_last or estimate.gap <= run.tol / 100:  # then only the allowance for rounding is too wide
             return
         ascent = Ascent(dual, sums, estimate, cache)
         ascent.climb(min(aim, estimate.gap / 3), progress, run)
-        sums = sums.at(ascent.all_beta)
+        with contextlib.suppress(OutOfTime):  # then the last point that was measured stands
+            sums = sums.at(ascent.all_beta)
         aim = 0.7 * run.tol
 
 

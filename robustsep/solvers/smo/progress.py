@@ -16,6 +16,7 @@ from robustsep.solvers.run import Run
 ROUND_WORK = 3e5  # the bookkeeping
 STEP_WORK = 0.6  # for each row of the block
 VALUE_WORK = 1.0  # to fetch or compute a kernel value in single precision
+RESERVE = 1.5  # times the estimate, for a machine that gets busier
 PROBE = 256  # columns of K, which are timed
 
 
@@ -63,13 +64,13 @@ class Progress:
         if not self.column_seconds:
             return self.run.expired
         columns = int(min(np.count_nonzero(beta != known.beta), np.count_nonzero(beta)))
-        return self.run.seconds_left <= columns * self.column_seconds
+        return self.run.seconds_left <= RESERVE * columns * self.column_seconds
 
 
 def _column_seconds(sums: Sums) -> float:
     """How long one column of K takes in double precision."""
-    beta = sums.beta.copy()
-    beta[:PROBE] += 1 + abs(beta[:PROBE])
+    beta = np.zeros(len(sums.beta))
+    beta[:PROBE] = 1
     began = time.perf_counter()
-    sums.at(beta)
+    Sums.zero(sums.gram, sums.tiles).at(beta)
     return (time.perf_counter() - began) / PROBE
