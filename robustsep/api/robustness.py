@@ -26,6 +26,8 @@ def robustness(
     rho: Any = None,
     rho_below: Any = None,
     rho_above: Any = None,
+    budget: float | None = None,
+    covariance: Any = None,
 ) -> Robustness:
     """The multiple of its error bars at which each row's prediction flips, for a fitted linear classifier.
 
@@ -36,7 +38,8 @@ def robustness(
     # worst_case reads the rows later, so an array needs a Dataset's checksum.
     data = model_data(model, X if isinstance(X, Dataset) or is_frame(X) else Dataset(X), y)
     W, b, classes = _planes_of(model, data)
-    sizes = sets_for(model, data, uncertainty, rho=rho, rho_below=rho_below, rho_above=rho_above)
+    given = {"rho": rho, "rho_below": rho_below, "rho_above": rho_above, "budget": budget, "covariance": covariance}
+    sizes = sets_for(model, data, uncertainty, **given)
     shape = sizes.pop("uncertainty")
     sets = uncertainty_named(shape, data.X.shape, sizes)
     with using_threads():

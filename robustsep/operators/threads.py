@@ -18,6 +18,9 @@ from robustsep.data.errors import number
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Held around code that swaps the process's warning filters, which two threads at once would leave swapped.
+WARNING_FILTERS = threading.RLock()
+
 _requested: ContextVar[int | None] = ContextVar("threads", default=None)
 
 

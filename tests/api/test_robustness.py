@@ -1,5 +1,6 @@
 """Robustness, against what the models themselves predict at moved points."""
 
+import dataclasses
 import itertools
 import json
 import tracemalloc
@@ -165,3 +166,26 @@ def test_sizes_that_are_given_keep_the_models_shape_where_they_can():
         rs.robustness(model, data.X[::-1])
     given = [{"rho": 1}, {"rho": [1, 2]}, {"rho_below": 1, "rho_above": 2}, {"uncertainty": "box", "rho": 1}]
     assert [rs.robustness(model, data, **sizes).uncertainty for sizes in given] == ["sphere", "ellipsoid", "box", "box"]
+
+
+COVARIANCE = np.array([[1, 0.9], [0.9, 4]])
+
+
+@pytest.mark.parametrize(
+    ("sets", "reach"),
+    [
+        ({"uncertainty": "budget", "rho": [0.1, 0.3], "budget": 1}, lambda w: max(abs(w) * [0.1, 0.3])),
+        (
+            {"uncertainty": "ellipsoid", "covariance": COVARIANCE, "rho": 0.1},
+            lambda w: 0.1 * (w @ COVARIANCE @ w) ** 0.5,
+        ),
+    ],
+)
+def test_a_budget_or_a_covariance_is_the_models_own_too(sets, reach):
+    data = rs.load("overlapping", n=60)
+    solution = rs.solve("robust_soft_margin", data, **sets)
+    expected = abs(solution.decision_function(data)) / reach(solution.w)
+    swapped = rs.Dataset(data.X[:, ::-1], data.y, feature_names=data.feature_names[::-1])
+    plain = dataclasses.replace(solution, params={})
+    for report in (rs.robustness(solution, data), rs.robustness(solution, swapped), rs.robustness(plain, data, **sets)):
+        np.testing.assert_allclose(report.radius, expected)

@@ -73,3 +73,10 @@ def test_a_marked_animation_still_plays(tmp_path):
     write_gif(FuncAnimation(figure, figure.suptitle, ["one", "two"]), path := tmp_path / "out.gif", fps=2)
     with Image.open(path) as picture:
         assert picture.n_frames == 2 and PICTURE.holds(str(path))
+
+
+def test_predictions_with_rows_that_have_none_are_known_again(cli):
+    cli("solve erm square.csv --loss logistic --save m")
+    Path("new.csv").write_text("id,x,z\nA,0,1\nB,,1\nC,4,0\n")
+    for _ in range(2):
+        cli("predict m new.csv -o out.csv")

@@ -1,7 +1,6 @@
 """Cut the data into folds, with scikit-learn's splitters."""
 
 import numbers
-import threading
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,7 @@ from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
 from robustsep.data.tasks import Task
-
-# Its input checks swap the process's warning filters, and two threads at once would leave them swapped.
-SCIKIT_LEARN_LOCK = threading.RLock()
+from robustsep.operators.threads import WARNING_FILTERS
 
 
 def folds_of(data: Dataset, task: Task, cv: Any, groups: Any) -> list[tuple[Array, Array]]:
@@ -28,7 +25,7 @@ def folds_of(data: Dataset, task: Task, cv: Any, groups: Any) -> list[tuple[Arra
     if groups is not None and is_splitter:
         raise InputError("groups needs a splitter that uses them, such as cv=GroupKFold(5).")
     try:
-        with SCIKIT_LEARN_LOCK:
+        with WARNING_FILTERS:  # scikit-learn's input checks swap them
             splits = list(check_cv(cv, y, classifier=has_classes).split(np.empty((len(rows), 0)), y, groups))
         folds = [(np.sort(rows[np.asarray(train)]), np.sort(rows[np.asarray(test)])) for train, test in splits]
     except (ValueError, IndexError, TypeError) as error:

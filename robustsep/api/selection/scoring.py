@@ -9,13 +9,13 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
-from robustsep.api.selection.folds import SCIKIT_LEARN_LOCK
 from robustsep.api.solution import Solution
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
 from robustsep.data.targets import is_fractional
 from robustsep.data.tasks import Task
+from robustsep.operators.threads import WARNING_FILTERS
 from robustsep.results.schemes import log_probabilities
 
 
@@ -45,7 +45,7 @@ def score(scoring: str | Callable[..., float], solution: Solution, test: Dataset
     weights = {} if (test.sample_weight == 1).all() else {"sample_weight": test.sample_weight}
     view = SolutionAsEstimator(solution)
     try:
-        with SCIKIT_LEARN_LOCK:
+        with WARNING_FILTERS:  # scikit-learn's input checks swap them
             return float(get_scorer(scoring)(view, test.X, view.named(test.y), **weights))
     except (ValueError, AttributeError) as error:
         if callable(scoring):

@@ -6,8 +6,6 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from robustsep.api.predicting import Predictions, flips_of, predictions_of
 from robustsep.cli.answers import Answer, add_json_option
 from robustsep.cli.data_options import add_data_options, data_fields
@@ -115,7 +113,4 @@ def _flips(args: Namespace, model: Any, data: Dataset, ledger: Ledger) -> Any:
     bars = error_parameters(args, data)
     if not bars:
         return None
-    trained = getattr(model, "params", {}).get("uncertainty", "box")
-    if "uncertainty" not in bars and "rho" in bars:
-        bars["uncertainty"] = "ellipsoid" if trained == "sphere" and np.ndim(bars["rho"]) else trained
     return flips_of(model, data, **bars)

@@ -21,13 +21,14 @@ from robustsep.files.data.request import Request, option, quoted
 from robustsep.files.data.sources import Content, reading_as
 from robustsep.files.data.table import Table
 from robustsep.files.data.text import EXACT_INTEGERS, as_text, looks_measured, name_key
+from robustsep.operators.threads import WARNING_FILTERS
 
 Percents = dict[int, dict[int, float]]  # by column and by row: the number shown, over the number stored
 
 
 def read_workbook(content: Content, request: Request) -> Table:
     percents: Percents = {}
-    with reading_as("an Excel workbook"), warnings.catch_warnings():
+    with reading_as("an Excel workbook"), WARNING_FILTERS, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, never values
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         rows = list(wanted_rows(_rows(_sheet(book, request), percents), request))

@@ -3,7 +3,6 @@
 import codecs
 import io
 import tempfile
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -14,7 +13,8 @@ from matplotlib.figure import Figure
 from robustsep.api.solution import Solution
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
-from robustsep.files.data.loading import load
+from robustsep.files.data.loading import read
+from robustsep.files.data.request import Request
 from robustsep.files.predictions import as_csv
 from robustsep.plots.painting import paint
 from robustsep.plots.style import panels
@@ -31,18 +31,19 @@ def read_points(content: bytes) -> tuple[Dataset, str]:
     is_binary = b"\0" in content and not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     if len(content) > MAX_FILE_BYTES or is_binary:
         raise InputError(f"The playground opens CSV text of up to {MAX_FILE_BYTES // 1000} kB.")
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(record=True, action="always") as caught:
+    with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "points.csv")
         path.write_bytes(content)
 
         def without_path(message: object) -> str:
             return str(message).replace(str(path), path.name).replace(path.name, "the file")
 
+        request = Request(str(path), {})
         try:
-            data = load(path)
+            data = read(str(path), request, warn=False)
         except InputError as error:
             raise InputError(without_path(error)) from None
-        return data, " ".join(without_path(warning.message) for warning in caught)
+        return data, " ".join(map(without_path, dict.fromkeys(request.changes)))
 
 
 def points_as_csv(board: Board) -> bytes:
