@@ -105,6 +105,12 @@ def test_any_labels_come_back_from_the_page(labels):
     assert solution.data.n == 5 and np.array_equal(solution.predict(X), data.y)
 
 
+def test_fitting_the_axes_changes_nothing_else():
+    board = Board([[0, 0, 0], [900, 400, 1]], rho=0.7)
+    fitted = ask(board, "fit")["board"]
+    assert fitted["frame"][1][0] > 900 and fitted | {"frame": board.frame} == board.to_json()
+
+
 def test_hulls_that_overlap_are_not_said_to_touch():
     facts = ask(Board(problem="robust, boxes", rho=1.5).with_preset("overlapping"))["panels"]["dual"]["facts"]
     assert facts == "the reduced hulls share a point"

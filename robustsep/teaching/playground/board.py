@@ -11,7 +11,7 @@ import numpy as np
 
 from robustsep.data.arrays import Array, dense
 from robustsep.data.dataset import Dataset
-from robustsep.data.errors import InputError, number, unknown
+from robustsep.data.errors import InputError, listing, number, unknown
 from robustsep.data.tasks import Task
 from robustsep.data.teaching_sets import generate
 from robustsep.plots.framing import frame_around
@@ -110,15 +110,23 @@ class Board:
         return choice.fixed | kernel | {name: getattr(self, name) for name in choice.sliders}
 
     def with_data(self, data: Dataset, preset: str = "") -> Self:
-        """The board with these rows, in their own units and labels. Rows of weight 0 are left out."""
-        if data.p != 2 or np.count_nonzero(data.sample_weight) > MAX_POINTS:
-            raise InputError(f"The board holds up to {MAX_POINTS} rows of 2 features, not {data.n:,} of {data.p:,}.")
+        """The board with these rows, in their own units and labels. Rows of weight 0 are left out.
+
+        If the units are of another size than before, ρ and γ start afresh in them.
+        """
+        if data.p != 2:
+            raise InputError(f"The board needs 2 features beside the label, and this data has {data.p:,}.")
         data = data.take(np.flatnonzero(data.sample_weight))
+        if data.n > MAX_POINTS:
+            raise InputError(f"The board holds up to {MAX_POINTS} points, and this data has {data.n:,}.")
+        found = [] if data.y is None else list(dict.fromkeys(data.y.tolist()))
+        if len(found) > 2:
+            raise InputError(f"The board needs two classes, and this data has {len(found)}: {listing(found)}.")
         signs, classes = Task.TWO_CLASSES.encoded(data.y)
         assert signs is not None and classes is not None
         meanings = dict(enumerate(getattr(data.schema, "class_names", ())))
         names = class_names([meanings.get(label, label) for label in classes.tolist()])
-        return replace(
+        board = replace(
             self,
             points=[[*row, int(sign > 0)] for row, sign in zip(dense(data.X).tolist(), signs)],
             labels=[_as_json(label) for label in classes.tolist()],
@@ -126,6 +134,10 @@ class Board:
             features=None if data.feature_names is None else list(data.feature_names),
             preset=preset,
         ).fitted()
+        short, long = board.units()
+        if (short, long) == self.units():
+            return board
+        return replace(board, rho=_rounded(Board.rho * short), gamma=_rounded(Board.gamma / long**2))
 
     def with_preset(self, preset: Any, n: int = PRESET_POINTS) -> Self:
         """The board with a preset's points. An empty one keeps its units and labels."""
@@ -138,16 +150,12 @@ class Board:
         return self.with_data(Dataset((scale * X).round(2), y), preset)
 
     def fitted(self) -> Self:
-        """The board with a frame that suits its points. If that changes its units, ρ and γ start afresh in them."""
+        """The board with a frame that suits its points."""
         if not self.points:
             return self
         frame = frame_around(self.X, equal=False)
         centre = frame.mean(axis=0)
-        board = replace(self, frame=(centre + ROOM * (frame - centre)).tolist())
-        short, long = board.units()
-        if (short, long) == self.units():
-            return board
-        return replace(board, rho=_rounded(Board.rho * short), gamma=_rounded(Board.gamma / long**2))
+        return replace(self, frame=(centre + ROOM * (frame - centre)).tolist())
 
     def units(self) -> tuple[float, float]:
         """The powers of ten that suit the frame's shorter and longer side. The presets have 1 and 1."""

@@ -29,6 +29,9 @@ def verdict(solution: Solution | None) -> dict[str, str]:
     text = f"The optimal objective is at least {lower} (the dual’s value) and at most {upper} (the primal’s)."
     if not certificate.ok:
         return {"state": "inaccurate", "headline": "Not solved to the end", "text": text}
+    if certificate.model_gap is not None:
+        text += " The plane that is drawn has been rounded, and falls short of that. Centring the points may help."
+        return {"state": "inaccurate", "headline": f"Optimal before rounding, {proof}", "text": text}
     return {"state": "optimal", "headline": f"Optimal, {proof}", "text": text}
 
 

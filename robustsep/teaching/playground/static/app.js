@@ -7,6 +7,7 @@ import { Store } from "./store.js";
 import { Table } from "./table.js";
 
 const DRAWN_FONT = 15; // pixels; with larger text the pictures' marks grow too
+const SLOW = 600; // ms without a reply, after which the pictures are dimmed
 const MIN_PIXELS = 120;
 const MAX_PIXELS = 8000;
 
@@ -98,11 +99,15 @@ class App {
   }
 
   async #whileBusy(reply) {
-    this.find("#app").ariaBusy = "true";
+    const app = this.find("#app");
+    const timer = setTimeout(() => app.classList.add("slow"), SLOW);
+    app.ariaBusy = "true";
     try {
       return await reply;
     } finally {
-      this.find("#app").ariaBusy = "false";
+      clearTimeout(timer);
+      app.classList.remove("slow");
+      app.ariaBusy = "false";
     }
   }
 
