@@ -20,13 +20,16 @@ def outline(farthest: Callable[[Array], Array], tolerance: float = 1e-9) -> Arra
     corners = farthest(COMPASS)
     size = np.ptp(corners, axis=0)
     size = np.where(size > 0, size, 1)
+    rounding = 1e-13 * (abs(corners).max(axis=0) / size).max()
     is_open = np.ones(len(corners), bool)
     while is_open.any() and len(corners) < MAX_CORNERS:
         edges = np.flatnonzero(is_open)
         along = (corners[(edges + 1) % len(corners)] - corners[edges]) / size
         normals = along[:, ::-1] * [1, -1] / size
         found = farthest(normals)
-        moved = ((found - corners[edges]) * normals).sum(axis=1) > tolerance * np.hypot(*along.T)
+        lengths = np.hypot(*along.T)
+        moved = ((found - corners[edges]) * normals).sum(axis=1) > tolerance * lengths
+        moved &= lengths > rounding  # one corner, found twice: such an edge faces in no true direction
         is_open[edges] = moved
         corners = np.insert(corners, edges[moved] + 1, found[moved], axis=0)
         is_open = np.insert(is_open, edges[moved] + 1, True)

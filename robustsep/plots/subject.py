@@ -90,7 +90,7 @@ class Subject:
         name = self.params["loss"] if is_chosen else IMPLIED_LOSS.get(self.name)
         return None if name is None else LOSSES.make(name, self.params)
 
-    @property
+    @cached_property
     def error_bars(self) -> Uncertainty | None:
         if self.name != "robust_soft_margin":
             return None

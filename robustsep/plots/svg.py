@@ -40,16 +40,18 @@ def plot_area(size: Array) -> Array:
 
 
 def as_svg(picture: Picture, size: Array) -> str:
-    """The layers between their axes. The title and the legend are left to the page."""
+    """The layers, cut off at the axes. The title and the legend are left to the page."""
     viewport = Viewport(picture.frame, plot_area(size))
     (left, top), (width, height) = viewport.area[0], viewport.area[1] - viewport.area[0]
     box = f'x="{left:g}" y="{top:g}" width="{width:g}" height="{height:g}"'
-    return (
-        f'<svg viewBox="0 0 {size[0]:g} {size[1]:g}" font-size="13" fill="{INK}" stroke-linejoin="round">'
-        f"{_axes(picture, viewport)}"
-        f'<svg {box} viewBox="{left:g} {top:g} {width:g} {height:g}">{_layers(picture.layers, viewport)}</svg>'
-        f'<rect {box} fill="none" stroke="{GREY}"/></svg>'
-    )
+    layers = f'<svg {box} viewBox="{left:g} {top:g} {width:g} {height:g}">{_layers(picture.layers, viewport)}</svg>'
+    return f'<svg viewBox="0 0 {size[0]:g} {size[1]:g}">{layers}</svg>'
+
+
+def axes_as_svg(picture: Picture, size: Array) -> str:
+    """The grid, its numbers and the axes' names. They stand apart, so that a drag need not redraw them."""
+    viewport = Viewport(picture.frame, plot_area(size))
+    return f'<svg viewBox="0 0 {size[0]:g} {size[1]:g}" font-size="13" fill="{INK}">{_axes(picture, viewport)}</svg>'
 
 
 def as_bare_svg(picture: Picture, size: Array) -> str:
@@ -133,7 +135,6 @@ def _colours(colours: Any, count: int) -> list[str]:
 
 
 def _axes(picture: Picture, viewport: Viewport) -> str:
-    """The grid, its numbers, and the axes' names."""
     (left, top), (right, bottom) = viewport.area
     grid, texts = [], []
     for x, text in _ticks(viewport, 0):
@@ -145,6 +146,7 @@ def _axes(picture: Picture, viewport: Viewport) -> str:
     xlabel, ylabel = (html.escape(as_typed(label)) for label in (picture.xlabel, picture.ylabel))
     return (
         f'<path d="{"".join(grid)}" stroke="#ececec"/><g fill="{GREY}">{"".join(texts)}</g>'
+        f'<path d="M{left:g},{top:g}H{right:g}V{bottom:g}H{left:g}Z" fill="none" stroke="{GREY}"/>'
         f'<g text-anchor="middle" font-size="15"><text x="{(left + right) / 2:g}" y="{bottom + 35:g}">{xlabel}</text>'
         f'<text transform="translate(12,{(top + bottom) / 2:g}) rotate(-90)">{ylabel}</text></g>'
     )

@@ -158,6 +158,17 @@ def test_outlines_match_independent_ones(seed):
         assert (geometry.hull(points, caps) @ direction).max() == pytest.approx(-best.fun)
 
 
+@pytest.mark.parametrize("offset", [0, 3, 1e5])
+def test_a_reduced_hull_is_traced_once(offset):
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        n = rng.integers(4, 15)
+        points = rng.normal(size=(n, 1)) + 0.2 * rng.normal(size=(n, 2)) + offset
+        corners = geometry.hull(points, np.full(n, rng.uniform(1.05 / n, 0.6)))
+        perimeter = np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1).sum()
+        assert perimeter == pytest.approx(ConvexHull(corners).area), seed
+
+
 def test_kernel_curves_lie_on_their_levels():
     solution, ax = draw("kernel_svm", rs.load("moons"), C=10, gamma=1)
     assert abs(solution.decision_function(np.vstack(polygons(ax, "boundary")))).max() < 0.01

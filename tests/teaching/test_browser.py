@@ -194,7 +194,7 @@ def test_files_go_out_and_come_in_and_labels_stay_text(visit, tmp_path):
     page.set_input_files("#file", tmp_path / "in.csv")
     user.sees("#primal .legend", label)
     assert user.points() == [[1500.5, 2000, label], [1700.25, 2100, label], [900, 2600, "z"]]
-    user.sees("#primal .drawing", "<b>mass$ per $")
+    user.sees("#primal .axes", "<b>mass$ per $")
     assert page.locator("img, b").count() == 0
 
     saved = {}

@@ -36,7 +36,9 @@ def read_points(content: bytes) -> tuple[Dataset, str]:
         path.write_bytes(content)
 
         def without_path(message: object) -> str:
-            return str(message).replace(str(path), path.name).removeprefix(f"{path.name}: ").replace(path.name, "the file")
+            return (
+                str(message).replace(str(path), path.name).removeprefix(f"{path.name}: ").replace(path.name, "the file")
+            )
 
         request = Request(str(path), {})
         try:

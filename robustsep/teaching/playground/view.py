@@ -22,7 +22,7 @@ CLOSING_SIZE = np.array([110, 40])  # pixels
 def view(board: Board, solution: Solution | None, size: Array) -> dict[str, Any]:
     """The view for pictures of this width and height.
 
-    Only `svg`, `formula`, `kernel`, `closing`, the keys and the rows' notes are markup. The rest is shown as text.
+    Only the drawings, the formulas, the keys and the rows' notes are markup. The rest is shown as text.
     """
     area = svg.plot_area(size)
     frame = visible_frame(board, area[1] - area[0])
@@ -51,6 +51,7 @@ def view(board: Board, solution: Solution | None, size: Array) -> dict[str, Any]
 def _panel(picture: Picture, size: Array) -> dict[str, Any]:
     return {
         "svg": svg.as_svg(picture, size),
+        "axes": svg.axes_as_svg(picture, size),
         "facts": picture.title,
         "legend": [[svg.key_as_svg(key), as_typed(label)] for key, label in picture.legend],
         "spots": svg.Viewport(picture.frame, svg.plot_area(size)).pixels(picture.rows).round(1).tolist(),

@@ -5,7 +5,7 @@ from typing import Any
 from anywidget import AnyWidget
 from traitlets import Dict, Float, Unicode
 
-from robustsep.teaching.playground.server import LOOPBACK, STATIC, USUAL_PORT
+from robustsep.teaching.playground.server import LOOPBACK, STATIC, TYPES, USUAL_PORT
 from robustsep.teaching.playground.session import Session
 
 
@@ -18,7 +18,7 @@ class Widget(AnyWidget):
     address = Unicode(f"http://{LOOPBACK}:{USUAL_PORT}/").tag(sync=True)  # at which a copied link opens
 
     def __init__(self, session: Session, zoom: float) -> None:
-        files = {path.name: path.read_text("utf-8") for path in STATIC.iterdir()}
+        files = {path.name: path.read_text("utf-8") for path in STATIC.iterdir() if path.suffix in TYPES}
         super().__init__(files=files, zoom=zoom)
         self._session = session
         self.on_msg(self._reply)

@@ -34,8 +34,9 @@ export class Panel {
   }
 
   show() {
-    const { formula, svg, facts, legend } = this.shown;
+    const { formula, axes, svg, facts, legend } = this.shown;
     setMarkup(this.part("formula"), formula);
+    setMarkup(this.part("axes"), axes);
     setMarkup(this.part("drawing"), svg);
     setText(this.part("facts"), facts);
     update(this.part("legend"), legend, () => {
