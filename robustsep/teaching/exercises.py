@@ -70,7 +70,8 @@ def mark(
     if data is None:
         raise InputError("mark takes a formulation and data, as rs.certify does, or a Certificate.")
     certificate = certify(problem, data, w=w, b=b, alpha=alpha, tol=tol, **params)
-    if lookup(problem) not in BUILT_IN or not can_explain(lookup(problem).name, has_multipliers=alpha is not None):
+    formulation = lookup(problem)
+    if formulation not in BUILT_IN or not can_explain(formulation.name, params, has_multipliers=alpha is not None):
         return _mark_certificate(certificate)
     with without_accuracy_warnings():
         best = solve(problem, data, tol=min(tol, OPTIMUM_TOL), progress=False, **params)

@@ -5,7 +5,7 @@ numbers as they were given, and takes only the optimum from a solve.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,9 @@ MARGINS = ("feasibility", "hard_margin", "sphere", "box")
 HULLS = ("convex_hull", "reduced_hull")
 SLACKS = ("slack_lp", "soft_margin", "kernel_svm")
 PLANES = ("erm", "robust_soft_margin", "svr")  # whose multipliers are left to the certificate
+# Any other parameter, such as bounds on w, may change the conditions that are checked here.
+KNOWN_PARAMETERS = {"C", "intercept", "norm", "mu", "loss", "penalty", "l1_ratio", "epsilon", "uncertainty", "rho"}
+KNOWN_PARAMETERS |= {"rho_below", "rho_above", "kernel", "gamma", "degree", "coef0"}
 OBJECTIVES = {"slack_lp": "total slack", "hard_margin": "½‖w‖₂²", "sphere": "‖w‖₂", "box": "‖w‖₁"}
 NORMS = {1: "₁", 2: "₂", math.inf: "∞"}
 MAX_LISTED = 8  # entries of a point
@@ -39,9 +42,10 @@ def told_apart(first: Any, second: Any) -> tuple[str, str]:
     return shown(first, digits), shown(second, digits)
 
 
-def can_explain(name: object, has_multipliers: bool) -> bool:
-    """Whether an Attempt knows this formulation's conditions."""
-    return name in (*MARGINS, *HULLS, *SLACKS) or (name in PLANES and not has_multipliers)
+def can_explain(name: str, params: Iterable[str], has_multipliers: bool) -> bool:
+    """Whether an Attempt knows the conditions of this formulation with these parameters."""
+    is_known = name in (*MARGINS, *HULLS, *SLACKS) or (name in PLANES and not has_multipliers)
+    return is_known and KNOWN_PARAMETERS.issuperset(params)
 
 
 def _dot(left: Array, right: Any) -> Any:

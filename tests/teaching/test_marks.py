@@ -165,6 +165,13 @@ def test_optimal_answers_pass_and_spoiled_ones_fail_on_any_labels_and_weights(na
         assert not mark(name, data, intercept=intercept, **right | {part: 0.8 * right[part]})
 
 
+def test_bounds_on_w_change_what_right_multipliers_are():
+    data, limits = rs.load("overlapping", n=10), {"bounds": (-0.1, 0.1)}
+    best = rs.solve("soft_margin", data, tol=1e-9, **limits)
+    assert mark("soft_margin", data, alpha=best.alpha, **limits)
+    assert not mark("soft_margin", data, alpha=best.alpha / 2, **limits)
+
+
 def test_a_certificate_can_be_marked():
     assert mark(rs.certify("hard_margin", PAIR, w=[0.24, 0.32], b=-1))
     assert "objective is 1 and the dual value is 0.08" in mark(rs.certify("hard_margin", PAIR, w=[1, 1], b=-1)).reason
