@@ -41,6 +41,7 @@ FORMS = {
     "notes": PLAIN + "\nNotes,,\nRex was wet, and cross\n",
     "padded note": PLAIN + "Weighed before feeding,,\n",
     "remarks": "".join(f"{line},{text}\n" for line, text in zip(PLAIN.splitlines(), ["Comment", "", "wet", "", ""])),
+    "dates": "".join(f"{f'0{k}.01.2020' if k else 'day'},{line}\n" for k, line in enumerate(PLAIN.splitlines())),
     "samples": "".join(f"{k or 'Sample no.'},{line}\n" for k, line in enumerate(PLAIN.splitlines())),
     "index": "".join(f"{k - 1 if k else ''},{line}\n" for k, line in enumerate(PLAIN.splitlines())),
     "numbered": "".join(f"{k or '#'},{line}\n" for k, line in enumerate(PLAIN.splitlines())),

@@ -12,7 +12,7 @@ from robustsep.data.arrays import Array
 from robustsep.files.data.table import Column
 from robustsep.files.data.text import EXACT_INTEGERS, as_text, looks_numeric, to_number
 
-JUDGED = 1000  # cells of each column that have a comma or a point, to tell the decimal mark
+JUDGED = 200  # cells of a column, to tell whether it may be plain numbers, and with which decimal mark
 
 
 def text_column(cells: Iterable[str | None]) -> Column:
@@ -21,13 +21,17 @@ def text_column(cells: Iterable[str | None]) -> Column:
 
 def plain_numbers(text: Column, marks: frozenset[str], decimal: str | None) -> Array | None:
     """The column as floats, if its numbers are written plainly. This is the fast way, and the usual one."""
-    numbers = None if decimal == "," else _cast(text)
-    if numbers is not None:
-        return numbers
-    text = _without_marks(text, marks)
-    if decimal != ",":
-        return _cast(text)
-    return None if pc.any(pc.match_substring(text, ".")).as_py() else _cast(pc.replace_substring(text, ",", "."))
+    if len(text) > JUDGED and plain_numbers(text[:JUDGED], marks, decimal) is None:
+        return None  # Arrow is slow to fail
+    if decimal == ",":
+        if may_hold(text, "."):
+            return None
+        text = pa.chunked_array(map(_with_points, text.chunks), text.type)
+    numbers = _cast(text)
+    if numbers is None:  # gaps as they are usually written, which is quicker than trimming every cell
+        usual = pc.is_in(text, pa.array({*marks, *map(str.upper, marks)}, text.type))
+        numbers = _cast(pc.if_else(usual, pa.scalar(None, text.type), text))
+    return _cast(_without_marks(text, marks)) if numbers is None else numbers
 
 
 def words(text: Column, marks: frozenset[str]) -> pd.Categorical:
@@ -74,7 +78,31 @@ def evident_decimal(unread: Iterable[Column], every: Iterable[Column]) -> str | 
 
 
 def _cells_with(text: Column, mark: str) -> list[str]:
-    return text.filter(pc.match_substring(text, mark))[:JUDGED].to_pylist()
+    """The first few cells that have this character."""
+    if not may_hold(text, mark):
+        return []
+    for part in (text[:JUDGED], text):
+        cells = part.filter(pc.match_substring(part, mark))
+        if len(cells) >= JUDGED / 2:
+            break
+    return cells[:JUDGED].to_pylist()
+
+
+def may_hold(text: Column, mark: str) -> bool:
+    """Whether the column's bytes may have this character. Those of a slice include its neighbours'."""
+    return any((_bytes_of(chunk) == mark.encode()[-1]).any() for chunk in text.chunks)
+
+
+def _with_points(chunk: Any) -> Any:
+    """The cells with points for their commas."""
+    data = _bytes_of(chunk)
+    data = data + (data == ord(",")) * np.uint8(ord(".") - ord(","))
+    buffers = [*chunk.buffers()[:2], pa.py_buffer(data)]
+    return pa.Array.from_buffers(chunk.type, len(chunk), buffers, offset=chunk.offset)
+
+
+def _bytes_of(chunk: Any) -> Array:
+    return np.frombuffer(chunk.buffers()[2] or b"", np.uint8)
 
 
 def _without_marks(text: Column, marks: frozenset[str]) -> Column:
@@ -85,8 +113,6 @@ def _without_marks(text: Column, marks: frozenset[str]) -> Column:
 
 def _cast(text: Column) -> Array | None:
     try:
-        if len(text) > JUDGED:
-            text[:50].cast(pa.float64())  # Arrow is slow to fail, so a column of words fails here
         return text.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None

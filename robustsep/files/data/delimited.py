@@ -80,7 +80,7 @@ def parse_rows(content: Content, start: int, top: Top, dialect: Dialect, request
     breaks = np.zeros(len(is_odd), int)
     breaks[is_odd] = [row.text.count("\n") for row in odd]
     if has_quotes:
-        breaks[~is_odd] = sum(pc.count_substring(column, "\n").to_numpy() for column in cells.columns)
+        breaks[~is_odd] = sum(pc.count_substring(column, "\n").fill_null(0).to_numpy() for column in cells.columns)
     numbers = top.first + np.arange(len(breaks)) + np.cumsum(breaks) - breaks
     texts = dict(zip(numbers[is_odd].tolist(), (row.text for row in odd)))
     grid = Grid(cells, numbers[~is_odd], {number: _split(text, tidy) for number, text in texts.items()}, "line")
@@ -92,7 +92,7 @@ def parse_rows(content: Content, start: int, top: Top, dialect: Dialect, request
 
 
 def _read(body: Any, width: int, dialect: Dialect, odd: list[Any] | None = None) -> Any:
-    """Every cell as text. With `odd`, the rows of other widths go there, and a cell may hold line breaks."""
+    """Every cell as text, or null if it is empty. With `odd`, the rows of other widths go there, and a cell may hold line breaks."""
 
     def set_aside(row: Any) -> str:
         assert odd is not None
@@ -113,7 +113,9 @@ def _read(body: Any, width: int, dialect: Dialect, odd: list[Any] | None = None)
             newlines_in_values=not is_plain,
             invalid_row_handler=None if is_plain else set_aside,
         ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+        ),
     )
 
 
@@ -127,7 +129,7 @@ def _tidied(content: Content, start: int, dialect: Dialect) -> tuple[Any, Dialec
             return b"\n".join(b" ".join(line.split()) for line in content[start:].splitlines()), dialect
         return memoryview(content)[start:], dialect
     body: Any = memoryview(content)[start:]
-    if quote and content.find(quote, start) >= 0 and content.find(b" " + quote, start) >= 0:
+    if quote and content.find(quote, start) >= 0 and content.find(b" ", start) >= 0 and re.search(b" " + quote, body):
         body = re.sub(rb"(?m)(^|%s) +%s" % (re.escape(separator), quote), rb"\1" + quote, content[start:])
     if len(separator) > 1:
         return bytes(body).replace(separator, b"\x1f"), dialect._replace(separator="\x1f")

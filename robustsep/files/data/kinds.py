@@ -50,7 +50,8 @@ def holds_numbers(column: Column, is_label: bool = False) -> bool:
     is_one_against_rest = is_label and numbers == 1 and real_words > 0  # as in 1 and "other"
     if numbers and len(others) <= max(numbers, MAX_MARKS) and real_words <= numbers and not is_one_against_rest:
         return True
-    units = Counter(match[2] or match[1] for match in map(WITH_UNIT.fullmatch, others) if match)
+    measures = (WITH_UNIT.fullmatch(word) for word in others if not DATE.fullmatch(word))
+    units = Counter(match[2] or match[1] for match in measures if match)
     return max(units.values(), default=0) > max(len(others) / 2, min(4, counts.sum() / 2), 1)
 
 

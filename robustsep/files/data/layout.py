@@ -12,7 +12,7 @@ from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError
 from robustsep.files.data.header import SAMPLE, Row, Top
 from robustsep.files.data.request import Request, counted, option, places, quoted
-from robustsep.files.data.table import Table, column_names
+from robustsep.files.data.table import Table, column_names, texts_of
 from robustsep.files.data.text import looks_measured, to_number
 
 SENTENCE = re.compile(r"\S+ \S+ \S|\w: ")
@@ -31,7 +31,7 @@ class Grid:
         if number in self.odd:
             return self.odd[number]
         k = int(np.searchsorted(self.numbers, number))
-        return [column[k].as_py().lstrip(" ") for column in self.cells.columns]
+        return [(column[k].as_py() or "").lstrip(" ") for column in self.cells.columns]
 
     def every_number(self) -> Array:
         return np.union1d(self.numbers, np.array(list(self.odd), int)) if self.odd else self.numbers
@@ -106,7 +106,7 @@ def _blank_rows(grid: Grid) -> list[int]:
 
 
 def _is_blank(column: Any) -> Array:
-    return pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy()
+    return pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).to_numpy()
 
 
 def _has_cells(column: Any) -> bool:
@@ -144,7 +144,7 @@ def _aligned_header(top: Top, columns: list[Any], first_is_quoted: bool, request
     """A name for each column. R writes none for its row names, so its header is one short."""
     header = list(top.header or [])
     is_short = bool(header) and any(map(_has_cells, columns[len(header) :]))
-    if is_short and len(header) == top.width - 1 and _names_rows(columns[0].to_pylist(), first_is_quoted):
+    if is_short and len(header) == top.width - 1 and _names_rows(texts_of(columns[0]), first_is_quoted):
         request.note("The header is one cell short, so the first column names the rows.")
         return ["", *header]
     if is_short or "".join(header[top.width :]).strip():

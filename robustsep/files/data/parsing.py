@@ -50,7 +50,8 @@ def parsed_text(table: Table, roles: Roles, categorical: Collection[str], reques
 
 def _split_cells(text: Column, name: str, roles: Roles, request: Request) -> dict[str, Column]:
     """The column without the error bars in its cells, and a column for each side of them."""
-    if not pc.any(pc.match_substring_regex(text, r"±|[\d.]\s*\+")).as_py():
+    has_sign = cells.may_hold(text, "±") or cells.may_hold(text, "+")
+    if not (has_sign and pc.any(pc.match_substring_regex(text, r"±|[\d.%]\s*\+")).as_py()):
         return {}
     written = texts_of(text)
     found = list(map(WITH_ERROR.fullmatch, written))
