@@ -1,22 +1,24 @@
 """Race `load` against other readers, on a generated LIBSVM file of RCV1's size and on a generated CSV.
 
-    python -m benchmarks.reading FOLDER [--rows 677399] [--digits 6 17]
+    python -m benchmarks.reading FOLDER [--rows 677399] [--digits 6 17] [--csv-rows 500000]
 
-The files are written into FOLDER once (0.8 to 1.3 GB each at full size). `liblinear-train` reads and trains
-in one command, so it is given a tolerance that its starting point meets: what is left is its reading.
+The files are written into FOLDER once (0.8 to 1.3 GB each at full size, and 300 MB of CSV). `liblinear-train`
+reads and trains in one command, so it is given a tolerance that its starting point meets: what is left is its
+reading.
 """
 
 import argparse
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.datasets import text
 from robustsep.files.data.loading import load
@@ -44,28 +46,48 @@ def write_csv(path: Path, rows: int) -> None:
     np.savetxt(path, np.column_stack([X, X[:, 0] > 0]), "%.8g", ",", header=header, comments="")
 
 
-def median_time(work: Callable[[], object], repeats: int) -> float:
+def median_times(work: Callable[[], object], repeats: int) -> tuple[float, float]:
+    """The wall time, and the processor time of this process and of those that it starts."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        wall = time.perf_counter()
+        processor = sum(os.times()[:4])
         work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+        times.append((time.perf_counter() - wall, sum(os.times()[:4]) - processor))
+    wall, processor = np.median(times, axis=0)
+    return wall, processor
+
+
+def median_time(work: Callable[[], object], repeats: int) -> float:
+    return median_times(work, repeats)[0]
 
 
 def command(*words: object) -> Callable[[], object]:
     return lambda: subprocess.run(list(map(str, words)), check=True, capture_output=True)
 
 
-def race(path: Path, peers: dict[str, Callable[[], object]], repeats: int) -> None:
+def race(title: str, ours: Callable[[], object], peers: dict[str, Callable[[], object]], repeats: int) -> None:
+    """Print each reader's times, and ours over those of the fastest peer."""
+    times = {name: median_times(work, repeats) for name, work in {"load": ours, **peers}.items()}
+    print(f"  {title:28}{'wall':>9}{'CPU':>9}")
+    for name, (wall, processor) in times.items():
+        print(f"    {name:26}{wall:7.2f} s{processor:7.2f} s")
+    if peers:
+        wall, processor = np.divide(times["load"], np.min([times[name] for name in peers], axis=0))
+        print(f"    {'load / the fastest peer':26}{wall:7.2f}  {processor:7.2f}")
+
+
+def race_on(
+    path: Path, functions: dict[str, Callable[[], object]], commands: dict[str, Callable[[], object]], repeats: int
+) -> None:
     print(f"{path.name}: {load(path)}, {path.stat().st_size / 1e6:,.0f} MB")
-    code = "import sys; from robustsep.files.data.loading import load; load(sys.argv[1])"
-    ours = median_time(command(sys.executable, "-c", code, path), repeats)
-    print(f"  {'load, in a running process':32}{median_time(lambda: load(path), repeats):7.2f} s")
-    print(f"  {'load, as a whole command':32}{ours:7.2f} s")
-    for name, work in peers.items():
-        theirs = median_time(work, repeats)
-        print(f"  {name:32}{theirs:7.2f} s  ({theirs / ours:.1f} times our command)")
+    race("in a running process", lambda: load(path), functions, repeats)
+    code = "import sys, robustsep; robustsep.load(sys.argv[1])"
+    race("as a whole command", command(sys.executable, "-c", code, path), commands, repeats)
+
+
+def read_with_pandas(path: Path, engine: str) -> object:
+    return pd.read_csv(path, engine=engine).to_numpy()
 
 
 def main() -> None:
@@ -80,14 +102,15 @@ def main() -> None:
     for digits in args.digits:
         path = libsvm_file(args.folder, args.rows, digits)
         train = command("liblinear-train", "-q", "-s", 2, "-e", 1e9, path, os.devnull)
-        race(path, {"liblinear-train": train} if shutil.which("liblinear-train") else {}, args.repeats)
+        race_on(path, {}, {"liblinear-train": train} if shutil.which("liblinear-train") else {}, args.repeats)
     if args.csv_rows:
         path = args.folder / f"dense-{args.csv_rows}.csv"
         if not path.exists():
             write_csv(path, args.csv_rows)
         code = "import sys, pandas; pandas.read_csv(sys.argv[1], engine=sys.argv[2]).to_numpy()"
-        peers = {f"pandas ({e})": command(sys.executable, "-c", code, path, e) for e in ("c", "pyarrow")}
-        race(path, peers, args.repeats)
+        functions = {f"pandas ({e})": partial(read_with_pandas, path, e) for e in ("c", "pyarrow")}
+        commands = {f"pandas ({e})": command(sys.executable, "-c", code, path, e) for e in ("c", "pyarrow")}
+        race_on(path, functions, commands, args.repeats)
 
 
 if __name__ == "__main__":

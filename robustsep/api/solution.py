@@ -20,7 +20,7 @@ class Solution(BaseSolution):
     """An answer with its certificate. `alpha` and `support` refer to the caller's rows."""
 
     def _in_own_units(self, X: Any) -> Dataset:
-        return model_data(self, X, labelled=False)
+        return model_data(self, X, only_features=True)
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw the picture that suits the formulation, and return the Axes."""

@@ -77,6 +77,21 @@ def test_a_table(frame, name, options, stated):
     assert search.best_solution.schema == data.schema
 
 
+def test_bounds_and_a_covariance_keep_their_meaning(frame):
+    def load_rows(rows, schema=None):
+        options = {} if schema else {"features": "u,v", "missing": "mean", "standardize": True}
+        return rs.load(frame.iloc[rows], schema=schema, **options)
+
+    def sizes(data):
+        scale = data.schema.scaling()[1]
+        covariance = np.array([[1, 5], [5, 100]]) / np.outer(scale, scale)
+        return {"uncertainty": "ellipsoid", "rho": 0.1, "covariance": covariance, "bounds": (0, [0.05, 0.002] * scale)}
+
+    data = load_rows(np.arange(45))
+    search = rs.cross_validate("robust_soft_margin", data, cv=FOLDS, scoring=mean_score, tol=1e-9, **sizes(data))
+    assert_same(search, *by_hand("robust_soft_margin", load_rows, sizes))
+
+
 def test_a_sparse_file(frame, tmp_path):
     X = sp.csr_matrix(frame[["u", "v"]].fillna(0).to_numpy())
 

@@ -19,7 +19,7 @@ from sklearn import datasets
 from sklearn.datasets import load_iris
 
 from robustsep.data.errors import InputError
-from robustsep.files.data.builtin import NAMES
+from robustsep.files.data.formats.builtin import NAMES
 from robustsep.files.data.loading import load
 
 pytestmark = pytest.mark.filterwarnings("ignore::robustsep.files.data.request.DataWarning")

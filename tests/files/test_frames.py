@@ -65,6 +65,12 @@ def test_every_row_is_predicted_whatever_its_label(frame, tmp_path):
         model.predict(frame.assign(depth=frame.depth.mask(frame.index == 9)))
 
 
+def test_a_prediction_needs_no_error_bar_or_weight(frame, tmp_path):
+    data, model = trained(frame.assign(w=2)[["w", *frame.columns]], tmp_path, weight="w")
+    new = frame.assign(mass_err=frame.mass_err.mask(frame.index == 3), w=0)
+    assert model.predict(new).tolist() == model.predict(data).tolist()
+
+
 def test_a_dataset_built_from_a_frame_is_raw_too(frame, tmp_path):
     data, model = trained(frame, tmp_path, features="mass,depth")
     raw = rs.Dataset(frame[["depth", "mass"]], frame.kind)
@@ -84,6 +90,14 @@ def test_an_array_is_in_the_units_of_x_and_plainly_raw_ones_are_refused(frame, t
     assert model.decision_function(rs.Dataset(raw, schema=model.schema)) == pytest.approx(raw @ model.w + model.b)
     with pytest.raises(rs.InputError, match="looks standardised already"):
         model.predict(pd.DataFrame(data.X, columns=data.feature_names))
+
+
+def test_no_row_of_data_with_heavy_tails_is_taken_for_raw():
+    rng = np.random.default_rng(0)
+    for p in (1, 2, 6):
+        data = rs.load(pd.DataFrame(rng.lognormal(3, 2, (300, p))).assign(y=np.arange(300) % 2), standardize=True)
+        model = rs.solve("soft_margin", data)
+        assert [model.predict(row[None])[0] for row in data.X] == model.predict(data).tolist()
 
 
 def test_a_frame_with_the_one_hot_columns_is_x(frame, tmp_path):

@@ -201,7 +201,7 @@ def kernel_file(K, y, serials):
     return "".join(f"{t} 0:{s} " + " ".join(f"{j}:{v!r}" for j, v in enumerate(row, 1)) + "\n" for t, s, row in rows)
 
 
-def test_a_precomputed_kernel(write):
+def test_a_precomputed_kernel(write, tmp_path):
     rng = np.random.default_rng(0)
     X, new = rng.integers(-4, 5, (9, 3)) / 4, rng.integers(-4, 5, (2, 3)) / 4
     y, order = np.arange(9) % 3, rng.permutation(9)
@@ -213,4 +213,8 @@ def test_a_precomputed_kernel(write):
     for serial in ("?", "7"):
         test = rs.load(write(kernel_file(new @ X.T, [0, 1], [serial] * 2), "test"), schema=model.schema)
         assert model.decision_function(test) == pytest.approx(expected, abs=1e-3)
+    rs.export_model(model, tmp_path / "model")
+    theirs = rs.import_model(tmp_path / "model")
+    assert theirs.decision_function(new @ X.T) == pytest.approx(expected, abs=1e-3)
+    assert theirs.decision_function(data) == pytest.approx(model.decision_function(data))
     assert rs.load(write(kernel_file(rng.random((3, 3)), [0, 1, 1], [1, 2, 3]), "other")).p == 4

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from sklearn.datasets import dump_svmlight_file
 
 from robustsep.data.errors import InputError
-from robustsep.files.data import libsvm, sources
+from robustsep.files.data.formats import libsvm, sources
 from robustsep.files.data.loading import load
 from robustsep.files.data.request import DataWarning
 

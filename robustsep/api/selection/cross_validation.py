@@ -18,7 +18,7 @@ from robustsep.api.solution import AccuracyWarning
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag
-from robustsep.files.data.refitting import refitted, with_rescaled_bars
+from robustsep.files.data.refitting import in_refitted_units, refitted
 from robustsep.formulations.catalogue import BUILT_IN, lookup
 from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import using_threads
@@ -108,7 +108,7 @@ def _fit_folds(
             sides = rows_of_data(data, train, columns), rows_of_data(data, test, columns)
             fold = Fold(number, train, data.n, *refitted(*sides))
             for chain in chains:
-                settings = [with_rescaled_bars(shared | every[k], data.schema, fold.train.schema) for k in chain]
+                settings = [in_refitted_units(shared | every[k], data.schema, fold.train.schema) for k in chain]
                 yield delayed(_fit_chain)(name, fold, settings, scoring)
 
     # BLAS's limit belongs to the whole process, so worker threads must find it set.

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from robustsep.checker.certificate import as_text
 from robustsep.cli.answers import Answer, add_json_option
-from robustsep.files.data.builtin import NAMES
+from robustsep.files.data.formats.builtin import NAMES
 from robustsep.formulations.catalogue import lookup, names
 
 USAGE = ""

@@ -14,13 +14,13 @@ import pyarrow.dataset as ds
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
-from robustsep.files.data.frames import index_first, typed_column
+from robustsep.files.data.formats.frames import index_first, typed_column
+from robustsep.files.data.formats.sources import reading_as
 from robustsep.files.data.request import Request, counted, option, quoted
 from robustsep.files.data.roles import Roles, choose_roles, match_roles
 from robustsep.files.data.scaling import standardized, streamed_moments
 from robustsep.files.data.schema import Feature
 from robustsep.files.data.selection import labelled_rows, parsed, targets
-from robustsep.files.data.sources import reading_as
 from robustsep.files.data.sparse import for_tables
 from robustsep.files.data.table import Column, Table, column_names, gaps_in
 

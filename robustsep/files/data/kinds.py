@@ -19,10 +19,10 @@ WITH_UNIT = re.compile(r"(-?[$€£¥]?)\s*[+-]?\d[\d.,]*\s*([^\d\s.,:-][^\d]{0,
 QUALIFIED = re.compile(
     r"[<>≤≥~≈]=?\s*[-+]?\d*[.,]\d+|\(?[-+−]?\d[\d.,]*\s*(%?\s*(±|\+/?-).*|\([\d.,]+\))|\[[-+\d.,eE\s]+\]"
 )
-WORD = re.compile(r"[^\W\d_]{4}")
+WORD = re.compile(r"(?i)[^\W\d_]{4}|^(?=.*[aeiouy])[a-z]{3}$")
 MARK = re.compile(
     r"(?i)\W*(missing|none|null|unknown|undefined|absent|blank|empty|void|trace|error|invalid|fail|censor|pending|refused"
-    r"|not\b|no\b|below|above|under|over|lost|skip).*"
+    r"|not\b|no\b|below|above|under|over|lost|skip).*|lo[dq]|nil|nan|err|unk|inf|neg|low"
 )
 IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|rowid|identifier)|id[ _]?(no\.?|nr\.?|num|number|code)|unnamed: \d+)"

@@ -10,10 +10,10 @@ from typing import Any
 from robustsep.data.arrays import is_frame
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
-from robustsep.files.data.builtin import NAMES, read_builtin
+from robustsep.files.data.formats.builtin import NAMES, read_builtin
+from robustsep.files.data.formats.sources import read_source
 from robustsep.files.data.request import DataWarning, Request
 from robustsep.files.data.schema import Schema
-from robustsep.files.data.sources import read_source
 from robustsep.files.data.sparse import SparseFile, for_tables, sparse_dataset
 from robustsep.files.data.table import Table
 from robustsep.files.data.tabular import table_dataset
@@ -22,13 +22,13 @@ from robustsep.files.data.text import name_key
 FRAME = "The data frame"  # in messages, where a path would be
 # Each reader is imported on first use, with the libraries that it needs.
 READERS = {
-    "csv": "delimited:read_delimited",
-    "arff": "arff:read_arff",
-    "libsvm": "libsvm:read_libsvm_data",
-    "xlsx": "workbooks:read_workbook",
-    "parquet": "frames:read_parquet",
-    "numpy": "numpy_files:read_numpy",
-    "frame": "frames:read_frame",
+    "csv": "formats.delimited:read_delimited",
+    "arff": "formats.arff:read_arff",
+    "libsvm": "formats.libsvm:read_libsvm_data",
+    "xlsx": "formats.workbooks:read_workbook",
+    "parquet": "formats.frames:read_parquet",
+    "numpy": "formats.numpy_files:read_numpy",
+    "frame": "formats.frames:read_frame",
     "folder": "folders:folder_dataset",
 }
 

@@ -21,16 +21,17 @@ JUDGED_CELLS = 100_000  # of a matrix, to tell whether it is plainly in the wron
 
 
 def model_data(
-    model: Any, X: Any, y: Any = None, sample_weight: Any = None, *, labelled: bool = True, every_row: bool = True
+    model: Any, X: Any, y: Any = None, sample_weight: Any = None, *, only_features: bool = False, every_row: bool = True
 ) -> Dataset:
-    """`X` as `model` takes it. A frame's own label and weight are read if it is `labelled`, unless they are given.
+    """`X` as `model` takes it. A frame's own label, weight and error bars are read, unless `only_features`.
 
     Without `every_row`, a frame loses the rows that the training file would: those with gaps, or of other classes.
     """
     schema = getattr(model, "schema", None)
     if schema is not None and is_frame(X) and _needs_reading(X, schema):
         every_row = every_row or y is not None or sample_weight is not None
-        data = _read(X, schema, labelled and y is None, every_row)
+        options = {"label": False} if only_features or y is not None else {}
+        data = _read(X, Request(FRAME, options, schema, every_row, only_features))
     else:
         data = X if isinstance(X, Dataset) else Dataset.unwatched(_without_unused_columns(X, schema))
         data.require_unchanged()
@@ -61,9 +62,9 @@ def _without_unused_columns(X: Any, schema: Schema | None) -> Any:
     return X[list(names)] if names and set(names) <= set(X.columns) else X
 
 
-def _read(frame: Any, schema: Schema, labelled: bool, every_row: bool) -> Dataset:
-    options = {} if labelled else {"label": False}
-    data = read(frame, Request(FRAME, options, schema, every_row=every_row), warn=True)
+def _read(frame: Any, request: Request) -> Dataset:
+    data = read(frame, request, warn=True)
+    schema = data.schema
     if schema.standardize and data.n >= 10 and not data.is_sparse:
         center, scale = schema.scaling()
         if _looks_standardized(_judged_rows(data.X) * scale + center, center, scale):
@@ -97,7 +98,7 @@ def _from_raw_numbers(data: Dataset, schema: Schema) -> Dataset:
         import pandas as pd
 
         frame = pd.DataFrame(data.X, columns=data.feature_names)
-        coded = _read(frame, schema, labelled=False, every_row=True)
+        coded = _read(frame, Request(FRAME, {"label": False}, schema, every_row=True))
         return Dataset(coded.X, data.y, data.sample_weight, coded.feature_names, schema=coded.schema)
     if coded_names := [feature.name for feature in schema.features if feature.categories]:
         raise InputError(f"The model has categories in {quoted(coded_names)}, which need a plain frame in memory.")
@@ -128,11 +129,13 @@ def _evidence_for_raw(X: Matrix, center: Array, scale: Array) -> tuple[Array, Ar
 
 
 def _looks_raw(X: Matrix, center: Array, scale: Array) -> bool:
-    """Whether X is usual as raw data, and far less likely as standardised data."""
+    """Whether most columns of X are usual as raw data, and far less likely as standardised data."""
     squares_if_raw, evidence = _evidence_for_raw(X, center, scale)
     if not len(evidence):
         return False
-    return bool(np.median(squares_if_raw) <= 9 and evidence.mean() > 1 and X.shape[0] * evidence.sum() > 10)
+    cells = X.shape[0] * len(evidence)
+    needed = 1 if cells >= 20 else 5 if cells >= 4 else 1000  # a few cells may well be outliers
+    return bool(np.median(squares_if_raw) <= 9 and np.median(evidence) > needed)
 
 
 def _looks_standardized(X: Array, center: Array, scale: Array) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robustsep.data.arrays import Array, as_numbers
+from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.files.data.coding import encoded, error_bars_of, fitted
 from robustsep.files.data.scaling import standardized, streamed_moments
@@ -61,20 +61,24 @@ def _coded_by(data: Dataset, schema: Schema) -> Dataset:
     return Dataset.unwatched(X, data.y, data.sample_weight, data.feature_names, schema=own)
 
 
-def with_rescaled_bars(params: Mapping[str, Any], before: Schema | None, after: Schema | None) -> dict[str, Any]:
-    """The parameters with their error bars at the same size in the file's units, once X is standardised otherwise."""
-    if before is None or not before.standardize or after is None:
-        return dict(params)
-    given = [name for name in ("rho", "rho_below", "rho_above") if params.get(name) is not None]
+def in_refitted_units(params: Mapping[str, Any], before: Schema | None, after: Schema | None) -> dict[str, Any]:
+    """The parameters that go by feature, with the same meaning in the file's units once X is standardised otherwise."""
+    params = dict(params)
+    if before is None or after is None or not before.standardize:
+        return params
     old = before.scaling()[1]
-    new = after.scaling()[1]
-    return {**params, **{name: _rescaled(as_numbers(params[name], name), old, new) for name in given}}
+    growth = old / after.scaling()[1]
 
+    def rescaled(values: Any, factors: Array) -> Any:
+        if np.shape(values)[-1:] != old.shape:
+            return values
+        sizes = np.asarray(values, float)[..., old != 1]
+        is_one_size = sizes.ndim == 1 and len(sizes) > 1 and (sizes == sizes[0]).all()  # so, of standard deviations
+        return values if is_one_size else values * factors
 
-def _rescaled(bars: Array, old: Array, new: Array) -> Any:
-    """One size for all the features counts standard deviations, whichever rows those are of, and so stays."""
-    if bars.shape[-1:] != old.shape:
-        return bars if bars.ndim else float(bars)
-    sizes = bars[..., old != 1]
-    is_one_size = bars.ndim == 1 and sizes.size > 1 and not np.ptp(sizes)
-    return bars if is_one_size else bars * (old / new)
+    params |= {name: rescaled(params[name], growth) for name in ("rho", "rho_below", "rho_above") if name in params}
+    if np.shape(params.get("covariance", 0)) == (len(old), len(old)):
+        params["covariance"] = params["covariance"] * np.outer(growth, growth)
+    if isinstance(params.get("bounds"), tuple):
+        params["bounds"] = tuple(rescaled(limits, 1 / growth) for limits in params["bounds"])
+    return params

@@ -52,6 +52,7 @@ class Request:
     options: dict[str, Any]
     schema: Schema | None = None
     every_row: bool = False  # no row may be left out, for its class or for its gaps
+    only_features: bool = False  # as for scores, which need no label, weight or error bar
     ledger: Ledger | None = None
     notes: list[str] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)

@@ -78,6 +78,8 @@ def match_roles(table: Table, schema: Schema, request: Request) -> tuple[Table, 
     absent = [name for name in features if name not in table.columns]
     if absent:
         raise InputError(f"The model needs {quoted(absent)}, but the columns are {quoted(table.columns)}.")
+    if request.only_features:
+        return replace(table, columns={name: table.columns[name] for name in features}), Roles(None, None, features, {})
     label = names.get(label or "", label) or (schema.label if schema.label in table.columns else None)
     if label is None and table.label and wanted is not False:
         label = names.get(table.label, table.label)

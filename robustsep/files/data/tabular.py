@@ -32,6 +32,8 @@ def table_dataset(written: Table, request: Request) -> Dataset:
         roles = choose_roles(written, request)
         categorical = {*written.categorical, *written.many(request.get("categorical", ()))}
     table = parsed(written, roles, categorical, request)
+    if request.only_features:
+        roles.errors.clear()  # those that were found in the features' cells
     identifier = identifier_of(written, table, roles) if known else None
     if not request.every_row:
         kinds.require_no_totals(table)
@@ -80,9 +82,10 @@ def _settle_new_features(table: Table, roles: Roles, categorical: Collection[str
         if reason != "empty" and (name in categorical or (is_numeric and name in chosen)):
             reason = None
         if reason == "in doubt":
+            auto = f" and {option('errors', 'auto')}" if roles.errors else ""
             raise InputError(
                 f"The column {name!r} could number the rows, or be a measurement. Leave it out with "
-                f"{option('drop', name)}, or keep every column of numbers with {option('features', '*')}."
+                f"{option('drop', name)}, or keep every column of numbers with {option('features', '*')}{auto}."
             )
         if reason and name in named:
             advice = "" if reason == "empty" else f" To code it anyway, use {option('categorical', name)}."

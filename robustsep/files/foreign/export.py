@@ -64,7 +64,7 @@ def export_model(
     file's users will apply it.
     """
     problem, outputs, classes, scheme = _unwrapped(model)
-    schema = getattr(model, "schema", None)
+    schema: Any = getattr(model, "schema", None)
     is_voting = scheme == "ovo" and len(outputs.b) > 1
     format = format or FORMATS[isinstance(outputs, KernelEnsemble) or is_voting]
     if format not in FORMATS:
@@ -77,6 +77,8 @@ def export_model(
         export.notes.append("Scores are multiplied by nu × the number of rows, as is usual in this format.")
     if problem.task is Task.UNLABELLED:
         outputs = _with_boundary_inside(outputs)
+    if isinstance(outputs, KernelEnsemble) and outputs.support is not None and getattr(schema, "kernel_columns", None):
+        outputs = replace(outputs, support=np.array(schema.kernel_columns)[outputs.support] - 1)  # the file's numbers
     if format == "libsvm":
         outputs = _for_libsvm(outputs, is_voting)
         lines = libsvm_lines(SVM_TYPE_FOR.get(problem.task, "c_svc"), outputs, numbers, zero_based)

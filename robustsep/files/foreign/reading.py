@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from robustsep.data.arrays import Array
 from robustsep.data.errors import MAX_FEATURES, InputError, flag, number
-from robustsep.files.data.libsvm import read_libsvm
+from robustsep.files.data.formats.libsvm import read_libsvm
 from robustsep.files.data.request import Request
 from robustsep.files.foreign.fields import Header, body_lines, number_table
 from robustsep.files.foreign.model import (

@@ -15,10 +15,10 @@ import pyarrow as pa
 
 from robustsep.data.errors import InputError, require_memory, unknown
 from robustsep.files.data.cells import text_column
-from robustsep.files.data.header import SAMPLE, Row, find_top
-from robustsep.files.data.layout import Grid, table_from, used_columns, wanted_rows
+from robustsep.files.data.formats.header import SAMPLE, Row, find_top
+from robustsep.files.data.formats.layout import Grid, table_from, used_columns, wanted_rows
+from robustsep.files.data.formats.sources import Content, reading_as
 from robustsep.files.data.request import Request, option, quoted
-from robustsep.files.data.sources import Content, reading_as
 from robustsep.files.data.table import Table
 from robustsep.files.data.text import EXACT_INTEGERS, as_text, looks_measured, name_key
 from robustsep.operators.threads import WARNING_FILTERS

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 from robustsep.data.errors import InputError, require_memory
-from robustsep.files.data.delimited import Dialect, parse_rows
-from robustsep.files.data.header import Top
-from robustsep.files.data.layout import table_from
+from robustsep.files.data.formats.delimited import Dialect, parse_rows
+from robustsep.files.data.formats.header import Top
+from robustsep.files.data.formats.layout import table_from
+from robustsep.files.data.formats.sources import Content, decoded
 from robustsep.files.data.request import Request, option, quoted
-from robustsep.files.data.sources import Content, decoded
 from robustsep.files.data.table import Table
 from robustsep.files.data.text import looks_numeric
 

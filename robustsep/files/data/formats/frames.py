@@ -14,8 +14,8 @@ from robustsep.data.arrays import Array, Matrix, dense
 from robustsep.data.errors import InputError, require_memory
 from robustsep.data.remote import is_dask
 from robustsep.files.data.cells import text_column
+from robustsep.files.data.formats.sources import Content, reading_as
 from robustsep.files.data.request import Request
-from robustsep.files.data.sources import Content, reading_as
 from robustsep.files.data.sparse import SparseFile
 from robustsep.files.data.table import Column, Table, column_names
 from robustsep.files.data.text import EXACT_INTEGERS

@@ -13,9 +13,9 @@ import scipy.sparse as sp
 
 from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError, require_memory
-from robustsep.files.data.libsvm_lines import NOT_A_ROW, Chunk, parse_lines
+from robustsep.files.data.formats.libsvm_lines import NOT_A_ROW, Chunk, parse_lines
+from robustsep.files.data.formats.sources import Content
 from robustsep.files.data.request import Request, option, places, quoted
-from robustsep.files.data.sources import Content
 from robustsep.files.data.sparse import SparseFile
 from robustsep.files.data.text import to_number
 from robustsep.operators.threads import parallel_map
@@ -119,7 +119,7 @@ def _parse(content: Content) -> tuple[list[Chunk], Array, Array]:
         start = end
     compiled = len(content) >= COMPILED_FROM
     if compiled:
-        from robustsep.files.data import libsvm_scanner as scanner
+        from robustsep.files.data.formats import libsvm_scanner as scanner
 
     def count(chunk: Chunk) -> tuple[int, int]:
         if not compiled:

@@ -7,8 +7,8 @@ import scipy.sparse as sp
 
 from robustsep.data.arrays import Array
 from robustsep.data.errors import MAX_FEATURES, InputError, require_memory, unknown
+from robustsep.files.data.formats.sources import Content, reading_as
 from robustsep.files.data.request import Request, option, quoted
-from robustsep.files.data.sources import Content, reading_as
 from robustsep.files.data.sparse import SparseFile
 from robustsep.files.data.table import Column, Table, column_names
 from robustsep.files.data.text import EXACT_INTEGERS

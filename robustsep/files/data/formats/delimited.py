@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from robustsep.data.errors import InputError, require_memory
-from robustsep.files.data.header import SAMPLE, Row, Top, find_top
-from robustsep.files.data.layout import Grid, table_from, wanted_rows
+from robustsep.files.data.formats.header import SAMPLE, Row, Top, find_top
+from robustsep.files.data.formats.layout import Grid, table_from, wanted_rows
+from robustsep.files.data.formats.sources import Content, decoded, reading_as
 from robustsep.files.data.request import Request, option
-from robustsep.files.data.sources import Content, decoded, reading_as
 from robustsep.files.data.table import Table
 from robustsep.operators.threads import thread_count
 
@@ -101,6 +101,7 @@ def _read(body: Any, width: int, dialect: Dialect, odd: list[Any] | None = None)
 
     is_plain = odd is None
     names = [str(j) for j in range(width)]
+    types = dict.fromkeys(names, pa.string())
     block_size = min(max(2**20 if is_plain else 2**25, 2**14 * width), 2**30)
     return arrow_csv.read_csv(
         pa.BufferReader(body),

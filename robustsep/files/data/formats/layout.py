@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError
-from robustsep.files.data.header import SAMPLE, Row, Top
+from robustsep.files.data.formats.header import SAMPLE, Row, Top
 from robustsep.files.data.request import Request, counted, option, places, quoted
 from robustsep.files.data.table import Table, column_names, texts_of
 from robustsep.files.data.text import looks_measured, to_number
@@ -137,6 +137,7 @@ def _may_be_note(cells: list[str], grid: Grid, number: int) -> bool:
     if (len(cells) >= grid.cells.num_columns and cells[-1].strip()) or any(map(looks_measured, cells)):
         return False
     above = grid.cells.slice(0, min(int(np.searchsorted(grid.numbers, number)), SAMPLE))
+    above = above.filter(~_is_blank(above.columns[-1]))  # without earlier notes
     return not any(cell.strip() and cell in column.to_pylist() for cell, column in zip(cells, above.columns))
 
 
