@@ -7,6 +7,7 @@ from contourpy import contour_generator
 from matplotlib.colors import to_rgba
 
 from robustsep.data.arrays import Array
+from robustsep.data.dataset import Dataset
 from robustsep.data.tasks import Task
 from robustsep.plots.layers import NOWHERE, Dots, Line, Lines, Picture, Region
 from robustsep.plots.scene import MARGIN_STYLE, MAX_MARKED, Scene
@@ -70,7 +71,7 @@ def _grid(scene: Scene, steps: int) -> tuple[Array, Array, Array]:
     if scene.subject.is_linear:
         scores = cells @ (solution.W @ basis).T + solution.b
     else:
-        scores = solution.decision_function(cells @ basis.T)
+        scores = solution.decision_function(Dataset.unwatched(cells @ basis.T, schema=solution.schema))
     return x, y, scores.reshape(*x.shape, *scores.shape[1:])
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from robustsep.data.arrays import as_numbers
+from robustsep.data.dataset import Dataset
 from robustsep.plots.layers import Picture
 from robustsep.plots.scene import Scene
 from robustsep.plots.subject import Subject
@@ -20,7 +21,8 @@ def draw_regression(subject: Subject) -> Picture:
     epsilon = 0.0 if loss is None else loss.pieces.eps
     scene.fit(*(np.column_stack([x, fitted + side]) for side in (-epsilon, epsilon)), equal=False)
     grid = np.linspace(scene.frame[0, 0], scene.frame[1, 0], 300)
-    curve = np.column_stack([grid, solution.decision_function(grid[:, None]) if is_curve else grid])
+    points = Dataset.unwatched(grid[:, None], schema=solution.schema)
+    curve = np.column_stack([grid, solution.decision_function(points) if is_curve else grid])
     scene.points()
     scene.line(curve, "fit", "fit" if is_curve else "y = f(x)")
     if epsilon:

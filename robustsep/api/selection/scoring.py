@@ -71,11 +71,15 @@ class SolutionAsEstimator(BaseEstimator):
             return labels
         return np.where(np.isin(labels, classes), np.searchsorted(classes, labels), len(classes))
 
+    def _coded(self, X: Any) -> Any:
+        """A scorer is handed a fold's X, which is in the model's units however unusual it looks."""
+        return Dataset.unwatched(X, schema=self.solution.schema) if isinstance(X, np.ndarray) else X
+
     def predict(self, X: Any) -> Array:
-        return self.named(self.solution.predict(X))
+        return self.named(self.solution.predict(self._coded(X)))
 
     def decision_function(self, X: Any) -> Array:
-        scores = self.solution.decision_function(X)
+        scores = self.solution.decision_function(self._coded(X))
         return scores[:, 1] - scores[:, 0] if scores.shape[1:] == (2,) else scores
 
     @available_if(lambda self: self.solution.params.get("loss") in ("logistic", "multinomial"))

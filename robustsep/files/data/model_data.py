@@ -118,24 +118,31 @@ def _judged_rows(X: Matrix) -> Array:
 
 
 def _evidence_for_raw(X: Matrix, center: Array, scale: Array) -> tuple[Array, Array]:
-    """For each scaled column that is not all zeros: its mean square if it is raw, after standardising, and the
-    log-likelihood ratio per cell of raw against standardised, taking the training column to be normal."""
+    """Judge each scaled column that is not all zeros, taking the training data's to be normal.
+
+    Returns its mean square after standardising, and the log-likelihood ratio per cell of raw against standardised.
+    """
     with np.errstate(all="ignore"):
         means = dense(X.mean(axis=0))
-        squares = dense((X * X).mean(axis=0))
-        squares_if_raw = (np.maximum(squares - means**2, 0) + (means - center) ** 2) / scale**2
+        variances = np.maximum(dense((X * X).mean(axis=0)) - means**2, 0)
+        offsets = means if center.any() else 0  # a sparse file is not centred, so its means tell nothing
+        squares = variances + offsets**2
+        squares_if_raw = (variances + (offsets - center) ** 2) / scale**2
         judged = (squares > 0) & (scale != 1)
         return squares_if_raw[judged], ((squares - squares_if_raw) / 2 - np.log(scale))[judged]
 
 
 def _looks_raw(X: Matrix, center: Array, scale: Array) -> bool:
-    """Whether most columns of X are usual as raw data, and far less likely as standardised data."""
+    """Whether X is usual as raw data, and far less likely as standardised data. A few cells may well be outliers."""
     squares_if_raw, evidence = _evidence_for_raw(X, center, scale)
-    if not len(evidence):
+    has_many_rows = X.shape[0] >= 20
+    if not len(evidence) or np.median(squares_if_raw) > 9 or not (has_many_rows or center.any()):
         return False
+    if has_many_rows and evidence.max() > 1000:
+        return True
     cells = X.shape[0] * len(evidence)
-    needed = 1 if cells >= 20 else 5 if cells >= 4 else 1000  # a few cells may well be outliers
-    return bool(np.median(squares_if_raw) <= 9 and np.median(evidence) > needed)
+    needed = 1 if cells >= 20 else 5 if cells >= 4 else 1000
+    return bool(np.median(evidence) > needed)
 
 
 def _looks_standardized(X: Array, center: Array, scale: Array) -> bool:

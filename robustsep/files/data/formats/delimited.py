@@ -92,7 +92,7 @@ def parse_rows(content: Content, start: int, top: Top, dialect: Dialect, request
 
 
 def _read(body: Any, width: int, dialect: Dialect, odd: list[Any] | None = None) -> Any:
-    """Every cell as text, or null if it is empty. With `odd`, the rows of other widths go there, and a cell may hold line breaks."""
+    """Every cell as text, or null if empty. With `odd`, rows of other widths go there, and cells may span lines."""
 
     def set_aside(row: Any) -> str:
         assert odd is not None
@@ -114,9 +114,7 @@ def _read(body: Any, width: int, dialect: Dialect, odd: list[Any] | None = None)
             newlines_in_values=not is_plain,
             invalid_row_handler=None if is_plain else set_aside,
         ),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-        ),
+        arrow_csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
     )
 
 
