@@ -30,12 +30,14 @@ SETTINGS: dict[str, tuple[Callable[[float], dict[str, Any]], str | None]] = {
     "scs": (lambda e: {"eps_rel": e, "eps_abs": e, "max_iters": 200_000}, "time_limit_secs"),
     "highs": (
         lambda e: (
-            {f"{side}_feasibility_tolerance": max(e, 1e-10) for side in ("primal", "dual")}
+            {f"{side}_feasibility_tolerance": max(e, 1e-8) for side in ("primal", "dual")}  # it fails at less
             | {"qp_iteration_limit": 100_000}
         ),  # its active-set method can cycle
         "time_limit",
     ),
+    "osqp": (lambda e: {"eps_rel": e, "eps_abs": e, "max_iter": 200_000, "polishing": True}, "time_limit"),
 }
+DEFAULTS: tuple[Callable[[float], dict[str, Any]], None] = (lambda e: {}, None)  # for any other that is installed
 INTERRUPTED = {"scs": ("status_val", -5), "ecos": ("exitFlag", -4)}  # these catch Ctrl-C themselves
 MAX_COUPLED = 5000  # unknowns; one factorisation of more takes minutes, and no clock is read meanwhile
 # Clarabel's threaded factorisation can stall on a busy machine, and gains only where many unknowns couple.
@@ -71,18 +73,18 @@ def unknowns_coupled(data: Dataset) -> float:
 
 def run_solver(built: Any, name: str, run: Run) -> str:
     """Solve in place, and return what the solver claims. Nothing relies on that claim."""
-    accuracy, clock = SETTINGS[name]
+    accuracy, clock = SETTINGS.get(name, DEFAULTS)
     options = accuracy(max(min(run.tol * 1e-4, 1e-10), 1e-13))
     if run.deadline < math.inf:
         if clock is None:
             raise InputError(f"{name} has no clock, so it cannot keep a time_limit. clarabel, scs, highs and auto can.")
         options[clock] = max(run.seconds_left, 1e-3)
-    if name.upper() not in _installed():
+    if name.upper() not in installed():
         raise InputError(f"The solver {name} is not installed. Install it with: pip install {name}")
     options |= run.options
     is_verbose = options.pop("verbose", False)
     try:
-        data, chain, inverse = built.get_problem_data(name.upper(), solver_opts=options)
+        data, chain, inverse = built.get_problem_data(_interface(built, name), solver_opts=options)
     except cp.error.DCPError as error:
         raise InputError(f"The formulation is not convex by CVXPY's rules. {error}") from None
     except cp.error.SolverError:
@@ -102,6 +104,22 @@ def run_solver(built: Any, name: str, run: Run) -> str:
     if solution.status in (*cp.settings.SOLUTION_PRESENT, *cp.settings.INF_OR_UNB):
         built.unpack(solution)
     return solution.status
+
+
+def _interface(built: Any, name: str) -> Any:
+    """Return CVXPY's name for a solver, or its interface without bounds on variables where it takes those.
+
+    CVXPY 1.10 infers bounds for its own variables, turns the NaN of 0 · ∞ into 0, and so poses another problem.
+    """
+    defines = cp.reductions.solvers.defines
+    conic = defines.SOLVER_MAP_CONIC.get(name.upper())
+    quadratic = defines.SOLVER_MAP_QP.get(name.upper())
+    is_quadratic = quadratic is not None and built.is_qp() and not built.objective.expr.is_pwl()
+    interface = quadratic if is_quadratic or conic is None else conic
+    if not getattr(interface, "BOUNDED_VARIABLES", False):
+        return name.upper()
+    changes = {"BOUNDED_VARIABLES": False, "name": lambda self: f"{name.upper()} without bounds"}
+    return type("WithoutBounds", (type(interface),), changes)()
 
 
 def can_take(built: Any, name: str) -> bool:
@@ -160,7 +178,7 @@ def fallback(name: str) -> Solver:
     return Solver(name, accepts, propose_plainly, name)
 
 
-def _installed() -> list[str]:
+def installed() -> list[str]:
     return cp.reductions.solvers.defines.INSTALLED_SOLVERS
 
 

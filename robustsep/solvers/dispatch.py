@@ -24,7 +24,7 @@ NAMES = ("auto", "native", *conic.SETTINGS)
 
 
 def solver_name(solver: str) -> str:
-    if not isinstance(solver, str) or solver.lower() not in NAMES:
+    if not isinstance(solver, str) or solver.lower() not in NAMES and solver.upper() not in conic.installed():
         raise unknown("solver", solver, NAMES)
     return solver.lower()
 
