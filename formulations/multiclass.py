@@ -13,7 +13,7 @@ import numpy as np
 from robustsep.atoms.losses import CLASS_LOSSES
 from robustsep.atoms.penalties import MATRIX_PENALTIES
 from robustsep.data.dataset import Dataset
-from robustsep.data.errors import number, require_memory
+from robustsep.data.errors import InputError, number, require_memory
 from robustsep.data.tasks import Task
 from robustsep.modelling.building import balance, cp
 from robustsep.modelling.formulation import Formulation
@@ -27,7 +27,7 @@ def primal(
     *,
     C: float = 1.0,
     loss: str = "crammer_singer",
-    penalty: str = "l2",
+    penalty: str | None = "l2",
     intercept: bool = True,
     **options: Any,
 ) -> cp.Problem:
@@ -61,12 +61,15 @@ def dual(data: Dataset, **params: Any) -> cp.Problem:
     return cp.Problem(cp.Maximize(cost @ risk.loss.reward(p, own) - conjugate), constraints)
 
 
-def structure(data: Dataset, C: float, loss: str, penalty: str, intercept: bool, **options: Any) -> ClassRisk:
+def structure(data: Dataset, C: float, loss: str, penalty: str | None, intercept: bool, **options: Any) -> ClassRisk:
     R = MATRIX_PENALTIES.make(penalty, options, data)
+    ell = CLASS_LOSSES.make(loss, options)
+    if R.is_zero and not ell.is_smooth:
+        raise InputError(f'{loss} needs a penalty. For next to none, use penalty="l2" with a large C.')
     K = int(data.y.max()) + 1
     size = 8 * COPIES * K * (data.n + data.p + K)
     require_memory(size, f"A problem with {K:,} classes", "If y is a quantity, use svr or erm.")
-    return ClassRisk(CLASS_LOSSES.make(loss, options), R, number("C", C, above=0), intercept, K)
+    return ClassRisk(ell, R, number("C", C, above=0), intercept, K)
 
 
 FORMULATION = Formulation(

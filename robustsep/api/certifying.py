@@ -62,7 +62,7 @@ def certify(
 
 def _judge_plane(problem: Problem, point: Point, tol: float, run: Run, exact: bool) -> Certificate:
     """Check a plane beside the best multipliers."""
-    found = best_answer(problem, "auto", run, exact)[0]
+    found = _best(problem, run, exact)
     certificate = check(problem, replace(point, alpha=found.point.alpha), tol, exact=exact)
     if certificate.lower == np.inf:  # true of the problem, but no credit to the plane
         return replace(certificate, faults=("no plane is feasible on this data, so the one given is not",))
@@ -74,10 +74,18 @@ def _judge_multipliers(problem: Problem, point: Point, tol: float, run: Run, exa
     certificate = check(problem, point, tol, exact=exact, as_given=True)
     if point.w is not None or certificate.ok:
         return certificate
-    found = best_answer(problem, "auto", run, exact)[0]
+    found = _best(problem, run, exact)
     if found.lower <= 0 <= found.upper and point.alpha.any():
         return certificate  # 0 is a lower bound whatever the multipliers are, so it would be no credit to them
     return check(problem, replace(found.point, alpha=point.alpha), tol, exact=exact, as_given=True)
+
+
+def _best(problem: Problem, run: Run, exact: bool) -> Certificate:
+    if may_lack_minimizer(problem):
+        from robustsep.solvers.separation.unpenalised import best_unpenalised
+
+        return best_unpenalised(problem, "auto", run, exact)[0]
+    return best_answer(problem, "auto", run, exact)[0]
 
 
 def given_point(problem: Problem, w: Any, b: Any, alpha: Any) -> Point:

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from robustsep.checker import check as checker
 from robustsep.checker.certificate import Certificate, Status, relative_gap
 from robustsep.checker.hull_plane import placement_faults
-from robustsep.checker.separation.infimum import check_infimum, signs_along
+from robustsep.checker.separation.infimum import check_infimum, rows_off
 from robustsep.data.arrays import is_frame
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, listing, number, unknown
@@ -135,7 +135,7 @@ def _false_claims(saved: BaseSolution, problem: Problem, found: Certificate) -> 
     if claimed.proved and not found.proved:
         yield "the saved bounds are marked as proved, but the data does not prove them"
     if found.ok and found.direction is not None:
-        off_plane, witness = np.flatnonzero(signs_along(problem, found.direction)), saved.witness
+        off_plane, witness = np.flatnonzero(rows_off(problem, found.direction)), saved.witness
         off_plane = off_plane if problem.kept is None else problem.kept[off_plane]
         if not (_same(witness.exact, found.direction) and _same(witness.off_plane, off_plane)):
             yield "the saved witness is not the direction that was checked"

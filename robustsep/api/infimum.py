@@ -1,68 +1,82 @@
-"""The logistic loss with no penalty has a minimiser only if no plane separates the classes."""
+"""With no penalty, the logistic and the multinomial loss have a minimiser only if no direction separates the data."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from robustsep.api.separability import answer_for
 from robustsep.api.solution import Solution
 from robustsep.checker.certificate import Certificate
 from robustsep.checker.point import Point
-from robustsep.checker.separation.infimum import check_infimum, on_rows, signs_along
-from robustsep.data.errors import listing
+from robustsep.checker.separation.infimum import check_infimum, in_the_limit, rows_off, shows_minimizer
+from robustsep.data.errors import InputError, listing
 from robustsep.modelling.formulation import Problem
-from robustsep.results.separability import witness_from
-from robustsep.solvers.dispatch import best_answer
+from robustsep.results.separability import direction_witness
 from robustsep.solvers.run import Run, Solver
-from robustsep.solvers.separation.search import overlaps_plainly
+from robustsep.solvers.separation.directions import Search, has_full_search, search_direction
+from robustsep.solvers.separation.unpenalised import best_unpenalised
 
 SEARCH = Solver("separability", lambda problem: False, lambda problem, run: iter(()))
 UNKNOWN = "it is undecided whether a plane separates the classes, in which case there is no minimiser"
 SEPARATED = "a plane separates the classes, so there is no minimiser and any answer can be bettered"
 
 
-def direction_of(problem: Problem, run: Run) -> tuple[Point | None, bool]:
-    """The direction along which the objective falls for ever, if any, and whether that is decided."""
-    if overlaps_plainly(problem.data, problem.params["intercept"], run):
-        return None, True
-    answer = answer_for(problem, run.inner(1e-9))
-    if not answer.proved or answer.witness is None or answer.witness.exact.w is None:
-        return None, answer.proved
-    direction = replace(answer.witness.exact, alpha=None)
-    return direction if signs_along(problem, direction).any() else None, True
-
-
 def infimum_answer(problem: Problem, solver: str, run: Run, exact: bool) -> tuple[Certificate, Solver]:
-    """As `best_answer`. On separated data the certificate holds the direction and bounds the infimum."""
-    direction, is_decided = direction_of(problem, run)
-    if direction is None:
-        certificate, winner = best_answer(problem, solver, run, exact)
-        return replace(certificate, faults=certificate.faults + (UNKNOWN,) * (not is_decided)), winner
+    """Solve, as `best_answer` does. On separated data the certificate holds the direction and bounds the infimum."""
+    search = search_direction(problem, run)
+    if search.direction is None:
+        return _minimizer(problem, search, solver, run, exact)
     point, winner = Point(), SEARCH
-    if len(on_plane := np.flatnonzero(signs_along(problem, direction) == 0)):
-        found, winner = best_answer(on_rows(problem, on_plane), solver, replace(run, start=None), exact)
-        point = found.point if found.upper < np.inf else Point(np.zeros(problem.data.p), 0.0, found.point.alpha)
-    return check_infimum(problem, direction, point, run.tol, exact), winner
+    limit = in_the_limit(problem, search.direction)
+    if limit is not None:
+        found, winner = best_unpenalised(limit, solver, replace(run, start=search.start), exact)
+        point = found.point
+        if found.upper == np.inf:  # any plane gives a finite bound
+            point = Point(np.zeros(search.direction.w.shape), 0.0, point.alpha)
+    return check_infimum(problem, search.direction, point, run.tol, exact), winner
+
+
+def _minimizer(problem: Problem, search: Search, solver: str, run: Run, exact: bool) -> tuple[Certificate, Solver]:
+    """Solve where no direction was found. If the search did not rule one out, the multipliers must."""
+    certificate, winner = best_unpenalised(problem, solver, replace(run, start=search.start or run.start), exact)
+    if search.is_decided or shows_minimizer(certificate):
+        return certificate, winner
+    if has_full_search(problem) or run.expired:
+        return replace(certificate, faults=(*certificate.faults, UNKNOWN)), winner
+    raise InputError(
+        "With no penalty, the logistic loss has a minimiser only if no plane separates the rows' sets. For budgeted or "
+        "correlated sets, and for sets together with bounds, that can be decided only in clear cases, and this is not "
+        'one. Add a penalty, such as penalty="l2", or give every weight finite bounds.'
+    )
 
 
 def faults_of_any_point(problem: Problem, run: Run) -> tuple[str, ...]:
-    """What keeps every answer from being optimal, however small its gap."""
-    direction, is_decided = direction_of(problem, run)
-    return (SEPARATED,) if direction is not None else (UNKNOWN,) * (not is_decided)
+    """Return what keeps every answer from being optimal, however small its gap."""
+    search = search_direction(problem, run)
+    if search.direction is not None:
+        return (SEPARATED,)
+    if search.is_decided or UNKNOWN not in _minimizer(problem, search, "auto", run, False)[0].faults:
+        return ()
+    return (UNKNOWN,)
 
 
 def explained(problem: Problem, solution: Solution) -> Solution:
-    """A `no_minimizer` answer has no model. It has a witness, and advice."""
-    if (direction := solution.certificate.direction) is None:
+    """Give a `no_minimizer` answer a witness and advice in place of a model."""
+    direction = solution.certificate.direction
+    if direction is None:
         return solution
-    is_off = signs_along(problem, direction) > 0
-    witness = witness_from(problem, np.append(direction.w, direction.b), is_off)
-    cause, cure = "The classes are separable", "solve hard_margin"
-    if not is_off.all():
+    is_off = rows_off(problem, direction)
+    witness = direction_witness(problem, direction, is_off)
+    if direction.w.ndim == 2:
+        cause = "Planes set some classes apart"
+        cure = "merge or leave out those classes"
+    elif is_off.all():
+        cause = "The classes are separable"
+        cure = "solve hard_margin"
+    else:
         cause = f"A plane in {listing(witness.features)} separates {is_off.sum():,} rows and holds the rest"
         cure = "leave out those features or rows"
     note = (
-        f"{cause}, so the logistic loss falls for ever along `direction` and has no minimiser. "
+        f"{cause}, so the {problem.structure.loss.name} loss falls for ever along `direction` and has no minimiser. "
         f'Add a penalty, such as penalty="l2", or {cure}.'
     )
     return replace(solution, model=None, witness=witness, notes=(note,))

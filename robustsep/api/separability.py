@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.checker.processor import require_readable
 from robustsep.checker.separation.witnesses import Verdict, margins
+from robustsep.data.arrays import as_numbers
 from robustsep.data.dataset import Dataset
-from robustsep.data.errors import number
+from robustsep.data.errors import InputError, number
 from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.formulation import Problem
 from robustsep.operators.threads import using_threads
@@ -26,14 +28,21 @@ def separability(
     rho: Any = None,
     rho_below: Any = None,
     rho_above: Any = None,
+    budget: float | None = None,
+    covariance: Any = None,
     time_limit: float | None = None,
 ) -> Separability:
     """Whether a plane separates two classes: strict, weak or none, with a witness that is checked exactly.
 
     With error bars the question is asked of the set around each row (by default a box), and
     the answer also bounds the largest multiple of them that can be separated.
-    After `time_limit` seconds the verdict is undecided.
+    After `time_limit` seconds the verdict is undecided. Sets with a `budget` or a `covariance` are refused.
     """
+    if uncertainty == "budget" or budget is not None or covariance is not None:
+        raise InputError(
+            "separability takes boxes, spheres and ellipsoids along the axes, but not budgeted or correlated sets. "
+            "For those, solve robust_soft_margin with penalty=None: its optimum is 0 if a plane separates them."
+        )
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
     run = Run(1e-9, History("separability"), time.perf_counter() + seconds, units=None)
     radii = {"rho": rho, "rho_below": rho_below, "rho_above": rho_above}
@@ -51,8 +60,13 @@ def separability(
 
 
 def answer_for(problem: Problem, run: Run) -> Separability:
-    """For any problem of two classes. The sets are those of its structure, if it has any."""
+    """Decide a problem of two classes. The sets are those of its structure, if it has any."""
     data, intercept, bounds = problem.data, problem.params["intercept"], None
+    require_readable(data.X)
+    require_readable(problem.given_data.sample_weight[:, None], "sample_weight")
+    for name in ("rho", "rho_below", "rho_above"):
+        if problem.params.get(name) is not None:
+            require_readable(np.atleast_2d(as_numbers(problem.params[name], name)), name)
     with np.errstate(all="ignore"):  # a proposal that overflows simply fails the check
         if (shape := getattr(problem.structure, "uncertainty", None)) is None:
             found = decide(data, intercept, run)

@@ -27,6 +27,7 @@ EVALUATORS: dict[type, Callable[..., Evidence]] = {
     Margin: margin.evaluate,
     Hull: hull.evaluate,
     ClassRisk: multiclass.evaluate,
+    multiclass.LimitingRisk: multiclass.evaluate,
     KernelRisk: kernel.evaluate,
 }
 MAX_REPAIR = 1e-3  # multipliers further than this from feasible are wrong, not merely rounded
@@ -44,7 +45,7 @@ def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as
         return replace(evidence, lower=lower, upper=float(np.fmin(evidence.upper, math.inf)))
 
     require_readable(problem.data.X)
-    finite = _finite_parts(point)
+    finite = _usable_parts(problem, point)
     wants_exact = exact or finite.is_exact
     evidence = None
     if not wants_exact:
@@ -83,6 +84,7 @@ def shows_overlap(problem: Problem, certificate: Certificate) -> bool:
 def certificate_from(
     problem: Problem, point: Point, evidence: Evidence, tol: float, exact: bool = False, as_given: bool = False
 ) -> Certificate:
+    """Turn evidence into a verdict, with its faults, and with rows numbered as the caller has them."""
     evidence = _without_false_assumptions(replace(evidence, assumptions=evidence.assumptions + departures()), tol)
     conditions = tuple(
         replace(c, index=int(problem.kept[c.index]))
@@ -128,14 +130,18 @@ def _without_false_assumptions(evidence: Evidence, tol: float) -> Evidence:
 
 
 def _shortfall(evidence: Evidence) -> float:
-    """What must be within tol: the gap, and how far the point is from feasible."""
+    """Return what must be within tol: the gap, and how far the point is from feasible."""
     violations = (c.violation for c in evidence.conditions if c.name == PRIMAL_FEASIBILITY)
     return min(max([relative_gap(evidence.lower, evidence.upper), *violations]), 2.0)
 
 
-def _finite_parts(point: Point) -> Point:
+def _usable_parts(problem: Problem, point: Point) -> Point:
+    """Return the point without any part that is not finite, and without a plane that has an intercept it may not."""
+
     def is_finite(part: Any) -> bool:
         return part is not None and (np.asarray(part).dtype == object or bool(np.isfinite(part).all()))
 
-    w, b = (point.w, point.b) if is_finite(point.w) and is_finite(point.b) else (None, 0.0)
-    return replace(point, w=w, b=b, alpha=point.alpha if is_finite(point.alpha) else None)
+    has_false_intercept = not getattr(problem.structure, "intercept", True) and np.any(point.b != 0)
+    if has_false_intercept or not (is_finite(point.w) and is_finite(point.b)):
+        point = replace(point, w=None, b=0.0)
+    return point if is_finite(point.alpha) else replace(point, alpha=None)

@@ -13,7 +13,7 @@ import scipy.linalg as sl
 
 from robustsep.checker.point import floats
 from robustsep.checker.products import sum_over_rows
-from robustsep.checker.rounding import DRIFT, UNIT, Floats
+from robustsep.checker.rounding import DRIFT, UNIT, Floats, norm_of
 from robustsep.data.arrays import Array, Matrix, dense
 from robustsep.operators.clock import OutOfTime, keep_time
 from robustsep.operators.factor import FLOPS
@@ -23,6 +23,7 @@ MAX_ENCLOSED = 5000  # equalities
 MAX_EXACT, MAX_EXACT_ENTRIES = 400, 5_000_000  # unless only a proof will do
 MAX_INSISTED = 2000
 ALWAYS_TRIED = 60  # equalities; more take seconds, which a point from an unfinished solve is not worth
+MIN_ROOM = 1e-150  # with less, a row stays where it is, since its square would underflow
 ALWAYS_PROVED = 200_000  # entries; smaller problems get a proof or nothing
 
 
@@ -62,17 +63,21 @@ def restore(
         return None
     if found is None:
         return None
-    restored, radius = arithmetic.number(np.zeros(len(alpha))), np.zeros(len(alpha))
-    restored[support], radius[support] = arithmetic.number(found.alpha), found.radius
+    restored = arithmetic.number(np.zeros(len(alpha)))
+    restored[support] = arithmetic.number(found.alpha)
+    radius = np.zeros(len(alpha))
+    radius[support] = found.radius
     return Restored(restored, radius, found.backward_error)
 
 
 def _restore(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, arithmetic: Floats, insist: bool) -> Any:
-    rows, nearly = rows_of(Z), None
+    """Try an enclosure, then rationals, and last, unless only a proof will do, a backward error."""
+    rows = rows_of(Z)
+    backward_error = None
     if ALWAYS_TRIED < rows.n < rows.p and not _is_near(rows, rhs, floats(a)):
         return None  # more equalities than unknowns do not come right by chance
     if not arithmetic.is_exact and rows.p <= MAX_ENCLOSED:
-        a, radius, nearly = project(rows, rhs, a, lo, hi)
+        a, radius, backward_error = project(rows, rhs, a, lo, hi)
         if radius is not None:
             return Restored(a, radius)
     size = min(Z.shape)
@@ -80,20 +85,22 @@ def _restore(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, arithmetic: 
     if fits and (size <= ALWAYS_TRIED or _is_near(rows, rhs, floats(a))):
         from robustsep.checker.exact_algebra import corrected
 
-        if (exact := corrected(Z, rhs, a, lo, hi, room_of(floats(a), lo, hi))) is not None:
+        exact = corrected(Z, rhs, a, lo, hi, room_of(floats(a), lo, hi))
+        if exact is not None:
             return Restored(exact)
-    if nearly is not None and not insist and arithmetic.rows.entries > ALWAYS_PROVED:
-        return Restored(a, backward_error=nearly)
+    if backward_error is not None and not insist and arithmetic.rows.entries > ALWAYS_PROVED:
+        return Restored(a, backward_error=backward_error)
     return None
 
 
 def _is_near(rows: Rows, rhs: Array, a: Array) -> bool:
+    """Say whether the equalities nearly hold already."""
     largest = np.ravel(dense(abs(rows.X).max(axis=0)))
     return bool((abs(rows.tdot(a) - rhs) <= 1e-6 * largest * abs(a).sum()).all())
 
 
 def room_of(a: Array, lo: Array, hi: Array) -> Array:
-    """How far each entry can move either way."""
+    """Return how far each entry can move either way."""
     return np.minimum(np.minimum(a - lo, hi - a), abs(a).max())
 
 
@@ -104,6 +111,7 @@ def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Arr
     roomᵢ √(rᵀH⁻¹r). So a lower bound on H's least eigenvalue encloses it.
     """
     room = room_of(a, lo, hi)
+    room[room < MIN_ROOM] = 0
     H, additions = sum_over_rows(rows, lambda block, d: rows_of(block).gram(d), room * room, work=rows.p / 16)
     scale = 1 / np.sqrt(np.where(H.diagonal() > 1e-280, H.diagonal(), np.inf))
     H *= np.outer(scale, scale)
@@ -115,15 +123,17 @@ def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Arr
     basic, R = order[:rank] - 1, factor[:rank, :rank]
 
     def solve(g: Array) -> Array:
-        """With the independent equalities alone."""
+        """Solve H x = g, with the independent equalities alone."""
         return np.bincount(basic, sl.cho_solve((R, False), g[basic], check_finite=False), rows.p)
 
     for _ in range(2):
-        a = np.clip(a - room * room * rows.dot(scale * solve(scale * (rows.tdot(a) - rhs))), lo, hi)
+        step = room * room * rows.dot(scale * solve(scale * (rows.tdot(a) - rhs)))
+        if np.isfinite(step).all():
+            a = np.clip(a - step, lo, hi)
     v, error = Floats(rows).correlations(a)
     least = _least_eigenvalue(solve, rows.p) / 2 if rank == rows.p else 0.0  # a guess, which Cholesky confirms
     if least > 2 * noise and sl.lapack.dpotrf(H - (least + noise) * np.eye(rows.p))[1] == 0:
-        radius = room * (1.01 * np.linalg.norm(scale * (abs(v - rhs) + error)) / np.sqrt(least))
+        radius = room * (1.01 * norm_of(scale * (abs(v - rhs) + error), 2) / np.sqrt(least))
         if (radius <= room_of(a, lo, hi)).all():
             return a, radius, None
     missed = scale * (v - rhs)
@@ -132,7 +142,7 @@ def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Arr
 
 
 def _least_eigenvalue(solve: Callable[[Array], Array], size: int) -> float:
-    """By inverse iteration, from above."""
+    """Estimate the least eigenvalue from above, by inverse iteration."""
     u = np.random.default_rng(0).normal(size=size)
     for _ in range(12):
         u = solve(u / np.linalg.norm(u))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg as sl
 
-from robustsep.checker.rounding import SLACK, TINY, UNIT, norm_of, total, up
+from robustsep.checker.rounding import SLACK, TINY, UNIT, flushed, norm_of, total, up
 from robustsep.data.arrays import Array
 
 __all__ = ["group_norms_at_most", "matrix_norms_at_most", "quadratic_form", "total"]
@@ -36,7 +36,7 @@ def matrix_norms_at_most(A: Array, error: Any = 0.0) -> tuple[float, float]:
     stretch = 1.0
     for Q in (U.T, Vt):  # ‖Q‖₂² ≤ 1 + ‖QQᵀ − I‖
         rounding = 1.01 * (Q.shape[1] + 2) * UNIT * total(Q * Q)
-        stretch *= math.sqrt(1 + up(norm_of(Q @ Q.T - np.eye(rank), 2)) + rounding)
+        stretch *= math.sqrt(1 + norm_of(Q @ Q.T - np.eye(rank), 2) + rounding)
     missed = norm_of(abs(A - (U * s) @ Vt) + error, 2) + 1.01 * (rank + 3) * UNIT * stretch * total(abs(s)) + TINY
     return up(stretch * abs(s).max() + missed), up(stretch * total(abs(s)) + math.sqrt(rank) * missed)
 
@@ -85,7 +85,7 @@ class QuadraticForm:
         size = np.ldexp(1.0, np.frexp(abs(w * self.scale * self.is_used).max())[1])
         w = w * self.is_used / size
         error = 1.01 * (2 * len(w) + 4) * UNIT * (abs(w) @ abs(self.S) @ abs(w))
-        return up(size * math.sqrt(max(w @ self.S @ w, 0) + error))
+        return size * math.sqrt(max(w @ self.S @ w, 0) + error) + TINY
 
     def box_inside(self, radius: float, d: Array) -> tuple[Array, Array]:
         """Return the ends of a box in the set radius · S^½ · ball, about S d or that scaled into it.
@@ -93,11 +93,12 @@ class QuadraticForm:
         Where rounding is wider than the room, the ends change places and enclose a point of the set.
         """
         length = self.norm_at_most(d)
-        shrink = min(1.0, radius / length * (1 - SLACK)) if length else 1.0
+        radius = radius * (1 - SLACK)
+        shrink = float(flushed(min(1.0, radius / length)))
         centre = shrink * (self.S @ d)
         error = 1.01 * (len(d) + 6) * UNIT * shrink * (abs(self.S) @ abs(d)) + TINY * self.is_used
-        spare = max(radius * (1 - SLACK) - shrink * length, 0)
-        room = spare * math.sqrt(self.least / len(d)) * (1 - SLACK) * self.scale * self.is_used
+        spare = max(radius - shrink * length, 0)
+        room = spare * math.sqrt(self.least / len(d)) * self.scale * self.is_used
         return centre - (room - error), centre + (room - error)
 
 

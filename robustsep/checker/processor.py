@@ -30,12 +30,12 @@ def departures() -> tuple[str, ...]:
     return tuple(found)
 
 
-def require_readable(X: Matrix) -> None:
+def require_readable(X: Matrix, name: str = "X") -> None:
     """Refuse data that holds subnormal numbers, if the processor would take them for zeros."""
     if FLUSHES in departures() and rows_of(X).sum(_count_subnormal):
         raise InputError(
-            f"X holds numbers below 2.2e-308, which cannot be told from 0 here. {FLUSHES} "
-            "Scale X up in a process without that library."
+            f"{name} holds numbers below 2.2e-308, which cannot be told from 0 here. {FLUSHES} "
+            "Scale them up in a process without that library."
         )
 
 

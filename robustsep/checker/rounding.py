@@ -18,10 +18,11 @@ UNIT = 2.0**-53  # the relative error of one operation
 SLACK = 256 * UNIT  # of one `total` and a few dozen operations on each term
 DRIFT = 3 * SLACK  # a repaired α is this close, entry by entry, to one that is exactly feasible
 TINY = 1e-300  # more than underflow can lose
+HUGE = 1e308  # a sum up to here does not overflow
 
 
 def total(terms: Array) -> float:
-    """A sum in which no term passes through more than 15 roundings for each factor of 16 in length."""
+    """Add up, so that no term passes through more than 15 roundings for each factor of 16 in length."""
     terms = np.ravel(terms)
     while len(terms) > 256:
         terms = np.add.reduceat(terms, np.arange(0, len(terms), 16))
@@ -32,19 +33,36 @@ def total(terms: Array) -> float:
 
 
 def norm_of(v: Array, order: float) -> float:
-    """The 1-, 2- or max-norm to within SLACK, without overflow or underflow."""
+    """Return the 1-, 2- or max-norm to within SLACK, without forming squares that could overflow or underflow."""
     largest = float(abs(v).max())
     if order == math.inf or largest in (0, math.inf):
         return largest
     return total(abs(v)) if order == 1 else largest * math.sqrt(total((v / largest) ** 2))
 
 
+def norm_at_most(v: Array, order: float) -> float:
+    """Bound the 1-, 2- or max-norm from above, with room for a few more roundings."""
+    return up(norm_of(v, order)) + TINY
+
+
 def up(value: float) -> float:
+    """Raise a value that came from one `total` and a few dozen operations above the true one."""
     return float(value + SLACK * abs(value)) if math.isfinite(value) else float(value)
 
 
 def down(value: float) -> float:
+    """Lower such a value below the true one."""
     return -up(-value)
+
+
+def sum_at_most(*terms: float) -> float:
+    """Bound the sum of a few such values from above, however much they cancel."""
+    return sum(up(term) for term in terms)
+
+
+def flushed(values: Any) -> Any:
+    """Return the values, with 0 for NaN and for any so small that underflow may have enlarged them."""
+    return np.where(abs(values) >= TINY, values, 0.0)
 
 
 class Floats:
@@ -56,7 +74,8 @@ class Floats:
     is_exact = False
 
     def __init__(self, rows: Rows, caution: float = 1.0) -> None:
-        self.rows, self.caution = rows, caution
+        self.rows = rows
+        self.caution = caution
 
     def number(self, values: Any) -> Any:
         return floats(values)
@@ -65,10 +84,12 @@ class Floats:
         return total(terms)
 
     def residuals(self, w: Any, b: Any, sign: Array, target: Any) -> tuple[Array, Array]:
-        """target − sign (X w + b), and its error."""
+        """Return target − sign (X w + b), and its error."""
         w, b = floats(w), floats(b)
         f, size, terms = scores_with_sizes(self.rows, w)
-        error = 1.01 * UNIT * ((terms + 6) * size + 6 * (abs(b) + abs(target))) + (TINY if w.any() else 0.0)
+        error = 1.01 * UNIT * ((terms + 6) * size + 6 * (abs(b) + abs(target)))
+        if w.any():
+            error += TINY
         return target - sign * (f + b), self.caution * error
 
     def leading_residuals(self, w: Any, b: Any, sign: Array, target: Any) -> tuple[Array, Array]:
@@ -76,13 +97,17 @@ class Floats:
         return self.residuals(w, b, sign, target)
 
     def correlations(self, a: Any, radius: Any = 0.0) -> tuple[Array, Array]:
-        """Xᵀa, and its error when each aᵢ may also be off by DRIFT and by `radius`."""
+        """Return Xᵀa, and its error when each aᵢ may also be off by DRIFT and by `radius`."""
         v, size, additions = correlations_with_sizes(self.rows, a)
         error = ((additions + 4) * UNIT + DRIFT) * size
         if np.any(radius):
             error += correlations_with_sizes(self.rows, radius + np.zeros(len(a)))[1]
-        return v, self.caution * (1.01 * error + (TINY if a.any() else 0.0))
+        if a.any():
+            error += TINY
+        return v, self.caution * 1.01 * error
 
     def inner(self, a: Any, t: Array, radius: Any = 0.0) -> tuple[float, float]:
-        """aᵀt, and its error likewise."""
-        return total(a * t), self.caution * 1.01 * float(((SLACK + DRIFT) * abs(a) + radius) @ abs(t))
+        """Return aᵀt, and its error likewise, but for underflow."""
+        terms = a * t
+        error = (SLACK + DRIFT) * abs(terms).sum() + (radius * abs(t)).sum()
+        return total(terms), self.caution * 1.01 * float(error)

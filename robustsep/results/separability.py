@@ -41,7 +41,7 @@ class Witness:
 
     @property
     def b(self) -> Any:
-        return None if self.exact.w is None else float(floats(self.exact.b))
+        return None if self.exact.w is None else self.exact.rounded().b
 
     @property
     def weights(self) -> Any:
@@ -58,7 +58,11 @@ class Witness:
 
     def lines(self) -> list[tuple[str, str]]:
         lines = []
-        if (w := self.w) is not None:
+        w = self.w
+        if np.ndim(w) == 2:
+            lines.append(("rows that gain", f"{len(self.off_plane):,} of {self.n:,}: {listing(self.off_plane)}"))
+            lines.append(("features", listing(self.features, 20)))
+        elif w is not None:
             terms = [f"{weight:+.6g} * {name}" for weight, name in zip(w[self.exact.w != 0], self.features)]
             more = f" ... ({len(terms):,} features)" * (len(terms) > 8)
             lines.append(("plane", f"{' '.join(terms[:8])}{more} {self.b:+.6g} = 0".strip()))
@@ -76,10 +80,10 @@ class Witness:
         """Plain Python values. Exact numbers are texts such as "1/3"."""
         plain: dict[str, Any] = {}
         if self.exact.w is not None:
-            plain |= {"w": self.w.tolist(), "b": self.b, "features": list(self.features)}
+            plain |= {"w": self.w.tolist(), "b": np.asarray(self.b).tolist(), "features": list(self.features)}
             plain["off_plane"] = self.off_plane.tolist()
             if np.asarray(self.exact.w).dtype == object:
-                plain |= {"exact_w": list(map(str, self.exact.w)), "exact_b": str(self.exact.b)}
+                plain |= {"exact_w": _texts(self.exact.w), "exact_b": _texts(self.exact.b)}
         if self.rows is not None:
             plain |= {"rows": self.rows.tolist(), "weights": self.weights.tolist()}
         if self.moves is not None:
@@ -157,12 +161,27 @@ def witness_from(
     w, b, alpha = None, 0.0, None
     if plane is not None and is_off is not None:
         w, b = plane[: data.p], plane[-1] if len(plane) > data.p else 0.0
-        names = data.feature_names
-        parts["features"] = tuple(names[j] if names else f"x{j}" for j in np.flatnonzero(w != 0))
+        parts["features"] = _features(problem, w)
         parts["off_plane"] = _given(problem, np.flatnonzero(is_off))
     if weights is not None:
         parts["rows"], alpha = _given(problem, weights.rows), _hull_weights(problem, weights)
     return Witness(Point(w, b, alpha), problem.given_data.n, common=common, **parts)
+
+
+def direction_witness(problem: Problem, direction: Point, is_off: Array) -> Witness:
+    """A checked direction, of two classes or of many, with the rows whose margins it raises."""
+    off_plane = _given(problem, np.flatnonzero(is_off))
+    return Witness(direction, problem.given_data.n, off_plane=off_plane, features=_features(problem, direction.w))
+
+
+def _features(problem: Problem, w: Array) -> tuple[str, ...]:
+    """The names of the features that have a weight."""
+    names = problem.data.feature_names
+    return tuple(names[j] if names else f"x{j}" for j in np.flatnonzero(np.atleast_2d(w != 0).any(axis=0)))
+
+
+def _texts(values: Any) -> Any:
+    return np.asarray(values, dtype=object).astype(str).tolist()
 
 
 def common_point_of(problem: Problem, weights: Weights, moves: Any = None) -> CommonPoint:

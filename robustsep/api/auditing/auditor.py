@@ -10,7 +10,6 @@ from robustsep.api.auditing.claims import Claim
 from robustsep.api.auditing.judging import verdict_on
 from robustsep.api.auditing.recognising import claim_of
 from robustsep.api.auditing.report import Audit
-from robustsep.api.auditing.unpenalised import judge_unpenalised
 from robustsep.api.solving import LEAST_TOL, solve, valid_tol
 from robustsep.checker.certificate import Status
 from robustsep.data.tasks import Task
@@ -49,15 +48,10 @@ def audit(
     verdicts, optima, rows = {}, [], []
     for output, part in enumerate(claim.parts):
         own = rows_of_params(claim.params, lookup(claim.formulation).per_row, part.rows, claim.data.n)
-        if claim.formulation == "multiclass" and own.get("penalty", "l2") is None:
-            with using_threads():
-                verdict, optimum = judge_unpenalised(part.data, claim.model, own["intercept"], tol, reference)
-        else:
-            with part_of_job(claim.data.n):
-                own = lookup(claim.formulation).without_unused(own)
-                optimum = solve(claim.formulation, part.data, exact=exact, **reference, **own)
-            verdict = verdict_on(claim.formulation, claim.model, output, part, optimum, tol, exact)
-        verdicts[part.name] = verdict
+        with part_of_job(claim.data.n):
+            own = lookup(claim.formulation).without_unused(own)
+            optimum = solve(claim.formulation, part.data, exact=exact, **reference, **own)
+        verdicts[part.name] = verdict_on(claim.formulation, claim.model, output, part, optimum, tol, exact)
         optima.append(replace(optimum, data=None))
         rows.append(part.rows)
     verdict = combined(verdicts)

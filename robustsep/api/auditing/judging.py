@@ -11,17 +11,15 @@ from robustsep.api.certifying import certify
 from robustsep.api.solution import Solution
 from robustsep.checker.certificate import Certificate
 from robustsep.checker.check import check
+from robustsep.checker.joining import with_lower_bound, with_vectors
 from robustsep.checker.point import Point
-from robustsep.data.arrays import Array, Matrix, dense
-from robustsep.data.dataset import Dataset
+from robustsep.data.arrays import Array, Matrix
 from robustsep.data.errors import InputError
 from robustsep.data.tasks import Task
 from robustsep.formulations.catalogue import lookup
 from robustsep.operators.threads import using_threads
 from robustsep.results.ensembles import Ensemble, KernelEnsemble
 from robustsep.results.schemes import Part
-
-NEXT_TO_NOTHING = 1e-100
 
 
 def verdict_on(
@@ -40,11 +38,11 @@ def verdict_on(
         alpha = optimum.alpha if known.lower < math.inf else None
         given = {"w": model.w[outputs], "b": model.b[outputs], "alpha": alpha}
         verdict = certify(name, part.data, **given, tol=tol, exact=exact, **optimum.params)
+    # The optimum's own bound may rest on more than its alpha in floats. In a hull problem the plane sets it.
+    if optimum.points is None:
+        verdict = with_lower_bound(verdict, known)
     if optimum.model is None and known.ok:  # the bounds may meet, but that is no credit to the model
         return replace(verdict, faults=(*verdict.faults, "this problem has no optimal model"))
-    # The optimum's own bound may rest on more than its alpha in floats. In a hull problem the plane sets it.
-    if optimum.points is None and known.proved and verdict.lower < known.lower < math.inf:
-        return replace(verdict, lower=known.lower, objective=max(verdict.objective, known.lower))
     return verdict
 
 
@@ -59,22 +57,20 @@ def _kernel_verdict(
     tol: float,
     exact: bool,
 ) -> Certificate:
-    """The checker takes one coefficient for each row of the data."""
-    data, places = part.data, _places(part, rows, vectors)
-    if places is None:
+    """Judge a kernel model. The checker takes one coefficient for each row of the data."""
+    data, alpha = part.data, optimum.alpha
+    places = _places(part, rows, vectors)
+    if places is None:  # as after rounding in a file
         if vectors is None:
             raise InputError("The model's support vectors are not among these rows of positive weight.")
-        data, places = _with_vectors(data, vectors, coefficients), data.n + np.arange(len(coefficients))
+        places = data.n + np.arange(len(coefficients))
+        data = with_vectors(data, vectors, coefficients)
+        alpha = None
     problem = lookup(name).pose(data, optimum.params)
     beta = problem.from_given_rows(np.bincount(places, coefficients, data.n).astype(float))
-    alpha = optimum.alpha
-    alpha = None if alpha is None else problem.from_given_rows(np.pad(alpha, (0, data.n - len(alpha))))
+    alpha = None if alpha is None else problem.from_given_rows(alpha)
     with using_threads():
-        verdict = check(problem, Point(beta, float(b), alpha), tol, exact=exact)
-    known = optimum.certificate
-    if data is part.data:
-        return verdict
-    return replace(verdict, lower=known.lower, proved=verdict.proved and known.proved, conditions=())
+        return check(problem, Point(beta, float(b), alpha), tol, exact=exact)
 
 
 def _places(part: Part, rows: Array | None, vectors: Matrix | None) -> Array | None:
@@ -85,14 +81,3 @@ def _places(part: Part, rows: Array | None, vectors: Matrix | None) -> Array | N
     if vectors is not None and (sp.csr_array(part.data.X[places]) != sp.csr_array(vectors)).nnz:
         return None
     return places
-
-
-def _with_vectors(data: Dataset, vectors: Matrix, coefficients: Array) -> Dataset:
-    """Vectors that are not rows, as after rounding in a file, join the data with next to no weight.
-
-    That can only raise the model's objective, so the upper bound holds for the data without them.
-    """
-    X = sp.vstack([data.X, sp.csr_array(vectors)]) if data.is_sparse else np.vstack([data.X, dense(vectors)])
-    y = None if data.y is None else np.r_[data.y, coefficients > 0]
-    weights = np.full(len(coefficients), NEXT_TO_NOTHING * data.sample_weight.max())
-    return Dataset(X, y, np.r_[data.sample_weight, weights])

@@ -31,8 +31,11 @@ class ClassLoss(ABC):
         """Return each row's loss. Nothing cancels, so a tiny loss keeps its digits."""
 
     @abstractmethod
-    def rewards_at_least(self, rivals: Array, cost: Array, drift: float) -> Array:
-        """Bound costᵢ reward(pᵢ) from below. `rivals` is cost · p without p_y, known to within the share `drift`."""
+    def rewards_at_least(self, rivals: Array, cost: Array, drift: Any) -> Array:
+        """Bound costᵢ reward(pᵢ) from below. `rivals` is cost · p without p_y, known to within the share `drift`.
+
+        That is a number or one for each row, and at most 1/2.
+        """
 
     @abstractmethod
     def distribution(self, U: Array) -> Array:

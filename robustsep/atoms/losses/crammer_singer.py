@@ -24,7 +24,7 @@ class CrammerSinger(ClassLoss):
     def value(self, leads: Array, y: Array) -> Array:
         return np.maximum(1 + rival_leads(leads, y).max(axis=1), 0)
 
-    def rewards_at_least(self, rivals: Array, cost: Array, drift: float) -> Array:
+    def rewards_at_least(self, rivals: Array, cost: Array, drift: Any) -> Array:
         return row_sums(rivals) * (1 - 2 * drift)
 
     def distribution(self, U: Array) -> Array:

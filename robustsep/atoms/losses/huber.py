@@ -1,4 +1,4 @@
-"""Huber's loss: r² where |r| ≤ δ, and 2δ|r| − δ² beyond, so that an outlier pulls with a bounded force."""
+"""Huber's loss: r² where |r| ≤ δ, and 2δ|r| − δ² beyond, so that an outlier's influence is bounded."""
 
 from dataclasses import dataclass
 from functools import cached_property

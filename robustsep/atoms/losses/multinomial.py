@@ -29,7 +29,7 @@ class Multinomial(ClassLoss):
         rivals -= top[:, None]
         return top + np.log1p(np.expm1(-top) + np.exp(rivals, out=rivals).sum(axis=1))
 
-    def rewards_at_least(self, rivals: Array, cost: Array, drift: float) -> Array:
+    def rewards_at_least(self, rivals: Array, cost: Array, drift: Any) -> Array:
         sent = row_sums(rivals)
         p = rivals / cost[:, None]
         of_rivals = -np.einsum("ik,ik->i", p, np.log(np.maximum(p, 1e-300)))

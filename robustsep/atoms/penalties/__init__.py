@@ -10,7 +10,6 @@ from robustsep.atoms.penalties.group_lasso import group_lasso
 from robustsep.atoms.penalties.nuclear import Nuclear
 from robustsep.atoms.penalties.penalty import Penalty
 from robustsep.data.dataset import Dataset
-from robustsep.data.errors import InputError
 
 _SHARED: dict[str, Any] = {
     "l2": lambda data: L2,
@@ -19,17 +18,8 @@ _SHARED: dict[str, Any] = {
     "group_lasso": group_lasso,
 }
 PENALTIES: Family[Penalty] = Family("penalty", _SHARED | {"none": lambda data: NO_PENALTY})
-
-
-def _none_for_many_classes(data: Dataset) -> Penalty:
-    raise InputError(
-        "multiclass needs a penalty: without one, a class that a plane sets apart can leave the problem "
-        'with no minimiser or with many. For next to none, use penalty="l2" with a large C.'
-    )
-
-
 MATRIX_PENALTIES: Family[Penalty] = Family(
-    "penalty", _SHARED | {"nuclear": lambda data: Nuclear(), "none": _none_for_many_classes}
+    "penalty", _SHARED | {"nuclear": lambda data: Nuclear(), "none": lambda data: NO_PENALTY}
 )
 
 

@@ -134,6 +134,10 @@ class Penalty(ABC):
     def within_bounds(self, w: Array) -> Array:
         return w
 
+    def limits(self, p: int) -> tuple[Array, Array]:
+        """Return the least and the greatest value of each weight."""
+        return self.within_bounds(np.full(p, -np.inf)), self.within_bounds(np.full(p, np.inf))
+
     def absorb(self, low: Array, high: Array, w: Array, spare: float) -> tuple[Array, Array, Array]:
         """Let the bounds' multipliers take their share of low ≤ v ≤ high. Return what is left, and what that costs."""
         return low, high, np.zeros(1)

@@ -17,6 +17,7 @@ from robustsep.data.arrays import Array, as_numbers
 from robustsep.data.errors import InputError
 
 MAX_STEPS = 200
+MIN_SQUARED = 2.0**-511  # the least number whose square does not underflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,11 @@ class Ellipsoid(Uncertainty):
         size = abs(w).max() or 1.0  # w's own squares may overflow or underflow
         return np.broadcast_to(size * np.sqrt(times(self.rho**2, (w / size) ** 2)), y.shape)
 
+    def support_at_most(self, w: Array, y: Array, rounding: Rounding) -> Array:
+        size = abs(w).max()
+        raised = np.where(w != 0, np.maximum(abs(w), MIN_SQUARED * size), 0.0)  # a huge radius may meet a tiny weight
+        return self.support_function(raised, y) + 2.0**-536 * np.sqrt(len(w)) * size  # for squares of tiny radii
+
     def worst_move(self, w: Array, y: Array) -> Array:
         fall = self.support_function(w, y)
         return -np.outer(y / np.where(fall > 0, fall, np.inf), w) * self.rho**2
@@ -62,7 +68,7 @@ class Ellipsoid(Uncertainty):
         direction = abs(w) + 1e-14 * abs(w).max() if w.any() else need
         best, least = np.zeros(len(need)), np.inf
         for _ in range(MAX_STEPS):
-            move = self._farthest(alpha, y, direction / (direction.max() or 1))
+            move = self._farthest(alpha, y, direction / (direction.max() or 1), rounding)
             unmet = float(np.linalg.norm(np.maximum(need - move, 0)))
             if unmet > least * (1 - 1e-9) and (l2 or unmet < 2 * least):
                 break
@@ -74,9 +80,11 @@ class Ellipsoid(Uncertainty):
             direction = np.where(supplied > 0, direction * need / np.maximum(supplied, 1e-300), need)
         return Moves(-best, best)
 
-    def _farthest(self, alpha: Array, y: Array, direction: Array) -> Array:
-        length = self.support_function(direction, y)
-        return direction * weighted_sum(alpha / np.where(length > 1e-140, length, np.inf), self.rho**2)
+    def _farthest(self, alpha: Array, y: Array, direction: Array, rounding: Rounding) -> Array:
+        """Return m where each row moves as far along `direction` as it can. Where that would underflow, it stays."""
+        length = self.support_at_most(direction, y, rounding)
+        shares = alpha / np.where(length > 1e-140, length, np.inf)
+        return direction * weighted_sum(np.where(shares > 1e-300, shares, 0.0), self.rho**2)
 
     def lift(self, lifting: Lifting, size: int, axes: Array, price: float) -> None:
         lifting.cones.append(Cones(np.r_[size, np.flatnonzero(axes)], np.r_[1, axes[axes > 0]], np.zeros(1, int)))

@@ -66,7 +66,7 @@ class Uncertainty(ABC):
         return (np.ones(n), rho[0]) if rho.shape[1] > 1 else (np.ones(n) * rho[:, 0], np.ones(p))
 
     def uncertain_features(self, p: int) -> Array:
-        return np.broadcast_to(self.half_widths.any(axis=0), p)
+        return np.broadcast_to(self.radii[0].any(axis=0) | self.radii[-1].any(axis=0), p)
 
     @property
     def is_rotation_invariant(self) -> bool:
@@ -85,7 +85,7 @@ class Uncertainty(ABC):
         """Return the most that each row's margin can fall: max over u of −y wᵀu."""
 
     def support_at_most(self, w: Array, y: Array, rounding: Rounding) -> Array:
-        """Return the support function, raised by whatever cancellation may have taken from it."""
+        """Return the support function, raised by whatever cancellation or underflow may have taken from it."""
         return self.support_function(w, y)
 
     @abstractmethod

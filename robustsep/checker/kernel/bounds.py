@@ -19,13 +19,12 @@ from robustsep.checker.kernel.expansion import (
     expansion_of,
     residuals,
     square_at_most,
-    sum_at_most,
 )
 from robustsep.checker.kernel.sums import Sums, finer_tiles, starting_sums
 from robustsep.checker.point import BALANCE, COMPLEMENTARITY, PRIMAL_FEASIBILITY, Condition, Evidence, Point, floats
 from robustsep.checker.repairs import balanced, clipped, dual_feasibility, signed
 from robustsep.checker.risk import loss_at_most
-from robustsep.checker.rounding import DRIFT, TINY, Floats, total
+from robustsep.checker.rounding import DRIFT, TINY, Floats, sum_at_most, total
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.modelling.kernel_structure import KernelRisk

@@ -6,7 +6,7 @@ import numpy as np
 
 from robustsep.checker.point import floats
 from robustsep.checker.repairs import signed
-from robustsep.checker.rounding import DRIFT, SLACK, TINY, UNIT, Floats, total, up
+from robustsep.checker.rounding import DRIFT, SLACK, TINY, UNIT, Floats, sum_at_most, total
 from robustsep.data.arrays import Array
 
 LENGTH_SLACK = 1.001  # covers the rounding of ‖φ(xᵢ)‖, which a high degree magnifies
@@ -20,11 +20,6 @@ class Expansion(NamedTuple):
     error: Array
     square: float
     max_square: float
-
-
-def sum_at_most(*terms: float) -> float:
-    """An upper bound on the sum of a few terms, each of which came from one `total` and a few operations."""
-    return sum(up(term) for term in terms)
 
 
 def expansion_of(beta: Array, f: Array, error: Array, arithmetic: Floats) -> Expansion:

@@ -3,9 +3,12 @@
 Any W and b give an upper bound. Any α with rows costᵢ (e_y − pᵢ), each pᵢ in the simplex, and with Σ αᵢ = 0
 if there is an intercept, gives the lower bound
     Σ costᵢ reward(pᵢ) − R*(V),    V = Σ αᵢxᵢᵀ.
+With no penalty, V must be exactly 0.
 """
 
 import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,37 +16,64 @@ from robustsep.atoms.losses.class_loss import ClassLoss, row_sums
 from robustsep.atoms.penalties.penalty import Penalty
 from robustsep.checker import norms
 from robustsep.checker.conjugate import scaled_conjugate
-from robustsep.checker.multiclass.repairs import repaired
+from robustsep.checker.multiclass.repairs import repaired, without_correlation
 from robustsep.checker.multiclass.rounding import correlations_of, leads_of
 from robustsep.checker.point import COMPLEMENTARITY, STATIONARITY, Condition, Evidence, Point
-from robustsep.checker.rounding import SLACK, TINY, UNIT, Floats, down, total, up
+from robustsep.checker.risk import dual_at_least, underflow_of
+from robustsep.checker.rounding import SLACK, TINY, UNIT, Floats, sum_at_most, total
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.modelling.structures import ClassRisk
 
 
+@dataclass(frozen=True, eq=False)
+class LimitingRisk(ClassRisk):
+    """The limit far along a direction, where each row's loss no longer sees the classes that it has left behind."""
+
+    is_behind: Array  # for each row and class
+
+
 def evaluate(risk: ClassRisk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
-    evidence, y, cost = Evidence(), data.y, risk.C * data.sample_weight
-    point, row_error = point.rounded(), (risk.classes + 8) * 2 * UNIT  # of a sum along one row
+    """Bound the optimum from above by the point's weights, and from below by its multipliers."""
+    evidence = Evidence()
+    y = data.y
+    cost = np.maximum(risk.C * data.sample_weight, TINY)  # above 0, even where the product underflows
+    point = point.rounded()
     if point.w is not None:
         leads, error = leads_of(arithmetic, point.w, point.b + np.zeros(risk.classes), y)
-        losses, penalty = risk.loss.value(leads, y), risk.penalty.value_at_most(point.w, norms)
+        counted = np.where(risk.is_behind, -np.inf, leads) if isinstance(risk, LimitingRisk) else leads
+        losses = risk.loss.value(counted, y)
+        penalty = risk.penalty.value_at_most(point.w, norms)
         evidence.objective = penalty + total(cost * losses)
-        worst = total(cost * _loss_at_most(risk.loss, leads, y, losses, error)) * (1 + row_error)
-        evidence.upper = up(penalty + worst + TINY * (1 + total(cost)))
+        worst = losses_at_most(risk.loss, counted, y, losses, error)
+        evidence.upper = sum_at_most(penalty, total(cost * worst), underflow_of(cost))
     if point.alpha is None:
         return evidence
 
-    flows, evidence.conditions = repaired(point.alpha, y, cost, risk.intercept)
-    alpha, sent = 0 - flows, row_sums(flows)
-    alpha[np.arange(data.n), y] = sent
-    V, V_error = correlations_of(arithmetic, alpha, sent, tol * risk.penalty.norm_weight / 100 or math.inf)
-    scale, conjugate = scaled_conjugate(risk.penalty, V.T, V_error.T)
-    rewards = risk.loss.rewards_at_least(scale * flows, cost, SLACK + row_error)
-    evidence.lower = max(down(down(total(rewards)) - conjugate) - TINY * (1 + total(cost)), 0.0)
-    evidence.alpha = alpha = scale * alpha if 0 < scale < 1 else alpha
+    given = np.where(risk.is_behind, 0.0, point.alpha) if isinstance(risk, LimitingRisk) else point.alpha
+    flows, evidence.conditions = repaired(given, y, cost, risk.intercept)
+    evidence.alpha = _multipliers(flows, y)
+    drift: Any = SLACK + _row_error(risk.classes)
+    if risk.penalty.is_zero:
+        restored = without_correlation(arithmetic, flows, y, cost, risk.intercept)
+        if restored is None:
+            return evidence
+        flows, shares, evidence.backward_error = restored
+        evidence.alpha = _multipliers(flows, y)
+        drift = np.minimum(drift + shares, 0.5)
+        V = np.zeros((data.p, risk.classes))
+        conjugate = 0.0
+    else:
+        allowed_error = tol * risk.penalty.norm_weight / 100 or math.inf
+        V, V_error = correlations_of(arithmetic, evidence.alpha, row_sums(flows), allowed_error)
+        scale, conjugate = scaled_conjugate(risk.penalty, V.T, V_error.T)
+        flows = scale * flows
+        if 0 < scale < 1:
+            evidence.alpha = scale * evidence.alpha
+    rewards = risk.loss.rewards_at_least(flows, cost, drift)
+    evidence.lower = max(0.0, dual_at_least(total(rewards), conjugate, underflow_of(cost)))
     if point.w is not None:
-        row_gaps = cost * losses - rewards + np.einsum("ik,ik->i", alpha, leads)
+        row_gaps = cost * losses - rewards + np.einsum("ik,ik->i", evidence.alpha, leads)
         evidence.conditions += [
             _stationarity(risk.penalty, point.w, V.T),
             Condition.worst(COMPLEMENTARITY, row_gaps, evidence.objective),
@@ -51,11 +81,25 @@ def evaluate(risk: ClassRisk, data: Dataset, point: Point, arithmetic: Floats, t
     return evidence
 
 
-def _loss_at_most(loss: ClassLoss, leads: Array, y: Array, losses: Array, error: Array) -> Array:
-    """Bound each row's loss where its leads may be off by their error."""
+def losses_at_most(loss: ClassLoss, leads: Array, y: Array, losses: Array, error: Array) -> Array:
+    """Bound each row's loss, which is about `losses`, where its leads may be off by their error."""
     if loss.is_log_lipschitz and error.max() < 1e-10:  # this spares a second pass of exponentials
-        return losses * (1 + 1.01 * error.max(axis=1) + 3 * SLACK)  # exp magnifies rounding up to 745 times
-    return loss.value(leads + error, y) * (1 + 3 * SLACK)
+        worst = losses * (1 + 1.01 * error.max(axis=1))
+    else:
+        worst = loss.value(leads + error, y)
+    return worst * (1 + _row_error(leads.shape[1]))
+
+
+def _row_error(classes: int) -> float:
+    """Return the share by which a sum along one row may be off."""
+    return 2 * (classes + 8) * UNIT
+
+
+def _multipliers(flows: Array, y: Array) -> Array:
+    """Return the α that these flows stand for."""
+    alpha = 0 - flows
+    alpha[np.arange(len(y)), y] = row_sums(flows)
+    return alpha
 
 
 def _stationarity(penalty: Penalty, W: Array, V: Array) -> Condition:

@@ -11,20 +11,25 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.atoms.losses.class_loss import row_sums
-from robustsep.checker.point import BALANCE, DUAL_FEASIBILITY, Condition
-from robustsep.checker.rounding import TINY, UNIT
-from robustsep.data.arrays import Array
+from robustsep.checker.equalities import restore
+from robustsep.checker.point import BALANCE, DUAL_FEASIBILITY, Condition, floats
+from robustsep.checker.rounding import HUGE, TINY, UNIT, Floats
+from robustsep.data.arrays import Array, Matrix
+from robustsep.data.errors import require_memory
+from robustsep.operators.rows import Rows, with_columns
 
 
 def repaired(given: Array, y: Array, cost: Array, intercept: bool) -> tuple[Array, list[Condition]]:
-    """Feasible flows near those of α, and how much repair that took."""
-    (n, K), own = given.shape, (np.arange(len(y)), y)
-    flows = np.maximum(-given, 0)
+    """Return feasible flows near those of α, and how much repair that took."""
+    n, K = given.shape
+    own = (np.arange(n), y)
+    cost = np.minimum(cost, HUGE / (n * K))  # so that no sum overflows
+    flows = np.clip(-given, 0, cost[:, None])
     flows[own] = 0
     sent = row_sums(flows)
     most = np.minimum(sent, cost)
     unit = 2.0 ** math.frexp(max(most.max() * 2.0**-52, most.sum() * 2.0**-61, TINY))[1]
-    cap = np.maximum(cost * (1 - (K + 4) * 2 * UNIT) - K * unit, 0)  # leaves room to round each flow up
+    cap = np.maximum(_most_sent(cost, K) - K * unit, 0)  # leaves room to round each flow up
     flows *= (np.where(sent > cap, cap / sent, 1) / unit)[:, None]
     np.rint(flows, out=flows)
 
@@ -38,6 +43,49 @@ def repaired(given: Array, y: Array, cost: Array, intercept: bool) -> tuple[Arra
         _balance(flows, y)
     flows *= unit
     return flows, conditions
+
+
+def without_correlation(
+    arithmetic: Floats, flows: Array, y: Array, cost: Array, intercept: bool
+) -> tuple[Array, Array, float | None] | None:
+    """Move the flows until Σ αᵢ(xᵢ, 1)ᵀ = 0, as weights with no penalty demand. Return None if that fails.
+
+    With the flows come, for each row, the share of them within which an exact solution lies, and any backward error.
+    """
+    K = flows.shape[1]
+    rows, rivals = np.nonzero(flows)
+    if not len(rows):
+        return None
+    Z = pair_rows(arithmetic.rows.X, y, rows, rivals, K, intercept)
+    given = flows[rows, rivals]
+    room = np.maximum(_most_sent(cost, K) - row_sums(flows), 0) / K
+    of_pairs = type(arithmetic)(Rows(Z))
+    found = restore(of_pairs, of_pairs.number(given), np.ones(len(rows)), [], 0.0, given + room[rows], insist=False)
+    if found is None:
+        return None
+    moved = np.zeros(flows.shape)
+    moved[rows, rivals] = floats(found.alpha)
+    shares = np.zeros(flows.shape)
+    shares[rows, rivals] = np.where(found.radius > 0, found.radius / moved[rows, rivals], 0)
+    return moved, shares.max(axis=1), found.backward_error
+
+
+def pair_rows(X: Matrix, y: Array, rows: Array, rivals: Array, K: int, intercept: bool) -> Matrix:
+    """Return (e_y − eₖ) ⊗ (xᵢ, 1) for each pair of a row and a rival. Its product with (W, b) is f_y − fₖ.
+
+    Only differences of scores count, so the last class, whose weights can be taken as 0, is left out.
+    """
+    X = sp.csr_array(with_columns(X, None, np.ones(len(y))) if intercept else X)
+    require_memory(100 * X.nnz * K, "The multinomial loss without a penalty")
+    X = X[rows]
+    own = y[rows]
+    blocks = [sp.diags_array(np.select([own == k, rivals == k], [1.0, -1.0])) @ X for k in range(K - 1)]
+    return sp.hstack(blocks, format="csr")
+
+
+def _most_sent(cost: Array, K: int) -> Array:
+    """Return what each row may send, less the rounding of its cost and of a sum of K flows."""
+    return cost * (1 - 2 * (K + 4) * UNIT)
 
 
 def _balance(flows: Array, y: Array) -> None:
@@ -72,13 +120,14 @@ def _circulation(between: Array) -> Array:
 
 
 def _path_to_deficit(left: list[list[int]], surplus: list[int], source: int) -> list[tuple[int, int]]:
-    """The edges of a shortest such path, last first. One exists, as what is sent must end somewhere."""
+    """Return the edges of a shortest such path, last first. One exists, as what is sent must end somewhere."""
     paths: dict[int, list[tuple[int, int]]] = {source: []}
     queue = [source]
     while True:
         j = queue.pop(0)
         reached = [k for k, flow in enumerate(left[j]) if flow and k not in paths]
-        if sinks := [k for k in reached if surplus[k] < 0]:
+        sinks = [k for k in reached if surplus[k] < 0]
+        if sinks:
             return [(j, max(sinks, key=left[j].__getitem__)), *paths[j]]
         paths |= {k: [(j, k), *paths[j]] for k in reached}
         queue += reached

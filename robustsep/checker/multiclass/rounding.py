@@ -13,8 +13,9 @@ from robustsep.operators.local_rows import transposed_product
 
 
 def leads_of(arithmetic: Floats, W: Array, b: Array, y: Array) -> tuple[Array, Array]:
-    """fₖ − f_y, and its error: one for each entry in rationals, one for each row in floats."""
-    rows, own = arithmetic.rows, (np.arange(len(y)), y)
+    """Return fₖ − f_y, and its error: one for each entry in rationals, one for each row in floats."""
+    rows = arithmetic.rows
+    own = (np.arange(len(y)), y)
     if arithmetic.is_exact:
         from robustsep.checker.rationals import exact_dot
 
@@ -26,7 +27,7 @@ def leads_of(arithmetic: Floats, W: Array, b: Array, y: Array) -> tuple[Array, A
     f -= f[own][:, None]
     # Each feature's weights, added up in size, bound the rounding of any two scores at the cost of one.
     _, error = arithmetic.residuals(np.ones(len(W)) @ abs(W), abs(b).sum(), np.ones(len(y)), 0.0)
-    return f, 1.01 * error[:, None]
+    return f, error[:, None]
 
 
 def correlations_of(arithmetic: Floats, alpha: Array, sent: Array, allowed: float) -> tuple[Array, Array]:
@@ -40,7 +41,7 @@ def correlations_of(arithmetic: Floats, alpha: Array, sent: Array, allowed: floa
         return (1.01 * (additions + 4) * UNIT * arithmetic.caution * size + TINY)[:, None]
 
     _, size, additions = correlations_with_sizes(rows, sent)
-    if error_of(additions, size).max() <= allowed:
+    if error_of(additions, size).max() <= allowed or not np.isfinite(size).all():
         V, additions = sum_over_rows(rows, transposed_product, alpha, work=alpha.shape[1] / 2)
         return V, error_of(additions, size)
 

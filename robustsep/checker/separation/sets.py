@@ -1,6 +1,6 @@
 """Exact checks for error bars: bounds on the largest multiple of the sets that a plane can separate.
 
-A plane separates any multiple below the least of marginᵢ / reachᵢ(w). And no plane separates a multiple
+A plane separates any multiple below the least of marginᵢ / supportᵢ(w). And no plane separates a multiple
 within which some rows can be moved to make a point in both hulls.
 """
 
@@ -11,10 +11,11 @@ import numpy as np
 
 from robustsep.atoms.sets.box import Box
 from robustsep.atoms.sets.uncertainty import Uncertainty
+from robustsep.checker import norms
 from robustsep.checker.point import floats
 from robustsep.checker.rationals import exact_dot, exact_tdot, rationals
 from robustsep.checker.rounding import TINY, UNIT, Floats
-from robustsep.checker.separation.witnesses import Weights, margins
+from robustsep.checker.separation.witnesses import Weights, floats_can_judge, margins
 from robustsep.data.arrays import Array, Matrix
 from robustsep.operators.rows import Rows
 
@@ -57,18 +58,20 @@ class Meeting(NamedTuple):
 
 
 def sides(sets: Sets, plane: Array, multiple: float = 1.0) -> Array:
-    """The exact sign of each row's least margin over this multiple of its set."""
-    rounded, n = floats(plane), len(sets.y)
+    """Return the exact sign of each row's least margin over this multiple of its set."""
+    rounded = floats(plane)
     with np.errstate(all="ignore"):
-        margin, error = Floats(Rows(sets.Z)).residuals(rounded, 0.0, -np.ones(n), 0.0)
-        reach = multiple * sets.shape.support_function(rounded[: sets.p], sets.y)
-        underflow = 1e-150 * (1 + abs(rounded).max() + max(rho.max() for rho in sets.shape.radii))
-        error = error + 2 * (sets.p + 8) * UNIT * reach + (1 + multiple) * underflow
-        signs = np.sign(margin - reach)
-        is_clear = (abs(margin - reach) > error) & (abs(rounded[plane != 0]) > TINY).all()
-    if len(doubtful := np.flatnonzero(~is_clear)):
-        margin, squared_reach = _exactly(sets.take(doubtful), plane)
-        excess = margin * abs(margin) - squared_reach * rationals(multiple) ** 2
+        margin, error = Floats(Rows(sets.Z)).residuals(rounded, 0.0, -np.ones(len(sets.y)), 0.0)
+        w = rounded[: sets.p]
+        least = multiple * sets.shape.support_function(np.where(abs(w) > 1e-150 * abs(w).max(), w, 0), sets.y)
+        most = multiple * sets.shape.support_at_most(w, sets.y, norms)
+        underflow = (1 + multiple) * 1e-150 * (1 + abs(w).max())
+        error = error + 2 * (sets.p + 8) * UNIT * most + underflow
+        signs = np.select([margin - most > error, least - margin > error], [1.0, -1.0])
+    doubtful = np.flatnonzero(signs == 0) if floats_can_judge(plane) else np.arange(len(signs))
+    if len(doubtful):
+        margin, squared_support = _exactly(sets.take(doubtful), plane)
+        excess = margin * abs(margin) - squared_support * rationals(multiple) ** 2
         signs[doubtful] = (excess > 0).astype(int) - (excess < 0)
     return signs
 
@@ -104,12 +107,12 @@ def meeting(sets: Sets, weights: Weights, guide: Array) -> Meeting | None:
     if sets.shape.norm == 1:
         stretch = (radii != 0).astype(int)
     else:
-        reach = own.shape.support_function(abs(guide) / (abs(guide).max() or 1) + 1e-14, own.y)
-        stretch = radii * rationals(1 / np.where(reach > TINY, reach, 1))[:, None]
-    allowance = alpha @ (radii * stretch)
-    if v[allowance == 0].any():
+        support = own.shape.support_function(abs(guide) / (abs(guide).max() or 1) + 1e-14, own.y)
+        stretch = radii * rationals(1 / np.where(support > TINY, support, 1))[:, None]
+    unit_move = alpha @ (radii * stretch)  # what the rows together take from v, at a rate of 1
+    if v[unit_move == 0].any():
         return None
-    rates = v / np.where(allowance == 0, 1, allowance)
+    rates = v / np.where(unit_move == 0, 1, unit_move)
     if sets.p > MAX_UNROUNDED:  # unlike denominators add slowly, and larger rates only raise the bound
         if not np.isfinite(floats(rates) * 2).all():
             return None
@@ -126,7 +129,7 @@ def pinned_features(sets: Sets, rows: Array) -> Array:
 
 
 def _exactly(sets: Sets, plane: Array) -> tuple[Array, Array]:
-    """The margins and the squares of the reaches, in rationals."""
+    """Return the margins and the squares of the support functions, in rationals."""
     used = np.flatnonzero(plane[: sets.p] != 0) if plane[: sets.p].any() else np.arange(1)
     w = rationals(plane[used])
     shape = sets.shape.with_radii(lambda rho: rationals(rho[:, used] if rho.shape[1] > 1 else rho))

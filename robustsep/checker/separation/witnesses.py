@@ -14,6 +14,7 @@ from flint import fmpz_mat
 
 from robustsep.checker.equalities import project
 from robustsep.checker.point import floats
+from robustsep.checker.processor import departures
 from robustsep.checker.rationals import exact_dot, exact_tdot, integers
 from robustsep.checker.rounding import TINY, Floats
 from robustsep.data.arrays import Array, Matrix, dense
@@ -77,16 +78,23 @@ def cancels(Z: Matrix, weights: Weights) -> bool:
 
 def encloses_cancelling(Z: Matrix, alpha: Array) -> bool:
     """Whether floats show that Z has full rank and positive weights near α cancel: a proof of `none`."""
+    if departures():
+        return False
     with np.errstate(all="ignore"):
         lo, hi = alpha / 2, np.full(len(alpha), np.inf)
         return bool((lo > 0).all()) and project(Rows(Z), np.zeros(Z.shape[1]), alpha, lo, hi)[1] is not None
+
+
+def floats_can_judge(plane: Array) -> bool:
+    """Whether error bounds hold for this plane: the processor is sound, and rounding loses only its last digits."""
+    return not departures() and bool((abs(floats(plane)[plane != 0]) > TINY).all())
 
 
 def margins(Z: Matrix, plane: Array) -> Array:
     """Z d in floats, each with its exact sign. Only the rows that rounding leaves in doubt take rationals."""
     rounded, n = floats(plane), Z.shape[0]
     values, doubtful = np.zeros(n), np.arange(n)
-    if (abs(rounded[plane != 0]) > TINY).all():  # else rounding the plane lost more than its last digits
+    if floats_can_judge(plane):
         with np.errstate(all="ignore"):
             values, error = Floats(Rows(Z)).residuals(rounded, 0.0, -np.ones(n), 0.0)
         doubtful = np.flatnonzero(~(abs(values) > error))

@@ -49,8 +49,12 @@ class Finding:
 
 
 def decide(data: Dataset, intercept: bool, run: Run) -> Finding:
-    """For labels of ±1."""
-    Z = signed_rows(data, intercept)
+    """Decide whether a plane separates two classes, labelled ±1."""
+    return decide_rows(signed_rows(data, intercept), intercept, run)
+
+
+def decide_rows(Z: Matrix, intercept: bool, run: Run) -> Finding:
+    """Decide whether any d has Z d ≥ 0 and Z d ≠ 0. With `intercept`, the last column of Z holds the labels."""
     try:
         with np.errstate(all="ignore"):  # a proposal that overflows simply fails the check
             for plane, weights in _proposals(Z, intercept, run):

@@ -8,10 +8,9 @@ from robustsep.formulations.catalogue import lookup
 
 import robustsep as rs
 from benchmarks.hard_cases import generate
-from robustsep.api import infimum
 from robustsep.checker.point import Point
 from robustsep.checker.separation.infimum import check_infimum
-from robustsep.solvers.separation import search
+from robustsep.solvers.separation import directions, search
 
 pytestmark = pytest.mark.filterwarnings("error::robustsep.AccuracyWarning")
 
@@ -80,7 +79,7 @@ def test_a_penalty_or_another_loss_has_a_minimiser():
 
 
 def test_overlapping_data_needs_no_exact_search(monkeypatch):
-    monkeypatch.delattr(infimum, "answer_for")
+    monkeypatch.delattr(directions, "decide_rows")
     assert rs.solve("erm", rs.Dataset(*overlapping(3000)), **LOGISTIC).status == "optimal"
 
 
