@@ -28,8 +28,9 @@ BLOCK = 1024  # rows, at first
 FIRST_AIM = 1e-5  # the gap at which the errors of rows that were set aside begin to show
 BLOCK_SHARE = 0.1  # a block is solved until its steepest slope is this share of the steepest of all
 MIN_SHARE = 1e-6  # ... or, if it holds all rows, no further than single precision can tell
+LONG_WAY = 1e-3  # a share of the gap
 MAX_STEPS = 20  # ... or for this many steps for each of its rows
-MAX_WHOLE_STEPS = 8  # ... and fewer if it holds all rows, since most can then be set aside
+MAX_WHOLE_STEPS = 16_000  # ... or, if it holds all rows, for this many before those at rest are set aside
 MAX_SWEEPS = 4  # over the active rows without halving the gap, before the block grows
 MAX_SETBACKS = 3
 REST_SHARE = 0.7  # a row is set aside if moving would lose this share of the steepest slope
@@ -99,7 +100,11 @@ class Ascent:
             self.shrink(slope)
             self.grow(progress)
             chosen = self.choose()
-            new, steps = self.solve_block(chosen, slope, max(aim * abs(self.value) / gap, aim))
+            needed = max(aim * abs(self.value) / gap, aim)
+            new, steps = self.solve_block(chosen, slope, needed)
+            if len(chosen) == len(self.all_beta) and not self.is_laborious and needed < LONG_WAY and steps:
+                self.all_beta = new  # the errors would now be mostly rounding, so leave them to double precision
+                return
             moved = self.move(chosen, new)
             progress.count_round(len(chosen), steps, moved, len(self.e))
             if progress.has_stalled:
@@ -155,7 +160,7 @@ class Ascent:
         is_whole = len(chosen) == len(self.e)
         share, max_steps = BLOCK_SHARE, MAX_STEPS * len(chosen)
         if is_whole:  # the gap falls about as the slope does
-            share, max_steps = min(max(needed / 2, MIN_SHARE), 0.3), MAX_WHOLE_STEPS * len(chosen)
+            share, max_steps = min(max(needed / 2, MIN_SHARE), 0.3), MAX_WHOLE_STEPS
         block, scale = self.dual.take(chosen), self.cache.single.scale
         # In these units the block's numbers are near 1. A power of 2 keeps each limit exact.
         beta_unit = 2.0 ** math.frexp(slope / scale)[1]
