@@ -124,6 +124,8 @@ def _entries(tiles: Tiles, rows: Array, support: Array, beta: Array) -> tuple[Ar
     """K[rows, support] @ β, and a bound on the error of each entry. The rows are distinct and in order."""
     f, error = np.empty(len(rows)), np.empty(len(rows))
     for way, is_chosen in tiles.ways(rows):
+        if not is_chosen.any():
+            continue
         sums = _weighted(way, rows[is_chosen], support, way.weights(support, beta))
         additions = min(len(support), way.width + len(support) // way.width + 1)  # the product counts as one
         f[is_chosen] = sums[:, 0]
@@ -136,6 +138,8 @@ def _weighted(tiles: Tiles, rows: Array, columns: Array, weights: Array) -> Arra
     if isinstance(tiles, Products) and tiles.is_linear:  # X(Xᵀβ)
         parts = spans(len(columns), tiles.width)
         return tiles.left[rows] @ sum(tiles.right[columns[part]].T @ weights[part] for part in parts)
+    if max(len(rows), len(columns)) <= tiles.width:
+        return tiles.values(tiles.own(rows), tiles.partners(columns)) @ weights
     if len(columns) <= tiles.width:
         return _rectangle(tiles, rows, columns, weights)
     is_column = np.isin(rows, columns)

@@ -137,19 +137,27 @@ def mended(dual: Dual, beta: Array, total: float) -> Array:
     return np.where(taken == abs(ends - beta), ends, beta - np.sign(excess) * taken)
 
 
-def point_from(problem: Problem, sums: Sums, estimate: Estimate, run: Run) -> Point:
+def point_from(problem: Problem, dual: Dual, sums: Sums, estimate: Estimate, run: Run) -> Point:
     """The model with the coefficients of these sums, and the best intercept."""
-    shape, dual = problem.structure, dual_of(problem)
+    shape, beta = problem.structure, sums.beta
     sign = shape.sign_and_target(problem.data)[0]
-    beta, f, error, b = sums.beta, sums.f, sums.error, estimate.b
     can_stretch = not (shape.mass or shape.loss.is_regression or run.expired)  # its check takes another pass
     if can_stretch and (abs(beta) < dual.hi - dual.lo).all():
-        # No row need cross the margin. At a huge C, stretching the model is cheaper than falling just short.
-        hard = replace(dual, lo=np.where(sign > 0, 0, -np.inf), hi=np.where(sign > 0, np.inf, 0))
-        middle = hard.best_intercept(dual.goal - f)
-        least = (sign * (f + middle) - 4 * error).min() - 1e-15 * (1 + abs(middle))
-        if least > 0:
-            upper = math.inf if dual.is_hard else dual.bounds(beta, dual.goal - f + 2 * sign * error, b)[1]
-            if beta @ f / 2 / least**2 < upper * (1 - 1e-4 * run.tol):
-                return PointWithSums(beta / least, middle / least, sign * beta / (least if least > 0.9 else 1), sums)
-    return PointWithSums(beta, b, sign * beta + 0.0, sums)
+        stretched = _stretched(dual, sums, estimate.b, run.tol)
+        if stretched is not None:
+            return stretched
+    return PointWithSums(beta, estimate.b, sign * beta + 0.0, sums)
+
+
+def _stretched(dual: Dual, sums: Sums, b: float, tol: float) -> Point | None:
+    """The classifier scaled to margins of 1 or more, if that is cheaper than falling just short, as at a huge C."""
+    beta, f, sign = sums.beta, sums.f, dual.goal
+    hard = replace(dual, lo=np.where(sign > 0, 0, -np.inf), hi=np.where(sign > 0, np.inf, 0))
+    middle = hard.best_intercept(sign - f)
+    least = (sign * (f + middle) - 4 * sums.error).min() - 1e-15 * (1 + abs(middle))
+    if not least > 0:
+        return None
+    upper = math.inf if dual.is_hard else dual.bounds(beta, sign - f + 2 * sign * sums.error, b)[1]
+    if not beta @ f / 2 / least**2 < upper * (1 - 1e-4 * tol):
+        return None
+    return PointWithSums(beta / least, middle / least, sign * beta / (least if least > 0.9 else 1), sums)

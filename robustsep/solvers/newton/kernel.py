@@ -42,7 +42,7 @@ def propose_by_newton(problem: Problem, run: Run) -> Iterator[Point]:
             least_gap, best = gap, beta
     if least_gap <= NEARLY_POLISHED or run.expired:
         sums = sums.at(best)
-        yield point_from(problem, sums, dual.estimate(sums), run)
+        yield point_from(problem, dual, sums, dual.estimate(sums), run)
 
 
 def _whole_matrix(sums: Sums) -> Array:

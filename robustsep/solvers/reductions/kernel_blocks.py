@@ -36,7 +36,7 @@ def propose_by_dense_blocks(problem: Problem, run: Run, max_rows: int) -> Iterat
     random = np.random.default_rng(0)
     if not shape.mass and dual.estimate(sums).lower < 0:  # rounding wrecked the start, and may wreck what follows
         sums = sums.at(np.zeros(problem.data.n))
-        yield point_from(problem, sums, dual.estimate(sums), run)
+        yield point_from(problem, dual, sums, dual.estimate(sums), run)
     best_lower, least_gap = -math.inf, math.inf
     setbacks = 0
     size = MIN_BLOCK if problem.data.n > 2.5 * MIN_BLOCK else problem.data.n
@@ -48,7 +48,7 @@ def propose_by_dense_blocks(problem: Problem, run: Run, max_rows: int) -> Iterat
             setbacks += 1
         is_last = run.expired or setbacks > MAX_SETBACKS
         if estimate.gap <= run.tol or estimate.gap < least_gap and setbacks or is_last:
-            yield point_from(problem, sums, estimate, run)
+            yield point_from(problem, dual, sums, estimate, run)
         if is_last:
             return
         best_lower = max(best_lower, estimate.lower)

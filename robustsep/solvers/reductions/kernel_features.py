@@ -35,7 +35,7 @@ def form_on(problem: Problem, phi: Rows, rows: Array) -> Form:
 
 
 def propose_whole(problem: Problem, run: Run) -> Iterator[Point]:
-    shape = problem.structure
+    shape, dual = problem.structure, dual_of(problem)
     form, scale = _scaled_form(problem, np.arange(problem.data.n))
     for tol in (min(run.tol / 10, 1e-9), 1e-13):
         tighter = run.inner(tol) if form.hulls else replace(run, tol=tol)
@@ -48,7 +48,7 @@ def propose_whole(problem: Problem, run: Run) -> Iterator[Point]:
             yield from _common_points(problem, form, x.alpha, np.arange(len(beta)))
             beta = beta * (form.hulls / max(distance * scale, 1e-100) ** 2)
         sums = Sums.zero(shape.gram).at(beta)
-        yield point_from(problem, sums, dual_of(problem).estimate(sums), run)
+        yield point_from(problem, dual, sums, dual.estimate(sums), run)
 
 
 def presolved(problem: Problem) -> Iterator[Point]:

@@ -55,7 +55,7 @@ def propose_by_smo(problem: Problem, run: Run, cache_bytes: float) -> Iterator[P
         least_gap = min(least_gap, estimate.gap)
         is_last = progress.has_stalled or setbacks > MAX_SETBACKS or run.expired
         if estimate.gap <= run.tol or is_last:
-            yield point_from(problem, sums, estimate, run)
+            yield point_from(problem, dual, sums, estimate, run)
         if is_last or estimate.gap <= run.tol / 100:  # then only the allowance for rounding is too wide
             return
         ascent = Ascent(dual, sums, estimate, cache)
