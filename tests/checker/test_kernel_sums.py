@@ -58,6 +58,12 @@ def test_the_rounding_of_a_large_exponent(column, way):
     assert_encloses(zero_sums(RBF, X, way).at(one_column(17, column)))
 
 
+def test_a_change_brings_the_rounding_of_its_own_columns():
+    X = np.random.default_rng(0).uniform(0.9, 1.1, size=(12, 1))
+    sums = zero_sums(Kernel("poly", 0.7, 100, 0.3), X).at(np.full(12, 1e-30))
+    assert_encloses(sums.at(sums.beta + one_column(12, 0)))
+
+
 def test_the_rounding_of_a_high_power():
     X = np.random.default_rng(0).uniform(0.9, 1.1, size=(12, 1))
     assert_encloses(zero_sums(Kernel("poly", 0.7, 100, 0.3), X).at(one_column(12, 0)))
