@@ -10,6 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import robustsep as rs
 from robustsep.checker.check import check
+from robustsep.checker.kernel import split_tiles
 from robustsep.checker.kernel.exact import exact_sums
 from robustsep.checker.kernel.sums import PointWithSums, Sums, finer_tiles
 from robustsep.checker.kernel.tiles import Differences, Products
@@ -127,6 +128,21 @@ def test_a_change_in_beta_is_itself_rounded(way):
     sums = zero_sums(RBF, np.zeros((4, 1)), way).at(np.array([0.3, -0.3, 1, 1]))
     assert_encloses(sums.at(np.array([1e15 + 1, -1e15 + 2**-3, 1, 1])))
     assert_encloses(sums.at(np.array([3e15, -0.3, 1, 1 - 3e15])))
+
+
+def test_split_tiles_allow_for_the_rounding_of_their_low_parts(monkeypatch):
+    """It is too small to see in floats, so the low parts get single precision, and the tiles are told so."""
+    expm1, sums = np.expm1, zero_sums(RBF, np.random.default_rng(0).normal(size=(12, 1)), "finer")
+    monkeypatch.setattr(np, "expm1", lambda t, out: expm1(t).astype(np.float32))
+    sums.tiles.unit = 2.0**-24
+    assert_encloses(sums.at(one_column(12, 0)))
+
+
+def test_split_tiles_hold_where_long_doubles_are_short(monkeypatch):
+    exp = np.exp
+    monkeypatch.setattr(np, "exp", lambda t: exp(t).astype(np.float32).astype(float))
+    monkeypatch.setattr(split_tiles, "LONG_UNIT", 2.0**-24)
+    assert_encloses(zero_sums(RBF, np.random.default_rng(0).normal(size=(12, 1)), "finer").at(one_column(12, 0)))
 
 
 def test_long_doubles_are_rounded_to_floats():

@@ -20,6 +20,7 @@ BETA_BITS = 20  # with the two above, 52 bits, so a tile's sum of high parts is 
 TABLE_BITS = 11  # the table of exp has about 2¹¹ entries for each unit of the exponent
 MAX_EXPONENT = 40  # beyond it a value has no high part, and needs no entry
 MAX_REST = 0.1  # of an exponent, after the table's part
+OTHER_ROUNDINGS = EXP_ERROR + 12  # of a term, besides those of the long sums
 LONG_UNIT = float(np.finfo(np.longdouble).eps) / 2
 
 
@@ -106,12 +107,12 @@ class SplitTiles(Tiles):
         return beta[:, None].astype(np.longdouble)  # so that the tiles are added up in long doubles
 
     def error(self, rows: Array, columns: Array, beta: Array, sums: Array, additions: int) -> Array:
-        """No value is above 1. The factor 1.2 covers exp(MAX_REST)."""
-        exponent_error = (3 * self.X.shape[1] + 6) * self.unit * self.low_size
-        low_error = (additions + EXP_ERROR + 6) * self.unit * (self.max_rest + 2.0**-VALUE_BITS)
-        long_error = (len(columns) // self.width + EXP_ERROR + 6) * LONG_UNIT
-        low_beta_error = additions * self.unit * len(beta) * abs(beta).max() * 2.0**-BETA_BITS
-        return np.full(len(rows), 1.2 * ((exponent_error + low_error + long_error) * abs(beta).sum() + low_beta_error))
+        """Only low parts and long doubles are rounded. No value is above 1, and the factor 1.2 covers exp(MAX_REST)."""
+        low_share = self.max_rest + 2.0**-VALUE_BITS + self.width * 2.0**-BETA_BITS  # of a value, and of a tile's β
+        low_roundings = additions + 3 * self.X.shape[1] + OTHER_ROUNDINGS
+        long_roundings = len(columns) // self.width + OTHER_ROUNDINGS
+        error = low_roundings * self.unit * low_share + long_roundings * LONG_UNIT
+        return np.full(len(rows), 1.2 * error * abs(beta).sum())
 
 
 def _on_grid(values: Array, bits: int) -> Array:
