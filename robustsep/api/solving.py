@@ -21,6 +21,7 @@ from robustsep.solvers import conic
 from robustsep.solvers.declared import solve_declared
 from robustsep.solvers.dispatch import best_answer, solver_name
 from robustsep.solvers.plan.admission import require_supported
+from robustsep.solvers.plan.table import method_name
 from robustsep.solvers.run import History, Run
 
 LEAST_TOL = 1e-12
@@ -36,6 +37,7 @@ def solve(
     data: Dataset,
     *,
     solver: str = "auto",
+    method: str | None = None,
     tol: float = 1e-6,
     time_limit: float | None = None,
     exact: bool = False,
@@ -47,6 +49,7 @@ def solve(
 ) -> Solution:
     """Solve a formulation, and check the answer against the data.
 
+    `method` names one native method to run in place of the plan.
     `tol` is the relative gap between the checked bounds. After `time_limit` seconds the best bounds so far are
     returned. `exact` computes the bounds in rationals and insists on proof. `start` is an earlier solution to
     begin from. `progress` shows the gap during long work; by default it does on a terminal or in a notebook.
@@ -55,6 +58,7 @@ def solve(
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
     history = History(formulation.name, progress)
     run = Run(valid_tol(tol), history, time.perf_counter() + seconds, options=_options(solver, solver_options))
+    run = replace(run, method=_method(solver, method))
     try:
         with using_threads(threads):
             problem = formulation.pose_strictly(data, params)
@@ -67,6 +71,13 @@ def solve(
 
 def valid_tol(tol: float) -> float:
     return number("tol", tol, least=LEAST_TOL, most=0.5)
+
+
+def _method(solver: str, method: str | None) -> str | None:
+    method = method_name(method)
+    if method is not None and solver not in ("auto", "native"):
+        raise InputError(f"method names one of robustsep's own methods, so it cannot go with solver={solver!r}.")
+    return method
 
 
 def _options(solver: str, options: Mapping[str, Any] | None) -> Mapping[str, Any]:
@@ -85,7 +96,7 @@ def solve_posed(problem: Problem, solver: str, run: Run, exact: bool = False) ->
     require_supported(problem, solver)
     variables: dict[str, Any] = {}
     if problem.structure is None:
-        if exact or solver == "native":
+        if exact or solver == "native" or run.method:
             raise InputError(f"{problem.formulation.name} declares no structure, which exact and native need.")
         certificate, variables, used = solve_declared(problem, solver, run)
         method = used

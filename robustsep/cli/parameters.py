@@ -12,6 +12,7 @@ PREFIX = "parameter "  # keeps a parameter's name apart from those of other opti
 ERROR_BARS = ("uncertainty", "rho", "rho_below", "rho_above")  # they have units, and options of their own
 SOLVER_OPTIONS: dict[str, dict[str, Any]] = {
     "solver": {"metavar": "NAME", "help": "auto (default), native, clarabel, ecos, scs or highs"},
+    "method": {"metavar": "NAME", "help": "newton, interior_point, coordinate_descent, pdhg or smo (default: auto)"},
     "tol": {"type": float, "metavar": "GAP", "help": "the relative gap between the bounds (default: 1e-6)"},
     "time_limit": {"type": float, "metavar": "SECONDS", "help": "stop then, with the best that is known"},
     "exact": {"action": "store_true", "help": "compute the bounds in rationals, and insist on proof"},

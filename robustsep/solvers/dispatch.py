@@ -1,6 +1,10 @@
 """Hand a problem to one solver after another, until the checker accepts a point."""
 
+import contextlib
+import itertools
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,18 +13,19 @@ from robustsep.checker.check import check
 from robustsep.checker.point import Point
 from robustsep.data.errors import InputError, unknown
 from robustsep.modelling.formulation import Problem
+from robustsep.operators.clock import OutOfTime, until
 from robustsep.solvers import conic
-from robustsep.solvers.plan import kernel, linear, multiclass
 from robustsep.solvers.plan.admission import admitted
+from robustsep.solvers.plan.table import steps_for
 from robustsep.solvers.run import Run, Solver
 
-NATIVE: tuple[Solver, ...] = (
-    *linear.SOLVERS,
-    *kernel.SOLVERS,
-    *multiclass.SOLVERS,
-)  # fmt: skip
 FALLBACKS = (conic.fallback("clarabel"), conic.fallback("scs"))
 NAMES = ("auto", "native", *conic.SETTINGS)
+
+
+class Answer(NamedTuple):
+    certificate: Certificate
+    solver: Solver
 
 
 def solver_name(solver: str) -> str:
@@ -29,38 +34,57 @@ def solver_name(solver: str) -> str:
     return solver.lower()
 
 
-def best_answer(problem: Problem, name: str, run: Run, exact: bool) -> tuple[Certificate, Solver]:
-    """The first certificate that is ok, or else the best bounds that were found."""
-    problem = admitted(problem, name, exact)
-    solvers = {"auto": (*NATIVE, *FALLBACKS), "native": NATIVE}.get(name) or (conic.named(name),)
-    tried: list[tuple[Certificate, Solver]] = []
-    for solver in solvers:
-        if tried and run.expired or not solver.accepts(problem):
-            continue
-        with np.errstate(all="ignore"):  # a method that overflows simply fails the check
-            for point in solver.propose(problem, run):
-                certificate = check(problem, point, run.tol, exact=exact)
-                run.history.add(certificate.lower, certificate.upper, checked=True)
-                if certificate.ok:
-                    return certificate, solver
-                tried = _best_of([*tried, (certificate, solver)])
+def best_answer(problem: Problem, name: str, run: Run, exact: bool) -> Answer:
+    """Return the first certificate that is ok, or else the best bounds that were found."""
+    with until(run.deadline), np.errstate(all="ignore"):  # a method that overflows simply fails the check
+        return _best_answer(admitted(problem, name, exact), name, run, exact)
+
+
+def _best_answer(problem: Problem, name: str, run: Run, exact: bool) -> Answer:
+    def judged(point: Point, solver: Solver) -> Answer:
+        return Answer(check(problem, point, run.tol, exact=exact), solver)
+
+    tried: list[Answer] = []
+    last = None
+    for last in _solvers(problem, name, run):
+        with contextlib.suppress(OutOfTime):
+            for point in last.propose(problem, run):
+                answer = judged(point, last)
+                run.history.add(answer.certificate.lower, answer.certificate.upper, checked=True)
+                if answer.certificate.ok:
+                    return answer
+                tried = _best_of([*tried, answer])
                 if run.expired:
                     break
+        if run.expired:
+            break
         if tried:
-            run = replace(run, start=tried[0][0].point)
-    if not tried:
+            run = replace(run, start=tried[0].certificate.point)
+    if last is None:
         advice = 'Use solver="auto".' if name == "native" else "It is too large for the general solvers too."
         raise InputError(
             f"No native method takes {problem.formulation.name} with these parameters at this size. {advice}"
         )
     if len(tried) > 1:  # one point may hold the best plane, and another the best multipliers
-        (first, solver), (second, _) = tried
-        for plane, weights in ((first.point, second.point), (second.point, first.point)):
-            tried.append((check(problem, Point(plane.w, plane.b, weights.alpha), run.tol, exact=exact), solver))
-    return min(tried, key=lambda pair: (not pair[0].ok, pair[0].gap, pair[0].upper))
+        first, second = (answer.certificate.point for answer in tried)
+        for plane, weights in ((first, second), (second, first)):
+            tried.append(judged(Point(plane.w, plane.b, weights.alpha), tried[0].solver))
+    return min(tried or [judged(Point(), last)], key=_rank)
 
 
-def _best_of(tried: list[tuple[Certificate, Solver]]) -> list[tuple[Certificate, Solver]]:
-    """The answer with the best upper bound, then that with the best lower bound if it is another."""
-    upper, lower = min(tried, key=lambda pair: pair[0].upper), max(tried, key=lambda pair: pair[0].lower)
+def _solvers(problem: Problem, name: str, run: Run) -> Iterator[Solver]:
+    if name not in ("auto", "native"):
+        return iter([conic.named(name)])
+    fallbacks = FALLBACKS if name == "auto" and run.method is None else ()
+    return itertools.chain(steps_for(problem, run.method), (solver for solver in fallbacks if solver.accepts(problem)))
+
+
+def _rank(answer: Answer) -> tuple[bool, float, float]:
+    return not answer.certificate.ok, answer.certificate.gap, answer.certificate.upper
+
+
+def _best_of(tried: list[Answer]) -> list[Answer]:
+    """Keep the answer with the best upper bound, then that with the best lower bound if it is another."""
+    upper = min(tried, key=lambda answer: answer.certificate.upper)
+    lower = max(tried, key=lambda answer: answer.certificate.lower)
     return [upper] if upper is lower else [upper, lower]

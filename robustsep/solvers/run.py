@@ -58,6 +58,7 @@ class Run:
     history: History
     deadline: float = math.inf
     start: Point | None = None
+    method: str | None = None  # the one algorithm to use
     options: Mapping[str, Any] = field(default_factory=dict)
     units: Callable[[float, float], tuple[float, float]] | None = lambda lower, upper: (lower, upper)
 
@@ -83,9 +84,14 @@ class Run:
 
 @dataclass(frozen=True)
 class Solver:
-    """`propose` yields ever better points until the checker takes one, the method stalls, or time is up."""
+    """One way to solve problems. `propose` yields ever better points until it stalls or time is up.
+
+    `accepts` says which problems it can take, and `suits` for which of them "auto" tries it.
+    """
 
     method: str
     accepts: Callable[[Problem], bool]
     propose: Callable[[Problem, Run], Iterator[Point]]
     name: str = "native"
+    algorithm: str | None = None  # as `method=` names it
+    suits: Callable[[Problem], bool] = lambda problem: True

@@ -11,7 +11,7 @@ import robustsep as rs
 from robustsep.solvers.run import History, Run
 from tests.support.multiclass_samples import blobs, documents, solve
 
-DESCENT, NEWTON, PRIMAL_DUAL = "dual coordinate descent", "augmented Lagrangian", "primal-dual hybrid gradient"
+DESCENT, PRIMAL_DUAL, NEWTON = "coordinate_descent", "pdhg", "newton"
 PATHS = {
     "descent": (DESCENT, documents, {}),
     "smooth descent": (DESCENT, documents, {"loss": "multinomial"}),
@@ -25,16 +25,14 @@ every_path = pytest.mark.parametrize("path", PATHS)
 
 
 def attempt(path, tol=1e-4, **options):
-    _, make, params = PATHS[path]
-    return rs.solve("multiclass", make(), tol=tol, **params, **options)
+    method, make, params = PATHS[path]
+    return rs.solve("multiclass", make(), method=method, tol=tol, **params, **options)
 
 
 @functools.cache
 def finished(path):
     method, make, params = PATHS[path]
-    solution = solve(make(), tol=1e-4, **params)
-    assert solution.method == method
-    return solution
+    return solve(make(), tol=1e-4, method=method, **params)
 
 
 def cut_short(path, looks, monkeypatch):

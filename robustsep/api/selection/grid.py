@@ -11,7 +11,7 @@ from robustsep.data.errors import InputError, unknown
 from robustsep.modelling.formulation import Formulation
 from robustsep.results.grid import Grid
 
-SOLVE_OPTIONS = ("solver", "tol", "time_limit", "exact", "threads", "progress", "solver_options")
+SOLVE_OPTIONS = ("solver", "method", "tol", "time_limit", "exact", "threads", "progress", "solver_options")
 MOST_SETTINGS = 100_000
 
 

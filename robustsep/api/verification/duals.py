@@ -11,8 +11,8 @@ from robustsep.data.dataset import Dataset
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.structures import Hull
 from robustsep.solvers import conic
-from robustsep.solvers.forms.linear import form_of, is_linear
-from robustsep.solvers.reductions.columns import is_rotatable
+from robustsep.solvers.forms.posing import form_of, is_linear
+from robustsep.solvers.reductions.row_space import is_rotatable
 from robustsep.solvers.run import Run
 
 # Beyond these, a general solver takes far longer than all the rest. An unused column costs it time too.

@@ -25,6 +25,10 @@ class Face(NamedTuple):
     gradient: Array
     hessian: Any = None  # a function of some features that returns their block, or None where it is 0
 
+    @property
+    def is_free(self) -> Array:
+        return self.low < self.high
+
 
 class Projection(Protocol):
     """The point Z of the dual norm's unit ball that is nearest to T, what was cut off, and the derivative of Z."""

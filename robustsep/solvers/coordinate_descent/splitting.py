@@ -8,11 +8,10 @@ At the optimum W = Y and U = τV. Singular values come from a Gram matrix of cla
 
 import numpy as np
 
-from robustsep.checker.point import Point
 from robustsep.data.arrays import Array
-from robustsep.modelling.formulation import Problem
-from robustsep.solvers.coordinate_descent.many_classes import State
-from robustsep.solvers.newton.class_gaps import objective_at_zero
+from robustsep.solvers.coordinate_descent.many_classes import ClassState
+from robustsep.solvers.forms.iterate import Iterate
+from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.run import Run
 
 ROUNDS_PER_TAU = 4
@@ -20,13 +19,13 @@ MIN_EPOCHS, MAX_EPOCHS = 5.0, 30  # in a round; for a smooth loss one may do
 SMOOTH_TAU = 4  # times a typical singular value; a smooth loss bends so little that it needs a longer step
 
 
-class SplitState(State):
+class SplitState(ClassState):
     """`alpha` and `cost` are τ times those of the problem."""
 
-    def __init__(self, problem: Problem, start: Point | None) -> None:
-        super().__init__(problem, start)
+    def __init__(self, form: ClassForm, run: Run, start: Iterate | None) -> None:
+        super().__init__(form, run, start)
         self.U, self.rounds, self.epochs, self.apart = self.W.copy(), 0, 0, np.inf
-        self.interval = self.least = 1.0 if self.risk.loss.is_smooth else MIN_EPOCHS
+        self.interval = self.least = 1.0 if self.form.loss.is_smooth else MIN_EPOCHS
         self.Y = np.zeros(self.W.shape) if start is None else start.w.T.copy()
         self.W[:] = self.Y
         self.singular = _singular_values(self.Y)[0]
@@ -65,17 +64,17 @@ class SplitState(State):
         return super().still_active(active, margin) if self.epochs else np.arange(len(self.y))
 
     def bounds(self) -> tuple[float, float]:
-        if self.singular.sum() > objective_at_zero(self.risk, self.cost) / self.tau:
+        if self.singular.sum() > self.form.value_at_zero:
             return 0.0, np.inf  # on nearly parallel rows the epochs cannot keep up, and Y runs away
-        loss, V, imbalance = self.total_loss(self.Y), self._pull(), self.imbalance()
+        loss, V, imbalance = self.total_loss(self.Y), self._correlations(), self.imbalance()
         reward = loss - self.gaps.sum() + np.vdot(V, self.Y) + imbalance @ self.b - abs(imbalance).sum()
         lower = reward / max(_singular_values(V)[0].max(), self.tau)  # α must shrink until V is in the ball
         return max(lower, 0.0), loss / self.tau + self.singular.sum()
 
-    def point(self) -> Point:
-        return Point(self.Y.copy().T, self.b - self.b.mean(), self.alpha / self.tau)
+    def iterate(self, gap: float) -> Iterate:
+        return Iterate(self.Y.T, self.b - self.b.mean(), self.alpha / self.tau, gap=gap)
 
-    def _pull(self) -> Array:
+    def _correlations(self) -> Array:
         """τV."""
         return self.W + self.U - self.Y
 
@@ -83,7 +82,7 @@ class SplitState(State):
         """The norm bends by 1/s about a singular value s, so τ is best halfway between the extremes."""
         largest = self.singular.max()
         least = self.singular[self.singular > 1e-3 * largest].min(initial=largest)
-        return np.sqrt(least * largest) * (SMOOTH_TAU if self.risk.loss.is_smooth else 1)
+        return np.sqrt(least * largest) * (SMOOTH_TAU if self.form.loss.is_smooth else 1)
 
     def _scale_tau(self, factor: float) -> None:
         self.W += (factor - 1) * (self.W - self.Y)

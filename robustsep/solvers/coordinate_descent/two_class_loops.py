@@ -16,19 +16,19 @@ def epoch(
     indices: Array,
     data: Array,
     state: Array,
+    loss: tuple[float, float, float, float, float],
     order: Array,
     w: Array,
     b: float,
     bias_size: float,
-    loss: tuple[float, float, float, float, float],
     leeway: float,
-    echo: float,
+    shares: float,
 ) -> tuple[int, float, float, float]:
     """Maximise the dual over each row of `order` in turn, keeping w = Σ αᵢsᵢxᵢ.
 
     The intercept moves like the weight of a constant feature whose square is `bias_size`. Rows that are at a bound by
     more than `leeway` are dropped from `order`. Returns how many are kept, b, the sum of the rows' gaps as they were
-    met, and the typical residual of a row that moved. Each change reaches w and b `echo` times over.
+    met, and the typical residual of a row that moved. Each change reaches w and b `shares` times over.
     """
     lo, hi, eps, q, is_logistic = loss
     flat, count = state.ravel(), len(order)
@@ -64,15 +64,15 @@ def epoch(
             for t in range(start, stop):
                 squared += data[t] * data[t]
             row[SQUARED_NORM] = squared
-        stiffness = cost * (row[SQUARED_NORM] + bias_size) * (0.8 + 0.2 * echo) + 1e-300
+        curvature = cost * (row[SQUARED_NORM] + bias_size) * (0.8 + 0.2 * shares) + 1e-300
         if is_logistic:
-            best, gap = logistic_step(a, r, stiffness)
+            best, gap = logistic_step(a, r, curvature)
             gaps += cost * gap
         else:
-            aim = r + stiffness * a
-            best = min(max(math.copysign(max(abs(aim) - eps, 0.0), aim) / (stiffness + q), lo), hi)
+            aim = r + curvature * a
+            best = min(max(math.copysign(max(abs(aim) - eps, 0.0), aim) / (curvature + q), lo), hi)
         if best != a:
-            row[ALPHA], change = best, (best - a) * row[SIGNED_COST] * echo
+            row[ALPHA], change = best, (best - a) * row[SIGNED_COST] * shares
             moved, squares = moved + 1, squares + (r - q * a - math.copysign(eps, r)) ** 2
             b += bias_size * change
             for t in range(start, stop):
@@ -81,14 +81,14 @@ def epoch(
 
 
 @compiled
-def logistic_step(a: float, r: float, stiffness: float) -> tuple[float, float]:
-    """Solve logit(best) = r − stiffness (best − a) roughly. Also about how much the row adds to the gap."""
-    low, high, logit = r - stiffness * (1 - a), r + stiffness * a, r
+def logistic_step(a: float, r: float, curvature: float) -> tuple[float, float]:
+    """Solve logit(best) = r − curvature (best − a) roughly. Also about how much the row adds to the gap."""
+    low, high, logit = r - curvature * (1 - a), r + curvature * a, r
     best = 1 / (1 + math.exp(-logit))
     gap = (best - a) ** 2 / ((best + a) * (2 - best - a) / 2 + 1e-300)
     for _ in range(50):
-        error, spread = logit - r + stiffness * (best - a), best * (1 - best)
-        step = error / (1 + stiffness * spread)
+        error, spread = logit - r + curvature * (best - a), best * (1 - best)
+        step = error / (1 + curvature * spread)
         if abs(step) < 0.1:
             return best - spread * step * (1 - step * (0.5 - best)), gap
         low, high = (low, logit) if error > 0 else (logit, high)

@@ -11,7 +11,8 @@ import numpy as np
 
 from robustsep.data.arrays import Array
 from robustsep.operators.factor import Factor
-from robustsep.solvers.forms.linear import Form, Iterate
+from robustsep.solvers.forms.iterate import Iterate
+from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.interior_point.by_features import FeatureFactor, can_eliminate
 from robustsep.solvers.interior_point.by_rows import RowSystem, is_cheaper_by_rows
 from robustsep.solvers.interior_point.lorentz import Scaling

@@ -13,8 +13,9 @@ from robustsep.checker.rationals import midpoint, precision
 from robustsep.data.arrays import Array, Matrix, dense
 from robustsep.modelling.formulation import Problem
 from robustsep.operators.rows import Rows
-from robustsep.solvers.forms.linear import Form, Iterate
-from robustsep.solvers.forms.linear_answers import points_from
+from robustsep.solvers.forms.answers import points_from
+from robustsep.solvers.forms.iterate import Iterate
+from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.interior_point.linear import interior_point
 from robustsep.solvers.reductions.rows import by_row_generation
 from robustsep.solvers.run import Run

@@ -10,7 +10,8 @@ from robustsep.atoms.lifting import Lifting
 from robustsep.atoms.sets.uncertainty import weighted_sum
 from robustsep.data.arrays import Array, dense
 from robustsep.operators.rows import Rows, with_columns
-from robustsep.solvers.forms.linear import Form, Iterate
+from robustsep.solvers.forms.iterate import Iterate
+from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.interior_point.lorentz import ConeProduct
 
 MAX_QR_WORK = 2e7

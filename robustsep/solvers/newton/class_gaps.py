@@ -1,12 +1,12 @@
 """A round's answer, and where its gap comes from."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from robustsep.data.arrays import Array
-from robustsep.modelling.structures import ClassRisk
-from robustsep.solvers.forms.multiclass import Form, Iterate
+from robustsep.checker.certificate import relative_gap
+from robustsep.solvers.forms.iterate import Iterate
 from robustsep.solvers.newton.class_subproblem import Subproblem
 
 
@@ -18,58 +18,27 @@ class Gaps(NamedTuple):
     hold: float
 
 
-def assess(inner: Subproblem) -> tuple[Iterate, Gaps]:
-    form, penalty, theta = inner.form, inner.penalty, inner.theta.copy()
-    W, V, alpha = theta[inner.W], inner.V[inner.W], form.multipliers(inner.p)
-    losses, leads = _losses(form, theta)
-    loss, linear = form.cost @ losses, np.vdot(alpha, leads)
-    reward = loss + linear if inner.is_smooth else alpha[form.own].sum()
+def assess(inner: Subproblem) -> tuple[Iterate, float, float, Gaps]:
+    """Return the round's iterate, estimates of its lower and upper bound, and the parts of their gap."""
+    design, penalty, theta = inner.design, inner.penalty, inner.theta.copy()
+    W, alpha = theta[inner.W], design.multipliers(inner.p)
+    losses, leads = design.losses(theta)
+    loss, linear = design.cost @ losses, np.vdot(alpha, leads)
+    reward = loss + linear if inner.is_smooth else alpha[design.own].sum()
     loss_gap, norm_gap = loss + linear - reward, 0.0
+    upper = loss + penalty.value(W)
     if inner.ball:  # the weights to return are those that the projection cuts off
         smoothed = loss + penalty.l2 / 2 * np.vdot(W, W) + penalty.norm_weight * np.vdot(inner.ball.Z, W)
         W[:] = inner.ball.excess / inner.tau
-        losses = _losses(form, theta)[0]
-    upper = form.cost @ losses + penalty.terms(W).sum()
-    if inner.ball:
+        losses = design.losses(theta)[0]
+        upper = design.cost @ losses + penalty.value(W)
         norm_gap = abs(upper - smoothed)
     if not inner.is_smooth:
-        theta, upper = stretched(form, theta, losses, upper)
+        theta, upper = design.stretched(theta, losses, upper)
 
     imbalance = inner.V.copy()
     imbalance[inner.W] = 0
-    lower = max(dual_value(form, reward, V) - inner.residual(imbalance), 0.0)
+    lower = max(design.form.less_conjugate(reward, inner.V[inner.W]) - inner.residual(imbalance), 0.0)
     held = abs(inner.hold * inner.moved * inner.theta).sum()
-    return Iterate(theta, alpha, inner.smoothing, lower, upper), Gaps(*np.array([loss_gap, norm_gap, held]) / upper)
-
-
-def stretched(form: Form, theta: Array, losses: Array, upper: float) -> tuple[Array, float]:
-    """At a huge C, stretching θ until every row is past its margin is cheaper. Returns θ and its objective."""
-    if losses.max() < 0.1:
-        longer = theta * ((1 + 1e-12) / (1 - losses.max()))
-        if (value := form.risk.penalty.terms(longer[:, : form.p]).sum()) < upper * (1 + 1e-11):
-            return longer, value
-    return theta, upper
-
-
-def dual_value(form: Form, reward: float, V: Array) -> float:
-    """The lower bound from multipliers that earn `reward` and pull on the weights with V, if they balance."""
-    penalty = form.risk.penalty
-    if penalty.l2:
-        return reward - penalty.conjugate_terms(V).sum()
-    return reward / max(penalty.dual_norm(V) / penalty.norm_weight, 1)  # α must shrink until V is in the ball
-
-
-def objective_at_zero(risk: ClassRisk, cost: Array) -> float:
-    return cost.sum() * (np.log(risk.classes) if risk.loss.is_smooth else 1)
-
-
-def is_astray(form: Form, theta: Array) -> bool:
-    """Whether θ is far worse than 0, and so no place to start from."""
-    objective = form.cost @ _losses(form, theta)[0] + form.risk.penalty.terms(theta[:, : form.p]).sum()
-    return not objective <= 2 * objective_at_zero(form.risk, form.cost)
-
-
-def _losses(form: Form, theta: Array) -> tuple[Array, Array]:
-    leads = form.scores(theta)
-    leads -= leads[form.own]
-    return form.risk.loss.value(leads.T, form.y), leads
+    x = replace(design.iterate(theta, alpha), gap=relative_gap(lower, upper), smoothing=inner.smoothing)
+    return x, lower, upper, Gaps(*np.array([loss_gap, norm_gap, held]) / upper)

@@ -5,18 +5,16 @@ That is the sum over pairs j < k of  stiffnessᵢ qᵢⱼ qᵢₖ (eⱼ − eₖ
 """
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.operators.krylov import Operator, conjugate_gradients
 from robustsep.operators.rows import Rows
 from robustsep.operators.threads import parallel_map
-from robustsep.solvers.forms.multiclass import Form
-
-Operator = Callable[[Array], Array]
+from robustsep.solvers.forms.class_design import Design
 
 MAX_FACTORISED = 3000  # unknowns
 MAX_IN_BLOCK = 1000  # features
@@ -27,9 +25,9 @@ ACCURACY, MAX_ITERATIONS = 0.1, 500  # of conjugate gradients
 
 @dataclass(frozen=True, eq=False)
 class Curvature:
-    """The Hessian of the loss on the rows of `form`, plus `diagonal`, plus the linear map `coupling`."""
+    """The Hessian of the loss on the rows of `design`, plus `diagonal`, plus the linear map `coupling`."""
 
-    form: Form
+    design: Design
     q: Array
     stiffness: Array
     diagonal: Array
@@ -37,32 +35,32 @@ class Curvature:
     coupling_diagonal: Array | float = 0.0
 
     def times(self, D: Array) -> Array:
-        u = self.form.scores(D)
+        u = self.design.scores(D)
         u -= np.einsum("ki,ki->i", self.q, u)
         u *= self.weights
-        product = self.form.pull(u) + self.diagonal * D
+        product = self.design.correlations(u) + self.diagonal * D
         return product + self.coupling(D) if self.coupling else product
 
     @functools.cached_property
     def weights(self) -> Array:
         return self.q * self.stiffness
 
-    def solve(self, g: Array, is_late: Callable[[], bool]) -> Array:
+    def solve(self, g: Array) -> Array:
         """H⁻¹g: directly where that is cheap, else by preconditioned conjugate gradients."""
         most = max(ROWS_PER_UNKNOWN * g.size, 4e7 / g.size**2)
-        p, rows, is_smooth = g.shape[1], self.form.rows, self.form.risk.loss.is_smooth
+        p, rows, is_smooth = g.shape[1], self.design.rows, self.design.form.loss.is_smooth
         # The multinomial loss is kind to conjugate gradients, so factors are worth less.
         if g.size > MAX_FACTORISED / (3 if is_smooth and (rows.is_sparse or p > FEW_FEATURES) else 1):
             has_blocks = p <= MAX_IN_BLOCK and not (is_smooth and rows.is_sparse and p**3 > 30 * rows.entries)
-            inverse = self._apart_from_shift(self._by_class(is_late) if has_blocks else self._by_entry())
-        elif self.form.n <= 1.5 * most:
+            inverse = self._apart_from_shift(self._by_class() if has_blocks else self._by_entry())
+        elif self.design.n <= 1.5 * most:
             return self._factorised()(g)
         else:
             inverse = self._sampled(most)._factorised()
-        return conjugate_gradients(self.times, inverse, g, is_late)
+        return conjugate_gradients(self.times, inverse, g, ACCURACY, MAX_ITERATIONS)[0]
 
     def _factorised(self) -> Operator:
-        K, p = self.form.shape
+        K, p = self.design.shape
         blocks, (first, second) = np.zeros((K, p, K, p)), _pairs(K, 1)
         blocks[first, :, second] = blocks[second, :, first] = -self._pair_grams()
         blocks[np.arange(K), :, np.arange(K)] = -blocks.sum(axis=2)
@@ -75,12 +73,12 @@ class Curvature:
 
     def _pair_grams(self) -> Array:
         """Σᵢ stiffnessᵢ qᵢⱼ qᵢₖ xᵢxᵢᵀ for each pair j < k."""
-        (K, p), X, n = self.form.shape, self.form.X, self.form.n
+        (K, p), X, n = self.design.shape, self.design.X, self.design.n
         first, second = _pairs(K, 1)
         if not n:
             return np.zeros((len(first), p, p))
         if p > FEW_FEATURES:
-            return np.array([self.form.rows.gram(self.weights[j] * self.q[k]) for j, k in zip(first, second)])
+            return np.array([self.design.rows.gram(self.weights[j] * self.q[k]) for j, k in zip(first, second)])
         left, right = _pairs(p, 0)
         has_few_pairs = np.count_nonzero(self.q) < K * n / 4
 
@@ -103,8 +101,8 @@ class Curvature:
         """About `count` rows that stand for all. One that holds much of a class's curvature is always in."""
         bends = self.weights * (1 - self.q)
         importance = (1 / np.maximum(bends.sum(axis=1), 1e-300)) @ bends
-        rows, chance = _sample(importance * self.form.lengths**2, count)
-        sample = self.form.take(rows), self.q[:, rows], self.stiffness[rows] / chance
+        rows, chance = _sample(importance * self.design.lengths**2, count)
+        sample = self.design.take(rows), self.q[:, rows], self.stiffness[rows] / chance
         return Curvature(*sample, self.diagonal, self.coupling)
 
     def _apart_from_shift(self, inverse: Operator) -> Operator:
@@ -119,39 +117,19 @@ class Curvature:
 
         return apart
 
-    def _by_class(self, is_late: Callable[[], bool]) -> Operator:
+    def _by_class(self) -> Operator:
         solves = []
         for bends, diagonal in zip(self.weights * (1 - self.q), self.diagonal + self.coupling_diagonal):
-            if is_late():
-                return np.zeros_like
-            rows, chance = _sample(bends * self.form.lengths**2, 2 * ROWS_PER_UNKNOWN * len(diagonal))
+            rows, chance = _sample(bends * self.design.lengths**2, 2 * ROWS_PER_UNKNOWN * len(diagonal))
             weights = np.zeros(len(bends))
             weights[rows] = bends[rows] / chance
-            solves.append(_inverse(self.form.rows.gram(weights) + np.diag(diagonal)))
+            solves.append(_inverse(self.design.rows.gram(weights) + np.diag(diagonal)))
         return lambda g: np.array([solve(row) for solve, row in zip(solves, g)])
 
     def _by_entry(self) -> Operator:
-        bends = self.form.squares.tdot(np.ascontiguousarray((self.weights * (1 - self.q)).T)).T
+        bends = self.design.squares.tdot(np.ascontiguousarray((self.weights * (1 - self.q)).T)).T
         inverse = 1 / (bends + self.diagonal + self.coupling_diagonal)
         return lambda g: inverse * g
-
-
-def conjugate_gradients(times: Operator, inverse: Operator, g: Array, is_late: Callable[[], bool]) -> Array:
-    x, residual = np.zeros(g.shape), g.copy()
-    direction = inverse(residual)
-    size = first = np.vdot(residual, direction)
-    for _ in range(MAX_ITERATIONS):
-        product = times(direction)
-        if not (bend := np.vdot(direction, product)) > 0:
-            break
-        x += size / bend * direction
-        residual -= size / bend * product
-        preferred = inverse(residual)
-        before, size = size, np.vdot(residual, preferred)
-        if size <= ACCURACY**2 * first or is_late():
-            break
-        direction = preferred + size / before * direction
-    return x
 
 
 def _sample(importance: Array, count: float) -> tuple[Array, Array]:

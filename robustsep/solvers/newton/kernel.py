@@ -6,7 +6,7 @@ and is least where u = β. Only the rows between their limits enter Newton's equ
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -18,12 +18,12 @@ from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
 from robustsep.solvers.forms.kernel import Dual, dual_of, first_coefficients, point_from
 from robustsep.solvers.interior_point.kernel import newton_for
+from robustsep.solvers.newton.driver import Direction, line_search
 from robustsep.solvers.run import Run
 
 POLISHED, NEARLY_POLISHED = 1e-12, 1e-9  # the gap to aim for, whatever tol is, and the gap to settle for
 SIGMAS = 2 * 5.0 ** np.arange(15)  # times the largest entry of K
 MAX_STEPS = 100  # of Newton's method, in all
-FLAT_ENOUGH = 0.3  # a line search ends at this share of its first slope
 
 
 def propose_by_newton(problem: Problem, run: Run) -> Iterator[Point]:
@@ -104,20 +104,8 @@ class Proximal:
 
     def step_along(self, du: Array, df: Array, db: float) -> float:
         move, start, curvature = df + db, du @ self.f + self.dual.mass * db, du @ df
-        return _near_root(lambda t: start + t * curvature - move @ self.clipped(self.z - t * self.sigma * move))
 
+        def slope_at(t: float) -> tuple[float, float]:
+            return start + t * curvature - move @ self.clipped(self.z - t * self.sigma * move), 0.0
 
-def _near_root(slope: Callable[[float], float]) -> float:
-    """A step at which a rising slope, negative at 0, is nearly flat: doubling, then false position."""
-    low, at_low, high, at_high = 0.0, slope(0.0), math.inf, math.inf
-    step, enough = 1.0, -FLAT_ENOUGH * at_low
-    for _ in range(40):
-        if not abs(found := slope(step)) > enough > 0:
-            break
-        if found > 0:
-            high, at_high = step, found
-        else:
-            low, at_low = step, found
-        share = min(max(at_low / (at_low - at_high), 0.1), 0.9)
-        step = 2 * low if high == math.inf else low + share * (high - low)
-    return step
+        return line_search(Direction(-slope_at(0.0)[0], slope_at))

@@ -12,6 +12,7 @@ import numpy as np
 from robustsep.atoms.penalties.penalty import Penalty
 from robustsep.data.arrays import Array
 from robustsep.operators.factor import Factor
+from robustsep.operators.krylov import largest_eigenvalue
 
 MAX_ROUNDS = 20
 SWEEPS_PER_ROUND = 30
@@ -42,7 +43,7 @@ def minimise_on_matrix(H: Array, descent: Array, start: Array, penalty: Penalty,
 def _step_on_face(H: Array, w: Array, descent: Array, penalty: Penalty) -> None:
     """Take the best of a few projected Newton steps on the weights that are at no kink, in place."""
     face = penalty.face(w)
-    free = np.flatnonzero(face.low < face.high)
+    free = np.flatnonzero(face.is_free)
     if not len(free):
         return
     block = H[np.ix_(free, free)] + np.diag(DAMPING * H.diagonal()[free])
@@ -73,10 +74,8 @@ class ProximalGradient:
         self.penalty = penalty
         steps = penalty.common_steps(1 / np.maximum(diagonal, 1e-30 * diagonal.max() or 1.0))
         root = np.sqrt(steps)
-        u = np.random.default_rng(0).normal(size=len(steps))
-        for _ in range(POWER_STEPS):
-            u = root * times_H(root * u / (np.linalg.norm(u) or 1))
-        self.steps = steps / max(1.2 * float(np.linalg.norm(u)), 1.0)  # the power method underestimates
+        norm = largest_eigenvalue(lambda u: root * times_H(root * u), len(steps), POWER_STEPS)
+        self.steps = steps / max(1.2 * norm, 1.0)  # the power method underestimates
 
     def __call__(self, w: Array, descent: Array, count: int, enough: float) -> float:
         ahead, descent_ahead = w.copy(), descent.copy()

@@ -11,12 +11,15 @@ import numpy as np
 
 from robustsep.atoms.penalties.penalty import Penalty
 from robustsep.data.arrays import Array
+from robustsep.operators.krylov import conjugate_gradients
 from robustsep.operators.rows import Rows
+from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.newton.quadratic import ProximalGradient, minimise_on_matrix
 
 MAX_PRODUCTS = 200  # with the Hessian, in one step
 MAX_FACTORISED_IN_PLAY = 400  # features
 MIN_JOINING = 100  # features
+MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED = 2000, 1000  # features
 MIN_MENDED = 30  # features; with fewer, a new Hessian costs no more than finding the changes
 
 
@@ -78,9 +81,7 @@ class ByConjugateGradients(Step):
     """For many features and an L2 penalty: only products with the Hessian."""
 
     def __call__(self, model: Model, accuracy: float) -> Array:
-        from scipy.sparse.linalg import LinearOperator, cg
-
-        rows, l2, shape = model.rows, model.penalty.l2, (len(model.w),) * 2
+        rows, l2 = model.rows, model.penalty.l2
         if np.count_nonzero(model.d) < 0.2 * rows.n:
             curved = np.flatnonzero(model.d)
             rows, d = rows.in_memory(rows.take(curved)), model.d[curved]
@@ -89,11 +90,8 @@ class ByConjugateGradients(Step):
 
         # The full diagonal would spread the many eigenvalues that the penalty holds together at l2.
         diagonal = l2 + 0.01 * rows.gram_diagonal(d)
-        H, M = (
-            LinearOperator(shape, functools.partial(model.times_hessian, rows, d), dtype=float),
-            LinearOperator(shape, lambda u: u / diagonal, dtype=float),
-        )
-        return cg(H, model.v - l2 * model.w, rtol=accuracy, maxiter=MAX_PRODUCTS, M=M)[0]
+        times = functools.partial(model.times_hessian, rows, d)
+        return conjugate_gradients(times, lambda u: u / diagonal, model.v - l2 * model.w, accuracy, MAX_PRODUCTS)[0]
 
 
 class ByCoordinates(Step):
@@ -134,10 +132,22 @@ class ByProximalGradient(Step):
         return np.bincount(columns, w - part.w, len(model.w))
 
 
+def step_for(form: Form) -> Step:
+    """Choose how Newton's method finds its steps."""
+    rows, penalty = form.rows, form.penalty
+    if not penalty.is_lasso:
+        return ByFactorising() if rows.p <= MAX_FACTORISED_IN_PLAY else ByProximalGradient()
+    if rows.p <= (MAX_SPARSE_FACTORISED if rows.is_sparse else MAX_DENSE_FACTORISED):
+        return ByFactorising()
+    if penalty.norm_weight:
+        return ByCoordinates() if rows.is_sparse else ByFactorising()
+    return ByConjugateGradients() if penalty.l2 else ByFactorising()
+
+
 def _columns_in_play(model: Model) -> Array:
     """Return the features at no kink or bound, and those that press hardest to leave one. They can about double."""
     penalty, w = model.penalty, model.w
-    is_free = np.less(*penalty.face(w)[:2])
+    is_free = penalty.face(w).is_free
     pressure = np.where(is_free, 0, abs(model.v - penalty.nearest_subgradient(model.v, w)))
     pressure = -penalty.common_steps(-pressure)  # a group joins as one
     most = min(max(int(np.count_nonzero(is_free)), MIN_JOINING), len(w))

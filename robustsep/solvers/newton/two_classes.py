@@ -1,142 +1,162 @@
-"""Newton's method on the primal: plain for smooth losses, inside an augmented Lagrangian for those with a kink.
+"""Newton's method for one plane. A loss with a kink is smoothed; the penalty stays exact within each step's model.
 
 Each step also yields a dual point: the multipliers that the quadratic model predicts, α + d ∘ dr. They satisfy
 stationarity and balance outright, so the gap closes as fast as the primal converges.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from robustsep.atoms.penalties.penalty import Penalty
 from robustsep.data.arrays import Array
-from robustsep.solvers.forms.linear import Form, Iterate
-from robustsep.solvers.forms.linear_gaps import dual_value, rebalanced
-from robustsep.solvers.newton.smoothing import Smoothed
-from robustsep.solvers.newton.steps import Model, Step
-from robustsep.solvers.reductions.rows import sampled
+from robustsep.solvers.forms.iterate import Best, Iterate
+from robustsep.solvers.forms.linear import Form
+from robustsep.solvers.newton.driver import Direction, newton
+from robustsep.solvers.newton.steps import Model, step_for
+from robustsep.solvers.reductions.sampling import sampled
 from robustsep.solvers.run import Run
 
 MAX_STEPS = 400
-MAX_LASSO_STEPS, FEW_FEATURES = 40, 300  # more mean nearly dependent columns, which the interior point takes in stride
-STIFFENING = 2.0
+MAX_PROXIMAL_STEPS, FEW_FEATURES = (
+    40,
+    300,
+)  # more mean nearly dependent columns, which the interior point takes in stride
+MAX_STALLS = 4
+SHARPENING, MAX_SHARPNESS = 2.0, 1e12
 CENTRED = 0.05  # the multipliers move once the inner problem's error is this share of their step
 
 
-def newton(step_for: Callable[[Form], Step], form: Form, run: Run, start: Iterate | None) -> Iterate:
-    rows, sign, loss, penalty = form.rows, form.sign, form.loss, form.penalty
-    step, x = step_for(form), start or _first_guess(step_for, form, run)
-    x = replace(x, w=penalty.within_bounds(x.w))
-    r = form.residuals(x) if x.w.any() else form.target - sign * x.b
-    smoothed = _first_smoothing(form, x, r)
-    upper, lower, best = form.value(x, r), 0.0, np.zeros(rows.n)
-    alpha, d = smoothed.derivatives(r)
-    least, most, stalls = loss.pieces.lo * form.cost, loss.pieces.hi * form.cost, 0
-    exact_fit = 1e-26 * upper  # an optimum of 0 has no relative gap
-    can_lose_nothing = (
-        penalty.is_absent and loss.has_margin and loss.is_smooth
-    )  # if a plane separates, and is stretched
-    is_lasso = not penalty.is_smooth and loss.is_smooth and rows.p <= FEW_FEATURES
-    for _ in range(MAX_LASSO_STEPS if is_lasso else MAX_STEPS):
-        gap = (upper - lower) / upper if upper else 0.0
-        d = step.curvature(d)
-        dw, db, v = _direction(step, form, x, alpha, d, smoothed.step, gap, run.tol)
-        dr = -sign * (rows.dot(dw) + db)
-        predicted = alpha + d * dr
-        decrement = float(v @ dw + (alpha @ sign) * db - penalty.l2 * x.w @ dw)
-        decrement -= penalty.norm_change(x.w, x.w + dw)
-        # Past 1, a step loses its zeros and leaves its bounds.
-        longest = 1.0 if penalty.is_bounded or penalty.norm_weight and decrement < 0.01 * upper else np.inf
-        length, alpha, d = _line_search(form, smoothed, x.w, dw, r, dr, decrement, longest)
-        x, r = Iterate(_moved(penalty, x.w, length * dw), x.b + length * db, None), r + length * dr
-        if can_lose_nothing and (least_margin := 1 - r.max()) > 1e-3:
-            return Iterate(2 * x.w / least_margin, 2 * x.b / least_margin, 0 * alpha, gap=0.0)
-        upper = form.value(x, r)
-        is_centred = not loss.is_smooth and decrement <= CENTRED * smoothed.distance_from_centre(alpha)
-        rows_gap = 0.0
-        if decrement < 30 * math.sqrt(run.tol) * upper:
-            candidate = np.minimum(np.maximum(predicted, least), most)
-            # The rows' share of the gap needs no pass over the data, so look at that first.
-            conjugates = form.cost @ loss.conjugate(candidate / form.cost)
-            rows_gap = upper - penalty.terms(x.w).sum() + conjugates - candidate @ r
-            if rows_gap <= run.tol * upper:
-                candidate = rebalanced(form, candidate)
-                if (value := dual_value(form, candidate, x.w, spare=run.tol * upper / 4)) > lower:
-                    lower, best = value, candidate
-        run.report(lower or max(upper - max(decrement, rows_gap, run.tol * upper), 0), upper)
-        stalls = stalls + 1 if decrement <= 1e-14 * upper or upper <= exact_fit else 0
-        if upper - lower <= run.tol * upper or run.expired or stalls > 4 or not math.isfinite(upper):
-            break
-        if is_centred:
-            smoothed = smoothed.centred_at(alpha, min(smoothed.step * STIFFENING, 1e12))
-            alpha, d = smoothed.derivatives(r)
-    return replace(x, alpha=best if lower > 0 or not upper else alpha, gap=(upper - lower) / upper if upper else 0.0)
+def solve_by_newton(form: Form, run: Run, start: Iterate | None) -> Iterate:
+    return newton(PlaneState(form, run, start or _first_guess(form, run)), run)
 
 
-def _moved(penalty: Penalty, w: Array, dw: Array) -> Array:
-    """Return w + dw. A weight that reaches its bound does so exactly."""
-    if not penalty.is_bounded:
-        return w + dw
-    return penalty.without_negligible(w + dw, 1 / np.maximum(abs(w) + abs(dw), 1e-300), 1e-15)
-
-
-def _first_guess(step_for: Callable[[Form], Step], form: Form, run: Run) -> Iterate:
-    """A tall problem's answer is close to that of a sample."""
+def _first_guess(form: Form, run: Run) -> Iterate:
     n, p = form.rows.n, form.rows.p
-    if form.loss.is_smooth and (size := max(n // 12, 25 * p, 1500)) <= n // 4:
-        return replace(newton(step_for, sampled(form, size)[0], run.inner(0.02), None), alpha=None)
+    size = max(n // 12, 25 * p, 1500)
+    if form.loss.is_smooth and size <= n // 4:
+        return replace(solve_by_newton(sampled(form, size)[0], run.inner(0.02), None), alpha=None)
     centre = np.average(form.target, weights=form.cost) if form.intercept and form.loss.is_regression else 0.0
-    return Iterate(np.zeros(p), float(centre), None)
+    return Iterate(form.penalty.within_bounds(np.zeros(p)), float(centre), None)
 
 
-def _first_smoothing(form: Form, x: Iterate, r: Array) -> Smoothed:
-    """Without multipliers to start from, round off the kink over about half of the rows."""
-    loss, smoothed = form.loss, Smoothed(form.loss, form.cost)
-    if loss.is_smooth:
-        return smoothed
-    spread = float(np.median(abs(r[:: len(r) // 1000 + 1]))) or float(abs(r).max()) or 1.0
-    if x.alpha is not None:
-        return smoothed.centred_at(x.alpha, 2 / spread)
-    return smoothed.centred_at(
-        form.cost * (loss.pieces.lo + loss.pieces.hi) / 2, 0.4 * (loss.pieces.hi - loss.pieces.lo) / spread
-    )
+class PlaneState:
+    """The plane, its residuals r, and the smoothed loss's slopes α and curvatures d there.
 
+    The smoothed loss is  max over a of  a r − conjugate(a) − (a − centre)² / (2 sharpness).
+    """
 
-def _direction(
-    step: Step, form: Form, x: Iterate, alpha: Array, d: Array, stiffness: float, gap: float, tol: float
-) -> tuple[Array, float, Array]:
-    """dw, db, and v = Σ αᵢsᵢxᵢ."""
-    pulls, accuracy = alpha * form.sign, min(0.2, max(0.03, gap**0.25))
-    if not form.intercept:
-        v = form.rows.tdot(pulls)
-        return step(Model(form.rows, form.penalty, x.w, v, d, 0 * v, np.inf, tol), accuracy), 0.0, v
-    v, moment = form.rows.tdot(np.stack([pulls, d]).T).T
-    # Where no row is curved, nothing else would limit the step in b.
-    mass = d.sum() or form.cost.mean() * min(stiffness, 1e3)
-    pull = pulls.sum()
-    dw = step(Model(form.rows, form.penalty, x.w, v - moment * (pull / mass), d, moment, mass, tol), accuracy)
-    return dw, float(pull - moment @ dw) / mass, v
+    def __init__(self, form: Form, run: Run, start: Iterate) -> None:
+        self.form = form
+        self.run = run
+        self.step = step_for(form)
+        self.w, self.b = start.w, start.b
+        self.r = form.residuals(start) if start.w.any() else form.target - form.sign * start.b
+        self.sharpness, self.shift = math.inf, np.zeros(1)
+        if not form.loss.is_smooth:
+            self._smooth_first(start.alpha)
+        self.alpha, self.d = self._derivatives(self.r)
+        self.upper = self.first_upper = form.value(start, self.r)
+        self.best = Best(replace(start, alpha=self.alpha))
+        self.best.offer(self.best.primal, 0.0, self.upper)
+        is_proximal = form.loss.is_smooth and not form.penalty.is_smooth and form.rows.p <= FEW_FEATURES
+        self.steps_left = MAX_PROXIMAL_STEPS if is_proximal else MAX_STEPS
+        self.stalls = 0
+        self.is_finished = False
 
+    def _smooth_first(self, alpha: Array | None) -> None:
+        """Centre on the multipliers. Without any, round off the kink over about half of the rows."""
+        lo, hi = self.form.loss.pieces[:2]
+        sizes = abs(self.r[:: len(self.r) // 1000 + 1])
+        spread = float(np.median(sizes)) or float(abs(self.r).max()) or 1.0
+        if alpha is None:
+            self._centre_at(self.form.cost * (lo + hi) / 2, 0.4 * (hi - lo) / spread)
+        else:
+            self._centre_at(alpha, 2 / spread)
 
-def _line_search(
-    form: Form, smoothed: Smoothed, w: Array, dw: Array, r: Array, dr: Array, decrement: float, longest: float
-) -> tuple[float, Array, Array]:
-    """Newton's method on the slope along the step, within a bracket. Also α and d at the end of it."""
-    penalty, l2 = form.penalty, form.penalty.l2
-    low, high, length = 0.0, longest, 1.0
-    for attempt in range(30):
-        alpha, d = smoothed.derivatives(r + length * dr)
-        moved = w + length * dw
-        slope = l2 * moved @ dw + alpha @ dr
+    def _centre_at(self, alpha: Array, sharpness: float) -> None:
+        self.sharpness = sharpness
+        self.shift = alpha / (sharpness * self.form.cost)
+
+    def _derivatives(self, r: Array) -> tuple[Array, Array]:
+        slope, curvature = self.form.loss.derivatives(r if self.form.loss.is_smooth else r + self.shift, self.sharpness)
+        slope *= self.form.cost
+        curvature *= self.form.cost
+        return slope, curvature
+
+    def direction(self) -> Direction:
+        form, penalty, w = self.form, self.form.penalty, self.w
+        d = self.step.curvature(self.d)
+        self.dw, self.db, v = self._solve_model(d)
+        self.dr = -form.sign * (form.rows.dot(self.dw) + self.db)
+        self.predicted = self.alpha + d * self.dr
+        self.decrement = float(v @ self.dw + (self.alpha @ form.sign) * self.db - penalty.l2 * w @ self.dw)
+        self.decrement -= penalty.norm_change(w, w + self.dw)
+        # Past 1, a step loses its zeros and leaves its bounds.
+        is_limited = penalty.is_bounded or penalty.norm_weight and self.decrement < 0.01 * self.upper
+        return Direction(self.decrement, self._slope_at, 1.0 if is_limited else math.inf)
+
+    def _solve_model(self, d: Array) -> tuple[Array, float, Array]:
+        """Return dw, db, and v = Σ αᵢsᵢxᵢ."""
+        form, tol = self.form, self.run.tol
+        signed = self.alpha * form.sign
+        accuracy = min(0.2, max(0.03, self.best.gap**0.25))
+        if not form.intercept:
+            v = form.rows.tdot(signed)
+            return self.step(Model(form.rows, form.penalty, self.w, v, d, 0 * v, np.inf, tol), accuracy), 0.0, v
+        v, moment = form.rows.tdot(np.stack([signed, d]).T).T
+        mass = d.sum() or form.cost.mean() * min(self.sharpness, 1e3)  # with no row curved, nothing else limits db
+        imbalance = signed.sum()
+        centred = v - moment * (imbalance / mass)
+        dw = self.step(Model(form.rows, form.penalty, self.w, centred, d, moment, mass, tol), accuracy)
+        return dw, float(imbalance - moment @ dw) / mass, v
+
+    def _slope_at(self, length: float) -> tuple[float, float]:
+        penalty, dw, dr = self.form.penalty, self.dw, self.dr
+        self.alpha, self.d = self._derivatives(self.r + length * dr)
+        slope = penalty.l2 * (self.w + length * dw) @ dw + self.alpha @ dr
         if penalty.norm_weight:  # from the near side of any kink
-            slope += penalty.face(w + (length * (1 - 1e-9)) * dw).gradient @ dw
-        if abs(slope) <= 0.1 * decrement or slope < 0 and length == high or decrement <= 0 or attempt == 29:
-            break
-        low, high = (low, length) if slope > 0 else (length, high)
-        curvature = l2 * dw @ dw + (d * dr) @ dr
-        guess = length - slope / curvature if curvature else np.inf
-        middle = min(math.sqrt(low * high) if low else high / 8, 8 * length)
-        length = guess if low < guess < min(high, 8 * length) and attempt % 4 < 3 else middle
-    return length, alpha, d
+            slope += penalty.face(self.w + length * (1 - 1e-9) * dw).gradient @ dw
+        return float(slope), float(penalty.l2 * dw @ dw + (self.d * dr) @ dr)
+
+    def move(self, length: float) -> None:
+        penalty, dw = self.form.penalty, length * self.dw
+        before, self.w = self.w, self.w + dw
+        if penalty.is_bounded:  # a weight that reaches its bound does so exactly
+            self.w = penalty.without_negligible(self.w, 1 / np.maximum(abs(before) + abs(dw), 1e-300), 1e-15)
+        self.b += length * self.db
+        self.r = self.r + length * self.dr
+        self.steps_left -= 1
+
+    def is_centred(self) -> bool:
+        if self.form.loss.is_smooth:
+            return False
+        move = self.alpha / (self.sharpness * self.form.cost) - self.shift
+        return self.decrement <= CENTRED * self.sharpness * float((move * move) @ self.form.cost)
+
+    def recentre(self) -> None:
+        self._centre_at(self.alpha, min(self.sharpness * SHARPENING, MAX_SHARPNESS))
+        self.alpha, self.d = self._derivatives(self.r)
+
+    def measure(self, is_centred: bool) -> None:
+        form, tol = self.form, self.run.tol
+        x = Iterate(self.w, self.b, self.alpha)
+        least_margin = 1 - self.r.max() if form.penalty.is_absent and form.loss.has_margin else 0
+        if least_margin > 1e-3:  # the plane separates, so once stretched it loses nothing
+            self.best.offer(Iterate(2 * x.w / least_margin, 2 * x.b / least_margin, 0 * x.alpha), 0.0, 0.0)
+            return
+        upper = self.upper = form.value(x, self.r)
+        lower = rows_gap = 0.0
+        if self.decrement < 30 * math.sqrt(tol) * upper:
+            alpha = form.clipped(self.predicted)
+            # The rows' share of the gap needs no pass over the data, so look at that first.
+            conjugates = form.cost @ form.loss.conjugate(alpha / form.cost)
+            rows_gap = upper - form.penalty.value(x.w) + conjugates - alpha @ self.r
+            if rows_gap <= tol * upper:
+                x = replace(x, alpha=form.rebalanced(alpha))
+                lower = form.dual_value(x.alpha, x.w, spare=tol * upper / 4)
+        self.best.offer(x, max(lower, 0.0), upper)
+        self.run.report(self.best.lower or max(upper - max(self.decrement, rows_gap, tol * upper), 0), upper)
+        is_exact_fit = upper <= 1e-26 * self.first_upper  # an optimum of 0 has no relative gap
+        self.stalls = self.stalls + 1 if self.decrement <= 1e-14 * upper or is_exact_fit else 0
+        self.is_finished = self.stalls > MAX_STALLS or not self.steps_left or not math.isfinite(upper)

@@ -1,10 +1,9 @@
-"""The primal-dual hybrid gradient method (Chambolle and Pock, 2011) on a form's saddle function,
+"""An epoch of the primal-dual method on a form's saddle function,
 
     R(w) − hulls · level + Σ αᵢrᵢ − Σ costᵢ loss*(αᵢ / costᵢ),   rᵢ = targetᵢ + level + ρᵢ size − signᵢ f(xᵢ),
 
 subject to ‖w‖ ≤ size, in the norm of the error bars. For a hull problem that is the 1-norm, and size stays at 1.
-A step needs one product with X and one with Xᵀ. Steps are reflected, and drawn towards the first point by Halpern's
-rule (Lu and Yang, 2024), so the caller restarts the method from each answer.
+A step needs one product with X and one with Xᵀ.
 """
 
 import math
@@ -12,7 +11,9 @@ import math
 import numpy as np
 
 from robustsep.data.arrays import Array
-from robustsep.solvers.forms.linear import Form, Iterate
+from robustsep.operators.krylov import largest_eigenvalue
+from robustsep.solvers.forms.iterate import Iterate
+from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.pdhg.norm_cones import onto_box_cone, onto_round_cone
 from robustsep.solvers.run import Run
 
@@ -97,13 +98,9 @@ class Saddle:
 
     def _squared_norm(self, sigma: Array, tau: Array) -> float:
         """Of the scaled operator, by the power method."""
-        root, norm = np.sqrt(tau), 0.0
-        u = np.random.default_rng(0).normal(size=len(tau))
-        for _ in range(POWER_STEPS):
-            u = root * self._slopes(sigma * self._change(root * u / np.linalg.norm(u)))
-            if not (norm := float(np.linalg.norm(u))):
-                return 1.0
-        return norm
+        root = np.sqrt(tau)
+        norm = largest_eigenvalue(lambda u: root * self._slopes(sigma * self._change(root * u)), len(tau), POWER_STEPS)
+        return norm or 1.0
 
 
 def _radii(form: Form) -> tuple[Array, Array]:

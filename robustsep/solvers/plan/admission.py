@@ -7,7 +7,7 @@ from robustsep.data.remote import needs_memory
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.structures import Risk
 from robustsep.operators.rows import TEACHING_SIZE, rows_of
-from robustsep.solvers.forms.linear import form_of, is_linear
+from robustsep.solvers.forms.posing import form_of, is_linear
 from robustsep.solvers.reductions.rows import is_short
 
 

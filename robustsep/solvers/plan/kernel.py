@@ -26,6 +26,8 @@ FEW_DIMENSIONS, MAX_DIMENSIONS = 60, 400  # of feature space
 MAX_FEATURE_ENTRIES = 2**25
 BYTES_PER_BLOCK_ENTRY = 48  # the peak while a dense block is solved
 
+Test = Callable[[Problem], bool]
+
 _job_rows: ContextVar[int] = ContextVar("job_rows", default=0)
 
 
@@ -90,7 +92,14 @@ def _precise(problem: Problem, run: Run) -> Iterator[Point]:
     return propose_precisely(problem, run)
 
 
-def _solver(method: str, suits: Callable[[Problem], bool], propose: Callable[..., Iterator[Point]]) -> Solver:
+def _always(problem: Problem) -> bool:
+    return True
+
+
+def _step(method: str, label: str, takes: Test, suits: Test, propose: Callable[..., Iterator[Point]]) -> Solver:
+    def accepts(problem: Problem) -> bool:
+        return isinstance(problem.structure, KernelRisk) and takes(problem)
+
     def checked(problem: Problem, run: Run) -> Iterator[Point]:
         cache_bytes(run)  # a wrong size is an error even where no cache is needed
         yield from presolved(problem)
@@ -99,19 +108,31 @@ def _solver(method: str, suits: Callable[[Problem], bool], propose: Callable[...
         except OutOfTime:
             yield Point(np.zeros(problem.data.n))  # a model that takes no time to check
 
-    return Solver(method, lambda problem: isinstance(problem.structure, KernelRisk) and suits(problem), checked)
+    return Solver(label, accepts, checked, algorithm=method, suits=suits)
+
+
+def _takes_newton(problem: Problem) -> bool:
+    return problem.data.n <= MAX_MIDDLING and not problem.structure.is_hard
+
+
+def _has_more_features(problem: Problem) -> bool:
+    return _has_features(problem) and not _has_few_features(problem)
+
+
+def _takes_refinement(problem: Problem) -> bool:
+    return problem.data.n <= MAX_REFINED
+
+
+def _takes_many_digits(problem: Problem) -> bool:
+    return _suits_precise(problem) and problem.structure.gram.kernel.is_formula
 
 
 SOLVERS = (
-    _solver("SMO", _suits_smo, _smo),
-    _solver("proximal Newton", _suits_newton, propose_by_newton),
-    _solver("interior point", _has_few_features, propose_whole),
-    _solver("interior point on blocks", lambda problem: True, _dense_blocks),
-    _solver("interior point", lambda problem: _has_features(problem) and not _has_few_features(problem), propose_whole),
-    _solver("interior point, refined exactly", lambda problem: problem.data.n <= MAX_REFINED, _refined),
-    _solver(
-        "interior point in many digits",
-        lambda problem: _suits_precise(problem) and problem.structure.gram.kernel.is_formula,
-        _precise,
-    ),
+    _step("smo", "SMO", _always, _suits_smo, _smo),
+    _step("newton", "proximal Newton", _takes_newton, _suits_newton, propose_by_newton),
+    _step("interior_point", "interior point", _has_few_features, _always, propose_whole),
+    _step("interior_point", "interior point on blocks", _always, _always, _dense_blocks),
+    _step("interior_point", "interior point", _has_more_features, _always, propose_whole),
+    _step("interior_point", "interior point, refined exactly", _takes_refinement, _always, _refined),
+    _step("interior_point", "interior point in many digits", _takes_many_digits, _always, _precise),
 )

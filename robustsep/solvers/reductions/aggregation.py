@@ -14,7 +14,7 @@ from robustsep.data.arrays import Array
 from robustsep.solvers.forms.linear import Form
 
 
-class Fold:
+class Aggregation:
     """`smaller` has the rows that are in, then the mean row of each group. A hard margin leaves the others out."""
 
     def __init__(self, form: Form, is_in: Array, piece: Array) -> None:

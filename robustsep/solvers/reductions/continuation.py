@@ -8,7 +8,8 @@ import numpy as np
 
 from robustsep.atoms.losses import HINGE
 from robustsep.atoms.penalties.elastic_net import L2
-from robustsep.solvers.forms.linear import Form, Iterate
+from robustsep.solvers.forms.iterate import Iterate
+from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.run import Run
 
 MAX_TRIALS, MAX_PASSES = 30, 1000
@@ -30,7 +31,7 @@ def way_back(form: Form) -> WayBack | None:
 
 def through_soft_margin(form: Form, run: Run) -> Iterator[Iterate]:
     """Iterates for the checker to try, by the secant method on log C within a bracket."""
-    from robustsep.solvers.coordinate_descent.two_classes import dual_descent
+    from robustsep.solvers.coordinate_descent.two_classes import solve_by_descent
 
     back, soft = way_back(form), _soft_margin(form)
     assert back is not None
@@ -38,7 +39,7 @@ def through_soft_margin(form: Form, run: Run) -> Iterator[Iterate]:
     log_C = 0.0 if is_given else math.log(_natural_C(form))
     x, last, low, high, tol = None, None, -math.inf, math.inf, 1e-3
     for _ in range(4 if form.penalty.is_absent else MAX_TRIALS):
-        x = dual_descent(replace(soft, cost=math.exp(log_C) * form.cost), run.inner(tol), x, MAX_PASSES)
+        x = solve_by_descent(replace(soft, cost=math.exp(log_C) * form.cost), run.inner(tol), x, MAX_PASSES)
         answer, misfit = back(form, x, math.exp(log_C))
         yield answer
         if run.expired or x.gap > max(tol, run.tol) or not math.isfinite(misfit):
@@ -51,24 +52,24 @@ def through_soft_margin(form: Form, run: Run) -> Iterator[Iterate]:
         tol = max(min(tol, 1e-3 * misfit**2), run.tol / 1e4, 1e-13)
 
 
-def stiffened(form: Form, run: Run) -> Iterator[Iterate]:
+def hard_margin_by_continuation(form: Form, run: Run) -> Iterator[Iterate]:
     """The soft margin is the hard margin once no multiplier reaches C. If some always do, their rows overlap.
 
     While a row is misclassified it yields the multipliers that are at C, with no level. In the 2-norm it ends with
     hull weights and their plane.
     """
-    from robustsep.solvers.coordinate_descent.two_classes import dual_descent
+    from robustsep.solvers.coordinate_descent.two_classes import solve_by_descent
 
     soft, x = _soft_margin(replace(form, cost=np.ones(form.rows.n))), None
     C = 10 * _natural_C(soft)
     for _ in range(4):
-        x = dual_descent(replace(soft, cost=C * soft.cost), run.inner(1e-2), x, 100)
+        x = solve_by_descent(replace(soft, cost=C * soft.cost), run.inner(1e-2), x, 100)
         if (soft.residuals(x) >= 1).any():
             yield Iterate(x.w, x.b, x.alpha * (x.alpha > 0.99 * C))
         elif form.penalty != L2:
             return
         elif x.alpha.max() < C / 2:
-            x = dual_descent(replace(soft, cost=1e9 * C * soft.cost), run.inner(run.tol / 2), x, 2000)
+            x = solve_by_descent(replace(soft, cost=1e9 * C * soft.cost), run.inner(run.tol / 2), x, 2000)
             break
         if run.expired:
             break

@@ -15,9 +15,9 @@ from robustsep.checker.point import Point
 from robustsep.data.arrays import Array
 from robustsep.modelling.formulation import Problem
 from robustsep.operators.rows import Rows
+from robustsep.solvers.forms.answers import few_rows
 from robustsep.solvers.forms.kernel import dual_of, point_from
 from robustsep.solvers.forms.linear import Form
-from robustsep.solvers.forms.linear_answers import few_rows
 from robustsep.solvers.interior_point.linear import interior_point
 from robustsep.solvers.reductions.presolve import conflicting_rows
 from robustsep.solvers.reductions.rows import by_row_generation

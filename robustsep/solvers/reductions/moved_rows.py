@@ -14,8 +14,8 @@ import scipy.linalg as sl
 from robustsep.data.arrays import Array, dense
 from robustsep.operators.factor import Factor
 from robustsep.operators.rows import Rows
-from robustsep.solvers.forms.linear import Form, Iterate, Method
-from robustsep.solvers.forms.linear_gaps import dual_value, rebalanced
+from robustsep.solvers.forms.iterate import Iterate, Method
+from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.run import Run
 
 MAX_STEPS = 40
@@ -28,7 +28,7 @@ def by_moving_rows(method: Method, form: Form, run: Run, start: Iterate | None) 
         if start is not None and start.alpha is not None
         else method(replace(form, sets=None), run.inner(1e-2), None)
     )
-    upper, gap = _value(form, x), math.inf
+    upper, gap = form.value(x), math.inf
     vanishing = 1e-6 * abs(x.w).max()
     for _ in range(MAX_STEPS):
         if gap <= run.tol or run.expired or not abs(x.w).max() > vanishing:
@@ -36,12 +36,12 @@ def by_moving_rows(method: Method, form: Form, run: Run, start: Iterate | None) 
         aim = _step(method, form, run.inner(max(min(gap, 1e-2) / 30, run.tol / 4)), x)
         for length in 0.5 ** np.arange(12):
             trial = Iterate(x.w + length * (aim.w - x.w), x.b + length * (aim.b - x.b), aim.alpha)
-            if (value := _value(form, trial)) <= upper * (1 + run.tol / 4):
+            if (value := form.value(trial)) <= upper * (1 + run.tol / 4):
                 break
         else:
             break
-        x, upper = replace(trial, alpha=rebalanced(form, aim.alpha)), value
-        lower = dual_value(form, x.alpha, x.w)
+        x, upper = replace(trial, alpha=form.rebalanced(aim.alpha)), value
+        lower = form.dual_value(x.alpha, x.w)
         gap = (upper - lower) / upper
         run.report(lower, upper)
     return replace(x, gap=gap)
@@ -59,7 +59,3 @@ def _step(method: Method, form: Form, run: Run, x: Iterate) -> Iterate:
     moves += dense(form.rows.X)
     u = method(replace(form, rows=Rows(moves @ back), sets=None), run, replace(x, w=R @ x.w))
     return replace(u, w=back @ u.w)
-
-
-def _value(form: Form, x: Iterate) -> float:
-    return float(form.value(x, form.residuals(x)))

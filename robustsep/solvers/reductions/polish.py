@@ -14,8 +14,10 @@ from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.structures import ClassRisk, Risk
 from robustsep.operators.rows import rows_of
-from robustsep.solvers.forms.linear import Form, Iterate, form_of, is_linear
-from robustsep.solvers.forms.linear_answers import tidied
+from robustsep.solvers.forms.answers import tidied
+from robustsep.solvers.forms.iterate import Iterate
+from robustsep.solvers.forms.linear import Form
+from robustsep.solvers.forms.posing import form_of, is_linear
 from robustsep.solvers.reductions import kernel_polish
 
 NEGLIGIBLE = (1e-5, 1e-7, 1e-9)  # shares of the largest entry, from bold to timid

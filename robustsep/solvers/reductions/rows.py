@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from robustsep.data.arrays import Array
-from robustsep.solvers.forms.linear import Form, Iterate, Method
-from robustsep.solvers.reductions.aggregation import Fold, least, pieces, spread
+from robustsep.solvers.forms.iterate import Iterate, Method
+from robustsep.solvers.forms.linear import Form
+from robustsep.solvers.reductions.aggregation import Aggregation, least, pieces, spread
+from robustsep.solvers.reductions.sampling import sampled
 from robustsep.solvers.run import Run
 
 COARSE_TOL = 3e-3
@@ -34,14 +36,14 @@ def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | Non
     if form.is_hard:
         piece[:] = 0  # a row outside the set is simply left out, so it must not cross the margin
     while True:
-        fold = Fold(form, is_in, piece)
-        smaller = fold.smaller
-        x = method(smaller, run.inner(run.tol / 2), replace(x, alpha=None if x.alpha is None else fold.down(x.alpha)))
+        rows = Aggregation(form, is_in, piece)
+        smaller = rows.smaller
+        x = method(smaller, run.inner(run.tol / 2), replace(x, alpha=None if x.alpha is None else rows.down(x.alpha)))
         r = form.residuals(x)
         relaxed, upper = smaller.value(x, smaller.residuals(x)), form.value(x, r)
         has_failed = not x.gap < max(1e-4, 10 * run.tol)  # or the hulls meet, and more rows cannot part them
         gap = x.gap + float((upper - relaxed) / abs(upper)) if upper else x.gap
-        x = replace(x, alpha=fold.up(x.alpha), gap=gap)
+        x = replace(x, alpha=rows.up(x.alpha), gap=gap)
         run.report(relaxed - abs(relaxed) * min(x.gap, 1), upper)
         new_piece, new_distance = pieces(form, r)
         is_wrong = (new_piece != piece) & ~is_in
@@ -78,26 +80,6 @@ def size_near(form: Form, x: Iterate) -> int:
     held = distance[(x.alpha != 0) & ~form.is_at_limit(x.alpha)]
     reach = 3 * np.quantile(held, 0.9) if len(held) else np.inf
     return int(np.count_nonzero(distance <= reach)) + 2 * form.rows.p
-
-
-def sampled(form: Form, size: int) -> tuple[Form, Array]:
-    """A seeded sample that keeps each class's total cost and gives a rare class more than its share of rows."""
-    rng, n, size = np.random.default_rng(0), form.rows.n, min(size, form.rows.most_sampled)
-    classes = [rows for side in (form.sign > 0, form.sign < 0) if len(rows := np.flatnonzero(side))]
-    counts = [min(len(rows), max(size * len(rows) // n, size // 4)) for rows in classes]
-    chosen = np.sort(np.concatenate([_evenly(rows, k, rng) for rows, k in zip(classes, counts)]), kind="stable")
-    sample = form.take(chosen)
-    cost = sample.cost.copy()
-    for rows in classes:
-        is_picked = sample.sign == form.sign[rows[0]]
-        cost[is_picked] *= form.cost.take(rows).sum() / cost[is_picked].sum()
-    return replace(sample, cost=np.minimum(cost, 2.0) if form.is_hard else cost), chosen
-
-
-def _evenly(rows: Array, count: int, rng: np.random.Generator) -> Array:
-    """One from each of `count` equal stretches, which is quicker than a free choice."""
-    ends = np.linspace(0, len(rows), count + 1).astype(int)
-    return rows[ends[:-1] + (rng.random(count) * np.diff(ends)).astype(int)]
 
 
 def _separates(form: Form, x: Iterate) -> bool:

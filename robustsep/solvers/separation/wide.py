@@ -52,13 +52,13 @@ def _planes(Z: Matrix, intercept: bool, run: Run) -> Iterator[Array]:
 
 def _first_point(Z: Matrix, intercept: bool, run: Run, name: str, **params: Any) -> Point | None:
     """What the native solvers first propose, unchecked."""
-    from robustsep.solvers.dispatch import NATIVE
+    from robustsep.solvers.plan.table import steps_for
 
     # With no intercept only the products yᵢxᵢ count, so any labels will do.
     y = dense(Z[:, -1:]).ravel() if intercept else np.resize([1.0, -1.0], Z.shape[0])
     data = Dataset(with_columns(Z[:, : Z.shape[1] - intercept], y), y)
     problem = lookup(name).pose(data, {"intercept": intercept, **params})
-    points = (point for solver in NATIVE if solver.accepts(problem) for point in solver.propose(problem, run))
+    points = (point for solver in steps_for(problem) for point in solver.propose(problem, run))
     point = next(points, None)
     keep_time(run)
     return point

@@ -262,7 +262,7 @@ def test_overlap_in_many_dense_features_is_proved_in_floats(intercept):
     assert answer.verdict == "none" and answer.witness.exact.alpha.min() > 0
     assert abs((answer.witness.alpha * y) @ X).max() < 1e-15
     hard = rs.solve("box", rs.Dataset(X, y), intercept=intercept)
-    assert (hard.status, hard.method) == ("infeasible", "Newton") and hard.certificate.proved
+    assert hard.status == "infeasible" and hard.certificate.proved
     assert ("both hulls" in repr(hard.witness)) == intercept
     assert rs.separability(rs.Dataset(X, X[:, 0] > 0), intercept=intercept).verdict == "strict"
     X[1:, 0] = 0  # one row alone has the first feature, so a plane can leave that row off it

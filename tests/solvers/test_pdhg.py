@@ -9,8 +9,6 @@ from scipy.optimize import minimize
 
 import robustsep as rs
 from robustsep.solvers.pdhg.norm_cones import onto_box_cone, onto_round_cone
-from robustsep.solvers.plan import linear as methods
-from robustsep.solvers.plan import proposals
 from tests.support.problems import documents
 
 N, P = 500, 700
@@ -35,22 +33,19 @@ PROBLEMS = [
 
 
 @pytest.mark.parametrize(("name", "params"), PROBLEMS)
-def test_it_agrees_with_the_interior_point(name, params, monkeypatch):
+def test_it_agrees_with_the_interior_point(name, params):
     data = documents(N, P, words=20)
-    expected = rs.solve(name, data, **params)
-    monkeypatch.setattr(methods, "_is_broad", lambda form: True)
-    monkeypatch.setattr(proposals, "MAX_UNKNOWNS", 0)  # or the interior point would take over
-    answer = rs.solve(name, data, **params)
-    assert (answer.status, answer.method) == ("optimal", "primal-dual hybrid gradient")
-    assert expected.method != answer.method
+    expected = rs.solve(name, data, method="interior_point", **params)
+    answer = rs.solve(name, data, method="pdhg", **params)
+    assert answer.status == "optimal"
     assert answer.objective == pytest.approx(expected.objective, rel=2e-6)
 
 
-def test_a_dense_column_with_an_offset_does_not_slow_it():
+def test_a_dense_column_with_an_offset_does_not_stall_it():
     data = documents(1500, 2000)
     years = np.random.default_rng(0).normal(2000, 30, (data.n, 1))
-    answer = rs.solve("erm", rs.Dataset(sp.hstack([data.X, years]), data.y), penalty="l1", C=3)
-    assert (answer.status, answer.method) == ("optimal", "primal-dual hybrid gradient")
+    answer = rs.solve("erm", rs.Dataset(sp.hstack([data.X, years]), data.y), penalty="l1", C=3, method="pdhg")
+    assert answer.status == "optimal"
     assert 0 < np.count_nonzero(answer.w) < data.n
 
 

@@ -10,17 +10,23 @@ from robustsep.checker.point import Point
 from robustsep.checker.products import scores_with_sizes
 from robustsep.data.arrays import Array, dense
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.structures import DUAL_NORM, Hull, Margin, Risk
+from robustsep.modelling.structures import DUAL_NORM, ClassRisk, Hull, Margin, Risk
 from robustsep.operators.rows import TEACHING_SIZE, with_columns
-from robustsep.solvers.forms.linear import Form, Iterate
-from robustsep.solvers.forms.linear_gaps import rebalanced
+from robustsep.solvers.forms.iterate import Iterate
+from robustsep.solvers.forms.linear import Form
+from robustsep.solvers.forms.many_classes import ClassForm
+from robustsep.solvers.reductions.stretching import best_stretch
 
 MAX_THINNED = 5_000_000  # entries
 MAX_READ = 100  # features
 
 
-def points_from(problem: Problem, form: Form, x: Iterate, tol: float) -> Iterator[Point]:
+def points_from(problem: Problem, form: Form | ClassForm, x: Iterate, tol: float) -> Iterator[Point]:
+    """Yield the points that an iterate suggests: a plane, or weights that may show that the hulls meet."""
     shape = problem.structure
+    if isinstance(form, ClassForm):
+        yield Point(np.ascontiguousarray(x.w), x.b, np.ascontiguousarray(x.alpha))
+        return
     if isinstance(shape, Risk):
         x = tidied(form, x, tol) if x.w.dtype != object else x
         yield Point(x.w, x.b, x.alpha)
@@ -52,7 +58,7 @@ def units_of(problem: Problem) -> Callable[[float, float], tuple[float, float]]:
     shape = problem.structure
 
     def convert(value: float) -> float:
-        if isinstance(shape, Risk):
+        if isinstance(shape, Risk | ClassRisk):
             return max(value, 0.0)
         distance = math.sqrt(max(-2 * value, 0)) if shape.norm == 2 else max(-value, 0)
         if not isinstance(shape, Margin):
@@ -102,7 +108,7 @@ def flat_answer(form: Form) -> Iterate:
     """w = 0, with multipliers that treat all rows of a class alike. Large enough error bars make it optimal."""
     x = Iterate(np.zeros(form.rows.p), _intercept_alone(form), None)
     shares = form.loss.derivatives(form.residuals(x))[0] if form.loss.is_smooth else 1.0
-    return replace(x, alpha=rebalanced(form, shares * form.cost))
+    return replace(x, alpha=form.rebalanced(shares * form.cost))
 
 
 def _intercept_alone(form: Form) -> float:
@@ -113,14 +119,14 @@ def _intercept_alone(form: Form) -> float:
 
 
 def _clear_of_rounding(form: Form, x: Iterate, tol: float) -> Iterate:
-    """At a huge C, a margin that rounding leaves just short of 1 costs more than stretching the plane past it."""
+    """Stretch the plane past what rounding may take from its margins, where at a huge C that matters."""
     size = scores_with_sizes(form.rows, x.w)[1]
     r = form.residuals(x)
     doubt = r + 4 * (form.rows.p + 6) * form.rows.unit * (size + abs(x.b) + 1)
-    stretch = doubt.max()
-    if not 0 < stretch < tol / 8 or form.cost @ np.maximum(doubt, 0) < 1e-4 * tol * form.value(x, r):
+    if not 0 < doubt.max() < tol / 8 or form.cost @ np.maximum(doubt, 0) < 1e-4 * tol * form.value(x, r):
         return x
-    return replace(x, w=x.w / (1 - stretch), b=x.b / (1 - stretch))
+    factor = best_stretch(form.penalty, x.w, form.cost, doubt, doubt > 0)[0]
+    return replace(x, w=factor * x.w, b=factor * x.b)
 
 
 def few_rows(form: Form, alpha: Array) -> Array | None:

@@ -1,0 +1,125 @@
+"""A problem of many classes, laid out for the methods that work on all its weights at once.
+
+The unknown θ = (W, b) has a row for each class; b is the weight of a last, constant feature. Tables of scores
+and multipliers have a row for each class too, because NumPy is much faster on long rows than on short ones.
+"""
+
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from robustsep.data.arrays import Array, Matrix
+from robustsep.operators.rows import Rows, rows_of, with_columns
+from robustsep.solvers.forms.iterate import Iterate
+from robustsep.solvers.forms.many_classes import ClassForm
+from robustsep.solvers.reductions.stretching import best_stretch
+
+MAX_UNPACKED = 2**19  # entries
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Some or all of the form's rows, measured from `centre`."""
+
+    form: ClassForm
+    X: Matrix  # with the constant feature, if there is an intercept
+    y: Array
+    cost: Array
+    centre: Array
+
+    @classmethod
+    def of(cls, form: ClassForm) -> "Design":
+        X, centre = form.rows.X, np.zeros(form.rows.p)
+        if form.intercept:
+            X = with_columns(X, None, np.ones(form.rows.n))
+            if not form.rows.is_sparse:  # b absorbs the shift, which conditions the equations better
+                centre = form.rows.tdot(form.cost / form.cost.sum())
+                X[:, :-1] -= centre
+        return cls(form, X, form.labels, form.cost, centre)
+
+    def theta(self, x: Iterate | None) -> Array:
+        if x is None:
+            return np.zeros(self.shape)
+        return np.column_stack([x.w, x.b + x.w @ self.centre]) if self.form.intercept else x.w.copy()
+
+    def iterate(self, theta: Array, alpha: Array) -> Iterate:
+        W = theta[:, : self.p].copy()
+        b = theta[:, -1] - W @ self.centre if self.form.intercept else np.zeros(len(W))
+        return Iterate(W, b - b.mean(), alpha.T)
+
+    @property
+    def n(self) -> int:
+        return self.X.shape[0]
+
+    @property
+    def p(self) -> int:
+        """The number of features that are penalised."""
+        return len(self.centre)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of θ."""
+        return self.form.classes, self.X.shape[1]
+
+    @functools.cached_property
+    def own(self) -> tuple[Array, Array]:
+        """Where each row's own class is in a table."""
+        return self.y, np.arange(self.n)
+
+    @functools.cached_property
+    def rows(self) -> Rows:
+        return rows_of(self.X)
+
+    @functools.cached_property
+    def squares(self) -> Rows:
+        return rows_of(self.X.power(2) if self.rows.is_sparse else self.X * self.X)
+
+    @functools.cached_property
+    def sizes(self) -> Array:
+        """Each feature's mean square. A feature of zeros gets that of the others."""
+        sizes = self.squares.tdot(self.cost / self.cost.sum())
+        return np.where(sizes > 1e-280, sizes, sizes.max() or 1.0)
+
+    @functools.cached_property
+    def lengths(self) -> Array:
+        """Each row's length once the features are of one size."""
+        return np.sqrt(self.squares.dot(1 / self.sizes) + 1e-300)
+
+    def scores(self, theta: Array) -> Array:
+        if sp.issparse(self.X):
+            return np.ascontiguousarray(self.rows.dot(np.ascontiguousarray(theta.T)).T)
+        return theta @ self.X.T
+
+    def correlations(self, alpha: Array) -> Array:
+        """Return Σ αᵢxᵢᵀ."""
+        return self.rows.tdot(np.ascontiguousarray(alpha.T)).T if sp.issparse(self.X) else alpha @ self.X
+
+    def losses(self, theta: Array) -> tuple[Array, Array]:
+        """Return each row's loss, and the table of leads."""
+        leads = self.scores(theta)
+        leads -= leads[self.own]
+        return self.form.loss.value(leads.T, self.y), leads
+
+    def stretched(self, theta: Array, losses: Array, objective: float) -> tuple[Array, float]:
+        """Stretch θ if that pays, where all rows are nearly past Crammer and Singer's margin. Also return its value."""
+        if not losses.max() < 0.1:
+            return theta, objective
+        doubtful = losses + 1e-12  # so that rounding leaves no row short
+        factor, value = best_stretch(self.form.penalty, theta[:, : self.p], self.cost, doubtful, doubtful > 0)
+        return (factor * theta, value) if factor > 1 else (theta, objective)
+
+    def multipliers(self, p: Array) -> Array:
+        """Return cost (e_y − p), without the cancellation in 1 − p_y."""
+        alpha = p * -self.cost
+        alpha[self.own] = 0
+        alpha[self.own] = -alpha.sum(axis=0)
+        return alpha
+
+    def take(self, rows: Array) -> "Design":
+        """Return these rows. A small, well filled block of them is quicker to work with unpacked."""
+        X = self.rows.take(rows)
+        if sp.issparse(X) and X.shape[0] * X.shape[1] <= min(10 * X.nnz, MAX_UNPACKED):
+            X = X.toarray()
+        return replace(self, X=X, y=self.y[rows], cost=self.cost[rows])

@@ -1,0 +1,127 @@
+"""Of the methods that can take a problem, which "auto" tries, and how long it waits for each."""
+
+import math
+
+from robustsep.atoms.penalties.elastic_net import L2
+from robustsep.operators.rows import TEACHING_SIZE
+from robustsep.solvers.forms.linear import Form
+from robustsep.solvers.forms.many_classes import ClassForm
+from robustsep.solvers.forms.posing import AnyForm
+from robustsep.solvers.interior_point.by_rows import can_solve_by_rows
+from robustsep.solvers.newton.class_hessian import MAX_FACTORISED
+from robustsep.solvers.newton.steps import MAX_SPARSE_FACTORISED
+from robustsep.solvers.plan.scope import MAX_UNKNOWNS
+from robustsep.solvers.reductions.columns import favours_zeros
+from robustsep.solvers.reductions.continuation import way_back
+from robustsep.solvers.reductions.row_space import is_rotatable
+
+MANY_FEATURES = 400
+MAX_ENVELOPED = 20_000  # features, for each of which the interior point has two more rows
+MAX_PDHG_STEPS = 300_000
+MIN_PASSES = 50  # that coordinate descent needs to have a chance
+MIN_FILLED = 0.1  # the share of its entries that a matrix must store to count as dense
+PASSES_WHEN_FILLED = 500  # after these, conjugate gradients finish sooner
+
+
+def is_small(form: AnyForm) -> bool:
+    """Whether it is a problem for teaching, which loads nothing compiled and is finished to rounding level."""
+    return form.rows.entries <= TEACHING_SIZE
+
+
+def is_broad(form: Form) -> bool:
+    """Whether a system with one unknown for each row, or for each feature, is dear beside a product with X."""
+    rows = form.rows
+    return rows.is_local and min(rows.n, rows.p) > (MAX_SPARSE_FACTORISED if rows.is_sparse else MAX_UNKNOWNS / 2)
+
+
+def is_broad_and_sparse(form: Form) -> bool:
+    return form.rows.is_sparse and is_broad(form)
+
+
+def descent(form: Form) -> bool:
+    """It needs many epochs on correlated features, where few enough of them let Newton's method factorise."""
+    is_wide = not form.loss.is_smooth or form.rows.p > MAX_SPARSE_FACTORISED
+    return form.rows.is_sparse and is_wide and not is_small(form)
+
+
+def affordable_passes(form: Form) -> float:
+    """Another method takes over: soon where it can factorise, and late where the loss lets rows be set aside."""
+    if form.rows.p <= MAX_SPARSE_FACTORISED:
+        return 20
+    return 40 if form.loss.is_smooth and not form.loss.has_flat_piece else 1000
+
+
+def descent_probe(form: Form) -> bool:
+    """Soft margins show soonest whether wide sparse classes overlap, in the 1-norm too."""
+    return form.is_hard and form.has_unit_ball and is_broad_and_sparse(form)
+
+
+def separation_probe(form: Form) -> bool:
+    """With no penalty, any plane that separates is optimal, and a soft margin finds one soonest."""
+    return form.penalty.is_absent and is_broad_and_sparse(form) and way_back(form) is not None
+
+
+def overlap_probe(form: Form) -> bool:
+    """The interior point needs many steps to reach a distance of 0, and with this many features each is dear."""
+    rows = form.rows
+    return form.is_hard and rows.is_local and MANY_FEATURES < rows.p <= min(rows.n / 2, MAX_UNKNOWNS)
+
+
+def pdhg(form: Form) -> bool:
+    rows = form.rows
+    is_very_wide = rows.is_sparse and rows.p > MAX_ENVELOPED and not is_small(form) and favours_zeros(form)
+    if not (is_broad(form) or is_very_wide or not form.penalty.is_lasso and rows.p > MAX_UNKNOWNS):
+        return False
+    if not (rows.is_sparse or form.penalty.l2) and min(rows.n, rows.p) <= MAX_UNKNOWNS and form.penalty.is_lasso:
+        return False  # a linear programme takes so many steps that dense products cost as much as factorising
+    return form.sets is not None or not form.loss.is_smooth and (rows.is_sparse or bool(form.penalty.norm_weight))
+
+
+def affordable_steps(form: Form) -> float:
+    """If the interior point can take over, as many primal-dual steps as take about the time that it needs."""
+    rows = form.rows
+    unknowns = min(rows.n, rows.p) if form.penalty.is_lasso else rows.p
+    if unknowns > MAX_UNKNOWNS:
+        return MAX_PDHG_STEPS
+    return 1000 + unknowns**2 // 100 + rows.p // 10 if rows.is_sparse else 2 * unknowns
+
+
+def newton(form: Form) -> bool:
+    rows = form.rows
+    if rows.n <= min(rows.p, 300) and is_rotatable(form):
+        return False  # tiny in its row space
+    if form.loss.is_smooth:
+        return form.penalty == L2 or not is_small(form) or rows.p > MANY_FEATURES and not form.penalty.is_lasso
+    if not rows.is_sparse and rows.p > 2 * rows.n and can_solve_by_rows(form):
+        return False  # the interior point's system is the smaller
+    if not rows.is_sparse and form.penalty.norm_weight and MANY_FEATURES < rows.p <= MAX_UNKNOWNS / 2:
+        return False  # each of Newton's many steps would solve a large lasso
+    return not is_small(form)
+
+
+def class_unknowns(form: ClassForm) -> int:
+    rows = form.rows
+    return form.classes * (rows.p if rows.is_sparse else min(rows.p, rows.n))
+
+
+def is_filled(form: ClassForm) -> bool:
+    return form.rows.entries > MIN_FILLED * form.rows.n * form.rows.p
+
+
+def has_many_unknowns(form: ClassForm) -> bool:
+    """Whether it is beyond both teaching and Newton's factorisations."""
+    return not is_small(form) and class_unknowns(form) > MAX_FACTORISED
+
+
+def class_descent(form: ClassForm) -> bool:
+    if is_small(form) or form.loss.is_smooth and not form.rows.is_sparse:  # there Newton's steps are matrix products
+        return False
+    return has_many_unknowns(form) if form.penalty.norm_weight else affordable_class_passes(form) >= MIN_PASSES
+
+
+def affordable_class_passes(form: ClassForm) -> float:
+    """Return how many passes of coordinate descent take as long as Newton's method would."""
+    unknowns = class_unknowns(form)
+    if unknowns > MAX_FACTORISED:
+        return PASSES_WHEN_FILLED if is_filled(form) and not form.penalty.norm_weight else math.inf
+    return unknowns**3 / (3 * form.classes * (form.rows.entries + 20 * form.rows.n))
