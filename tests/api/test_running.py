@@ -95,8 +95,8 @@ def test_the_history_ends_with_the_checked_bounds(solve):
 
 def test_solves_work_in_joblib_processes():
     data = text()
-    answers = joblib.Parallel(2)(joblib.delayed(rs.solve)("soft_margin", data, C=C) for C in (1, 2))
-    assert answers[0].objective == rs.solve("soft_margin", data).objective < answers[1].objective
+    answers = joblib.Parallel(2)(joblib.delayed(rs.solve)("soft_margin", data, C=C) for C in (1, 0.001))
+    assert answers[0].objective == rs.solve("soft_margin", data).objective > 2 * answers[1].objective
 
 
 def test_blas_is_held_from_any_thread_and_given_back():

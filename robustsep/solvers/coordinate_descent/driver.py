@@ -42,7 +42,7 @@ def coordinate_descent(state: DescentState, run: Run, max_passes: float) -> Iter
             continue
         lower, upper = state.measure()
         run.report(lower, upper)
-        gap = (upper - lower) / upper if upper else 0.0
+        gap = abs(upper - lower) / upper if upper else 0.0  # estimates that cross are no nearer the truth
         if upper - lower < marked_gap / 2 or lower > 1.2 * marked_lower:
             marked_lower, marked_gap = lower, upper - lower
             give_up = min(state.passes + PATIENCE, max_passes)

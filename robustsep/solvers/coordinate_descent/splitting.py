@@ -67,7 +67,7 @@ class SplitState(ClassState):
         if self.singular.sum() > self.form.value_at_zero:
             return 0.0, np.inf  # on nearly parallel rows the epochs cannot keep up, and Y runs away
         loss, V, imbalance = self.total_loss(self.Y), self._correlations(), self.imbalance()
-        reward = loss - self.gaps.sum() + np.vdot(V, self.Y) + imbalance @ self.b - abs(imbalance).sum()
+        reward = loss - self.gaps.sum() + np.vdot(V, self.Y) - abs(imbalance).sum()
         lower = reward / max(_singular_values(V)[0].max(), self.tau)  # α must shrink until V is in the ball
         return max(lower, 0.0), loss / self.tau + self.singular.sum()
 
