@@ -100,6 +100,12 @@ def test_the_output_has_a_row_for_each_row_of_the_input(cli):
     assert "--force" in cli("predict m new.csv --drop-rows 5 --output out.csv", status=2).err
 
 
+def test_a_one_class_model_counts_rows_of_every_class(cli):
+    cli("solve one_class blobs --classes 0 --save m")
+    found = cli("predict m blobs --json").json
+    assert found["metrics"]["inside"] == pytest.approx(found["predictions"].count(1) / 60)
+
+
 def test_rows_of_classes_that_were_not_chosen_are_blank(cli):
     cli("solve soft_margin train.svm --save m")
     found = cli("predict m train.svm --classes 1 --json").json

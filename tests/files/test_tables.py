@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from robustsep.data.errors import InputError
+from robustsep.files.data.formats import delimited
 from robustsep.files.data.loading import load
 from robustsep.files.data.request import DataWarning
 
@@ -264,6 +265,23 @@ def test_a_damaged_file_is_refused_or_has_every_line_accounted_for(write, seeds=
         in_cells = sum(len(re.findall(r"\r\n?|\n", cell)) for cell in re.findall(r'"[^"]*"?', text))
         assert len(below - noted - set(data.schema.rows.tolist())) <= unlisted + in_cells, text
     assert read > len(seeds) / 5
+
+
+def test_a_large_file_reads_as_a_small_one_does(write, monkeypatch, seeds=range(150)):
+    def outcome(path, typed_from):
+        monkeypatch.setattr(delimited, "TYPED_FROM", typed_from)
+        try:
+            data = load(path, missing="drop")
+        except InputError as error:
+            return str(error)
+        return data.X.tolist(), data.y.tolist(), data.schema, data.schema.rows.tolist(), data.schema.notes
+
+    rows = [f"{k / 8},{'uv'[k % 2]},{k * 1.5 if k % 9 else 'NA'},{k % 2}\n" for k in range(80)]
+    for seed in seeds:
+        rng = random.Random(seed)
+        last = "".join(rows[70:]) + rng.choice(["", "\n", "\nThe end,,,\n", "NA,,NA,\n1,u,1,1\n"])
+        path = write("a,b,c,y\n" + "".join(rows[:70]) + (damaged(rng, last) if seed % 3 else last))
+        assert outcome(path, 0) == outcome(path, 2**30), path.read_text()
 
 
 def test_a_short_word_is_no_code(write):

@@ -18,6 +18,7 @@ from robustsep.cli.predictions import columns_of, flips_text, metrics_text, prev
 from robustsep.cli.terminal import show, tell
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
+from robustsep.data.tasks import Task
 from robustsep.files.data.ledger import scored_rows
 from robustsep.files.data.request import Ledger
 from robustsep.files.predictions import as_csv, write_predictions
@@ -55,7 +56,7 @@ def run(args: Namespace) -> Answer:
     require_writable(args, predictions_with(args.keep or ()))
     model = read_model(args)
     require_model(model)
-    ledger = Ledger(args.keep or ())
+    ledger = Ledger(args.keep or (), is_judged_by_labels=model.task is not Task.UNLABELLED)
     data = scored_rows(read_new_data(args, model, ledger), ledger)
     found = predictions_of(model, data, ledger.is_scored)
     flips = _flips(args, model, data, ledger)

@@ -47,15 +47,16 @@ def rows_to_predict(written: Table, table: Table, roles: Roles, classes: Any, re
     ledger.is_predicted = with_dropped(is_predicted, False)
     ledger.reasons = with_dropped(np.where(is_predicted, lacking, reasons), "left out by drop_rows")
     ledger.has_bars = (lacking == "")[is_predicted]
-    is_scored = ~is_other
+    is_scored = np.ones(n, bool)
     if roles.label:
         ledger.labels = with_dropped(_labels(table.columns[roles.label]))
-        is_scored &= ~gaps_in(table.columns[roles.label])
+    if roles.label and ledger.is_judged_by_labels:
+        is_scored = ~is_other & ~gaps_in(table.columns[roles.label])
     ledger.weights = _weights(table, roles.weight, request)[is_predicted]
     ledger.is_scored = is_scored[is_predicted] & ~np.isnan(ledger.weights)
     if not ledger.is_scored.all():
         unscored = counted(np.count_nonzero(~ledger.is_scored), "row")
-        request.note(f"The summary's accuracy leaves out {unscored} of other classes, or with no label or weight.")
+        request.note(f"The summary leaves out {unscored} of other classes, or with no label or weight.")
 
     roles.label = roles.weight = None
     stand_ins = {bar: np.nan_to_num(kinds.required_numbers(table, bar, request)) for bar in bars}
@@ -68,7 +69,7 @@ def scored_rows(data: Dataset, ledger: Ledger) -> Dataset:
     weights = np.where(ledger.is_scored, ledger.weights, 0)
     if not weights.any():
         return data
-    if ledger.labels is None:
+    if ledger.labels is None or not ledger.is_judged_by_labels:
         return data.with_weights(weights)
     labels = ledger.labels[ledger.is_predicted]
     labels[~ledger.is_scored] = labels[ledger.is_scored.argmax()]

@@ -18,7 +18,7 @@ from robustsep.operators.threads import parallel_map
 
 def parsed_text(table: Table, roles: Roles, categorical: Collection[str], request: Request) -> Table:
     """Each column as floats or as words. The bars in cells such as "12.3 ± 0.4" are added to `roles.errors`."""
-    decimal = request.get("decimal")
+    decimal = request.get("decimal", table.decimal)
     texts = {name: column for name, column in table.columns.items() if is_text(column)}
 
     def plain(name: str) -> Array | None:

@@ -34,6 +34,7 @@ class Ledger:
     """What became of each row of the input, for a table of predictions. Reading fills it in."""
 
     keep: Any = ()  # the columns to carry over
+    is_judged_by_labels: bool = True  # as a one-class model is not
     places: Any = None  # for each row of the input: its place in the file,
     is_predicted: Any = None  # whether it is among the Dataset's rows,
     reasons: Any = None  # why it has no prediction or no error bars, or "",

@@ -5,7 +5,6 @@ import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix, dense
 from robustsep.data.remote import RemoteMatrix
-from robustsep.operators.rows import rows_of
 
 
 def counted_values(values: Array, weights: Array | None) -> tuple[Array, Array | None]:
@@ -75,6 +74,8 @@ def column_spreads(X: Matrix, weights: Array) -> Array:
 
 def streamed_moments(X: RemoteMatrix, weights: Array) -> tuple[Array, Array]:
     """The mean and the standard deviation of each column, in two passes."""
+    from robustsep.operators.rows import rows_of  # which brings SciPy's linear algebra
+
     shares = weights / weights.sum()
     first = X[int(weights.argmax())]
     means = first + shares @ (X - first)  # exact in a constant column, whose spread is then 0

@@ -1,10 +1,12 @@
-"""CSV and its relatives. The first lines show the layout, and Arrow parses the rows of data, as text."""
+"""CSV and its relatives. The first lines show the layout, and Arrow parses the rows of data."""
 
+import contextlib
 import csv
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +20,13 @@ from robustsep.files.data.formats.layout import Grid, table_from, wanted_rows
 from robustsep.files.data.formats.sources import Content, decoded, reading_as
 from robustsep.files.data.request import Request, option
 from robustsep.files.data.table import Table
+from robustsep.files.data.text import to_number
 from robustsep.operators.threads import thread_count
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+TYPED_FROM = 2**22  # bytes; a smaller file is read as text alone, in no time
+MAX_TYPED_WIDTH = 2000  # with more columns, judging each takes longer than it saves
+PLAIN_NUMBER = re.compile(r"[-+]?[0-9.]+([eE][-+]?[0-9]+)?")
 BLOCK = 2**18  # bytes that are scanned at a time, and stay in the cache
 LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 ABOVE_TABLE = re.compile(r'\s*(#|$)|"?sep=.')
@@ -47,8 +53,27 @@ def read_delimited(content: Content, request: Request) -> Table:
     if comments:
         _report_comments(comments[-1], top, request)
     opening = next(itertools.islice(LINE.finditer(content), top.first - 1, None))
-    grid = parse_rows(content, opening.start(), top, dialect, request)
-    return table_from(grid, top, request, first_is_quoted=opening[0].startswith(b'"'))
+    measured = _measured_columns(sample, top, request) if len(content) >= TYPED_FROM else []
+    grid = parse_rows(content, opening.start(), top, dialect, request, measured)
+    table = table_from(grid, top, request, first_is_quoted=opening[0].startswith(b'"'))
+    del grid
+    pa.default_memory_pool().release_unused()  # for X, which NumPy allocates
+    return replace(table, decimal="." if measured else None)
+
+
+def _measured_columns(sample: list[Row], top: Top, request: Request) -> list[int]:
+    """The columns whose spelling cannot matter, since their first cells are varied numbers with decimal points."""
+    needs_text = request.schema or request.ledger or not request.given.isdisjoint(("categorical", "drop_rows"))
+    rows = [cells[:-1] for number, cells in sample if number >= top.first]  # the last is usually the label
+    if needs_text or request.get("decimal") == "," or top.width > MAX_TYPED_WIDTH:
+        return []
+    measured = []
+    for j, cells in enumerate(zip(*rows)):
+        values = {cell for cell in cells if cell.lower() not in request.marks}
+        is_varied = 2 * len(values) > SAMPLE and all(map(PLAIN_NUMBER.fullmatch, values))
+        if is_varied and any(to_number(cell, ",") is None for cell in values):
+            measured.append(j)
+    return measured
 
 
 def lines_of(content: Content) -> Iterator[str]:
@@ -59,22 +84,30 @@ def lines_of(content: Content) -> Iterator[str]:
             decoded(content)  # which names the line
 
 
-def parse_rows(content: Content, start: int, top: Top, dialect: Dialect, request: Request) -> Grid:
-    """The rows from the byte `start` on. Arrow reads on all cores if they are a line each, and equally wide."""
-    body, tidy = _tidied(content, start, dialect)
+def parse_rows(
+    content: Content, start: int, top: Top, dialect: Dialect, request: Request, measured: Sequence[int] = ()
+) -> Grid:
+    """The rows from the byte `start` on. Arrow reads on all cores if they are a line each, and equally wide.
+
+    It is quicker still if the `measured` columns go straight into floats, which is tried first.
+    """
     has_quotes = dialect.quote is not None and content.find(dialect.quote.encode(), start) >= 0
+    body, tidy = _tidied(content, start, dialect if has_quotes else dialect._replace(quote=None))
     if has_quotes:
         _require_no_quote_in_number(body, top.first)
-    try:
-        cells = _read(body, top.width, tidy)
-        if not has_quotes or cells.num_rows == _count_lines(body):
-            return Grid(cells, top.first + np.arange(cells.num_rows), {}, "line")
-    except pa.ArrowInvalid:
-        decoded(content)
+    for floats in dict.fromkeys([tuple(measured), ()]):
+        with contextlib.suppress(pa.ArrowInvalid):
+            cells = _read(body, top.width, tidy, _types(top.width, floats, request))
+            # Among floats, a row of gaps could not be told from a blank one.
+            is_unclear = floats and pc.any(pc.equal(cells.columns[-1][:-1], "")).as_py()
+            if not is_unclear and (not has_quotes or cells.num_rows == _count_lines(body)):
+                return Grid(cells, top.first + np.arange(cells.num_rows), {}, "line")
 
+    decoded(content)
     odd: list[Any] = []
+    text = bytes(body).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     with reading_as("a table, perhaps for a quotation mark that is not closed"):
-        cells = _read(bytes(body).replace(b"\r\n", b"\n").replace(b"\r", b"\n"), top.width, tidy, odd)
+        cells = _read(text, top.width, tidy, _types(top.width, (), request), odd)
     is_odd = np.zeros(cells.num_rows + len(odd), bool)
     is_odd[[row.number - 1 for row in odd]] = True
     breaks = np.zeros(len(is_odd), int)
@@ -91,8 +124,15 @@ def parse_rows(content: Content, start: int, top: Top, dialect: Dialect, request
     return grid
 
 
-def _read(body: Any, width: int, dialect: Dialect, odd: list[Any] | None = None) -> Any:
-    """Every cell as text, or null if empty. With `odd`, rows of other widths go there, and cells may span lines."""
+def _types(width: int, floats: Sequence[int], request: Request) -> Any:
+    """Arrow's options to read these columns as floats, and the others as text in which no mark is lost."""
+    types = {str(j): pa.string() for j in range(width)} | {str(j): pa.float64() for j in floats}
+    gaps = [*request.marks, *map(str.upper, request.marks)] if floats else [""]
+    return arrow_csv.ConvertOptions(column_types=types, null_values=gaps, strings_can_be_null=not floats)
+
+
+def _read(body: Any, width: int, dialect: Dialect, types: Any, odd: list[Any] | None = None) -> Any:
+    """The rows as an Arrow table. With `odd`, rows of other widths go there, and cells may span lines."""
 
     def set_aside(row: Any) -> str:
         assert odd is not None
@@ -101,7 +141,6 @@ def _read(body: Any, width: int, dialect: Dialect, odd: list[Any] | None = None)
 
     is_plain = odd is None
     names = [str(j) for j in range(width)]
-    types = dict.fromkeys(names, pa.string())
     block_size = min(max(2**20 if is_plain else 2**25, 2**14 * width), 2**30)
     return arrow_csv.read_csv(
         pa.BufferReader(body),
@@ -114,7 +153,7 @@ def _read(body: Any, width: int, dialect: Dialect, odd: list[Any] | None = None)
             newlines_in_values=not is_plain,
             invalid_row_handler=None if is_plain else set_aside,
         ),
-        arrow_csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
+        types,
     )
 
 
@@ -128,7 +167,7 @@ def _tidied(content: Content, start: int, dialect: Dialect) -> tuple[Any, Dialec
             return b"\n".join(b" ".join(line.split()) for line in content[start:].splitlines()), dialect
         return memoryview(content)[start:], dialect
     body: Any = memoryview(content)[start:]
-    if quote and content.find(quote, start) >= 0 and content.find(b" ", start) >= 0 and re.search(b" " + quote, body):
+    if quote and content.find(b" ", start) >= 0 and re.search(b" " + quote, body):
         body = re.sub(rb"(?m)(^|%s) +%s" % (re.escape(separator), quote), rb"\1" + quote, content[start:])
     if len(separator) > 1:
         return bytes(body).replace(separator, b"\x1f"), dialect._replace(separator="\x1f")

@@ -75,7 +75,7 @@ def typed_column(values: Any) -> Column:
 
 def _from_pandas(cells: pd.Series) -> Any:
     if cells.dtype == np.float64:
-        return cells.to_numpy()
+        return cells.to_numpy(copy=True)  # cross-validation reads them again, after the caller may have changed them
     try:
         values = pa.array(cells.sparse.to_dense() if isinstance(cells.dtype, pd.SparseDtype) else cells)
     except (pa.ArrowException, OverflowError):  # values of several types

@@ -20,7 +20,7 @@ SENTENCE = re.compile(r"\S+ \S+ \S|\w: ")
 
 @dataclass
 class Grid:
-    """The rows from the first of data on. Those of the usual width are an Arrow table of text."""
+    """The rows from the first of data on. Those of the usual width are an Arrow table, of text or floats."""
 
     cells: Any
     numbers: Array  # their places in the file
@@ -31,7 +31,7 @@ class Grid:
         if number in self.odd:
             return self.odd[number]
         k = int(np.searchsorted(self.numbers, number))
-        return [(column[k].as_py() or "").lstrip(" ") for column in self.cells.columns]
+        return ["" if column[k].as_py() is None else str(column[k]).lstrip(" ") for column in self.cells.columns]
 
     def every_number(self) -> Array:
         return np.union1d(self.numbers, np.array(list(self.odd), int)) if self.odd else self.numbers
@@ -80,7 +80,8 @@ def table_from(grid: Grid, top: Top, request: Request, first_is_quoted: bool = F
     columns = grid.cells.columns
     header = _aligned_header(top, columns, first_is_quoted, request)
     span = used_columns(header, columns, keeps_left=not top.header and unit == "line")
-    named = dict(zip(column_names(header[span]), columns[span]))
+    cells = [column.to_numpy() if column.type == "double" else column for column in columns[span]]
+    named = dict(zip(column_names(header[span]), cells))
     return Table(named, grid.numbers, unit, bool(top.header), header_is_guessed=request.get("header") is None)
 
 
@@ -106,6 +107,8 @@ def _blank_rows(grid: Grid) -> list[int]:
 
 
 def _is_blank(column: Any) -> Array:
+    if column.type == "double":
+        return column.is_null().to_numpy()
     return pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).to_numpy()
 
 
