@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg as sl
 
-from robustsep.checker.rounding import SLACK, TINY, UNIT, flushed, norm_of, total, up
+from robustsep.checker.rounding import TINY, UNIT, flushed, norm_of, total, up
 from robustsep.data.arrays import Array
 
 __all__ = ["group_norms_at_most", "matrix_norms_at_most", "quadratic_form", "total"]
@@ -33,11 +33,12 @@ def matrix_norms_at_most(A: Array, error: Any = 0.0) -> tuple[float, float]:
         return math.inf, math.inf
     U, s, Vt = np.linalg.svd(A, full_matrices=False)
     rank = len(s)
-    stretch = 1.0
+    # The share that rounding can hide in the three products below: UᵀU and VᵀV, of which a root is taken, and U S Vᵀ.
+    rounding = 1.02 * rank * (sum(A.shape) / 2 + rank + 5) * UNIT
+    stretch = 1 + rounding
     for Q in (U.T, Vt):  # ‖Q‖₂² ≤ 1 + ‖QQᵀ − I‖
-        rounding = 1.01 * (Q.shape[1] + 2) * UNIT * total(Q * Q)
-        stretch *= math.sqrt(1 + norm_of(Q @ Q.T - np.eye(rank), 2) + rounding)
-    missed = norm_of(abs(A - (U * s) @ Vt) + error, 2) + 1.01 * (rank + 3) * UNIT * stretch * total(abs(s)) + TINY
+        stretch *= math.sqrt(1 + norm_of(Q @ Q.T - np.eye(rank), 2))
+    missed = norm_of(abs(A - (U * s) @ Vt) + error, 2) + TINY
     return up(stretch * abs(s).max() + missed), up(stretch * total(abs(s)) + math.sqrt(rank) * missed)
 
 
@@ -61,7 +62,9 @@ class QuadraticForm:
         # Powers of two bring the diagonal near 1, and do not round.
         self.scale = np.ldexp(1.0, np.frexp(np.sqrt(S.diagonal()))[1])
         self.least = self._least_eigenvalue()
-        if self.least > 0 or not self.is_used.any() or len(S) <= MAX_EXACTLY_TESTED and _is_semidefinite(S):
+        if self.least > 0 or not self.is_used.any():
+            return
+        if len(S) <= MAX_EXACTLY_TESTED and _is_semidefinite(S):
             return
         for share in 2.0 ** np.arange(-50, 0):
             self.backward_error = float(share)
@@ -81,10 +84,10 @@ class QuadraticForm:
         return guess if is_confirmed else 0.0
 
     def norm_at_most(self, w: Array) -> float:
-        """Bound √(wᵀSw) from above."""
+        """Bound √(wᵀSw) from above, with room for a few more roundings."""
         size = np.ldexp(1.0, np.frexp(abs(w * self.scale * self.is_used).max())[1])
         w = w * self.is_used / size
-        error = 1.01 * (2 * len(w) + 4) * UNIT * (abs(w) @ abs(self.S) @ abs(w))
+        error = 1.01 * (2 * len(w) + 16) * UNIT * (abs(w) @ abs(self.S) @ abs(w))
         return size * math.sqrt(max(w @ self.S @ w, 0) + error) + TINY
 
     def box_inside(self, radius: float, d: Array) -> tuple[Array, Array]:
@@ -93,7 +96,6 @@ class QuadraticForm:
         Where rounding is wider than the room, the ends change places and enclose a point of the set.
         """
         length = self.norm_at_most(d)
-        radius = radius * (1 - SLACK)
         shrink = float(flushed(min(1.0, radius / length)))
         centre = shrink * (self.S @ d)
         error = 1.01 * (len(d) + 6) * UNIT * shrink * (abs(self.S) @ abs(d)) + TINY * self.is_used

@@ -20,7 +20,7 @@ from robustsep.checker.multiclass.repairs import repaired, without_correlation
 from robustsep.checker.multiclass.rounding import correlations_of, leads_of
 from robustsep.checker.point import COMPLEMENTARITY, STATIONARITY, Condition, Evidence, Point
 from robustsep.checker.risk import dual_at_least, underflow_of
-from robustsep.checker.rounding import SLACK, TINY, UNIT, Floats, sum_at_most, total
+from robustsep.checker.rounding import TINY, UNIT, Floats, sum_at_most, total
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.modelling.structures import ClassRisk
@@ -53,7 +53,7 @@ def evaluate(risk: ClassRisk, data: Dataset, point: Point, arithmetic: Floats, t
     given = np.where(risk.is_behind, 0.0, point.alpha) if isinstance(risk, LimitingRisk) else point.alpha
     flows, evidence.conditions = repaired(given, y, cost, risk.intercept)
     evidence.alpha = _multipliers(flows, y)
-    drift: Any = SLACK + _row_error(risk.classes)
+    drift: Any = _row_error(risk.classes)
     if risk.penalty.is_zero:
         restored = without_correlation(arithmetic, flows, y, cost, risk.intercept)
         if restored is None:
@@ -91,7 +91,7 @@ def losses_at_most(loss: ClassLoss, leads: Array, y: Array, losses: Array, error
 
 
 def _row_error(classes: int) -> float:
-    """Return the share by which a sum along one row may be off."""
+    """Return the share by which a sum along one row, and a few operations on each term, may be off."""
     return 2 * (classes + 8) * UNIT
 
 

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from robustsep.atoms.losses.class_loss import row_sums
 from robustsep.checker.equalities import restore
 from robustsep.checker.point import BALANCE, DUAL_FEASIBILITY, Condition, floats
-from robustsep.checker.rounding import HUGE, TINY, UNIT, Floats
+from robustsep.checker.rounding import HUGE, TINY, UNIT, Floats, flushed
 from robustsep.data.arrays import Array, Matrix
 from robustsep.data.errors import require_memory
 from robustsep.operators.rows import Rows, with_columns
@@ -23,14 +23,13 @@ def repaired(given: Array, y: Array, cost: Array, intercept: bool) -> tuple[Arra
     """Return feasible flows near those of α, and how much repair that took."""
     n, K = given.shape
     own = (np.arange(n), y)
-    cost = np.minimum(cost, HUGE / (n * K))  # so that no sum overflows
-    flows = np.clip(-given, 0, cost[:, None])
+    flows = np.clip(-given, 0, HUGE / (n * K))  # so that no sum overflows
     flows[own] = 0
     sent = row_sums(flows)
     most = np.minimum(sent, cost)
     unit = 2.0 ** math.frexp(max(most.max() * 2.0**-52, most.sum() * 2.0**-61, TINY))[1]
     cap = np.maximum(_most_sent(cost, K) - K * unit, 0)  # leaves room to round each flow up
-    flows *= (np.where(sent > cap, cap / sent, 1) / unit)[:, None]
+    flows *= (np.where(sent > cap, flushed(cap / sent), 1) / unit)[:, None]
     np.rint(flows, out=flows)
 
     change = flows * unit
