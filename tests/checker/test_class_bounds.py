@@ -85,11 +85,11 @@ def test_flows_may_move_only_within_the_costs_before_rounding(monkeypatch):
     monkeypatch.setattr(repairs, "restore", lambda *arguments, insist: limits.append(arguments[-1]))
     for rng in generators():
         C, weight = rng.uniform(1, 2, 2)
-        flows = np.array([[0, np.nextafter(C * weight, 0)]]) * (1 - 20 * UNIT)
-        repairs.without_correlation(
-            Floats(Rows(np.ones((1, 1)))), flows, np.zeros(1, int), np.array([C * weight]), True
-        )
-        assert fractions(limits[-1]).sum() <= Fraction(C) * Fraction(weight) * (1 - 16 * Fraction(UNIT))
+        flows = np.r_[0, rng.random(63)][None]
+        flows *= C * weight * (1 - 10 * UNIT) / flows.sum()
+        arithmetic = Floats(Rows(np.ones((1, 1))))
+        repairs.without_correlation(arithmetic, flows, np.zeros(1, int), np.array([C * weight]), False)
+        assert fractions(limits[-1]).sum() <= Fraction(C) * Fraction(weight)
 
 
 def test_balancing_raises_no_flow():

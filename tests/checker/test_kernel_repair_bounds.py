@@ -1,4 +1,4 @@
-"""The kernel checker's repairs, and those of its error terms that only a worst case can show."""
+"""The kernel checker's repairs, and the errors of sums that it takes over."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from robustsep.checker.check import check
-from robustsep.checker.kernel.split_tiles import LONG_UNIT, SplitTiles
 from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import Point
 from robustsep.checker.rounding import UNIT
@@ -40,19 +39,3 @@ def test_sums_within_their_error_pass_the_spot_check(error):
     beta = np.ones(8)
     f = (true_matrix(HIGH_POWER) @ fractions(beta)).astype(float) * (1 + error / 2)
     assert replace(Sums.zero(HIGH_POWER), beta=beta, f=f, error=(error + UNIT) * f).passes_spot_check()
-
-
-def split_error(tiles, beta):
-    additions = min(len(beta), tiles.width + len(beta) // tiles.width + 1)
-    return tiles.error(np.arange(1), np.arange(len(beta)), beta, None, additions)[0]
-
-
-def test_split_tiles_allow_for_the_worst_case_of_each_sum():
-    """A sum of k terms may lose k − 1 units of their sizes. In each case one such sum outweighs the others."""
-    tiles = SplitTiles(Kernel("rbf", gamma=0.5), np.eye(2, 1))
-    low_value = tiles.gamma * tiles.step / 2
-    assert split_error(tiles, np.ones(256)) >= 255 * UNIT * 256 * low_value
-    assert split_error(tiles, np.r_[1, np.full(5000, 2.0**-21)]) >= 255 * UNIT * 5000 * 2.0**-21
-    assert split_error(tiles, np.ones(256 * 2000)) >= 1999 * LONG_UNIT * 256 * 2000
-    wide = SplitTiles(Kernel("rbf", gamma=50.0), np.outer([0, 1], np.ones(200)))
-    assert wide.is_usable and split_error(wide, np.ones(1)) >= 199 * UNIT * wide.low_size

@@ -58,6 +58,7 @@ CHANGES = {
         "Floats.residuals": {"terms + 6": "6", "abs(b) + abs(target)": "abs(b)", "abs(b)": "0"},
         "Floats.inner": {"(radius * abs(t)).sum()": "0"},
     },
+    "checker/kernel/split_tiles.py": {"SplitTiles.error": {"low_roundings * self.unit * low_share": "0"}},
     "checker/kernel/tiles.py": {"Differences.error": {"EXP_ERROR": "0"}, "Products.error": {"EXP_ERROR": "0"}},
     "checker/multiclass/bounds.py": {
         "evaluate": {

@@ -15,7 +15,7 @@ FOLDERS = ("checker", "checker/kernel", "checker/multiclass", "checker/separatio
 UNWRAPPED = {"up": 0, "down": 0, "flushed": 0, "clipped": 1, "balanced": 1, "summing_to_one": 1}
 # Calls that add up their arguments, so that any safeguard among those can go.
 SUMS = ("sum_at_most",)
-ALLOWANCE = re.compile(r"UNIT|SLACK|DRIFT|TINY|TINY_MOVE")
+ALLOWANCE = re.compile(r"UNIT|SLACK|DRIFT|TINY|TINY_MOVE|LONG_UNIT")
 ERROR_TERM = re.compile(r"(\w*_)?(error|underflow|radius|noise|drift|rise|doubt|rounding|missed|cancellation)(_of)?")
 
 
