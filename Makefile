@@ -9,8 +9,9 @@ demo: .venv/has-package
 test: .venv/has-tools
 	$(BIN)/pytest -q -n 2 -m "not notebooks and not install"
 
-# The notebooks, JupyterLab, the manual's site, every way of installing, and the oldest versions of the dependencies.
+# The checker's mutants, the notebooks, JupyterLab, the manual's site, every way of installing, and the oldest dependencies.
 test-slow: .venv/has-tools
+	$(BIN)/python -m tests.checker.mutation.run
 	$(BIN)/pytest -q -m "notebooks or install"
 
 lint: .venv/has-tools

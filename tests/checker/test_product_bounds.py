@@ -107,7 +107,7 @@ def test_the_leading_row_is_computed_exactly_even_if_floats_rank_it_second(lost,
     X = sp.csr_array([[2.0**56, lost, -(2.0**56), kept], [0, 0, 0, 1]])
     truth = np.array([-lost - kept, -1])
     r, error = Rationals(Rows(X)).leading_residuals(np.ones(4), 0.0, np.ones(2), 0.0)
-    assert r[truth.argmax()] == truth.max() and error[truth.argmax()] < 1e-15
+    assert r[truth.argmax()] == truth.max() and error[truth.argmax()] < 5 * UNIT
 
 
 @pytest.mark.parametrize("kind", [Floats, Rationals])

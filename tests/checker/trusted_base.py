@@ -45,8 +45,6 @@ if __name__ == "__main__":
         print(f"{lines:6,}  {folder}")
     print(f"{sum(lines_by_folder(files).values()):6,}  in {len(files)} files")
     atoms = {path for kind in ("losses", "penalties", "sets") for path in closure(f"atoms/{kind}/__init__.py")} - files
-    print(
-        f"{sum(lines_by_folder(atoms).values()):6,}  more for every loss, penalty and set, of which a problem uses a few"
-    )
+    print(f"{sum(lines_by_folder(atoms).values()):6,}  more for every loss, penalty and set")
     more = closure("checker/separation/infimum.py") - files
     print(f"{sum(lines_by_folder(more).values()):6,}  more for separability and no_minimizer")

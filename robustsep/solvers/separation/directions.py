@@ -20,6 +20,7 @@ from robustsep.checker.separation.infimum import (
 )
 from robustsep.checker.separation.witnesses import Verdict, encloses_cancelling, margins, signed_rows
 from robustsep.data.arrays import Array, Matrix
+from robustsep.data.errors import InputError
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.structures import ClassRisk
 from robustsep.solvers.dispatch import best_answer
@@ -125,6 +126,11 @@ def _for_many_classes(problem: Problem, run: Run) -> Search:
             return Search(direction)
         if _flows_cancel(Z, -point.alpha[rows, rivals]):
             return Search(start=point)
+    if Z.shape[1] > MAX_ENCLOSED:
+        raise InputError(
+            f"With no penalty, classes that overlap can have up to {MAX_ENCLOSED:,} free weights, and these have "
+            f'{Z.shape[1]:,}. Add a penalty, such as penalty="l2".'
+        )
     found = decide_rows(Z, False, replace(run.inner(1e-9), start=None))
     if found.plane is None:
         return Search(None, found.verdict is Verdict.NONE, point)
