@@ -76,7 +76,7 @@ def warn_of_shortfall(solution: Solution) -> None:
 
 def _own(value: Any) -> Any:
     """Error bars that the caller changes later must not change what the answer says it solved."""
-    return copy.deepcopy(value) if isinstance(value, list) or hasattr(value, "__array__") else value
+    return copy.deepcopy(value) if isinstance(value, list | tuple) or hasattr(value, "__array__") else value
 
 
 def _notes(problem: Problem, certificate: Certificate, is_overlap: bool, solver: str, run: Run) -> tuple[str, ...]:

@@ -1,14 +1,17 @@
 """Error bars: a number in the file's units, a fraction of each feature's spread, or columns of the table."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.sets import SETS
+from robustsep.cli.feature_options import FEATURE_OPTIONS, in_units_of_x
 from robustsep.cli.parameters import dashed, require_parameter, value_of
 from robustsep.cli.terminal import tell
 from robustsep.data.dataset import Dataset
-from robustsep.data.errors import InputError
+from robustsep.data.errors import InputError, listing
 from robustsep.files.data.error_bars import stated_sizes
 from robustsep.modelling.formulation import Formulation
 from robustsep.results.splitting import scaled_bars
@@ -20,18 +23,23 @@ SIZES = {
     "rho_fraction": "their size as a fraction of each feature's standard deviation",
     "rho_scale": "a factor for all of them, such as 2 for two standard errors",
 }
+FORMS = [name for name in SETS.defaults if name not in SIZES]  # the sets' other parameters, such as the budget
 WAYS = "--rho NUMBER, --rho-fraction FRACTION, or columns of the table with --errors auto or --errors PATTERN"
 
 
 def add_error_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("error bars", "To take them from columns of the table, see --errors.")
-    group.add_argument("--uncertainty", metavar="SHAPE", help="box (default), sphere or ellipsoid")
+    group.add_argument("--uncertainty", metavar="SHAPE", help=f"{listing(SETS.makers)} (default: box)")
     for name, about in SIZES.items():
         group.add_argument(dashed(name), type=value_of, metavar="VALUE", help=about)
+    for name in FORMS:
+        users = listing(shape for shape, own in SETS.parameters.items() if name in own)
+        plain = {"type": value_of, "metavar": "VALUE", "help": f"for --uncertainty {users}"}
+        group.add_argument(dashed(name), **FEATURE_OPTIONS[name].settings if name in FEATURE_OPTIONS else plain)
 
 
 def given_error_options(args: Namespace) -> list[str]:
-    return [name for name in ("uncertainty", *SIZES) if getattr(args, name) is not None]
+    return [name for name in ("uncertainty", *SIZES, *FORMS) if getattr(args, name) is not None]
 
 
 def require_use_of_errors(args: Namespace, formulation: Formulation) -> None:
@@ -39,13 +47,23 @@ def require_use_of_errors(args: Namespace, formulation: Formulation) -> None:
         require_parameter(formulation, "rho", dashed(name))
 
 
-def error_parameters(args: Namespace, data: Dataset, formulation: Formulation | None = None) -> dict[str, Any]:
-    """The keywords for the sets around the rows, in the units of X. Empty where there are no error bars."""
+def error_parameters(
+    args: Namespace, data: Dataset, formulation: Formulation | None = None, trained: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """Return the keywords for the sets around the rows, in the units of X. Empty where there are no error bars.
+
+    `trained` holds a model's parameters. One number for --rho is then a multiple of its covariance, if it has one.
+    """
     if formulation is not None and "rho" not in formulation.defaults:
         if _has_measured_bars(data):
             tell(f"{formulation.name} does not use error bars, as robust_soft_margin does. predict will.")
         return {}
-    if not (bars := _sizes(args, data)):
+    form = in_units_of_x({name: getattr(args, name) for name in FORMS if getattr(args, name) is not None}, data)
+    covariance = (trained or {}).get("covariance")
+    if covariance is not None and isinstance(args.rho, int | float) and args.uncertainty in (None, "ellipsoid"):
+        form = {"covariance": covariance} | form
+    bars = _multiple(args, data) if "covariance" in form else _sizes(args, data)
+    if not bars:
         if formulation is not None or given_error_options(args):
             raise InputError(f"The size of the error bars is needed. Give {WAYS}.")
         return {}
@@ -58,7 +76,17 @@ def error_parameters(args: Namespace, data: Dataset, formulation: Formulation | 
         else:
             shape = "ellipsoid"
             tell("As solved, the features have error bars of different sizes, so the sets are ellipsoids.")
-    return bars if shape is None else bars | {"uncertainty": shape}
+    return bars | form if shape is None else bars | form | {"uncertainty": shape}
+
+
+def _multiple(args: Namespace, data: Dataset) -> dict[str, Any]:
+    """Return the rho that goes with a covariance. It has no units, since the matrix has them."""
+    for name in ("rho_fraction", "rho_below", "rho_above"):
+        if getattr(args, name) is not None:
+            raise InputError(f"--covariance sets each feature's size, so it takes --rho NUMBER but not {dashed(name)}.")
+    if _has_measured_bars(data):
+        tell("Used the covariance, in place of the error bars in the table.")
+    return {"rho": 1.0 if args.rho is None else args.rho}
 
 
 def _has_measured_bars(data: Dataset) -> bool:

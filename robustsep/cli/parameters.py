@@ -1,15 +1,18 @@
 """Options for the solver, and for the formulations' parameters, which are read from their records."""
 
 import inspect
+import itertools
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import Any
 
+from robustsep.atoms.sets import SETS
+from robustsep.cli.feature_options import FEATURE_OPTIONS
 from robustsep.data.errors import InputError, listing
 from robustsep.formulations.catalogue import lookup, names
 from robustsep.modelling.formulation import Formulation
 
 PREFIX = "parameter "  # keeps a parameter's name apart from those of other options
-ERROR_BARS = ("uncertainty", "rho", "rho_below", "rho_above")  # they have units, and options of their own
+ERROR_BARS = ("uncertainty", *SETS.defaults)  # they have options of their own, which predict takes too
 SOLVER_OPTIONS: dict[str, dict[str, Any]] = {
     "solver": {"metavar": "NAME", "help": "auto (default), native, clarabel, ecos, scs or highs"},
     "method": {"metavar": "NAME", "help": "newton, interior_point, coordinate_descent, pdhg or smo (default: auto)"},
@@ -53,6 +56,9 @@ def add_parameters(parser: ArgumentParser, *only: str, defaults: bool = True) ->
     group = parser.add_argument_group("parameters", None if only else "`robustsep describe NAME` explains them.")
     records = [lookup(name) for name in names()]
     for name in only or dict.fromkeys(n for f in records for n in f.defaults if n not in ERROR_BARS):
+        if name in FEATURE_OPTIONS:
+            group.add_argument(dashed(name), dest=PREFIX + name, default=SUPPRESS, **FEATURE_OPTIONS[name].settings)
+            continue
         users = [record for record in records if name in record.defaults]
         values = [user.defaults[name] for user in users]
         is_switch = isinstance(values[0], bool)
@@ -65,14 +71,31 @@ def add_parameters(parser: ArgumentParser, *only: str, defaults: bool = True) ->
 
 
 def parameters(args: Namespace, formulation: Formulation | None = None, lists: bool = False) -> dict[str, Any]:
-    """Those that were given. Mistakes are caught here, before a large file is read."""
+    """Return those that were given, as typed. Mistakes are caught here, before a large file is read."""
     given = {name.removeprefix(PREFIX): value for name, value in vars(args).items() if name.startswith(PREFIX)}
     for name, value in given.items():
         if formulation is not None:
             require_parameter(formulation, name)
-        if isinstance(value, list) and not lists:
+        if holds_values_to_try(name, value) and not lists:
             raise InputError(f"{dashed(name)} takes one value here. To compare several, use robustsep cv.")
+    if formulation is not None:
+        bars = {name: value for name in ERROR_BARS if (value := getattr(args, name, None)) is not None}
+        _require_effect(formulation, given | bars)
     return given
+
+
+def holds_values_to_try(name: str, value: Any) -> bool:
+    return isinstance(value, list) and name not in FEATURE_OPTIONS
+
+
+def _require_effect(formulation: Formulation, given: dict[str, Any]) -> None:
+    """Refuse a parameter that none of the chosen atoms uses. Of a list of atoms, one is enough."""
+    chosen = {name: given[name] for name in formulation.choices if name in given}
+    lists = [atoms if isinstance(atoms, list) else [atoms] for atoms in chosen.values()]
+    unused = [formulation.unused(dict(zip(chosen, atoms))) for atoms in itertools.product(*lists)]
+    for name in given:
+        if all(name in names for names in unused):
+            raise InputError(f"{dashed(name)} would have no effect here. {unused[0][name]}")
 
 
 def require_parameter(formulation: Formulation, name: str, option: str | None = None) -> None:

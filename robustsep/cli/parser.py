@@ -36,7 +36,7 @@ exit status: 0 certified, 1 not certified, 2 bad input, 130 interrupted"""
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, formatter_class=_layout, **settings)
-        self._negative_number_matcher = re.compile(r"-\.?\d")  # so that -1,1 and -1e-3 are values
+        self._negative_number_matcher = re.compile(r"-\.?\d|(?i:-inf)")  # so that -1,1, -1e-3 and -inf are values
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")

@@ -45,7 +45,7 @@ def solution_fields(solution: Solution) -> dict[str, Any]:
     direction, witness = solution.direction, solution.witness
     names = "formulation status objective w b radius classes feature_names solver method notes"
     return {name: getattr(solution, name, None) for name in [*names.split(), "alpha", "support", "points"]} | {
-        "params": {name: value for name, value in solution.params.items() if np.ndim(value) < 2},
+        "params": {name: value for name, value in solution.params.items() if getattr(value, "ndim", 0) < 2},
         "certificate": solution.certificate.to_dict(),
         "direction": direction and {"w": direction.w, "b": direction.b},
         "witness": witness and (witness.to_dict() if hasattr(witness, "to_dict") else vars(witness)),

@@ -34,6 +34,7 @@ class Estimator(BaseEstimator):
     """A subclass names its formulation. Its parameters have the formulation's names."""
 
     solver: str
+    method: str | None
     tol: float
     time_limit: float | None
     model_: Ensemble
@@ -89,7 +90,7 @@ class Estimator(BaseEstimator):
         formulation, params, data, classes = self.problem(self._dataset(X, y, sample_weight), **given)
         solutions, rows, multipliers = {}, [], []
         parts = parts_of(data, classes, self._scheme(), is_precomputed(params))
-        options = {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
+        options = {"solver": self.solver, "method": self.method, "tol": self.tol, "time_limit": self.time_limit}
         for part, solution in solved_parts(formulation, parts, params | options, data.n):
             if solution.model is None:
                 where = f"{formulation.name} {part.name}".strip()

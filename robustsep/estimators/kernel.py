@@ -49,13 +49,23 @@ class KernelClassifier(KernelEstimator, Classifier):
         class_weight: Any = None,
         multi_class: str = "ovo",
         solver: str = "auto",
+        method: str | None = None,
         tol: float = 1e-6,
         time_limit: float | None = None,
     ) -> None:
-        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
-        self.C, self.assume_psd, self.intercept = C, assume_psd, intercept
-        self.class_weight, self.multi_class = class_weight, multi_class
-        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.C = C
+        self.assume_psd = assume_psd
+        self.intercept = intercept
+        self.class_weight = class_weight
+        self.multi_class = multi_class
+        self.solver = solver
+        self.method = method
+        self.tol = tol
+        self.time_limit = time_limit
 
     def _formulation(self) -> str:
         return "kernel_svm"
@@ -76,12 +86,22 @@ class KernelRegressor(KernelEstimator, Regressor):
         assume_psd: bool = False,
         intercept: bool = True,
         solver: str = "auto",
+        method: str | None = None,
         tol: float = 1e-6,
         time_limit: float | None = None,
     ) -> None:
-        self.C, self.epsilon, self.assume_psd, self.intercept = C, epsilon, assume_psd, intercept
-        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
-        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+        self.C = C
+        self.epsilon = epsilon
+        self.assume_psd = assume_psd
+        self.intercept = intercept
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.solver = solver
+        self.method = method
+        self.tol = tol
+        self.time_limit = time_limit
 
     def _formulation(self) -> str:
         return "kernel_svr"
@@ -103,12 +123,20 @@ class OneClassDetector(OutlierMixin, KernelEstimator):
         coef0: float = 0.0,
         assume_psd: bool = False,
         solver: str = "auto",
+        method: str | None = None,
         tol: float = 1e-6,
         time_limit: float | None = None,
     ) -> None:
-        self.nu, self.assume_psd = nu, assume_psd
-        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
-        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+        self.nu = nu
+        self.assume_psd = assume_psd
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.solver = solver
+        self.method = method
+        self.tol = tol
+        self.time_limit = time_limit
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """y is ignored."""

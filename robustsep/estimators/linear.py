@@ -1,5 +1,6 @@
 """Estimators with a plane: `coef_` and `intercept_`."""
 
+import inspect
 import math
 import warnings
 from typing import Any, Self
@@ -12,6 +13,7 @@ from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
 from robustsep.estimators.base import Classifier, Estimator, Regressor
+from robustsep.formulations.catalogue import lookup
 from robustsep.results.schemes import log_probabilities
 from robustsep.results.splitting import scaled_bars
 
@@ -37,13 +39,22 @@ class PlaneEstimator(Estimator):
                 "C must be finite. For no penalty, leave C out and give penalty=None. "
                 'For the hard margin, use KernelClassifier(C=inf, kernel="linear").'
             )
-        penalty = params["penalty"] = "elastic_net" if params["penalty"] == "elasticnet" else params["penalty"]
-        if (ratio := params.get("l1_ratio")) is None:
+        if params["penalty"] == "elasticnet":
+            params["penalty"] = "elastic_net"
+        # In LogisticRegression l1_ratio alone chooses the penalty, so it may be given to agree with one.
+        ratio = params.get("l1_ratio")
+        if ratio is None or (params["penalty"], ratio) in (("l2", 0), ("l1", 1)):
             params.pop("l1_ratio", None)
-        elif penalty != "elastic_net" and (penalty, ratio) not in (("l2", 0), ("l1", 1)):
-            # In LogisticRegression l1_ratio alone chooses the penalty, so this is an easy slip.
-            warnings.warn(f'l1_ratio has no effect with penalty={penalty!r}. Add penalty="elastic_net".', stacklevel=5)
-        return params
+        return self._without_unused(params)
+
+    def _without_unused(self, params: dict[str, Any]) -> dict[str, Any]:
+        """Drop the parameters of other atoms, as a grid search needs. Warn of those that are None unless given."""
+        formulation = lookup(self._formulation())
+        defaults = inspect.signature(type(self)).parameters
+        for name, advice in formulation.unused(params).items():
+            if params.get(name) is not None and defaults[name].default is None:
+                warnings.warn(f"{name} has no effect here. {advice}", stacklevel=6)
+        return formulation.without_unused(params)
 
 
 class PlaneClassifier(PlaneEstimator, Classifier):
@@ -82,16 +93,29 @@ class LinearClassifier(PlaneClassifier):
         loss: str = "hinge",
         penalty: str | None = "l2",
         l1_ratio: float | None = None,
+        feature_groups: Any = None,
+        bounds: Any = None,
         intercept: bool = True,
         class_weight: Any = None,
         multi_class: str = "ovr",
         solver: str = "auto",
+        method: str | None = None,
         tol: float = 1e-6,
         time_limit: float | None = None,
     ) -> None:
-        self.C, self.loss, self.penalty, self.l1_ratio, self.intercept = C, loss, penalty, l1_ratio, intercept
-        self.class_weight, self.multi_class = class_weight, multi_class
-        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+        self.C = C
+        self.loss = loss
+        self.penalty = penalty
+        self.l1_ratio = l1_ratio
+        self.feature_groups = feature_groups
+        self.bounds = bounds
+        self.intercept = intercept
+        self.class_weight = class_weight
+        self.multi_class = multi_class
+        self.solver = solver
+        self.method = method
+        self.tol = tol
+        self.time_limit = time_limit
 
     def _scheme(self) -> str:
         scheme = super()._scheme()
@@ -102,6 +126,8 @@ class LinearClassifier(PlaneClassifier):
         return "multiclass" if self._scheme() == "joint" else "erm"
 
     def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
+        if self.bounds is not None and self._scheme() == "joint":
+            raise InputError('Classes that are solved jointly take no bounds. Use a loss for two classes, and "ovr".')
         loss = JOINT_LOSSES[self.loss] if self._scheme() == "joint" else self.loss
         return super()._params(data, loss=loss, **given)
 
@@ -124,21 +150,41 @@ class RobustClassifier(PlaneClassifier):
         rho_below: Any = None,
         rho_above: Any = None,
         rho_scale: float = 1.0,
+        budget: float | None = None,
+        covariance: Any = None,
         loss: str = "hinge",
         penalty: str | None = "l2",
         l1_ratio: float | None = None,
+        feature_groups: Any = None,
+        bounds: Any = None,
         intercept: bool = True,
         class_weight: Any = None,
         multi_class: str = "ovr",
         solver: str = "auto",
+        method: str | None = None,
         tol: float = 1e-6,
         time_limit: float | None = None,
     ) -> None:
-        self.C, self.loss, self.penalty, self.l1_ratio, self.intercept = C, loss, penalty, l1_ratio, intercept
-        self.uncertainty, self.rho_scale = uncertainty, rho_scale
-        self.rho, self.rho_below, self.rho_above = rho, rho_below, rho_above
-        self.class_weight, self.multi_class = class_weight, multi_class
-        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+        self.C = C
+        self.loss = loss
+        self.penalty = penalty
+        self.l1_ratio = l1_ratio
+        self.feature_groups = feature_groups
+        self.bounds = bounds
+        self.intercept = intercept
+        self.uncertainty = uncertainty
+        self.rho = rho
+        self.rho_below = rho_below
+        self.rho_above = rho_above
+        self.rho_scale = rho_scale
+        self.budget = budget
+        self.covariance = covariance
+        self.class_weight = class_weight
+        self.multi_class = multi_class
+        self.solver = solver
+        self.method = method
+        self.tol = tol
+        self.time_limit = time_limit
 
     def fit(
         self,
@@ -158,10 +204,11 @@ class RobustClassifier(PlaneClassifier):
     def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
         if all(given.get(name) is None for name in ERROR_BARS):
             given = {name: self._own_bars(name, data.n) for name in ERROR_BARS}
-        if all(given.get(name) is None for name in ERROR_BARS):
+        params = super()._params(data, **dict.fromkeys(ERROR_BARS) | given)
+        if all(given.get(name) is None for name in ERROR_BARS) and params.get("covariance") is None:
             warnings.warn("RobustClassifier was given no rho, so it fits the plain model.", stacklevel=4)
-            given["rho"] = 0.0
-        return scaled_bars(super()._params(data, **dict.fromkeys(ERROR_BARS) | given), ERROR_BARS, self.rho_scale)
+            params["rho"] = 0.0
+        return scaled_bars(params, ERROR_BARS, self.rho_scale)
 
     def _own_bars(self, name: str, n: int) -> Any:
         bars = getattr(self, name)
@@ -183,15 +230,32 @@ class LinearRegressor(PlaneEstimator, Regressor):
         *,
         loss: str = "epsilon_insensitive",
         epsilon: float = 0.1,
+        delta: float = 1.0,
+        quantile: float = 0.5,
         penalty: str | None = "l2",
         l1_ratio: float | None = None,
+        feature_groups: Any = None,
+        bounds: Any = None,
         intercept: bool = True,
         solver: str = "auto",
+        method: str | None = None,
         tol: float = 1e-6,
         time_limit: float | None = None,
     ) -> None:
-        self.C, self.loss, self.penalty, self.l1_ratio, self.intercept = C, loss, penalty, l1_ratio, intercept
-        self.epsilon, self.solver, self.tol, self.time_limit = epsilon, solver, tol, time_limit
+        self.C = C
+        self.loss = loss
+        self.penalty = penalty
+        self.l1_ratio = l1_ratio
+        self.feature_groups = feature_groups
+        self.bounds = bounds
+        self.intercept = intercept
+        self.epsilon = epsilon
+        self.delta = delta
+        self.quantile = quantile
+        self.solver = solver
+        self.method = method
+        self.tol = tol
+        self.time_limit = time_limit
 
     @property
     def coef_(self) -> Array:

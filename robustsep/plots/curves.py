@@ -134,8 +134,12 @@ def parameter_axis(ax: Axes, values: list[Any]) -> tuple[Array, Array]:
     return x, np.argsort(values)
 
 
+def _is_one(value: Any) -> bool:
+    return not isinstance(value, list | tuple) and not np.ndim(value)
+
+
 def _texts(values: list[Any]) -> list[str]:
     return [
-        f"{value:.3g}" if isinstance(value, float) else f"#{k}" if np.ndim(value) else plain(value, 20)
+        f"{value:.3g}" if isinstance(value, float) else plain(value, 20) if _is_one(value) else f"#{k}"
         for k, value in enumerate(values)
     ]

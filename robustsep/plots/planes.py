@@ -16,7 +16,7 @@ from robustsep.plots.views import means_view, plane_view
 
 NEAREST_SETS = 50  # of many rows, only so many nearest the plane get their set
 MAX_FIRM = 25  # sets that bind, and so get a firm edge
-PLURAL = {"box": "boxes", "sphere": "spheres", "ellipsoid": "ellipsoids"}
+PLURAL = {"box": "boxes", "sphere": "spheres", "ellipsoid": "ellipsoids"}  # any other kind is called "sets"
 
 
 def draw_plane(subject: Subject) -> Picture:
@@ -99,7 +99,7 @@ def _draw_sets(scene: Scene, also: Array | None) -> None:
 def _sets(subject: Subject) -> tuple[Uncertainty | None, str]:
     radius = subject.options.radius
     if radius is None and subject.error_bars is not None:
-        return subject.error_bars, "error " + PLURAL[subject.params["uncertainty"]]
+        return subject.error_bars, "error " + PLURAL.get(subject.params["uncertainty"], "sets")
     if radius is None and subject.name in ("sphere", "box"):
         radius = subject.solution.radius
     kind = "box" if subject.name == "box" else "sphere"

@@ -22,6 +22,7 @@ from robustsep.results.solution import BaseSolution
 from robustsep.results.withheld import Withheld
 
 HULLS = ("convex_hull", "reduced_hull")
+IN_TITLES = ("C", "mu", "nu", "delta", "quantile", "budget")
 MARGINS = ("feasibility", "hard_margin", "sphere", "box")
 IMPLIED_LOSS = dict.fromkeys(("slack_lp", "soft_margin", "kernel_svm"), "hinge")
 IMPLIED_LOSS |= dict.fromkeys(("svr", "kernel_svr"), "epsilon_insensitive")
@@ -113,7 +114,7 @@ def problem_name(solution: BaseSolution, *varied: str) -> str:
     """The formulation with its leading parameters, such as "erm, hinge + l1, C = 10"."""
     params = {name: value for name, value in solution.params.items() if name not in varied}
     words = [plain(params[name]) for name in ("loss", "penalty", "kernel") if isinstance(params.get(name), str)]
-    sizes = [f"{name} = {params[name]:.4g}" for name in ("C", "mu", "nu") if isinstance(params.get(name), int | float)]
+    sizes = [f"{name} = {params[name]:.4g}" for name in IN_TITLES if isinstance(params.get(name), int | float)]
     return ", ".join(filter(None, [plain(solution.formulation), " + ".join(words), *sizes]))
 
 

@@ -38,5 +38,8 @@ def rows_of_params(params: Mapping[str, Any], per_row: tuple[str, ...], rows: Ar
 
 def scaled_bars(params: Mapping[str, Any], per_row: tuple[str, ...], rho_scale: float) -> dict[str, Any]:
     """The parameters with every error bar multiplied by `rho_scale`."""
-    scale, given = number("rho_scale", rho_scale, least=0), [n for n in per_row if params.get(n) is not None]
+    scale = number("rho_scale", rho_scale, least=0)
+    if scale != 1 and params.get("covariance") is not None and params.get("rho") is None:
+        return dict(params) | {"rho": scale}  # a covariance alone has rho = 1
+    given = [name for name in per_row if params.get(name) is not None]
     return dict(params) | {name: scale * as_numbers(params[name], name) for name in given if scale != 1}

@@ -66,6 +66,29 @@ def test_spheres_are_round_on_the_page(p):
         assert np.ptp(radii) < 1e-6 * radii[0]
 
 
+def test_budgeted_sets_are_boxes_with_their_corners_cut():
+    data = clouds(2, 0)
+    solution, ax = draw("robust_soft_margin", data, uncertainty="budget", budget=1.5, rho=[0.2, 0.4])
+    for outline, row in zip(polygons(ax, "sets"), data.X, strict=True):
+        shares = abs(outline - row) / [0.2, 0.4]
+        assert shares.max() == pytest.approx(1) and shares.sum(axis=1).max() == pytest.approx(1.5)
+        assert ConvexHull(outline).volume == pytest.approx(3.5 * 0.2 * 0.4)
+    assert "error sets" in legend_texts(ax)
+
+
+def test_correlated_errors_are_tilted_ellipses():
+    data = clouds(2, 0)
+    S = np.array([[1, -0.8], [-0.8, 2]])
+    _, ax = draw("robust_soft_margin", data, uncertainty="ellipsoid", covariance=S, rho=0.3)
+    for outline, row in zip(polygons(ax, "sets"), data.X, strict=True):
+        assert np.einsum("ij,jk,ik->i", outline - row, np.linalg.inv(S), outline - row) == pytest.approx(0.3**2)
+
+
+def test_bounded_weights_have_no_picture_of_hulls():
+    with pytest.raises(rs.InputError, match="With bounds"):
+        draw("soft_margin", clouds(2, 0), rs.plots.plot_hulls, bounds=(0, 0.1))
+
+
 def test_lopsided_boxes_have_their_own_sizes():
     data, rng = clouds(2, 0), np.random.default_rng(0)
     below, above = rng.uniform(0, 0.5, (2, data.n, 2))

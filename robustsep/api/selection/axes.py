@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.by_feature import BY_FEATURE
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
 from robustsep.formulations.catalogue import BUILT_IN
 from robustsep.modelling.formulation import Formulation, names_by_row
 
-VECTORS = ("bounds", "covariance", "feature_groups")  # built-in parameters whose one value is a sequence
 MAX_TRIED = 6  # sequences among a user's parameters; each doubles the readings to try
 
 
@@ -41,7 +41,7 @@ def axis_names(
 
 def _is_built_in_axis(formulation: Formulation, data: Dataset, name: str, value: Any) -> bool:
     if name not in formulation.per_row:
-        return name not in VECTORS
+        return name not in BY_FEATURE
     if getattr(value, "ndim", 1) > 1 or not all(isinstance(entry, numbers.Real) for entry in value):
         return False
     if len(value) == data.p > 1 and isinstance(value, list | tuple | range):

@@ -37,9 +37,10 @@ def path(name: str | Formulation, data: Dataset, grid: Mapping[str, Any] | None 
 def follow(name: str | Formulation, data: Dataset, chain: Iterable[Mapping[str, Any]]) -> Iterator[Solution]:
     formulation, start = lookup(name), None
     for params in chain:
-        own = scaled_bars(formulation.with_error_bars(data, params), formulation.per_row, params.get("rho_scale", 1))
+        own = formulation.without_unused(params)
+        own = scaled_bars(formulation.with_error_bars(data, own), formulation.per_row, own.get("rho_scale", 1))
         own.pop("rho_scale", None)
-        solution = solve(name, data, start=start, **formulation.without_unused(own))
+        solution = solve(name, data, start=start, **own)
         start = solution if solution.status is Status.OPTIMAL else None
         yield solution
 

@@ -158,13 +158,19 @@ def bounded(penalty: Penalty, bounds: Any, p: int) -> Penalty:
     """Return the penalty within `bounds`, a pair of numbers or of one number for each feature. None is no limit."""
     if bounds is None:
         return penalty
-    if isinstance(bounds, str) or not hasattr(bounds, "__len__") or len(bounds) != 2:
+    lower, upper = limits_of(bounds, p)
+    return Bounded(penalty, lower, upper) if np.isfinite(np.r_[lower, upper]).any() else penalty
+
+
+def limits_of(bounds: Any, p: int) -> tuple[Array, Array]:
+    """Validate `bounds`, and return each feature's lower and upper limit."""
+    if not (isinstance(bounds, list | tuple) or np.ndim(bounds)) or len(bounds) != 2:
         raise InputError("bounds must be a pair (lower, upper), each a number or one number for each feature.")
     lower = _limits(bounds[0], "lower", -np.inf, p)
     upper = _limits(bounds[1], "upper", np.inf, p)
     for j in np.flatnonzero((lower > upper) | (lower == np.inf) | (upper == -np.inf))[:1]:
         raise InputError(f"bounds leave no room for feature {j}: its weight must be from {lower[j]:g} to {upper[j]:g}.")
-    return Bounded(penalty, lower, upper) if np.isfinite(np.r_[lower, upper]).any() else penalty
+    return lower, upper
 
 
 def _limits(given: Any, side: str, no_limit: float, p: int) -> Array:

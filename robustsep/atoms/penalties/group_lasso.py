@@ -126,7 +126,10 @@ class OntoBalls:
 
 def group_lasso(data: Dataset, *, feature_groups: Any = None) -> GroupLasso:
     """Group the features by their labels. By default a category's one-hot columns form a group."""
-    labels = data.source_columns() if feature_groups is None else np.asarray(feature_groups)
+    try:
+        labels = data.source_columns() if feature_groups is None else np.asarray(feature_groups)
+    except ValueError:
+        raise InputError(f"feature_groups needs one label for each of {data.p:,} features, not lists.") from None
     if labels.shape != (data.p,):
         raise InputError(f"feature_groups needs one label for each of {data.p:,} features, not shape {labels.shape}.")
     if labels.dtype.kind == "O" and all(isinstance(label, str) for label in labels):

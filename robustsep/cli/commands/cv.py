@@ -15,8 +15,9 @@ from robustsep.cli.destinations import (
     require_writable,
     writer,
 )
-from robustsep.cli.error_options import SIZES, error_parameters, require_use_of_errors
-from robustsep.cli.parameters import dashed, parameters, solver_options
+from robustsep.cli.error_options import FORMS, SIZES, error_parameters, require_use_of_errors
+from robustsep.cli.feature_options import in_units_of_x
+from robustsep.cli.parameters import dashed, holds_values_to_try, parameters, solver_options
 from robustsep.cli.problem_options import add_problem_options
 from robustsep.cli.terminal import tell
 from robustsep.data.dataset import Dataset
@@ -43,13 +44,16 @@ def run(args: Namespace) -> Answer:
     params = parameters(args, formulation, lists=True)
     number("--folds", args.folds, least=2)
     require_use_of_errors(args, formulation)
-    grid = {name: params.pop(name) for name in list(params) if isinstance(params[name], list)}
+    grid = {name: params.pop(name) for name in list(params) if holds_values_to_try(name, params[name])}
+    forms = {name: getattr(args, name) for name in FORMS if holds_values_to_try(name, getattr(args, name))}
+    grid |= forms
     sizes = _sizes_to_try(args)
     if args.plot and not (grid or sizes):
         raise InputError("--plot needs values to compare, such as --C 0.1,1,10.")
     require_writable(args)
     data = read_data(args)
-    params |= error_parameters(Namespace(**vars(args) | dict.fromkeys(sizes, 1.0)), data, formulation)
+    shared = Namespace(**vars(args) | dict.fromkeys(sizes, 1.0) | dict.fromkeys(forms))
+    params = in_units_of_x(params, data) | error_parameters(shared, data, formulation)
     task = formulation.task_for(params | {name: values[0] for name, values in grid.items()})
     search = rs.cross_validate(
         formulation,

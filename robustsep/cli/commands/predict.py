@@ -111,7 +111,7 @@ def _flips(args: Namespace, model: Any, data: Dataset, ledger: Ledger) -> Any:
         else:
             counts = data.sample_weight[ledger.has_bars].any()
             data = (data if counts else Dataset(data.X, schema=data.schema)).take(ledger.has_bars)
-    bars = error_parameters(args, data)
+    bars = error_parameters(args, data, trained=getattr(model, "params", None))
     if not bars:
         return None
     return flips_of(model, data, **bars)

@@ -15,6 +15,7 @@ from robustsep.cli.destinations import (
     writer,
 )
 from robustsep.cli.error_options import error_parameters, require_use_of_errors
+from robustsep.cli.feature_options import in_units_of_x
 from robustsep.cli.parameters import parameters, solver_options
 from robustsep.cli.problem_options import add_problem_options
 from robustsep.cli.solutions import solution_fields, solution_text
@@ -39,7 +40,7 @@ def run(args: Namespace) -> Answer:
     if args.plot and os.path.isdir(args.data):
         raise needs_memory("--plot")
     data = read_data(args)
-    params |= error_parameters(args, data, formulation)
+    params = in_units_of_x(params, data) | error_parameters(args, data, formulation)
     solution = rs.solve(formulation, data, **solver_options(args), **params)
     return Answer(
         solution_text(solution, data),

@@ -12,6 +12,7 @@ from robustsep.cli.error_options import (
     given_error_options,
     require_use_of_errors,
 )
+from robustsep.cli.feature_options import in_units_of_x
 from robustsep.cli.parameters import dashed, parameters, solver_options
 from robustsep.cli.problem_options import add_problem_options
 from robustsep.cli.wording import in_file_terms
@@ -32,11 +33,12 @@ def run(args: Namespace) -> Answer:
     params, options = parameters(args, formulation), solver_options(args)
     if formulation is not None:
         require_use_of_errors(args, formulation)
-    elif others := [*given_error_options(args), *(params.keys() - lookup("soft_margin").defaults)]:
+    elif others := [*given_error_options(args), *(params.keys() - {"C", "intercept"})]:
         raise InputError(f"{dashed(others[0])} needs a formulation: robustsep verify NAME DATA.")
     require_writable(args)
     data = read_data(args)
-    params |= {} if formulation is None else error_parameters(args, data, formulation)
+    if formulation is not None:
+        params = in_units_of_x(params, data) | error_parameters(args, data, formulation)
     report = rs.verify(data, formulation, **options, **params)
     plot = picture(args.plot, lambda: rs.plots.plot_verification(report))
     return Answer(in_file_terms(repr(report), data), report.to_dict() | data_fields(data), report.ok, plot)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.atoms.by_feature import rescaled_by_feature
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.files.data.coding import encoded, error_bars_of, fitted
@@ -77,8 +78,4 @@ def in_refitted_units(params: Mapping[str, Any], before: Schema | None, after: S
         return values if is_one_size else values * factors
 
     params |= {name: rescaled(params[name], growth) for name in ("rho", "rho_below", "rho_above") if name in params}
-    if np.shape(params.get("covariance", 0)) == (len(old), len(old)):
-        params["covariance"] = params["covariance"] * np.outer(growth, growth)
-    if isinstance(params.get("bounds"), tuple):
-        params["bounds"] = tuple(rescaled(limits, 1 / growth) for limits in params["bounds"])
-    return params
+    return rescaled_by_feature(params, growth)
