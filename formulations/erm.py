@@ -68,4 +68,5 @@ FORMULATION = Formulation(
     structure=structure,
     summary="any loss with any penalty, for classification or regression",
     choices={"loss": LOSSES, "penalty": PENALTIES},
+    multi_class="ovr",
 )

@@ -65,4 +65,5 @@ FORMULATION = Formulation(
     structure=structure,
     summary="the SVM in a kernel's feature space",
     choices={"kernel": KERNELS},
+    multi_class="ovo",
 )

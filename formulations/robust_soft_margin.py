@@ -78,4 +78,5 @@ FORMULATION = Formulation(
     summary="the soft margin against the worst point within each row's error bars",
     per_row=("rho", "rho_below", "rho_above"),
     choices={"uncertainty": SETS, "loss": MARGIN_LOSSES, "penalty": PENALTIES},
+    multi_class="ovr",
 )

@@ -45,4 +45,5 @@ FORMULATION = Formulation(
     structure=lambda data, C, intercept: Risk(HINGE, L2, C, intercept),
     summary="the SVM: hinge loss with an L2 penalty",
     special_case_of=(erm.FORMULATION, {"loss": "hinge", "penalty": "l2"}),
+    multi_class="ovr",
 )

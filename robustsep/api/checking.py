@@ -17,6 +17,7 @@ from robustsep.checker.separation.infimum import check_infimum, rows_off
 from robustsep.data.arrays import is_frame
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, listing, number, unknown
+from robustsep.data.tasks import Task
 from robustsep.files.data.model_data import model_data
 from robustsep.files.saved.archive import damage_reported
 from robustsep.files.saved.fingerprint import fingerprint
@@ -27,13 +28,20 @@ from robustsep.formulations.convex_hull import DUAL_NORM
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.structures import Hull
 from robustsep.operators.threads import using_threads
+from robustsep.results.decomposition import Decomposition, decomposed
+from robustsep.results.ensembles import joined, without_vectors
 from robustsep.results.fitted import model_from
+from robustsep.results.parts import multipliers_by_class
 from robustsep.results.radius import radius_of
+from robustsep.results.schemes import combined
 from robustsep.results.solution import BaseSolution
 from robustsep.results.withheld import Withheld, restored
 from robustsep.results.witnesses import common_point, hull_points
 
 PARTS = {"X": "feature values", "y": "labels", "sample_weight": "weights"}
+OTHER_CLASSES = "the saved classes are not the data's"
+OTHER_MODEL = "the model that predicts is not the point that the bounds are for"
+OTHER_MULTIPLIERS = "the saved multipliers are not those that the bounds are for"
 AGREEMENT = 1e-6  # of numbers that are computed again, perhaps on another machine
 
 
@@ -69,7 +77,41 @@ def _checked(saved: BaseSolution, data: Dataset, exact: bool, given: dict[str, A
     tol = number("The saved tol", claimed.tol, above=0, most=0.5)
     if fault := _other_data(saved, data):
         return Certificate(name, -math.inf, math.inf, math.nan, tol, proved=False, faults=(fault,))
-    problem = lookup(name).pose(data, _parameters(saved, data, given))
+    params = _parameters(saved, data, given)
+    if saved.part_answers:
+        found = _checked_parts(saved, decomposed(lookup(name), data, params), tol, exact)
+    else:
+        found = _checked_problem(saved, lookup(name).pose(data, params), tol, exact)
+    return replace(found, faults=(*found.faults, *reading_faults(saved, data)))
+
+
+def _checked_parts(saved: BaseSolution, problems: Decomposition | None, tol: float, exact: bool) -> Certificate:
+    """Check each part, with the model that the whole solution has for it, and then what is said of the whole."""
+    parts = saved.parts
+    if problems is None or not _same(saved.classes, problems.classes) or saved.task is not Task.MANY_CLASSES:
+        return Certificate(saved.formulation, -math.inf, math.inf, math.nan, tol, False, faults=(OTHER_CLASSES,))
+    if not len(parts) == len(parts.names) == problems.count:
+        raise ValueError("its parts do not fit its classes")
+    certificates, models, rows = {}, [], []
+    for part, solution in zip(problems.parts(), parts):
+        certificates[part.name] = _checked_problem(solution, problems.posed(part), tol, exact)
+        models.append(without_vectors(solution.model))
+        rows.append(part.rows)
+    found, codes = combined(certificates), problems.data.y
+    faults = list(_false_figures(saved, found))
+    if tuple(certificates) != parts.names:
+        faults.append("the saved names of the parts are not the data's")
+    has_model = all(model is not None for model in models)
+    if not _same(saved.model, joined(models, rows, problems.data.X, codes) if has_model else None):
+        faults.append(OTHER_MODEL)
+    alphas = [answer.alpha for answer in saved.part_answers]
+    if not _same(saved.alpha, multipliers_by_class(alphas, rows, codes, problems.scheme)):
+        faults.append(OTHER_MULTIPLIERS)
+    return replace(found, faults=(*found.faults, *faults))
+
+
+def _checked_problem(saved: BaseSolution, problem: Problem, tol: float, exact: bool) -> Certificate:
+    claimed = saved.certificate
     exact = exact or bool(claimed.exact)
     for point in filter(None, (claimed.point, claimed.direction)):
         has_offset = np.any(point.b != 0) and not problem.params.get("intercept", True)
@@ -107,33 +149,23 @@ def _other_data(saved: BaseSolution, data: Dataset) -> str | None:
         found = fingerprint(data, saved.task)
     except InputError as error:
         return f"{opening}: {error}"
-    differing = [words for part, words in PARTS.items() if found[part] != expected[part]]
+    differing = [words for part, words in PARTS.items() if part in expected and found[part] != expected[part]]
     return f"{opening}: its {listing(differing)} differ" if differing else None
 
 
 def _false_claims(saved: BaseSolution, problem: Problem, found: Certificate) -> Iterator[str]:
-    claimed, alpha = saved.certificate, found.alpha
+    alpha = found.alpha
     if saved.task != problem.task or not _same(saved.classes, problem.classes):
-        yield "the saved classes are not the data's"
-    yield from reading_faults(saved, problem.given_data)
+        yield OTHER_CLASSES
     is_overlap = checker.shows_overlap(problem, found)
     has_model = not is_overlap and found.direction is None
     if not _same(saved.model, model_from(problem, found.point.rounded()) if has_model else None, 1e-12):
-        yield "the model that predicts is not the point that the bounds are for"
+        yield OTHER_MODEL
     if has_model and found.ok and isinstance(problem.structure, Hull):
         yield from placement_faults(problem, found.point, max(found.tol, AGREEMENT))
         if abs(np.linalg.norm(found.point.rounded().w, DUAL_NORM[problem.structure.norm]) - 1) > AGREEMENT:
             yield "the saved plane does not have unit norm"
-    if saved.status not in (found.status, Status.INACCURATE):
-        yield f"the saved status is {saved.status}, but the bounds show {found.status}"
-    for name in ("lower", "upper", "objective"):
-        value, checked = getattr(claimed, name), getattr(found, name)
-        is_modest = name == "lower" and value <= checked or name == "upper" and value >= checked
-        is_within = name == "objective" and found.lower <= value <= found.upper
-        if not (is_modest or is_within or relative_gap(value, checked) <= max(2 * found.tol, AGREEMENT)):
-            yield f"the saved {name} is {value:.9g}, but the data gives {checked:.9g}"
-    if claimed.proved and not found.proved:
-        yield "the saved bounds are marked as proved, but the data does not prove them"
+    yield from _false_figures(saved, found)
     if found.ok and found.direction is not None:
         off_plane, witness = np.flatnonzero(rows_off(problem, found.direction)), saved.witness
         off_plane = off_plane if problem.kept is None else problem.kept[off_plane]
@@ -146,13 +178,28 @@ def _false_claims(saved: BaseSolution, problem: Problem, found: Certificate) -> 
     if not found.ok or alpha is None:
         return
     if not _same(saved.alpha, problem.to_given_rows(alpha), max(found.tol, 1e-3)):
-        yield "the saved multipliers are not those that the bounds are for"
+        yield OTHER_MULTIPLIERS
         return
     alpha = problem.from_given_rows(saved.alpha)
     if is_overlap and not _same(saved.witness, common_point(problem, alpha), AGREEMENT):
         yield "the saved witness is not the point that the multipliers name"
     if saved.points is not None and not _same(saved.points, hull_points(problem, alpha), AGREEMENT):
         yield "the saved closest points are not those that the multipliers name"
+
+
+def _false_figures(saved: BaseSolution, found: Certificate) -> Iterator[str]:
+    """What the saved status and bounds claim beyond those that were found."""
+    claimed = saved.certificate
+    if saved.status not in (found.status, Status.INACCURATE):
+        yield f"the saved status is {saved.status}, but the bounds show {found.status}"
+    for name in ("lower", "upper", "objective"):
+        value, checked = getattr(claimed, name), getattr(found, name)
+        is_modest = name == "lower" and value <= checked or name == "upper" and value >= checked
+        is_within = name == "objective" and found.lower <= value <= found.upper
+        if not (is_modest or is_within or relative_gap(value, checked) <= max(2 * found.tol, AGREEMENT)):
+            yield f"the saved {name} is {value:.9g}, but the data gives {checked:.9g}"
+    if claimed.proved and not found.proved:
+        yield "the saved bounds are marked as proved, but the data does not prove them"
 
 
 def _same(one: Any, other: Any, share: float = 0.0) -> bool:

@@ -14,7 +14,7 @@ from robustsep.data.tasks import Task
 from robustsep.files.data.text import as_text
 from robustsep.results.fitted import least_inside
 from robustsep.results.robustness import Robustness
-from robustsep.results.schemes import winners
+from robustsep.results.schemes import has_probabilities, log_probabilities, winners
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +32,8 @@ def predictions_of(model: Any, data: Dataset, scored: Array | slice = slice(None
     scores = model.decision_function(data)
     probabilities = None
     predicted = scores if model.task is Task.REGRESSION else _labels(model, data, scores)
-    if getattr(model, "params", {}).get("loss") in ("logistic", "multinomial"):
-        from scipy.special import softmax
-
-        probabilities = softmax(scores if scores.ndim == 2 else np.column_stack([0 * scores, scores]), axis=1)
+    if has_probabilities(getattr(model, "params", {})):
+        probabilities = np.exp(log_probabilities(scores, model.scheme == "joint"))
     if model.task is Task.UNLABELLED:
         metrics = {"inside": float(np.average(predicted > 0, weights=data.sample_weight))}
     elif data.y is None:
@@ -50,7 +48,11 @@ def predictions_of(model: Any, data: Dataset, scored: Array | slice = slice(None
 def flips_of(model: Any, data: Dataset, **error_bars: Any) -> Robustness:
     """`robustness` for any model with a `w`, counting the same labels as right that `metrics` does."""
     planes = SimpleNamespace(
-        coef_=model.w, intercept_=model.b, classes_=model.classes, params=getattr(model, "params", {})
+        coef_=model.w,
+        intercept_=model.b,
+        classes_=model.classes,
+        scheme_=model.scheme,
+        params=getattr(model, "params", {}),
     )
     found = robustness(planes, Dataset.unwatched(data.X, None, data.sample_weight, schema=data.schema), **error_bars)
     if data.y is None or ((actual := _places(data.y, model.classes)) == len(model.classes)).all():

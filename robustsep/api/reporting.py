@@ -3,7 +3,7 @@
 import copy
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -28,7 +28,7 @@ def solution_from(problem: Problem, certificate: Certificate, solver: str, metho
     model = None if is_overlap else model_from(problem, point)
     return Solution(
         problem.formulation.name,
-        {name: _own(value) for name, value in problem.given_params.items()},
+        own_params(problem.given_params),
         problem.task,
         certificate.status,
         certificate,
@@ -64,9 +64,8 @@ def warn_of_shortfall(solution: Solution) -> None:
     if solution.status is Status.INACCURATE:
         if _is_quiet.get():
             return
-        bounds = f"the optimum lies between {certificate.lower:.9g} and {certificate.upper:.9g}"
         reasons = " ".join([*solution.notes, *certificate.notes, *certificate.faults])
-        warnings.warn(f"{name} is inaccurate: {bounds}. {reasons}", AccuracyWarning, stacklevel=3)
+        warnings.warn(f"{name} is inaccurate: {_bounds_text(certificate)}. {reasons}", AccuracyWarning, stacklevel=3)
     elif certificate.model_gap is not None:
         loss = f"is only within {certificate.model_gap:.1e} of the optimum"
         loss = loss if certificate.model_gap > certificate.tol else "breaks a constraint by more than tol"
@@ -74,9 +73,20 @@ def warn_of_shortfall(solution: Solution) -> None:
         warnings.warn(f"{name}: {message}. Centring the features may help.", AccuracyWarning, stacklevel=3)
 
 
-def _own(value: Any) -> Any:
-    """Error bars that the caller changes later must not change what the answer says it solved."""
-    return copy.deepcopy(value) if isinstance(value, list | tuple) or hasattr(value, "__array__") else value
+def _bounds_text(certificate: Certificate) -> str:
+    """The gap, and the bounds with enough digits to tell them apart."""
+    lower, upper = certificate.lower, certificate.upper
+    digits = next((digits for digits in range(9, 18) if f"{lower:.{digits}g}" != f"{upper:.{digits}g}"), 9)
+    bounds = f"the optimum lies between {lower:.{digits}g} and {upper:.{digits}g}"
+    return f"{bounds}, a gap of {certificate.gap:.1e} (tol {certificate.tol:g})"
+
+
+def own_params(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Copy what the caller could change later, such as error bars, so that the answer still says what it solved."""
+    return {
+        name: copy.deepcopy(value) if isinstance(value, list | tuple | dict) or hasattr(value, "__array__") else value
+        for name, value in params.items()
+    }
 
 
 def _notes(problem: Problem, certificate: Certificate, is_overlap: bool, solver: str, run: Run) -> tuple[str, ...]:

@@ -90,11 +90,20 @@ def _planes_of(model: Any, data: Dataset) -> tuple[Array, Array, Array]:
     return W, as_numbers(b, "The model's intercept") + np.zeros(len(W)), np.asarray(classes)
 
 
+def _votes(kind: str) -> InputError:
+    return InputError(
+        f"This {kind} predicts by votes between pairs of classes, not by the greatest linear score. "
+        "Fit one class against the rest, or all jointly."
+    )
+
+
 def _of_solution(solution: Solution) -> tuple[Matrix, Any, Any, Any]:
     if solution.classes is None:
         raise InputError(f"robustness is for classifiers, and this {solution.formulation} has no classes.")
     if solution.params.get("kernel", "linear") != "linear":
         raise InputError(f"robustness is for linear models, and {solution.formulation} uses a kernel.")
+    if solution.scheme == "ovo":
+        raise _votes("solution")
     return solution.w, solution.b, solution.classes, solution.feature_names
 
 
@@ -107,8 +116,5 @@ def _of_estimator(model: Any) -> tuple[Matrix, Any, Any, Any]:
         raise InputError(f"robustness needs a fitted linear classifier, and this {kind} has no {lacking[0]}.")
     votes = getattr(model, "scheme_", None) == "ovo" or hasattr(model, "decision_function_shape")
     if votes and len(model.classes_) > 2:
-        raise InputError(
-            f"This {kind} predicts by votes between pairs of classes, not by the greatest linear score. "
-            "Fit one class against the rest, or all jointly."
-        )
+        raise _votes(kind)
     return model.coef_, model.intercept_, model.classes_, getattr(model, "feature_names_in_", None)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from robustsep.api.multiclass import solve_parts
 from robustsep.api.reporting import solution_from, warn_of_shortfall
 from robustsep.api.solution import Solution
 from robustsep.checker.certificate import Certificate
@@ -17,6 +18,7 @@ from robustsep.data.errors import InputError, flag, number, unknown
 from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.formulation import Formulation, Problem
 from robustsep.operators.threads import using_threads
+from robustsep.results.decomposition import as_one_problem, decomposed
 from robustsep.solvers import conic
 from robustsep.solvers.declared import solve_declared
 from robustsep.solvers.dispatch import best_answer, solver_name
@@ -53,16 +55,25 @@ def solve(
     `tol` is the relative gap between the checked bounds. After `time_limit` seconds the best bounds so far are
     returned. `exact` computes the bounds in rationals and insists on proof. `start` is an earlier solution to
     begin from. `progress` shows the gap during long work; by default it does on a terminal or in a notebook.
+    Classifiers take `class_weight`. Many classes are solved in parts, as `multi_class` says: "ovr" or "ovo".
     """
     formulation, solver = lookup(name), solver_name(solver)
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
     history = History(formulation.name, progress)
     run = Run(valid_tol(tol), history, time.perf_counter() + seconds, options=_options(solver, solver_options))
     run = replace(run, method=_method(solver, method))
+
+    def solve_one(problem: Problem, run: Run, start: Solution | None) -> Solution:
+        return solve_posed(problem, solver, replace(run, start=_start(problem, start)), flag("exact", exact))
+
     try:
         with using_threads(threads):
-            problem = formulation.pose_strictly(data, params)
-            solution = solve_posed(problem, solver, replace(run, start=_start(problem, start)), flag("exact", exact))
+            parts = decomposed(formulation, data, params)
+            if parts is None:
+                formulation, params = as_one_problem(formulation, params)
+                solution = solve_one(formulation.pose_strictly(data, params), run, start)
+            else:
+                solution = solve_parts(parts, data, params, start, run, solve_one)
     finally:
         history.close()
     warn_of_shortfall(solution)
@@ -119,6 +130,8 @@ def _start(problem: Problem, earlier: Solution | None) -> Point | None:
         raise InputError(f"start must be a Solution, not {type(earlier).__name__}.")
     if earlier.formulation != problem.formulation.name:
         raise InputError(f"start is a solution of {earlier.formulation}, not of {problem.formulation.name}.")
+    if earlier.parts:
+        raise InputError(f"start has {len(earlier.parts):,} parts, and this problem has two classes.")
     if earlier.model is None:
         return None
     if earlier.model.n_features != problem.given_data.p:

@@ -155,6 +155,11 @@ class Dataset:
         """The same rows with other weights. X is not validated again."""
         return self._replace(sample_weight=_weights(sample_weight, self.n))
 
+    def validated_once(self) -> "Dataset":
+        """The same data, checked for changes now and not again, for a job that poses many problems on it."""
+        self.require_unchanged()
+        return self._replace(_checksum=None)
+
     def _replace(self, **fields: Any) -> "Dataset":
         other = copy.copy(self)
         vars(other).update(fields)

@@ -18,6 +18,18 @@ def is_fractional(labels: Array) -> bool:
     return labels.dtype.kind == "f" and bool((labels % 1).any())
 
 
+def require_class_labels(y: Array | None) -> None:
+    """Refuse a target with so many fractional values that it must be a regression's."""
+    if y is None or not is_fractional(y):
+        return
+    count = len(np.unique(y))
+    if count > min(max(len(y) // 2, 3), MOST_FRACTIONAL_CLASSES):
+        raise InputError(
+            f"y looks continuous: it has {count:,} different fractional values. "
+            "Use a regressor, or if these are classes, pass them as text."
+        )
+
+
 def with_class_codes(data: Dataset, class_weight: Any) -> tuple[Dataset, Array]:
     """The data with each label replaced by its place among the classes, and with the class weights applied.
 
@@ -25,11 +37,7 @@ def with_class_codes(data: Dataset, class_weight: Any) -> tuple[Dataset, Array]:
     """
     codes, labels = Task.MANY_CLASSES.encoded(data.y)
     assert codes is not None and labels is not None
-    if is_fractional(labels) and len(labels) > min(max(data.n // 2, 3), MOST_FRACTIONAL_CLASSES):
-        raise InputError(
-            f"y looks continuous: it has {len(labels):,} different fractional values. "
-            "Use a regressor, or if these are classes, pass them as text."
-        )
+    require_class_labels(data.y)
     totals = np.bincount(codes, data.sample_weight)
     factors = _class_factors(class_weight, labels, totals)
     if (is_used := totals * factors > 0).sum() < 2:

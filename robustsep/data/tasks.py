@@ -33,7 +33,7 @@ class Task(StrEnum):
         if self is Task.TWO_CLASSES:
             raise InputError(
                 f"y has {len(classes):,} classes ({listing(classes)}), and this problem takes two. "
-                "Pick two (data.select(a, b), or --classes), or use the multiclass formulation."
+                "Pick two (data.select(a, b), or --classes), or solve soft_margin, erm, kernel_svm or multiclass."
             )
         return codes, classes
 

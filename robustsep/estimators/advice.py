@@ -14,7 +14,7 @@ FOR_NAMES = {
     "probability": "Use CalibratedClassifierCV(estimator, ensemble=False).",
     "n_jobs": "Leave it out: a fit uses all cores, or OMP_NUM_THREADS of them.",
     "warm_start": "rs.path and rs.cross_validate start each fit from the last.",
-    "decision_function_shape": "Leave it out: decision_function has a column for each class.",
+    "decision_function_shape": "decision_function has a column for each class, and part_scores one for each pair.",
 } | dict.fromkeys(["dual", "shrinking", "cache_size"], NO_NEED)
 FOR_VALUES = {
     ("multi_class", "multinomial"): 'Use loss="multinomial".',

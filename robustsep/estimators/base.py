@@ -1,30 +1,33 @@
-"""What the estimators share: validation as scikit-learn expects it, the calls to `solve`, and prediction."""
+"""What the estimators share: validation as scikit-learn expects it, the call to `solve`, and prediction."""
 
 import copy
 import inspect
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robustsep.api.solution import Solution
-from robustsep.data.arrays import Array, as_matrix, column_names, frozen
+from robustsep.api.solving import solve
+from robustsep.data.arrays import Array, Matrix, as_matrix, column_names, frozen
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
 from robustsep.data.remote import RemoteMatrix, is_dask, needs_memory
-from robustsep.data.targets import with_class_codes
-from robustsep.data.tasks import Task
+from robustsep.data.targets import require_class_labels
 from robustsep.estimators.advice import refuse_names, refuse_values
-from robustsep.estimators.parts import solved_parts
 from robustsep.estimators.pickling import LEFT_OUT, LEFT_OUT_OF_PLANES, expanded, reduced
+from robustsep.files.saved.fingerprint import shape_fingerprint
 from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.formulation import Formulation, names_by_row
 from robustsep.operators.threads import using_threads
-from robustsep.results.ensembles import Ensemble, KernelEnsemble, gathered, joined
+from robustsep.results.ensembles import Ensemble, KernelEnsemble, joined, simplified
 from robustsep.results.fitted import NoModelError
-from robustsep.results.schemes import Part, class_scores, combined, packed, parts_of, winners
+from robustsep.results.schemes import class_scores, packed, unpacked, winners
 from robustsep.results.splitting import is_precomputed
 from robustsep.results.statement import Statement
 from robustsep.results.withheld import withholding
@@ -47,9 +50,21 @@ class Estimator(BaseEstimator):
         """Solve and certify. A sample weight is the same as repeating the row."""
         return self._fit(X, y, sample_weight)
 
-    def problem(self, data: Dataset, **given: Any) -> tuple[Formulation, dict[str, Any], Dataset, Array | None]:
-        """What `fit` solves: the formulation, its parameters, the coded and weighted data, the classes."""
-        return lookup(self._formulation()), self._params(data, **given), *self._encoded(data)
+    def problem(self, data: Dataset, **given: Any) -> tuple[Formulation, dict[str, Any]]:
+        """The formulation and the parameters that `fit` gives to `solve` for this data."""
+        formulation = lookup(self._formulation())
+        return formulation, formulation.without_unused(self._params(data, **given))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `solution_` to a file, for `rs.load_solution`, `rs.check` and the command line."""
+        check_is_fitted(self)
+        self.solution_.save(path)
+
+    @property
+    def solutions_(self) -> Sequence[Solution]:
+        """The solution of each problem."""
+        check_is_fitted(self)
+        return self.solution_.parts or [self.solution_]
 
     @property
     def coef_(self) -> Array:
@@ -73,12 +88,6 @@ class Estimator(BaseEstimator):
     def _formulation(self) -> str:
         raise NotImplementedError
 
-    def _scheme(self) -> str:
-        return "joint"
-
-    def _encoded(self, data: Dataset) -> tuple[Dataset, Array | None]:
-        return data, None
-
     def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
         """The formulation's parameters: those of the same name, unless `fit` was given them."""
         names = lookup(self._formulation()).defaults
@@ -87,35 +96,35 @@ class Estimator(BaseEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, **given: Any) -> Self:
         self.__dict__.pop("model_", None)  # a fit that fails must not leave the last model behind
         refuse_values(self.get_params(deep=False))
-        formulation, params, data, classes = self.problem(self._dataset(X, y, sample_weight), **given)
-        solutions, rows, multipliers = {}, [], []
-        parts = parts_of(data, classes, self._scheme(), is_precomputed(params))
-        options = {"solver": self.solver, "method": self.method, "tol": self.tol, "time_limit": self.time_limit}
-        for part, solution in solved_parts(formulation, parts, params | options, data.n):
-            if solution.model is None:
-                where = f"{formulation.name} {part.name}".strip()
-                raise NoModelError(f"{where} has no model ({solution.status}). {' '.join(solution.notes)}")
-            solutions[part.name] = replace(solution, data=None)
-            rows.append(part.rows)
-            multipliers += _signed_multipliers(solution, part)
-        self.solutions_: list[Solution] = list(solutions.values())
-        self.certificate_ = combined({name: solution.certificate for name, solution in solutions.items()})
-        codes = None if classes is None else data.y
-        model = joined([solution.model for solution in self.solutions_], rows, data.p, codes)
-        if isinstance(model, KernelEnsemble):
-            self.support_, self._multipliers = model.support, model.coefficients
-        else:
-            self.support_, self._multipliers = gathered(multipliers, codes)
-        if classes is not None:
-            self.classes_, self.scheme_ = classes, self._scheme()
-            self.n_support_ = np.bincount(data.y[self.support_], minlength=len(classes))
+        data = self._dataset(X, y, sample_weight)
+        formulation, params = self.problem(data, **given)
+        options: dict[str, Any] = {name: getattr(self, name) for name in ("solver", "method", "tol", "time_limit")}
+        solution = solve(formulation, data, **options, **params)
+        if solution.model is None:
+            raise NoModelError(f"{formulation.name} has no model ({solution.status}). {' '.join(solution.notes)}")
         self.given_to_fit_ = tuple(name for name, value in given.items() if value is not None)
-        kept = withholding(params, names_by_row(params, formulation.per_row, data.n))
-        self.problem_ = Statement(formulation.name, kept, self.solutions_[0].task, data.n)
-        self._keep(data, model)
-        self.model_ = model
+        kept = withholding(solution.params, names_by_row(solution.params, formulation.per_row, data.n))
+        self.problem_ = Statement(solution.formulation, kept, solution.task, data.n)
+        self.solution_ = replace(solution, params=kept, data=None, fingerprint=shape_fingerprint(data))
+        self.certificate_ = solution.certificate
+        self.model_ = self._keep(data, solution)
         self._freeze()
         return self
+
+    def _keep(self, data: Dataset, solution: Solution) -> Ensemble:
+        """Store what is wanted of the training data, and return the model that predicts."""
+        codes = None if solution.classes is None else np.searchsorted(solution.classes, data.y)
+        model: Any = solution.model
+        if not solution.parts:
+            model = joined([model], [np.arange(data.n)], data.X, codes)
+        if isinstance(model, KernelEnsemble):
+            self.support_ = model.support
+            self._multipliers = model.coefficients
+            self.support_vectors_ = np.empty((0, 0)) if is_precomputed(solution.params) else model.vectors
+            self.gamma_ = model.kernel.gamma
+            return simplified(model)
+        self.support_, self._multipliers = _signed_multipliers(solution, codes)
+        return model
 
     def _freeze(self) -> None:
         """An edit in place would change the predictions and leave the certificate standing."""
@@ -139,21 +148,19 @@ class Estimator(BaseEstimator):
 
     def __getattr__(self, name: str) -> Any:
         if name in LEFT_OUT + LEFT_OUT_OF_PLANES and "model_" in vars(self):
-            what = "solutions_" if name in LEFT_OUT else "support_ or dual_coef_"
-            raise AttributeError(f"A pickled {type(self).__name__} does not keep {what}. Read it before pickling.")
+            what = "solution_ or solutions_, which save needs" if name in LEFT_OUT else "support_ or dual_coef_"
+            raise AttributeError(f"A pickled {type(self).__name__} does not keep {what}. Use it before pickling.")
         return object.__getattribute__(self, name)  # raises the error that the first attempt did
-
-    def _keep(self, data: Dataset, model: Ensemble) -> None:
-        """Store whatever else is wanted of the training data."""
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         sample_weight = None if sample_weight is None else np.asarray(sample_weight)
         if not self.__sklearn_tags__().target_tags.required:
-            return Dataset.unwatched(self._validated(X), None, sample_weight)
-        if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
-            y = np.array(y, dtype=object)  # NumPy would merge 1 with "1", and read NaN as "nan"
-        X, y = self._validated(X, y=y)
-        return Dataset.unwatched(X, y, sample_weight)
+            X, y = self._validated(X), None
+        else:
+            if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
+                y = np.array(y, dtype=object)  # NumPy would merge 1 with "1", and read NaN as "nan"
+            X, y = self._validated(X, y=y)
+        return Dataset.unwatched(X, y, sample_weight, getattr(self, "feature_names_in_", None))
 
     def _validated(self, X: Any, **options: Any) -> Any:
         if is_dask(X) or isinstance(X, RemoteMatrix):  # scikit-learn would gather the rows
@@ -189,8 +196,13 @@ class Classifier(ClassifierMixin, Estimator):
         """A score for each class. For two classes one score, which is positive for the greater label."""
         return class_scores(self._scores(X), self.scheme_, len(self.classes_))
 
+    def part_scores(self, X: Any) -> Array:
+        """A score for each problem. One against one, these are SVC's with decision_function_shape="ovo"."""
+        return self._scores(X)
+
     def predict(self, X: Any) -> Array:
-        places = winners(self.decision_function(X))
+        check_is_fitted(self)
+        places = winners(class_scores(self._scores(X), self.scheme_, len(self.classes_)))
         return self.classes_[places]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -217,8 +229,19 @@ class Classifier(ClassifierMixin, Estimator):
     def _per_score(self, values: Array) -> Array:
         return np.diff(values, axis=0) if len(values) == 2 else values  # two classes, solved jointly
 
-    def _encoded(self, data: Dataset) -> tuple[Dataset, Array]:
-        return with_class_codes(data, self.class_weight)
+    def problem(self, data: Dataset, **given: Any) -> tuple[Formulation, dict[str, Any]]:
+        formulation, params = super().problem(data, **given)
+        require_class_labels(data.y)
+        return formulation, params | {"multi_class": self._scheme(), "class_weight": self.class_weight}
+
+    def _keep(self, data: Dataset, solution: Solution) -> Ensemble:
+        model = super()._keep(data, solution)
+        assert solution.classes is not None
+        self.classes_ = solution.classes
+        self.scheme_ = self._scheme()
+        codes = np.searchsorted(self.classes_, data.y[self.support_])
+        self.n_support_ = np.bincount(codes, minlength=len(self.classes_))
+        return model
 
 
 class Regressor(RegressorMixin, Estimator):
@@ -226,9 +249,19 @@ class Regressor(RegressorMixin, Estimator):
         return self._scores(X)[:, 0]
 
 
-def _signed_multipliers(solution: Solution, part: Part) -> list[tuple[Array, Array]]:
-    """For each output, the rows of the whole data whose multiplier is not 0, and αᵢyᵢ there."""
-    alpha = np.zeros(part.data.n) if solution.alpha is None else solution.alpha
-    if solution.task is Task.TWO_CLASSES:
-        alpha = np.where(part.data.y > 0, alpha, -alpha)
-    return [(part.rows[column != 0], column[column != 0]) for column in alpha.reshape(part.data.n, -1).T]
+def _signed_multipliers(solution: Solution, codes: Array | None) -> tuple[Array, Matrix]:
+    """The rows that have a multiplier, grouped by class, and a sparse matrix of their αᵢyᵢ in each output."""
+    support = solution.support
+    if solution.alpha is None:
+        return support, sp.csr_array((0, len(solution.W)))
+    if codes is None:
+        return support, sp.csr_array(solution.alpha[support, None])
+    support = support[np.argsort(codes[support], kind="stable")]
+    alpha, own = solution.alpha[support], codes[support, None]
+    if alpha.ndim == 1:
+        return support, sp.csr_array(np.where(own == 1, 1, -1) * alpha[:, None])
+    others = np.arange(alpha.shape[1])
+    if solution.scheme == "ovo":
+        table = np.where(own < others, alpha, -alpha)[own != others].reshape(len(support), len(others) - 1)
+        return support, unpacked(table, codes[support], len(others))
+    return support, sp.csr_array(np.where(own == others, alpha, -alpha) if solution.parts else alpha)

@@ -6,12 +6,8 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from robustsep.data.arrays import Array
-from robustsep.data.dataset import Dataset
 from robustsep.estimators.base import Classifier, Estimator, Regressor
-from robustsep.modelling.kernels import kernel_named
-from robustsep.results.ensembles import Ensemble, KernelEnsemble
 from robustsep.results.fitted import least_inside
-from robustsep.results.splitting import is_precomputed
 
 
 class KernelEstimator(Estimator):
@@ -19,18 +15,6 @@ class KernelEstimator(Estimator):
     gamma: Any
     degree: int
     coef0: float
-
-    def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
-        # Settled before the classes are weighted or split, so that all of the problems share one kernel.
-        gamma = kernel_named(data, self.kernel, self.gamma, self.degree, self.coef0).gamma
-        return super()._params(data, gamma=gamma, **given)
-
-    def _keep(self, data: Dataset, model: Ensemble) -> None:
-        self.gamma_ = self.problem_.params.get("gamma", 1.0)
-        if is_precomputed(vars(self)):
-            self.support_vectors_ = np.empty((0, 0))
-        else:
-            self.support_vectors_ = model.vectors if isinstance(model, KernelEnsemble) else data.X[self.support_]
 
 
 class KernelClassifier(KernelEstimator, Classifier):

@@ -14,7 +14,7 @@ from robustsep.data.arrays import Array, dense
 from robustsep.results.fitted import LinearModel
 from robustsep.results.schemes import Combined
 
-LEFT_OUT = ("solutions_",)
+LEFT_OUT = ("solution_", "solutions_")
 LEFT_OUT_OF_PLANES = ("support_", "_multipliers")  # they grow with the rows, and a plane predicts without them
 ROUNDING = 1e-13  # of a plane's largest weight
 

@@ -14,6 +14,7 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, unknown
 from robustsep.data.remote import is_dask, needs_memory
 from robustsep.data.tasks import Task
+from robustsep.modelling.class_weights import without_class_weight
 
 Builder = Callable[..., Any]  # (data, **parameters) -> cvxpy.Problem
 
@@ -37,6 +38,7 @@ class Formulation:
     per_row: tuple[str, ...] = ()  # parameters that may have an entry, or a row, for each row of the data
     choices: Mapping[str, Family[Any]] = field(default_factory=dict)  # parameters that name an atom
     special_case_of: tuple["Formulation", Mapping[str, Any]] | None = None  # which states it when it has `bounds`
+    multi_class: str | None = None  # "ovr" or "ovo": how `solve` takes three classes or more, unless it is told
 
     @functools.cached_property
     def defaults(self) -> dict[str, Any]:
@@ -81,6 +83,10 @@ class Formulation:
         """Validate the parameters and the target, and drop the rows of weight 0."""
         if not isinstance(data, Dataset):
             raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
+        if "class_weight" in params and "class_weight" not in self.defaults:
+            problem = self.pose(*without_class_weight(self, data, params))
+            recorded = {} if params["class_weight"] is None else {"class_weight": params["class_weight"]}
+            return replace(problem, given_data=data, given_params=problem.given_params | recorded)
         data.require_unchanged()
         given = self._complete(self.with_error_bars(data, params))
         if self.special_case_of and given["bounds"] is not None:

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from robustsep.checker.kernel.sums import ROWS_AT_ONCE, spans
 from robustsep.checker.kernel.tiles import Products
 from robustsep.data.arrays import Array, Matrix, ReadOnlyArrays, dense
+from robustsep.data.remote import RemoteMatrix
 from robustsep.modelling.kernels import Kernel
 from robustsep.operators.threads import parallel_map
 from robustsep.results.fitted import KernelModel, LinearModel, NoModelError
@@ -23,6 +24,7 @@ class KernelEnsemble(ReadOnlyArrays):
 
     `coefficients` is sparse, with a row for each vector and a column for each output. `support` says which
     training rows the vectors are, where that is known. A precomputed kernel has `support` and no vectors.
+    A linear kernel's `planes`, where they are given, are the ones that were checked, and they predict.
     """
 
     kernel: Kernel
@@ -30,16 +32,23 @@ class KernelEnsemble(ReadOnlyArrays):
     vectors: Matrix
     coefficients: Matrix
     b: Array
+    planes: Array | None = None
 
     @property
     def w(self) -> Array:
-        raise NoModelError('Only kernel="linear" gives a weight for each column.')
+        if self.planes is None:
+            raise NoModelError('Only kernel="linear" gives a weight for each column.')
+        return self.planes
 
     @property
     def n_features(self) -> int:
         return self.vectors.shape[1]
 
     def scores(self, X: Matrix) -> Array:
+        if self.planes is not None:
+            return LinearModel(self.planes, self.b).scores(X)
+        if isinstance(X, RemoteMatrix):
+            return np.concatenate(list(X.each(self.scores, X.shares(()))))
         if self.kernel.name == "precomputed":
             return dense(X[:, self.support] @ self.coefficients) + self.b
         return np.vstack([self._sums(X[span]) for span in spans(X.shape[0], ROWS_AT_ONCE)]) + self.b
@@ -73,39 +82,74 @@ class KernelEnsemble(ReadOnlyArrays):
 Ensemble = LinearModel | KernelEnsemble
 
 
-def joined(models: Sequence[Any], rows: Sequence[Array], p: int, groups: Array | None = None) -> Ensemble:
-    """One model from those fitted on these rows of data with p columns. `groups` orders the vectors."""
+def joined(models: Sequence[Any], rows: Sequence[Array], X: Matrix, groups: Array | None = None) -> Ensemble:
+    """One model from those fitted on these rows of X. It holds each support vector once, in the order of `groups`."""
     b, first = np.hstack([model.b for model in models]), models[0]
-    if not isinstance(first, KernelModel) or first.plane is not None:
+    if not isinstance(first, KernelModel):
         return LinearModel(np.vstack([model.w for model in models]), b)
-    used = [own[model.support] for own, model in zip(rows, models)]
-    support, coefficients = gathered([(own, model.dual_coef) for own, model in zip(used, models)], groups)
-    vectors: Matrix = np.empty((0, p))
-    if first.kernel != "precomputed":
-        stack = sp.vstack if sp.issparse(first.support_vectors) else np.vstack
-        distinct, places = np.unique(np.concatenate(used), return_index=True)
-        vectors = stack([model.support_vectors for model in models])[places[np.searchsorted(distinct, support)]]
-    kernel = Kernel(first.kernel, first.gamma, first.degree, first.coef0)
-    return KernelEnsemble(kernel, support, vectors, coefficients, b)
+    outputs = [(own[model.support], model.dual_coef) for own, model in zip(rows, models)]
+    support, coefficients = gathered(outputs, groups)
+    vectors = np.empty((0, X.shape[1])) if first.kernel == "precomputed" else X[support]
+    planes = None if first.plane is None else np.vstack([model.plane for model in models])
+    return KernelEnsemble(_kernel_of(first), support, vectors, coefficients, b, planes)
+
+
+def output_of(model: Ensemble, output: int, support: Array | None) -> LinearModel | KernelModel:
+    """The reverse of `joined`: one output's own model. `support` numbers its vectors among its own rows."""
+    b = float(model.b[output])
+    if isinstance(model, LinearModel):
+        return LinearModel(model.w[output], b)
+    assert model.support is not None and support is not None
+    column = model.coefficients[:, [output]].tocoo()
+    order = np.argsort(model.support[column.row])
+    kernel = model.kernel
+    vectors = model.vectors if kernel.name == "precomputed" else model.vectors[column.row[order]]
+    plane = None if model.planes is None else model.planes[output]
+    return KernelModel(
+        kernel.name, kernel.gamma, kernel.degree, kernel.coef0, support, vectors, column.data[order], b, plane
+    )
+
+
+def without_vectors(model: Any) -> Any:
+    """The model without its copy of the support vectors, for `joined` to take them from the data."""
+    if not isinstance(model, KernelModel):
+        return model
+    return replace(model, support_vectors=np.empty((0, model.n_features)))
+
+
+def with_vectors_from(model: Any, X: Matrix, rows: Array) -> Any:
+    """The reverse of `without_vectors`, for a model that was fitted on these rows of X."""
+    if not isinstance(model, KernelModel) or model.kernel == "precomputed":
+        return model
+    return replace(model, support_vectors=X[rows[model.support]])
 
 
 def alone(model: Any) -> Ensemble:
-    """One solution's model, with its scores as columns."""
-    rows = model.support.max(initial=-1) + 1 if isinstance(model, KernelModel) else 0
-    return joined([model], [np.arange(rows)], model.n_features)
+    """One solution's model, with its scores as columns. A linear kernel's is its planes."""
+    if isinstance(model, KernelEnsemble):
+        return simplified(model)
+    if not isinstance(model, KernelModel) or model.plane is not None:
+        return LinearModel(np.atleast_2d(model.w), np.atleast_1d(model.b))
+    support, coefficients = gathered([(model.support, model.dual_coef)], None)
+    return KernelEnsemble(_kernel_of(model), support, model.support_vectors, coefficients, np.array([model.b]))
+
+
+def _kernel_of(model: KernelModel) -> Kernel:
+    return Kernel(model.kernel, model.gamma, model.degree, model.coef0)
 
 
 def scaled(model: Ensemble, factor: float) -> Ensemble:
     if isinstance(model, LinearModel):
         return LinearModel(model.w * factor, model.b * factor)
-    return replace(model, coefficients=model.coefficients * factor, b=model.b * factor)
+    planes = None if model.planes is None else model.planes * factor
+    return replace(model, coefficients=model.coefficients * factor, b=model.b * factor, planes=planes)
 
 
 def simplified(model: KernelEnsemble) -> Ensemble:
     """With the linear kernel, the planes that the vectors add up to."""
     if model.kernel.name != "linear":
         return model
-    return LinearModel(dense(model.coefficients.T @ model.vectors), model.b)
+    return LinearModel(dense(model.coefficients.T @ model.vectors) if model.planes is None else model.planes, model.b)
 
 
 def gathered(outputs: Sequence[tuple[Array, Array]], groups: Array | None) -> tuple[Array, Matrix]:

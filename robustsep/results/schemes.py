@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.checker.certificate import Certificate
+from robustsep.checker.certificate import Certificate, Status
 from robustsep.data.arrays import LARGEST_VALUE, Array, Matrix
 from robustsep.data.dataset import Dataset
 from robustsep.results.splitting import rows_of_data
@@ -38,14 +38,25 @@ def parts_of(data: Dataset, classes: Array | None, scheme: str, precomputed: boo
     every_row, codes = np.arange(data.n), data.y
     if classes is None or len(classes) == 2 or scheme == "joint":
         yield Part("", every_row, data)
-    elif scheme == "ovr":
-        for k, label in enumerate(classes):
-            yield Part(f"{label} against the rest", every_row, data.with_target(codes == k))
-    else:
-        for i, j in pairs(len(classes)):
-            rows = np.flatnonzero((codes == i) | (codes == j))
-            pair = rows_of_data(data, rows, rows if precomputed else None)
-            yield Part(f"{classes[i]} against {classes[j]}", rows, pair.with_target(codes[rows] == i))
+        return
+    names = _names(classes)
+    if scheme == "ovr":
+        for k, name in enumerate(names):
+            yield Part(f"{name} against the rest", every_row, data.with_target(codes == k))
+        return
+    members = [np.flatnonzero(codes == k) for k in range(len(classes))]
+    for i, j in pairs(len(classes)):
+        rows = np.sort(np.concatenate([members[i], members[j]]))
+        pair = rows_of_data(data, rows, rows if precomputed else None)
+        yield Part(f"{names[i]} against {names[j]}", rows, pair.with_target(codes[rows] == i))
+
+
+def _names(classes: Array) -> list[str]:
+    """The classes as text, numbered where two parts could otherwise have one name."""
+    names = [str(label) for label in classes]
+    if len(set(names)) == len(names) and not any("against" in name for name in names):
+        return names
+    return [f"{name} (class {k})" for k, name in enumerate(names)]
 
 
 def class_scores(scores: Array, scheme: str, count: int) -> Array:
@@ -100,6 +111,19 @@ class Combined(Certificate):
 
     parts: Mapping[str, Certificate] = field(default_factory=dict)
 
+    @property
+    def ok(self) -> bool:
+        if not self.parts:
+            return super().ok
+        return not self.faults and all(part.ok for part in self.parts.values())
+
+    @property
+    def status(self) -> Status:
+        """The sum is infeasible if any part is, and else has no minimiser if any part has none."""
+        status = super().status
+        is_unattained = any(part.status is Status.NO_MINIMIZER for part in self.parts.values())
+        return Status.NO_MINIMIZER if status is Status.OPTIMAL and is_unattained else status
+
 
 def combined(parts: Mapping[str, Certificate]) -> Certificate:
     first, *others = certificates = list(parts.values())
@@ -109,16 +133,18 @@ def combined(parts: Mapping[str, Certificate]) -> Certificate:
     faults = [f"{name}: {'; '.join(parts[name].faults) or f'gap {parts[name].gap:.1e}'}" for name in failed]
     if len(faults) > MOST_LISTED:
         faults[MOST_LISTED:] = [f"and {len(faults) - MOST_LISTED:,} more of the problems"]
+    lower = _sum([c.lower for c in certificates], -math.inf)
+    upper = _sum([c.upper for c in certificates], math.inf)
     return Combined(
         first.formulation,
-        _sum([c.lower for c in certificates], -math.inf),
-        _sum([c.upper for c in certificates], math.inf),
-        math.fsum(c.objective for c in certificates),
+        lower,
+        upper,
+        min(max(sum(c.objective for c in certificates), lower), upper),
         first.tol,
         proved=all(c.proved for c in certificates),
         faults=tuple(faults),
         notes=(
-            f"The sum of {len(parts):,} problems.",
+            f"The bounds are for the sum of {len(parts):,} problems' objectives.",
             *dict.fromkeys(n for c in certificates for n in c.notes),
         ),
         exact=all(c.exact for c in certificates),
@@ -129,8 +155,16 @@ def combined(parts: Mapping[str, Certificate]) -> Certificate:
 
 
 def _sum(bounds: list[float], outwards: float) -> Any:
+    """The sum, rounded towards `outwards`."""
+    if outwards in bounds:
+        return outwards
     total = math.fsum(bounds)
     return math.nextafter(total, outwards) if total and math.isfinite(total) else total
+
+
+def has_probabilities(params: Mapping[str, Any]) -> bool:
+    """Whether the problem with these parameters is a logistic model of the classes. Votes are not."""
+    return params.get("loss") in ("logistic", "multinomial") and params.get("multi_class") != "ovo"
 
 
 def log_probabilities(scores: Array, is_joint: bool) -> Array:

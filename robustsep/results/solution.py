@@ -1,7 +1,7 @@
 """What a solution holds, and how it predicts. `Solution` adds showing, drawing and saving."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from robustsep.data.tasks import Task
 from robustsep.operators.threads import using_threads
 from robustsep.results.fitted import Model, NoModelError, least_inside
 from robustsep.results.history import Step
-from robustsep.results.schemes import winners
+from robustsep.results.parts import PartAnswer, Parts
+from robustsep.results.schemes import class_scores, winners
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +41,17 @@ class BaseSolution(ReadOnlyArrays):
     variables: dict[str, Any] = field(default_factory=dict)  # every variable of a user's formulation
     data: Dataset | None = None  # as the caller gave it; not saved
     fingerprint: dict[str, Any] | None = None  # of the data, in a solution that was loaded
+    part_answers: tuple[PartAnswer, ...] = ()
+
+    @property
+    def parts(self) -> Parts[Self]:
+        """With "ovr" or "ovo", the solution of each two-class problem, by place or by name. Otherwise empty."""
+        return Parts(self)
+
+    @property
+    def scheme(self) -> str:
+        """How the classes were fitted: "ovr" or "ovo" in parts, or "joint" in one problem."""
+        return self.params["multi_class"] if self.part_answers else "joint"
 
     @property
     def objective(self) -> float:
@@ -51,7 +63,7 @@ class BaseSolution(ReadOnlyArrays):
 
     @property
     def W(self) -> Array:
-        """The weights as a matrix of classes by features."""
+        """The weights as a matrix, with a row for each class or, one against one, for each pair."""
         return np.atleast_2d(self.w)
 
     @property
@@ -71,7 +83,21 @@ class BaseSolution(ReadOnlyArrays):
         return np.flatnonzero(self.alpha if self.alpha.ndim == 1 else self.alpha.any(axis=1))
 
     def decision_function(self, X: Any) -> Array:
-        """f(x) for each row of a matrix, data frame or Dataset. A positive score means the greater label."""
+        """f(x) for each row of a matrix, data frame or Dataset. A positive score means the greater label.
+
+        Many classes have a column each. One against one, it holds the class's votes, and a fraction that ranks ties.
+        """
+        scores = self._model_scores(X)
+        if self.classes is None or not self.part_answers:
+            return scores
+        return class_scores(scores, self.scheme, len(self.classes))
+
+    def part_scores(self, X: Any) -> Array:
+        """A column of scores for each of `parts`. A positive score is for the class that the part names first."""
+        scores = self._model_scores(X)
+        return scores.reshape(len(scores), -1)
+
+    def _model_scores(self, X: Any) -> Array:
         model = self.required_model()
         data = self._in_own_units(X)
         X = in_order(data.X, data.feature_names, self.feature_names)
@@ -100,6 +126,9 @@ class BaseSolution(ReadOnlyArrays):
     def lines(self) -> list[tuple[str, str]]:
         """Labels and texts, for the terminal and the notebook alike."""
         lines = [("objective", f"{self.objective:.12g}")]
+        if self.part_answers:
+            way = "each class against the rest" if self.scheme == "ovr" else "one for each pair of classes"
+            lines.append(("parts", f"{len(self.part_answers):,}, {way}; the objective is their sum"))
         lines += [("radius", f"{self.radius:.8g}")] if self.radius is not None else []
         lines += [("support", f"{len(self.support):,} of {len(self.alpha):,} rows")] if self.alpha is not None else []
         lines += [("solver", self.solver if self.method == self.solver else f"{self.solver} ({self.method})")]

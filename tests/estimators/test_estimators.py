@@ -228,7 +228,7 @@ def test_a_fit_without_a_model_leaves_none_behind():
 
 
 def test_a_class_that_stands_apart_has_no_minimiser_without_a_penalty():
-    with pytest.raises(rs.NoModelError, match="0 against the rest has no model .no_minimizer"):
+    with pytest.raises(rs.NoModelError, match="no model .no_minimizer.. 0 against the rest: "):
         LinearClassifier(loss="logistic", penalty=None).fit(*IRIS)
 
 

@@ -15,7 +15,7 @@ from robustsep.checker.certificate import Status
 from robustsep.data.tasks import Task
 from robustsep.formulations.catalogue import lookup
 from robustsep.operators.threads import using_threads
-from robustsep.results.ensembles import Ensemble, joined
+from robustsep.results.ensembles import Ensemble, joined, without_vectors
 from robustsep.results.schemes import class_scores, combined, winners
 from robustsep.results.splitting import rows_of_params
 from robustsep.solvers.plan.kernel import part_of_job
@@ -52,7 +52,7 @@ def audit(
             own = lookup(claim.formulation).without_unused(own)
             optimum = solve(claim.formulation, part.data, exact=exact, **reference, **own)
         verdicts[part.name] = verdict_on(claim.formulation, claim.model, output, part, optimum, tol, exact)
-        optima.append(replace(optimum, data=None))
+        optima.append(replace(optimum, model=without_vectors(optimum.model), data=None))
         rows.append(part.rows)
     verdict = combined(verdicts)
     found = {item.name: getattr(verdict, item.name) for item in fields(verdict)}
@@ -62,7 +62,8 @@ def audit(
         if optimum.status is not Status.OPTIMAL or optimum.model is None
     ]
     if not notes:
-        found |= _differences(claim, joined([optimum.model for optimum in optima], rows, claim.data.p), tol)
+        best = joined([optimum.model for optimum in optima], rows, claim.data.X)
+        found |= _differences(claim, best, tol)
     found["notes"] = (*verdict.notes, *claim.notes, *dict.fromkeys(notes))
     return Audit(
         **found,

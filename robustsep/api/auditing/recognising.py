@@ -8,10 +8,12 @@ from robustsep.api.auditing.imported import imported_claim
 from robustsep.api.solution import Solution
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
-from robustsep.data.tasks import Task
 from robustsep.files.data.model_data import model_data
 from robustsep.files.foreign.model import ImportedModel
-from robustsep.results.ensembles import KernelEnsemble, alone
+from robustsep.formulations.catalogue import lookup
+from robustsep.modelling.class_weights import without_class_weight
+from robustsep.results.decomposition import as_one_problem, scheme_of
+from robustsep.results.ensembles import Ensemble, KernelEnsemble, alone
 from robustsep.results.schemes import parts_of
 from robustsep.results.splitting import is_precomputed
 from robustsep.results.withheld import restored
@@ -21,7 +23,7 @@ from robustsep.results.withheld import restored
 class StatesItsProblem(Protocol):
     """An estimator that says what its `fit` solves, as robustsep's own do."""
 
-    def problem(self, data: Dataset, **given: Any) -> tuple[Any, dict[str, Any], Dataset, Any]: ...
+    def problem(self, data: Dataset, **given: Any) -> tuple[Any, dict[str, Any]]: ...
 
 
 def claim_of(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
@@ -52,13 +54,22 @@ def _require_columns(data: Dataset, count: int, names: Any) -> None:
 def _solution_claim(solution: Solution, data: Dataset, given: dict[str, Any]) -> Claim:
     model, classes = solution.required_model(), solution.classes
     _require_columns(data, model.n_features, solution.feature_names)
+    params = restored(solution.params | given, data, {})
+    return _own_claim(solution.formulation, params, data, classes, alone(model))
+
+
+def _own_claim(name: Any, params: dict[str, Any], data: Dataset, classes: Any, model: Ensemble) -> Claim:
+    """The claim of a model that `solve` gave for these parameters."""
+    formulation = lookup(name)
+    if isinstance(model, KernelEnsemble) and model.kernel.is_formula:
+        params = params | {"gamma": model.kernel.gamma}  # an automatic one must not follow other data
+    scheme = scheme_of(formulation, params) or "joint"
+    formulation, params = as_one_problem(formulation, params)
+    data, params = without_class_weight(formulation, data, params)
+    params = dict(formulation.with_error_bars(data, params))
     data = data if classes is None else with_places(data, classes)
-    scheme = "joint" if solution.task is Task.MANY_CLASSES else "ovr"
-    parts = parts_of(data, classes, scheme)
-    params, joint = restored(solution.params | given, data, {}), alone(model)
-    if isinstance(joint, KernelEnsemble) and joint.kernel.is_formula:
-        params["gamma"] = joint.kernel.gamma  # an automatic one must not follow other data
-    return Claim(solution.formulation, params, data, classes, scheme, parts, joint)
+    parts = parts_of(data, classes, scheme, is_precomputed(params))
+    return Claim(formulation, params, data, classes, scheme, parts, model)
 
 
 def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]) -> Claim:
@@ -92,14 +103,8 @@ def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict
         raise unknown(f"parameter for the audit of {type(model).__name__}", name, known)
     if not is_ours:
         return READERS[type(model)](model, data)
-    formulation, params, coded, classes = model.problem(data, **given)
-    if classes is not None and classes.tolist() != model.classes_.tolist():
-        with_places(data, model.classes_)  # which names the difference
-    if "gamma" in params:
-        params["gamma"] = model.gamma_
-    scheme = getattr(model, "scheme_", "joint")
-    parts = parts_of(coded, classes, scheme, is_precomputed(params))
-    return Claim(formulation, params, coded, classes, scheme, parts, model.model_)
+    formulation, params = model.problem(data, **given)
+    return _own_claim(formulation, params, data, getattr(model, "classes_", None), model.model_)
 
 
 def _require_fitted(model: Any) -> None:

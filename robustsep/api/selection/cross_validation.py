@@ -18,10 +18,12 @@ from robustsep.api.solution import AccuracyWarning
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag
+from robustsep.data.tasks import Task
 from robustsep.files.data.refitting import in_refitted_units, refitted
 from robustsep.formulations.catalogue import BUILT_IN, lookup
 from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import using_threads
+from robustsep.results.decomposition import scheme_of
 from robustsep.results.grid import Grid
 from robustsep.results.selection import CrossValidation
 from robustsep.results.splitting import is_precomputed, rows_of_data, rows_of_params
@@ -73,7 +75,10 @@ def cross_validate(
     if len(tasks) > 1 or len({is_precomputed(own) for own in every}) > 1:
         raise InputError("The settings must all read X and y in the same way, or their scores cannot be compared.")
     scoring = scoring_name(scoring, task := tasks.pop())
-    task.encoded(data.y if data.y is None else data.y[data.sample_weight > 0])
+    takes_many = all(scheme_of(formulation, own) or own.get("class_weight") for own in every)
+    has_classes = task in (Task.TWO_CLASSES, Task.MANY_CLASSES)
+    target = Task.MANY_CLASSES if takes_many and has_classes else task
+    target.encoded(data.y if data.y is None else data.y[data.sample_weight > 0])
     folds = folds_of(data, task, cv, groups)
     fits = _fit_folds(formulation, data, settings, folds, scoring, n_jobs)
     scores, statuses, objectives, gaps = (np.array(table) for table in zip(*(zip(*row) for row in fits)))

@@ -9,6 +9,7 @@ from robustsep.api.selection.axes import axis_names, is_sequence
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
 from robustsep.modelling.formulation import Formulation
+from robustsep.results.decomposition import CLASS_OPTIONS
 from robustsep.results.grid import Grid
 
 SOLVE_OPTIONS = ("solver", "method", "tol", "time_limit", "exact", "threads", "progress", "solver_options")
@@ -19,7 +20,7 @@ def grid_of(formulation: Formulation, data: Dataset, grid: Mapping[str, Any] | N
     """The axes are those of `grid`, and each parameter that is a list where `solve` takes one value."""
     if not isinstance(grid := {} if grid is None else grid, Mapping):
         raise InputError('grid must be a dict of lists, such as {"C": [0.1, 1, 10]}.')
-    known = [*formulation.defaults, *SOLVE_OPTIONS, *["rho_scale"] * bool(formulation.per_row)]
+    known = [*formulation.defaults, *SOLVE_OPTIONS, *CLASS_OPTIONS, *["rho_scale"] * bool(formulation.per_row)]
     for name in (*grid, *params):
         if name not in known:
             raise unknown(f"{formulation.name} parameter", name, known)

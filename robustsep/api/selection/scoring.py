@@ -16,7 +16,7 @@ from robustsep.data.errors import InputError, unknown
 from robustsep.data.targets import is_fractional
 from robustsep.data.tasks import Task
 from robustsep.operators.threads import WARNING_FILTERS
-from robustsep.results.schemes import log_probabilities
+from robustsep.results.schemes import has_probabilities, log_probabilities
 
 
 def scoring_name(scoring: Any, task: Task) -> Any:
@@ -50,7 +50,9 @@ def score(scoring: str | Callable[..., float], solution: Solution, test: Dataset
     except (ValueError, AttributeError) as error:
         if callable(scoring):
             raise
-        reason = "it needs probabilities, and so a logistic loss." if "predict_proba" in str(error) else error
+        reason = (
+            "it needs probabilities, and so a logistic loss without ovo." if "predict_proba" in str(error) else error
+        )
         raise InputError(f"The score {scoring!r} does not suit this problem: {reason}") from None
 
 
@@ -82,9 +84,9 @@ class SolutionAsEstimator(BaseEstimator):
         scores = self.solution.decision_function(self._coded(X))
         return scores[:, 1] - scores[:, 0] if scores.shape[1:] == (2,) else scores
 
-    @available_if(lambda self: self.solution.params.get("loss") in ("logistic", "multinomial"))
+    @available_if(lambda self: has_probabilities(self.solution.params))
     def predict_proba(self, X: Any) -> Array:
-        return np.exp(log_probabilities(self.decision_function(X), is_joint=True))
+        return np.exp(log_probabilities(self.decision_function(X), self.solution.scheme == "joint"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

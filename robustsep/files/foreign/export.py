@@ -24,7 +24,7 @@ FORMATS = ("liblinear", "libsvm")
 SVM_TYPE_FOR = {Task.REGRESSION: "epsilon_svr", Task.UNLABELLED: "one_class"}
 LOSS_FOR = {
     Task.TWO_CLASSES: "hinge",
-    Task.MANY_CLASSES: "crammer_singer",
+    Task.MANY_CLASSES: "hinge",
     Task.REGRESSION: "epsilon_insensitive",
     Task.UNLABELLED: "one_class",
 }
@@ -98,7 +98,7 @@ def _unwrapped(model: Any) -> tuple[Statement, Ensemble, Array | None, str]:
     if isinstance(model, BaseSolution):
         rows = 1 if model.alpha is None else len(model.alpha)
         problem = Statement(model.formulation, model.params, model.task, rows)
-        return problem, alone(model.required_model()), model.classes, "joint"
+        return problem, alone(model.required_model()), model.classes, model.scheme
     if not hasattr(model, "problem_") or not hasattr(model, "model_"):
         raise InputError(
             f"export_model takes a Solution or a fitted robustsep estimator, which this {type(model).__name__} is not."

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.tasks import Task
 from robustsep.files.saved.schemas import reading_hash
@@ -13,6 +14,11 @@ from robustsep.operators.rows import rows_of
 from robustsep.results.withheld import hash_of
 
 HASHED_ENTRIES = 2**20
+
+
+def shape_fingerprint(data: Dataset) -> dict[str, Any]:
+    """A fingerprint without hashes, for a fit that neither keeps its data nor should pay for reading it again."""
+    return {"shape": [data.n, data.p], "reading": reading_hash(data.schema, data.feature_names)}
 
 
 def fingerprint(data: Dataset, task: Task) -> dict[str, Any]:
@@ -31,7 +37,7 @@ def fingerprint(data: Dataset, task: Task) -> dict[str, Any]:
         streams[0].update((places + start * data.p).astype("<i8", copy=False))
         streams[1].update(values.astype("<f8", copy=False))
         start += block.shape[0]
-    y = task.encoded(None if data.y is None else data.y[data.sample_weight > 0])[0]
+    y = _target(data, task)
     return {
         "shape": [data.n, data.p],
         "X": hashlib.sha256(b"".join(stream.digest() for stream in streams)).hexdigest(),
@@ -39,3 +45,12 @@ def fingerprint(data: Dataset, task: Task) -> dict[str, Any]:
         "sample_weight": hash_of(data.sample_weight),
         "reading": reading_hash(data.schema, data.feature_names),
     }
+
+
+def _target(data: Dataset, task: Task) -> Array | None:
+    y = None if data.y is None else data.y[data.sample_weight > 0]
+    if task is not Task.TWO_CLASSES:
+        return task.encoded(y)[0]
+    codes = Task.MANY_CLASSES.encoded(y)[0]  # a class weight of 0 may have left two classes out of more
+    assert codes is not None
+    return 2.0 * codes - 1

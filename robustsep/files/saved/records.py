@@ -9,7 +9,11 @@ from typing import Any
 
 from robustsep.checker.certificate import Certificate
 from robustsep.checker.point import Condition, Point
+from robustsep.modelling.kernels import Kernel
+from robustsep.results.ensembles import KernelEnsemble
 from robustsep.results.fitted import KernelModel, LinearModel
+from robustsep.results.parts import PartAnswer
+from robustsep.results.schemes import Combined
 from robustsep.results.separability import Witness
 from robustsep.results.withheld import Withheld
 from robustsep.results.witnesses import CommonPoint
@@ -24,17 +28,19 @@ def _names(unchanged: str, **renamed: str) -> Names:
 
 SOLUTION = _names(
     "formulation params task status certificate model alpha classes solver method radius points witness notes "
-    "history feature_names schema variables fingerprint"
+    "history feature_names schema variables fingerprint part_answers"
 )
 STEP = _names("seconds lower upper checked")  # saved as a tuple, in this order
+CERTIFICATE = _names(
+    "formulation lower upper objective tol proved conditions faults notes exact backward_error model_gap "
+    "point alpha direction squared_norm"
+)
 RECORDS: dict[str, tuple[type, Names]] = {
-    "Certificate": (
-        Certificate,
-        _names(
-            "formulation lower upper objective tol proved conditions faults notes exact backward_error model_gap "
-            "point alpha direction squared_norm"
-        ),
-    ),
+    "Certificate": (Certificate, CERTIFICATE),
+    "Combined": (Combined, {**CERTIFICATE, **_names("parts")}),
+    "PartAnswer": (PartAnswer, _names("params alpha solver method radius witness notes history model vector_rows")),
+    "Kernel": (Kernel, _names("name gamma degree coef0")),
+    "KernelEnsemble": (KernelEnsemble, _names("kernel support vectors coefficients b planes")),
     "Condition": (Condition, _names("name violation kind index")),
     "Point": (Point, _names("w b alpha")),
     "LinearModel": (LinearModel, _names("w b")),

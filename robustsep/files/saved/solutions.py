@@ -1,5 +1,6 @@
 """Write a solution to a file, and read one back."""
 
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from robustsep.checker.certificate import Certificate, Status
@@ -24,7 +25,8 @@ def write_solution(solution: BaseSolution, path: FilePath) -> None:
     if solution.data is not None:
         fields["fingerprint"] = fingerprint(solution.data, solution.task)
     fields["params"] = withholding(solution.params, _by_row(solution, fields["fingerprint"]))
-    fields["history"] = tuple(tuple(saved_fields(step, STEP).values()) for step in solution.history)
+    fields["history"] = _saved_steps(solution.history)
+    fields["part_answers"] = tuple(replace(part, history=_saved_steps(part.history)) for part in solution.part_answers)
     fields["schema"] = solution.schema and solution.schema.to_dict()
     write_fields(path, fields)
 
@@ -38,9 +40,19 @@ def read_solution(path: FilePath, kind: type[Kind]) -> Kind:
         fields["params"] = _with_defaults(fields["formulation"], fields["params"])
         fields["task"] = Task(fields["task"])
         fields["status"] = Status(fields["status"])
-        fields["history"] = tuple(Step(**dict(zip(STEP.values(), step))) for step in fields["history"])
+        fields["history"] = _steps(fields["history"])
+        parts = fields.get("part_answers", ())
+        fields["part_answers"] = tuple(replace(part, history=_steps(part.history)) for part in parts)
         fields["schema"] = fields["schema"] and Schema.from_dict(fields["schema"])
         return kind(**attributes(fields, SOLUTION))
+
+
+def _saved_steps(history: tuple[Step, ...]) -> Any:
+    return tuple(tuple(saved_fields(step, STEP).values()) for step in history)
+
+
+def _steps(saved: Any) -> tuple[Step, ...]:
+    return tuple(Step(**dict(zip(STEP.values(), step))) for step in saved)
 
 
 def _by_row(solution: BaseSolution, fingerprint: dict[str, Any] | None) -> list[str]:

@@ -1,0 +1,205 @@
+"""Solve the parts of a problem with many classes, and make one solution of them."""
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from robustsep.api.reporting import own_params
+from robustsep.api.solution import Solution
+from robustsep.data.arrays import Array
+from robustsep.data.dataset import Dataset
+from robustsep.data.errors import InputError, listing
+from robustsep.data.tasks import Task
+from robustsep.modelling.formulation import Problem, names_by_row
+from robustsep.operators.threads import parallel_map, thread_count, using_threads
+from robustsep.results.decomposition import Decomposition
+from robustsep.results.ensembles import joined, with_vectors_from, without_vectors
+from robustsep.results.history import Step
+from robustsep.results.parts import PartAnswer, multipliers_by_class
+from robustsep.results.schemes import Part, combined
+from robustsep.results.withheld import withholding
+from robustsep.solvers.plan.kernel import MAX_MIDDLING, MAX_SMALL, part_of_job
+from robustsep.solvers.run import History, Run
+
+SolveOne = Callable[[Problem, Run, Solution | None], Solution]  # its last argument is an answer to start from
+AT_ONCE = 16  # parts, each of which holds a copy of its rows
+
+
+class Solved(NamedTuple):
+    """A part's solution, which has given up its data and its copy of the support vectors."""
+
+    name: str
+    rows: Array
+    solution: Solution
+    was_cut_short: bool
+
+
+class PartHistory(History):
+    """A part's bounds over time, which the whole problem's display shows."""
+
+    def __init__(self, whole: History) -> None:
+        super().__init__(whole.name, progress=False)
+        self.whole = whole
+
+    def tick(self) -> None:
+        self.whole.steps = self.steps
+        self.whole.tick()
+
+
+def solve_parts(
+    problems: Decomposition, data: Dataset, params: Mapping[str, Any], start: Any, run: Run, solve_one: SolveOne
+) -> Solution:
+    """Solve every part within the run's one time limit. `data` and `params` are the caller's.
+
+    Each part gets an equal share of the time that is left, so that a hard one cannot leave the rest without a model.
+    Those that were cut short then go on in whatever time the others did not need.
+    """
+    earlier = _earlier_parts(problems, start)
+    job = Job(problems, run, solve_one)
+    with part_of_job(problems.data.n):
+        solved = job.solve(enumerate(problems.parts()), problems.count, lambda k: earlier[k] if earlier else None)
+        while not run.expired and any(part.was_cut_short for part in solved.values()):
+            waiting = {k for k, part in solved.items() if part.was_cut_short}
+            parts = ((k, part) for k, part in enumerate(problems.parts()) if k in waiting)
+            for k, again in job.solve(parts, len(waiting), lambda k: solved[k].solution).items():
+                best = min(again, solved[k], key=_shortfall)
+                solved[k] = best._replace(was_cut_short=again.was_cut_short)
+    return _whole(problems, data, params, list(solved.values()), run)
+
+
+class Job:
+    """Solves parts in order, side by side where each alone would leave cores idle."""
+
+    def __init__(self, problems: Decomposition, run: Run, solve_one: SolveOne) -> None:
+        self.problems = problems
+        self.run = run
+        self.solve_one = solve_one
+
+    def solve(
+        self, parts: Iterable[tuple[int, Part]], count: int, start_of: Callable[[int], Solution | None]
+    ) -> dict[int, Solved]:
+        """Solve `count` parts, each of which comes with its place."""
+        solved: dict[int, Solved] = {}
+        display = self.run.history
+        for batch in self._batches(parts):
+            display.name = f"{self.problems.formulation.name}, part {batch[0][0] + 1:,} of {self.problems.count:,}"
+            turns = math.ceil((count - len(solved)) / min(len(batch), thread_count()))
+            seconds = self.run.seconds_left / turns
+
+            def alone(item: tuple[int, Part], seconds: float = seconds) -> Solved:
+                with using_threads(1):
+                    return self._solved(item[1], start_of(item[0]), seconds, History(display.name, progress=False))
+
+            if len(batch) == 1:
+                place, part = batch[0]
+                solved[place] = self._solved(part, start_of(place), seconds, PartHistory(display))
+            else:
+                solved.update(zip((place for place, _ in batch), parallel_map(alone, batch)))
+                display.steps = list(solved[batch[-1][0]].solution.history)
+                display.tick()
+        return solved
+
+    def _batches(self, parts: Iterable[tuple[int, Part]]) -> Iterator[list[tuple[int, Part]]]:
+        for is_shared, group in itertools.groupby(parts, lambda item: self._suits_one_thread(item[1])):
+            while batch := list(itertools.islice(group, AT_ONCE if is_shared else 1)):
+                yield batch
+
+    def _suits_one_thread(self, part: Part) -> bool:
+        """Smaller problems, and the linear ones, spend their time in Python, where threads only take turns."""
+        kernel = (self.problems.formulation.defaults | self.problems.params).get("kernel", "linear")
+        return isinstance(kernel, str) and kernel != "linear" and MAX_SMALL < part.data.n <= MAX_MIDDLING
+
+    def _solved(self, part: Part, start: Solution | None, seconds: float, history: History) -> Solved:
+        problem = self.problems.posed(part)
+        run = replace(self.run, history=history, deadline=min(time.perf_counter() + seconds, self.run.deadline))
+        solution = self.solve_one(problem, run, start)
+        # A method may stop somewhat before its deadline, to leave time for the check.
+        was_cut_short = not solution.certificate.ok and run.seconds_left < seconds / 2 < self.run.seconds_left
+        by_row = names_by_row(solution.params, problem.formulation.per_row, part.data.n)
+        params = withholding(solution.params, by_row)
+        solution = replace(solution, params=params, model=without_vectors(solution.model), schema=None, data=None)
+        return Solved(part.name, part.rows, solution, was_cut_short)
+
+
+def _shortfall(part: Solved) -> tuple[bool, float, float]:
+    certificate = part.solution.certificate
+    return not certificate.ok, certificate.gap, certificate.upper
+
+
+def _earlier_parts(problems: Decomposition, start: Any) -> Any:
+    """The parts of an answer to start from, if there is one."""
+    if start is None:
+        return None
+    if not isinstance(start, Solution):
+        raise InputError(f"start must be a Solution, not {type(start).__name__}.")
+    if (
+        not start.parts
+        or start.scheme != problems.scheme
+        or np.asarray(start.classes).tolist() != problems.classes.tolist()
+    ):
+        raise InputError(f"start must have the same classes, and multi_class={problems.scheme!r}.")
+    return start.parts
+
+
+def _whole(
+    problems: Decomposition, data: Dataset, given: Mapping[str, Any], solved: list[Solved], run: Run
+) -> Solution:
+    formulation, codes = problems.formulation, problems.data.y
+    solutions = [part.solution for part in solved]
+    rows = [part.rows for part in solved]
+    has_model = all(solution.model is not None for solution in solutions)
+    certificate = combined({part.name: part.solution.certificate for part in solved})
+    params = solutions[0].params | {
+        name: value for name, value in problems.params.items() if name in solutions[0].params
+    }
+    params["multi_class"] = problems.scheme
+    if given.get("class_weight") is not None:
+        params["class_weight"] = given["class_weight"]
+    return Solution(
+        formulation.name,
+        own_params(params),
+        Task.MANY_CLASSES,
+        certificate.status,
+        certificate,
+        joined([solution.model for solution in solutions], rows, data.X, codes) if has_model else None,
+        multipliers_by_class([solution.alpha for solution in solutions], rows, codes, problems.scheme),
+        problems.classes,
+        ", ".join(dict.fromkeys(solution.solver for solution in solutions)),
+        ", ".join(dict.fromkeys(solution.method for solution in solutions)),
+        notes=_notes(solved),
+        history=(Step(time.perf_counter() - run.history.began, certificate.lower, certificate.upper, True),),
+        feature_names=data.feature_names,
+        schema=data.without_intervals().schema,
+        data=data,
+        part_answers=tuple(_answer(part, data, has_model) for part in solved),
+    )
+
+
+def _answer(part: Solved, data: Dataset, is_joined: bool) -> PartAnswer:
+    solution = part.solution
+    return PartAnswer(
+        solution.params,
+        solution.alpha,
+        solution.solver,
+        solution.method,
+        solution.radius,
+        solution.witness,
+        solution.notes,
+        solution.history,
+        model=None if is_joined else with_vectors_from(solution.model, data.X, part.rows),
+        vector_rows=getattr(solution.model, "support", None),
+    )
+
+
+def _notes(solved: list[Solved]) -> tuple[str, ...]:
+    """Each of the parts' notes once, with the parts that have it."""
+    names: dict[str, list[str]] = {}
+    for part in solved:
+        for note in part.solution.notes:
+            names.setdefault(note, []).append(part.name)
+    return tuple(note if len(own) == len(solved) else f"{listing(own, 3)}: {note}" for note, own in names.items())
