@@ -10,7 +10,9 @@ from robustsep.checker.certificate import Certificate
 from robustsep.data.arrays import Array
 from robustsep.data.errors import listing
 from robustsep.files.data.schema import named_classes
+from robustsep.results.ensembles import KernelEnsemble
 from robustsep.results.fitted import KernelModel, LinearModel
+from robustsep.results.schemes import score_names
 from robustsep.results.solution import BaseSolution
 
 MAX_TERMS = 6  # of a plane's equation; of more, the largest are shown
@@ -47,10 +49,15 @@ def _term(weight: float, name: str, digits: int = 6) -> str:
 
 def _model_lines(solution: BaseSolution) -> list[tuple[str, str]]:
     model, classes, names = solution.model, named_classes(solution), solution.feature_names
-    if isinstance(model, LinearModel) and np.ndim(model.w) == 2 and classes is not None:
-        planes = zip(classes[:MAX_PLANES], model.w, np.broadcast_to(model.b, len(model.w)))
+    if isinstance(model, KernelEnsemble) and model.planes is None:
+        functions = f"{len(model.b):,} of the form Σ βᵢ k(xᵢ, x) + b"
+        return [("functions", f"{functions}, which share {model.coefficients.shape[0]:,} support vectors")]
+    if isinstance(model, LinearModel | KernelEnsemble) and np.ndim(model.w) == 2 and classes is not None:
+        labels = score_names(classes, solution.scheme)
+        planes = zip(labels[:MAX_PLANES], model.w, np.broadcast_to(model.b, len(model.w)))
         lines = [(f"score of {label}", affine_text(w, b, names)) for label, w, b in planes]
-        return lines + ([("other classes", listing(classes[MAX_PLANES:]))] if len(classes) > MAX_PLANES else [])
+        others = "other pairs" if solution.scheme == "ovo" else "other classes"
+        return lines + ([(others, listing(labels[MAX_PLANES:]))] if len(labels) > MAX_PLANES else [])
     if isinstance(model, KernelModel) and model.plane is None:
         offset = _term(model.b, "")
         lines = [("function", f"f(x) = Σ βᵢ k(xᵢ, x) {offset}, over {len(model.support):,} support vectors")]

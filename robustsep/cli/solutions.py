@@ -7,7 +7,7 @@ import numpy as np
 
 from robustsep.api.predicting import predictions_of
 from robustsep.api.solution import Solution
-from robustsep.checker.certificate import as_text
+from robustsep.checker.certificate import Certificate, as_text
 from robustsep.cli.predictions import training_lines
 from robustsep.cli.wording import (
     certificate_lines,
@@ -20,6 +20,7 @@ from robustsep.cli.wording import (
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import listing
 from robustsep.files.data.schema import named_classes
+from robustsep.results.schemes import score_names
 
 MOST_CLASSES = 12
 
@@ -49,7 +50,13 @@ def solution_fields(solution: Solution) -> dict[str, Any]:
         "certificate": solution.certificate.to_dict(),
         "direction": direction and {"w": direction.w, "b": direction.b},
         "witness": witness and (witness.to_dict() if hasattr(witness, "to_dict") else vars(witness)),
+        "parts": [_part_fields(name, part) for name, part in getattr(solution.certificate, "parts", {}).items()],
     }
+
+
+def _part_fields(name: str, certificate: Certificate) -> dict[str, Any]:
+    fields = {"name": name, "status": certificate.status, "objective": certificate.objective}
+    return fields | {"certificate": certificate.to_dict()}
 
 
 def _weights(solution: Solution, data: Dataset) -> str:
@@ -67,6 +74,6 @@ def _weights(solution: Solution, data: Dataset) -> str:
             str(label),
             ", ".join(f"{feature_name(data, j)} {row[j]:+.3g}" for j in np.argsort(-abs(row))[:3] if row[j]),
         )
-        for label, row in zip(named_classes(solution), w[:MOST_CLASSES])
+        for label, row in zip(score_names(named_classes(solution), solution.scheme), w[:MOST_CLASSES])
     ]
     return as_text(title, lines + [(f"and {len(w) - MOST_CLASSES:,} more", "")] * (len(w) > MOST_CLASSES))

@@ -56,6 +56,8 @@ def draw_hulls(subject: Subject) -> Picture:
 
 
 def _require_hull_dual(subject: Subject) -> None:
+    if subject.solution.parts:
+        raise InputError("The hulls' picture is for two classes. Solve for a pair of them, from data.select(a, b).")
     loss, sets = subject.loss, subject.error_bars
     is_svm = loss is not None and loss.name == "hinge" and subject.params.get("penalty", "l2") == "l2"
     if not (is_svm or subject.name in HULLS + MARGINS):

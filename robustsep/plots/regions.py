@@ -1,5 +1,6 @@
 """The regions of a kernel model, or of many classes."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from robustsep.plots.layers import NOWHERE, Dots, Line, Lines, Picture, Region
 from robustsep.plots.scene import MARGIN_STYLE, MAX_MARKED, Scene
 from robustsep.plots.style import colour
 from robustsep.plots.subject import Subject
-from robustsep.plots.views import classes_view, plain_view, scores_view
+from robustsep.plots.views import View, class_scores_view, classes_view, means_view, plain_view, scores_view
+from robustsep.results.schemes import class_scores, pairs, winners
 
 KERNEL_VALUES = 4e7  # for one grid
 
@@ -47,13 +49,19 @@ def draw_kernel(subject: Subject) -> Picture:
 def draw_classes(subject: Subject) -> Picture:
     """Regions are drawn only where the picture decides the prediction: a slice would mislead."""
     solution = subject.solution
-    view, is_faithful = classes_view(subject.data, solution.W)
+    if solution.model is None:
+        scene = Scene(means_view(subject.data, subject.codes == 0), subject)
+        scene.points()
+        return scene.finish(subject.heading("some part has no model"))
+    view, is_faithful = _classes_view(subject)
     scene = Scene(view, subject)
+    if not hasattr(solution, "w"):
+        scene.fit(equal=None if is_faithful else False)
     scene.points()
     if is_faithful:
-        x, y, scores = _grid(scene, 300)
-        for k in range(scores.shape[2]):
-            lead = scores[..., k] - np.delete(scores, k, axis=2).max(axis=2)
+        cost = len(solution.b) + (0 if hasattr(solution, "w") else len(solution.support))
+        x, y, scores = _grid(scene, int(np.clip(np.sqrt(KERNEL_VALUES / cost), 60, 300)))
+        for k, lead in enumerate(_leads(scores, solution.scheme, len(subject.names))):
             _fill(scene, (x, y, lead), k)
             _contour(scene, (x, y, lead), [0], "boundary", Line(NOWHERE, width=1.6), None if k else "boundaries")
     is_wrong = (solution.decision_function(subject.data).argmax(axis=1) != subject.codes) & (subject.codes >= 0)
@@ -63,15 +71,38 @@ def draw_classes(subject: Subject) -> Picture:
     return scene.finish(subject.heading(f"objective {solution.objective:.5g}", f"{is_wrong.sum():,} misclassified"))
 
 
+def _classes_view(subject: Subject) -> tuple[View, bool]:
+    """The view, and whether a place in it decides the prediction."""
+    solution, data = subject.solution, subject.data
+    if hasattr(solution, "w"):
+        return classes_view(data, solution.W, solution.scheme == "ovo")
+    if data.p <= 2 and subject.params["kernel"] != "precomputed":
+        return plain_view(data), True
+    return class_scores_view(solution.part_scores(data)), False
+
+
+def _leads(scores: Array, scheme: str, count: int) -> Iterator[Array]:
+    """For each class, values on the grid that are positive where it is predicted, and near 0 at its boundary."""
+    if scheme != "ovo":
+        for k in range(count):
+            yield scores[..., k] - np.delete(scores, k, axis=2).max(axis=2)
+        return
+    winner = winners(class_scores(scores.reshape(-1, scores.shape[2]), scheme, count)).reshape(scores.shape[:2])
+    for k in range(count):
+        own = [place for place, pair in enumerate(pairs(count)) if k in pair]
+        yield np.where(winner == k, 1, -1) * abs(scores[..., own]).min(axis=2)  # votes change where a score is 0
+
+
 def _grid(scene: Scene, steps: int) -> tuple[Array, Array, Array]:
     """The model's scores over the frame."""
     x, y = np.meshgrid(*np.linspace(scene.frame[0], scene.frame[1], steps).T)
     cells, basis, solution = np.column_stack([x.ravel(), y.ravel()]), scene.view.basis, scene.subject.solution
     assert basis is not None
-    if scene.subject.is_linear:
+    if hasattr(solution, "w"):
         scores = cells @ (solution.W @ basis).T + solution.b
     else:
-        scores = solution.decision_function(Dataset.unwatched(cells @ basis.T, schema=solution.schema))
+        score = solution.part_scores if solution.parts else solution.decision_function
+        scores = score(Dataset.unwatched(cells @ basis.T, schema=solution.schema))
     return x, y, scores.reshape(*x.shape, *scores.shape[1:])
 
 

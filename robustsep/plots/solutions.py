@@ -27,7 +27,9 @@ def plot_solution(solution: BaseSolution, ax: Axes | None = None, **options: Any
 def picture_of(subject: Subject) -> Picture:
     """The picture that suits the subject's solution."""
     solution = subject.solution
-    if solution.task is Task.REGRESSION:
+    if solution.parts:
+        draw = draw_classes
+    elif solution.task is Task.REGRESSION:
         draw = draw_regression
     elif subject.name in HULLS or (subject.name in (*MARGINS, "kernel_svm") and solution.model is None):
         draw = draw_hulls

@@ -19,6 +19,7 @@ from robustsep.files.data.schema import named_classes
 from robustsep.plots.style import class_names, plain
 from robustsep.results.fitted import LinearModel
 from robustsep.results.solution import BaseSolution
+from robustsep.results.statement import Statement
 from robustsep.results.withheld import Withheld
 
 HULLS = ("convex_hull", "reduced_hull")
@@ -64,7 +65,7 @@ class Subject:
         self.is_training = self.data is solution.data
         self.alpha = solution.alpha if self.is_training else None
         self.names = class_names(named_classes(solution))
-        self.codes = _codes(self.data, solution.classes)
+        self.codes = _codes(self.data, solution.classes, self.params.get("class_weight"))
         self.signs = 2.0 * self.codes - 1
 
     @property
@@ -110,7 +111,7 @@ class Subject:
         return f"{problem_name(self.solution)}\n{', '.join([*status, *facts])}"
 
 
-def problem_name(solution: BaseSolution, *varied: str) -> str:
+def problem_name(solution: BaseSolution | Statement, *varied: str) -> str:
     """The formulation with its leading parameters, such as "erm, hinge + l1, C = 10"."""
     params = {name: value for name, value in solution.params.items() if name not in varied}
     words = [plain(params[name]) for name in ("loss", "penalty", "kernel") if isinstance(params.get(name), str)]
@@ -138,10 +139,12 @@ def _rows_for(solution: BaseSolution, data: Any) -> Dataset:
     return data
 
 
-def _codes(data: Dataset, classes: Array | None) -> Array:
+def _codes(data: Dataset, classes: Array | None, class_weight: Any) -> Array:
     is_used = data.sample_weight > 0
     if classes is None:
         return np.where(is_used, 0, -1)
+    for label, weight in class_weight.items() if isinstance(class_weight, dict) else ():
+        is_used &= (data.y != label) | (weight > 0)
     codes = np.full(data.n, -1)
     for k, label in enumerate(classes):
         codes[is_used & (data.y == label)] = k

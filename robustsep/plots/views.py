@@ -76,15 +76,22 @@ def feature_space_view(gram: Gram, codes: Array, alpha: Array, b: float | None) 
     return replace(view, xlabel="projection of feature space")
 
 
-def classes_view(data: Dataset, W: Array) -> tuple[View, bool]:
+def classes_view(data: Dataset, W: Array, is_voting: bool = False) -> tuple[View, bool]:
     """The two directions in which the classes' scores differ most, and whether they differ in no other."""
     if data.p <= 2:
         return plain_view(data), True
-    _, sizes, directions = np.linalg.svd(W - W.mean(axis=0), full_matrices=False)
+    _, sizes, directions = np.linalg.svd(W if is_voting else W - W.mean(axis=0), full_matrices=False)
     rank = (sizes > 1e-9 * sizes[0]).sum()
     basis = directions[:2].T if rank > 1 else basis_along(data.X, directions[0])
     labels = "projection: leading direction of W", "second direction of W" if rank > 1 else "across it"
     return View(np.asarray(data.X @ basis), *labels, basis, is_projection=True), rank <= 2
+
+
+def class_scores_view(scores: Array) -> View:
+    """The two directions in which the rows' scores spread most, for a model that has no direction in the features."""
+    centred = scores - scores.mean(axis=0)
+    directions = np.linalg.eigh(centred.T @ centred)[1]
+    return View(centred @ directions[:, :-3:-1], "projection: leading direction of the scores", "second direction")
 
 
 def basis_along(X: Matrix, direction: Array) -> Array:

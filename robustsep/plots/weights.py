@@ -1,13 +1,16 @@
 """A model's weights, and how they move along a path."""
 
+import contextlib
+import math
 from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
-from robustsep.data.arrays import Array
+from robustsep.data.arrays import Array, dense
 from robustsep.data.errors import InputError, number
 from robustsep.files.data.schema import named_classes
 from robustsep.plots.curves import parameter_axis
@@ -24,20 +27,33 @@ from robustsep.plots.style import (
     stroke,
 )
 from robustsep.plots.subject import problem_name, require_solution
+from robustsep.results.schemes import score_names
 from robustsep.results.selection import Path
 from robustsep.results.solution import BaseSolution
 
 MAX_CURVES = 300
+MAX_LABELS = 30
 
 
-def plot_weights(solution: BaseSolution, ax: Axes | None = None, *, most: int = 20) -> Axes:
-    """The `most` largest weights as bars, or for many classes as a table of colours."""
-    W, most = require_solution(solution).W, int(number("most", most, least=1))
+class Weights(NamedTuple):
+    """What `plot_weights` draws. `labels` names the rows of W, unless there is only one."""
+
+    W: Array
+    feature_names: Any
+    labels: list[str]
+    scheme: str
+    title: str
+
+
+def plot_weights(solution: Any, ax: Axes | None = None, *, most: int = 20) -> Axes:
+    """The `most` largest weights of a solution or a fitted estimator as bars, or for many classes as a table."""
+    weights = _of_solution(solution) if isinstance(solution, BaseSolution) else _of_estimator(solution)
+    W, most = weights.W, int(number("most", most, least=1))
     shown = _largest(W, most)
-    ax, names = axes_or_new(ax), [_feature(solution, j) for j in shown]
-    title = f"{problem_name(solution)}\n{np.count_nonzero(W):,} of {W.size:,} weights are not 0"
+    ax, names = axes_or_new(ax), [_feature(weights, j) for j in shown]
+    title = f"{weights.title}\n{np.count_nonzero(W):,} of {W.size:,} weights are not 0"
     selection = f" (the {most} leading features)" * (W.shape[1] > most)
-    if solution.w.ndim == 1:
+    if len(W) == 1:
         w = W[0, shown]
         ax.barh(range(len(w)), w, color=[colour(int(weight > 0)) for weight in w], gid="weights")
         ax.axvline(0, color=INK, linewidth=1)
@@ -47,12 +63,41 @@ def plot_weights(solution: BaseSolution, ax: Axes | None = None, *, most: int = 
         size = abs(W).max() or 1
         table = ax.imshow(W[:, shown].T, cmap="RdBu_r", vmin=-size, vmax=size, aspect="auto", gid="weights")
         ax.figure.colorbar(table, ax=ax, label="weight")
-        labels = class_names(named_classes(solution))
-        ax.set_xticks(range(len(W)), labels, rotation=90 * (sum(map(len, labels)) > 40))
-        annotate(ax, title, "class" + selection, "")
+        step = math.ceil(len(W) / MAX_LABELS)
+        labels = weights.labels[::step]
+        ax.set_xticks(range(0, len(W), step), labels, rotation=90 * (sum(map(len, labels)) > 40))
+        annotate(ax, title, {"ovo": "pair of classes", "": "target"}.get(weights.scheme, "class") + selection, "")
     ax.set_yticks(range(len(shown)), names, fontsize=SMALL)
     ax.set_ylim(len(shown) - 0.5, -0.5)
     return ax
+
+
+def _of_solution(solution: BaseSolution) -> Weights:
+    labels = [] if solution.classes is None else score_names(class_names(named_classes(solution)), solution.scheme)
+    return Weights(solution.W, solution.feature_names, labels, solution.scheme, problem_name(solution))
+
+
+def _of_estimator(model: Any) -> Weights:
+    """Any estimator with a `coef_`, also as a search's best or a pipeline's last step."""
+    model = getattr(model, "best_estimator_", model)
+    names = None
+    if hasattr(model, "steps"):
+        with contextlib.suppress(AttributeError, IndexError, ValueError):  # not every step can name its output
+            names = model[:-1].get_feature_names_out()
+        model = model[-1]
+    if not hasattr(model, "coef_"):
+        raise InputError(
+            f"A Solution is needed, or a fitted linear estimator, and this {type(model).__name__} has no coef_."
+        )
+    W = np.atleast_2d(dense(model.coef_))
+    names = getattr(model, "feature_names_in_", names)
+    if hasattr(model, "classes_"):
+        scheme = getattr(model, "scheme_", "ovo" if hasattr(model, "decision_function_shape") else "ovr")
+        labels = score_names(class_names(model.classes_), scheme)
+    else:
+        scheme, labels = "", [str(k) for k in range(len(W))]
+    title = problem_name(model.problem_) if hasattr(model, "problem_") else type(model).__name__
+    return Weights(W, None if names is None else tuple(names), labels, scheme, title)
 
 
 def plot_singular_values(solutions: Mapping[str, BaseSolution], ax: Axes | None = None) -> Axes:
@@ -92,5 +137,5 @@ def _largest(W: Array, most: int) -> Array:
     return np.argsort(-abs(W).max(axis=0), kind="stable")[:most]
 
 
-def _feature(solution: BaseSolution, j: int) -> str:
+def _feature(solution: BaseSolution | Weights, j: int) -> str:
     return plain(solution.feature_names[j], 28) if solution.feature_names else f"column {j}"

@@ -34,8 +34,8 @@ class PartAnswer(ReadOnlyArrays):
 class Parts(Sequence[Whole], Generic[Whole]):
     """The solution of each two-class problem, without its data. Its classes are False and True."""
 
-    def __init__(self, whole: Whole) -> None:
-        self._whole: Any = whole
+    def __init__(self, whole: Any) -> None:
+        self._whole = whole
         self.names: tuple[str, ...] = tuple(getattr(self._whole.certificate, "parts", ()))
 
     def __len__(self) -> int:

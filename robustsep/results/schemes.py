@@ -59,6 +59,13 @@ def _names(classes: Array) -> list[str]:
     return [f"{name} (class {k})" for k, name in enumerate(names)]
 
 
+def score_names(classes: Any, scheme: str) -> list[str]:
+    """What each of a model's scores is for: a class, or one against one a pair."""
+    if scheme != "ovo":
+        return [str(label) for label in classes]
+    return [f"{classes[i]} against {classes[j]}" for i, j in pairs(len(classes))]
+
+
 def class_scores(scores: Array, scheme: str, count: int) -> Array:
     """From a column for each problem to a column for each class; for two classes, to one signed score."""
     if count == 2:

@@ -157,7 +157,7 @@ def test_the_fingerprint_ignores_layout_and_block_size(monkeypatch):
         (rs.Dataset(np.nextafter(X, 9), MIXED.y, WEIGHTS), "feature values differ"),
         (MIXED.with_target(MIXED.y[::-1]), "labels differ"),
         (MIXED.with_target(MIXED.y == "yes"), "classes are not"),
-        (MIXED.with_target(np.arange(30)), "classes"),
+        (MIXED.with_target(np.arange(30)), "labels"),
         (MIXED.with_weights(2 * WEIGHTS), "weights differ"),
         (MIXED.take(np.arange(29)), "30 rows"),
         (rs.Dataset(X, MIXED.y, WEIGHTS, list("wvu")), "feature names"),

@@ -1,13 +1,14 @@
 """Measure how far a model is from the optimum of its own objective, on the data that it was trained on.
 A LIBLINEAR or LIBSVM file does not record its C (or nu), so that must be given."""
 
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from dataclasses import replace
 from typing import Any
 
 import robustsep as rs
 from robustsep.checker.certificate import as_text
 from robustsep.cli.answers import Answer, add_json_option
+from robustsep.cli.class_options import labelled_weights
 from robustsep.cli.data_options import add_data_options
 from robustsep.cli.model_files import (
     ANY_MODEL,
@@ -31,10 +32,7 @@ USAGE = "MODEL DATA"
 
 
 def _class_weights(text: str) -> dict[Any, Any]:
-    pairs = [part.split("=") for part in text.split(",")]
-    if any(len(pair) != 2 for pair in pairs):
-        raise ArgumentTypeError(f"{text!r} is no list of LABEL=WEIGHT")
-    return {value_of(label): value_of(weight) for label, weight in pairs}
+    return {value_of(label): weight for label, weight in labelled_weights(text)}
 
 
 OWN_PARAMETERS: dict[str, dict[str, Any]] = {

@@ -6,6 +6,7 @@ from typing import Any
 
 import robustsep as rs
 from robustsep.cli.answers import Answer
+from robustsep.cli.class_options import add_class_options, class_parameters, require_use_of_classes
 from robustsep.cli.data_options import read_data
 from robustsep.cli.destinations import (
     add_force_option,
@@ -37,6 +38,7 @@ def configure(parser: ArgumentParser) -> None:
     add_plot_option(parser, "the scores")
     add_force_option(parser)
     add_problem_options(parser)
+    add_class_options(parser)
 
 
 def run(args: Namespace) -> Answer:
@@ -44,6 +46,7 @@ def run(args: Namespace) -> Answer:
     params = parameters(args, formulation, lists=True)
     number("--folds", args.folds, least=2)
     require_use_of_errors(args, formulation)
+    require_use_of_classes(args, formulation)
     grid = {name: params.pop(name) for name in list(params) if holds_values_to_try(name, params[name])}
     forms = {name: getattr(args, name) for name in FORMS if holds_values_to_try(name, getattr(args, name))}
     grid |= forms
@@ -54,6 +57,7 @@ def run(args: Namespace) -> Answer:
     data = read_data(args)
     shared = Namespace(**vars(args) | dict.fromkeys(sizes, 1.0) | dict.fromkeys(forms))
     params = in_units_of_x(params, data) | error_parameters(shared, data, formulation)
+    params |= class_parameters(args, data)
     task = formulation.task_for(params | {name: values[0] for name, values in grid.items()})
     search = rs.cross_validate(
         formulation,

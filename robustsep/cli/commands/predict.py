@@ -90,10 +90,17 @@ def _fields(found: Predictions, flips: Any, data: Dataset, ledger: Ledger) -> di
     }
 
 
+def _is_voting(model: Any) -> bool:
+    return model.scheme == "ovo" and model.task is Task.MANY_CLASSES
+
+
 def _flips(args: Namespace, model: Any, data: Dataset, ledger: Ledger) -> Any:
     """The flip report. A model that cannot have one is an error only if it was asked for."""
-    if model.classes is None or not hasattr(model, "w"):
-        reason = "Only a linear classifier can tell which predictions flip within the error bars."
+    if model.classes is None or not hasattr(model, "w") or _is_voting(model):
+        reason = (
+            "Only a linear classifier that does not vote can" if _is_voting(model) else "Only a linear classifier can"
+        )
+        reason += " tell which predictions flip within the error bars."
         if given_error_options(args):
             raise InputError(reason)
         return None if data.schema.error_bars is None else tell(reason)

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 import robustsep as rs
 from robustsep.cli.answers import Answer
+from robustsep.cli.class_options import add_class_options, class_parameters, require_use_of_classes
 from robustsep.cli.data_options import data_fields, read_data
 from robustsep.cli.destinations import (
     add_force_option,
@@ -30,17 +31,20 @@ def configure(parser: ArgumentParser) -> None:
     add_plot_option(parser, "the answer")
     add_force_option(parser)
     add_problem_options(parser)
+    add_class_options(parser)
 
 
 def run(args: Namespace) -> Answer:
     formulation = lookup(args.name)
     params = parameters(args, formulation)
     require_use_of_errors(args, formulation)
+    require_use_of_classes(args, formulation)
     require_writable(args)
     if args.plot and os.path.isdir(args.data):
         raise needs_memory("--plot")
     data = read_data(args)
     params = in_units_of_x(params, data) | error_parameters(args, data, formulation)
+    params |= class_parameters(args, data)
     solution = rs.solve(formulation, data, **solver_options(args), **params)
     return Answer(
         solution_text(solution, data),
