@@ -52,7 +52,8 @@ def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as
         evidence = evaluate(Floats(rows))
         shortfall = _shortfall(evidence)
         if shortfall > tol and rows.can_be_whole:
-            wants_exact = _shortfall(evaluate(Floats(rows, caution=0))) < shortfall - max(tol, shortfall) / 8
+            without_rounding = _shortfall(evaluate(Floats(rows, caution=0)))
+            wants_exact = without_rounding < shortfall - max(tol, shortfall) / 8  # else rationals would not help
         elif evidence.backward_error is not None and rows.entries <= TEACHING_SIZE:
             proof = check(problem, point, tol, exact=True, as_given=as_given)
             if proof.ok:

@@ -9,6 +9,7 @@ from robustsep.atoms.penalties.bounds import bounded
 from robustsep.atoms.penalties.elastic_net import L1, L2, NO_PENALTY, ElasticNet
 from robustsep.atoms.penalties.group_lasso import GroupLasso
 from robustsep.atoms.sets.box import Box
+from robustsep.atoms.sets.budget import Budgeted
 from robustsep.atoms.sets.ellipsoid import Ellipsoid
 from robustsep.checker import norms, rounding
 from robustsep.checker.check import check
@@ -63,6 +64,13 @@ def test_a_move_stays_inside_the_sets_of_every_point_within_the_drift(n):
 def test_a_move_whose_steps_underflow():
     _, high = moves_of(Ellipsoid(np.array([[1e150]])), np.array([3e-174]), np.array([4e-24]))
     assert high[0] >= Fraction(4e-24) - Fraction(1e150) * Fraction(3e-174)
+
+
+def test_budgeted_sets_that_dwarf_the_move_that_is_needed():
+    v = np.full(2, 1e-200)
+    with np.errstate(all="ignore"):
+        low, high = next(after_moves(Budgeted(np.full((2, 2), 1e150), 1.0), L2, np.ones(2), np.ones(2), v, v, v))
+    assert (low >= 0).all() and (high <= v).all()
 
 
 def test_a_move_whose_steps_overflow():

@@ -98,7 +98,8 @@ class Budgeted(Uncertainty):
         from scipy.optimize import nnls
 
         rows = np.flatnonzero(alpha > 0)
-        rho, alpha = self.rho[rows], alpha[rows]
+        rho = self.rho[rows]
+        alpha = alpha[rows]
         size = need.max()
         if not (size and len(rows)):
             return np.zeros(len(need))
@@ -114,6 +115,8 @@ class Budgeted(Uncertainty):
             corners = np.vstack([corners, corner])
             # The least ‖Σ θ (corner − need) − surplus‖ with Σ θ = 1, as least squares with signs.
             differences = np.c_[((corners - need) / size).T, -np.eye(len(need))]
+            if not np.isfinite(differences).all():
+                break
             is_corner = np.arange(differences.shape[1]) < len(corners)
             mixture = nnls(np.vstack([differences, is_corner]), np.r_[0 * need, 1], maxiter=100 * len(is_corner))[0]
             mixture = mixture[is_corner]

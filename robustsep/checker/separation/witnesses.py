@@ -43,11 +43,11 @@ class Weights:
 
 def signed_rows(data: Dataset, intercept: bool) -> Matrix:
     """Z, for labels of ±1. Changing a sign does not round."""
-    return with_columns(data.X, data.y, *[data.y] * intercept)
+    return with_columns(data.X, data.y, data.y) if intercept else with_columns(data.X, data.y)
 
 
 def used_columns(Z: Matrix) -> Array:
-    """Those with an entry, and the last, so that an intercept keeps its place and a matrix is never empty."""
+    """Return the columns with an entry, and the last, so that an intercept keeps its place."""
     return np.union1d(np.flatnonzero(abs(Z).sum(axis=0)), [Z.shape[1] - 1])
 
 
@@ -61,9 +61,8 @@ def verdict_of(Z: Matrix, plane: Array | None, weights: Weights | None) -> Verdi
         if not (signed.min() == 0 and signed.max() > 0):
             return Verdict.UNDECIDED
         on_plane = np.flatnonzero(signed == 0)
-    elif (
-        weights is not None and weights.values.dtype != object and encloses_cancelling(Z[weights.rows], weights.values)
-    ):
+    is_in_floats = plane is None and weights is not None and weights.values.dtype != object
+    if weights and is_in_floats and encloses_cancelling(Z[weights.rows], weights.values):
         return Verdict.NONE
     if weights is None or not cancels(Z, weights) or len(unspanned(Z, weights.rows, on_plane)):
         return Verdict.UNDECIDED
@@ -127,12 +126,14 @@ class Span:
             place = np.searchsorted(self.free, used[column])
             relations[:, place] = [int(reduced[row, column]) for row in range(rank)]
         common = math.gcd(int(denominator), *relations.flat) * (1 if denominator > 0 else -1)
-        self.relations, self.denominator = relations // common, int(denominator) // common
+        self.relations = relations // common
+        self.denominator = int(denominator) // common
 
     def plane(self, free: Array) -> Array:
         """The plane through all of the span whose free entries are these integers, times the denominator."""
         plane = np.zeros(self.width, dtype=object)
-        plane[self.free], plane[self.pivots] = free * self.denominator, -(self.relations @ free)
+        plane[self.free] = free * self.denominator
+        plane[self.pivots] = -(self.relations @ free)
         return plane
 
     def remainders(self, Z: Matrix) -> Array:
@@ -140,8 +141,10 @@ class Span:
         needed = np.flatnonzero(self.relations.any(axis=1))
         if not len(needed):
             return dense(Z[:, self.free])
-        relations, part = self.relations[needed], Z[:, np.r_[self.pivots[needed], self.free]]
-        entries, count = part.data if sp.issparse(part) else part, len(needed)
+        count = len(needed)
+        relations = self.relations[needed]
+        part = Z[:, np.r_[self.pivots[needed], self.free]]
+        entries = part.data if sp.issparse(part) else part
         growth = int(abs(relations).sum(axis=0).max()) + self.denominator
         if (entries == np.rint(entries)).all() and growth * int(abs(entries).max(initial=1)) < 2**53:
             # Whole numbers of this size add and multiply in floats without rounding.
@@ -152,7 +155,8 @@ class Span:
 
 def whole_product(Z: Matrix, planes: Array) -> tuple[Array, int]:
     """Z @ planes exactly, as integers and their one denominator."""
-    (left, d), (right, e) = integers(dense(Z)), integers(planes)
+    left, d = integers(dense(Z))
+    right, e = integers(planes)
     product = fmpz_mat(left.tolist()) * fmpz_mat(right.tolist())
     return np.array([int(entry) for entry in product.entries()], dtype=object).reshape(len(left), -1), d * e
 
@@ -164,7 +168,8 @@ def in_blocks(rows: Array, width: int) -> list[Array]:
 
 def unspanned(Z: Matrix, chosen: Array, rows: Array) -> Array:
     """Some of `rows` that the `chosen` rows do not span. It is empty only if they span them all."""
-    if not len(rows := np.setdiff1d(rows, chosen, assume_unique=True)):
+    rows = np.setdiff1d(rows, chosen, assume_unique=True)
+    if not len(rows):
         return rows
     both = np.r_[chosen, rows]
     if sp.issparse(Z):  # a few rows of a text use few of its columns
@@ -173,7 +178,10 @@ def unspanned(Z: Matrix, chosen: Array, rows: Array) -> Array:
         independent = Span(Z[both].T).pivots  # relations among few rows are shorter than among many columns
         return both[independent[independent >= len(chosen)]]
     span = Span(Z[chosen])
-    for block in in_blocks(rows, Z.shape[1]) if len(span.free) else ():
-        if (is_outside := (span.remainders(Z[block]) != 0).any(axis=1)).any():
+    if not len(span.free):
+        return rows[:0]
+    for block in in_blocks(rows, Z.shape[1]):
+        is_outside = (span.remainders(Z[block]) != 0).any(axis=1)
+        if is_outside.any():
             return block[is_outside][:1]
     return rows[:0]
