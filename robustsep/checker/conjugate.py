@@ -66,14 +66,17 @@ def after_moves(
 
     def projections(move: Array, at: Array, count: int) -> Generator[Interval, None, Array]:
         """Yield an interval for each projection towards the subgradients at `at`, and return the last move."""
+        step = np.zeros(len(w))
         for _ in range(count):
             aim = penalty.nearest_subgradient(v + move, at) - v - penalty.l2 * at
             moves = _finite_moves(sets, alpha, y, aim, w, penalty.l2)
             yield _nearest(wanted, low, high, moves)
-            before = move
-            move = np.clip(aim, np.minimum(*moves), np.maximum(*moves))
-            if not abs(move - before).max() > 1e-14 * abs(move).max():
+            last_step = step
+            step = np.clip(aim, np.minimum(*moves), np.maximum(*moves)) - move
+            move = move + step
+            if not abs(step).max() > 1e-14 * abs(move).max():
                 break
+            move = move + _steps_to_come(step, last_step)
         return move
 
     origin = penalty.within_bounds(np.zeros(len(w)))
@@ -81,6 +84,13 @@ def after_moves(
     if sets.norm != 1 and not (sets.is_along_axes and penalty.is_lasso):
         move = yield from projections(sets.total_worst_move(alpha, y, w), w, MAX_PROJECTIONS)
         yield from projections(move, origin, MAX_PROJECTIONS)
+
+
+def _steps_to_come(step: Array, last_step: Array) -> Array:
+    """Return the sum of all further steps if they shrink slowly along one line (Aitken's method), and else 0."""
+    rate = (step @ last_step) / (last_step @ last_step or 1)
+    is_straight = abs(step - rate * last_step).max() <= 0.01 * abs(step).max()
+    return step * (rate / (1 - rate) if is_straight and 0.5 < rate < 1 else 0.0)
 
 
 def _wanted(penalty: Penalty, w: Array) -> Array:
