@@ -4,13 +4,11 @@ import graphlib
 
 import grimp
 
-NOT_YET = ("robustsep.checker", "robustsep.solvers")
-
 
 def test_there_is_no_import_circle():
     graph = grimp.build_graph("robustsep", "formulations", cache_dir=None)
     # The root's imports are only for type checkers: it finds its public names on first use.
-    modules = [name for name in graph.modules if name != "robustsep" and not name.startswith(NOT_YET)]
+    modules = [name for name in graph.modules if name != "robustsep"]
     assert len(modules) > 100
     imported = {name: graph.find_modules_directly_imported_by(name) for name in modules}
     graphlib.TopologicalSorter(imported).prepare()  # a CycleError lists the files of a circle
