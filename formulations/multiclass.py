@@ -67,7 +67,8 @@ def structure(data: Dataset, C: float, loss: str, penalty: str | None, intercept
     if R.is_zero and not ell.is_smooth:
         raise InputError(f'{loss} needs a penalty. For next to none, use penalty="l2" with a large C.')
     K = int(data.y.max()) + 1
-    size = 8 * COPIES * K * (data.n + data.p + K)
+    width = min(data.p, 2 * data.X.nnz) if data.is_sparse else data.p  # beyond that, empty columns are left out
+    size = 8 * COPIES * K * (data.n + width + K)
     require_memory(size, f"A problem with {K:,} classes", "If y is a quantity, use svr or erm.")
     return ClassRisk(ell, R, number("C", C, above=0), intercept, K)
 

@@ -11,6 +11,7 @@ from robustsep.checker.separation.infimum import check_infimum, in_the_limit, ro
 from robustsep.data.errors import InputError, listing
 from robustsep.modelling.formulation import Problem
 from robustsep.results.separability import direction_witness
+from robustsep.solvers.dispatch import on_used_columns
 from robustsep.solvers.run import Run, Solver
 from robustsep.solvers.separation.directions import Search, has_full_search, search_direction
 from robustsep.solvers.separation.unpenalised import best_unpenalised
@@ -20,6 +21,7 @@ UNKNOWN = "it is undecided whether a plane separates the classes, in which case 
 SEPARATED = "a plane separates the classes, so there is no minimiser and any answer can be bettered"
 
 
+@on_used_columns
 def infimum_answer(problem: Problem, solver: str, run: Run, exact: bool) -> tuple[Certificate, Solver]:
     """Solve, as `best_answer` does. On separated data the certificate holds the direction and bounds the infimum."""
     search = search_direction(problem, run)

@@ -12,6 +12,7 @@ from robustsep.checker import hull, margin, risk
 from robustsep.checker.certificate import Certificate, relative_gap
 from robustsep.checker.kernel import bounds as kernel
 from robustsep.checker.multiclass import bounds as multiclass
+from robustsep.checker.narrowing import narrowing_of
 from robustsep.checker.point import BALANCE, DUAL_FEASIBILITY, PRIMAL_FEASIBILITY, Evidence, Point
 from robustsep.checker.processor import departures, require_readable
 from robustsep.checker.rounding import Floats
@@ -36,6 +37,9 @@ TOO_LATE = "the time limit was reached before the bounds were computed in ration
 
 def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as_given: bool = False) -> Certificate:
     """Judge a point. With `as_given`, multipliers that need more than a slight repair are a fault."""
+    narrow = narrowing_of(problem, point.w)
+    if narrow is not None:
+        return narrow.widened(check(narrow.problem, narrow.narrowed(point), tol, exact=exact, as_given=as_given))
     rows = rows_of(problem.data.X)
 
     def evaluate(arithmetic: Floats) -> Evidence:

@@ -60,12 +60,12 @@ def flag(name: str, value: Any) -> bool:
 
 
 def require_memory(size: float, what: str, advice: str = "") -> None:
-    """Refuse at once what would take more bytes than the machine has."""
+    """Refuse at once what would take more bytes than this process may use."""
     if size < 2**28:
         return
-    import psutil
+    from robustsep.data.memory import memory_limit
 
-    total = psutil.virtual_memory().total
-    if size > 0.8 * total:
-        need = f"{what} needs about {size / 2**30:,.1f} GiB, and this machine has {total / 2**30:.1f} GiB."
+    limit = memory_limit()
+    if size > 0.8 * limit.size:
+        need = f"{what} needs about {size / 2**30:,.1f} GiB, and {limit.phrase} {limit.size / 2**30:.1f} GiB."
         raise InputError(f"{need} {advice}".strip())

@@ -177,7 +177,7 @@ def direction_witness(problem: Problem, direction: Point, is_off: Array) -> Witn
 def _features(problem: Problem, w: Array) -> tuple[str, ...]:
     """The names of the features that have a weight."""
     names = problem.data.feature_names
-    return tuple(names[j] if names else f"x{j}" for j in np.flatnonzero(np.atleast_2d(w != 0).any(axis=0)))
+    return tuple(names[j] if names else f"x{j}" for j in np.unique(np.nonzero(w)[-1]))
 
 
 def _texts(values: Any) -> Any:

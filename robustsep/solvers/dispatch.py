@@ -1,8 +1,9 @@
 """Hand a problem to one solver after another, until the checker accepts a point."""
 
 import contextlib
+import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from robustsep.checker.certificate import Certificate
 from robustsep.checker.check import check
+from robustsep.checker.narrowing import narrowing_of
 from robustsep.checker.point import Point
 from robustsep.data.errors import InputError, unknown
 from robustsep.modelling.formulation import Problem
@@ -34,6 +36,22 @@ def solver_name(solver: str) -> str:
     return solver.lower()
 
 
+def on_used_columns(answer: Callable[..., tuple[Certificate, Solver]]) -> Callable[..., Answer]:
+    """Make a function like `best_answer` leave out the empty columns of a very wide sparse matrix."""
+
+    @functools.wraps(answer)
+    def wrapped(problem: Problem, name: str, run: Run, exact: bool) -> Answer:
+        narrow = narrowing_of(problem)
+        if narrow is None:
+            return Answer(*answer(problem, name, run, exact))
+        start = run.start and narrow.narrowed(run.start)
+        certificate, solver = answer(narrow.problem, name, replace(run, start=start), exact)
+        return Answer(narrow.widened(certificate), solver)
+
+    return wrapped
+
+
+@on_used_columns
 def best_answer(problem: Problem, name: str, run: Run, exact: bool) -> Answer:
     """Return the first certificate that is ok, or else the best bounds that were found."""
     with until(run.deadline), np.errstate(all="ignore"):  # a method that overflows simply fails the check

@@ -11,10 +11,10 @@ import scipy.sparse as sp
 
 from robustsep.atoms.lazy_cvxpy import cp
 from robustsep.atoms.lifting import Lifting
-from robustsep.atoms.penalties.penalty import Face, Penalty, Projection
+from robustsep.atoms.penalties.penalty import BYTES_PER_FEATURE, Face, Penalty, Projection
 from robustsep.atoms.rounding import Rounding
 from robustsep.data.arrays import LARGEST_VALUE, Array
-from robustsep.data.errors import InputError
+from robustsep.data.errors import InputError, require_memory
 
 MAX_ALTERNATIONS = 500
 
@@ -166,6 +166,7 @@ def limits_of(bounds: Any, p: int) -> tuple[Array, Array]:
     """Validate `bounds`, and return each feature's lower and upper limit."""
     if not (isinstance(bounds, list | tuple) or np.ndim(bounds)) or len(bounds) != 2:
         raise InputError("bounds must be a pair (lower, upper), each a number or one number for each feature.")
+    require_memory(BYTES_PER_FEATURE * p, f"A problem with bounds on {p:,} weights", "Leave out empty columns.")
     lower = _limits(bounds[0], "lower", -np.inf, p)
     upper = _limits(bounds[1], "upper", np.inf, p)
     for j in np.flatnonzero((lower > upper) | (lower == np.inf) | (upper == -np.inf))[:1]:

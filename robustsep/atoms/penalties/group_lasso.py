@@ -11,11 +11,11 @@ import numpy as np
 
 from robustsep.atoms.lazy_cvxpy import cp
 from robustsep.atoms.lifting import Cones, Lifting
-from robustsep.atoms.penalties.penalty import Face, Penalty
+from robustsep.atoms.penalties.penalty import BYTES_PER_FEATURE, Face, Penalty
 from robustsep.atoms.rounding import Rounding
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
-from robustsep.data.errors import InputError
+from robustsep.data.errors import InputError, require_memory
 
 NEGLIGIBLE = 1e-9  # of the largest group's norm
 
@@ -126,6 +126,7 @@ class OntoBalls:
 
 def group_lasso(data: Dataset, *, feature_groups: Any = None) -> GroupLasso:
     """Group the features by their labels. By default a category's one-hot columns form a group."""
+    require_memory(BYTES_PER_FEATURE * data.p, f"The group lasso of {data.p:,} features", "Leave out empty columns.")
     try:
         labels = data.source_columns() if feature_groups is None else np.asarray(feature_groups)
     except ValueError:

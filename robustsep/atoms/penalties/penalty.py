@@ -16,6 +16,8 @@ from robustsep.atoms.lifting import Lifting
 from robustsep.atoms.rounding import Rounding
 from robustsep.data.arrays import Array
 
+BYTES_PER_FEATURE = 200  # that a solve takes under a penalty that has something to say of each, empty or not
+
 
 class Face(NamedTuple):
     """The box around w in which the norm term is smooth, and its derivatives. A weight at a kink has no room."""

@@ -16,6 +16,7 @@ from robustsep.checker.certificate import Certificate
 from robustsep.checker.check import check
 from robustsep.checker.multiclass.bounds import LimitingRisk
 from robustsep.checker.multiclass.repairs import pair_rows
+from robustsep.checker.narrowing import narrowing_of
 from robustsep.checker.point import Point, floats
 from robustsep.checker.processor import departures, require_readable
 from robustsep.checker.risk import worst_residuals
@@ -103,7 +104,10 @@ def _signs_in_floats(problem: Problem, direction: Point) -> Array:
 
 def rows_off(problem: Problem, direction: Point) -> Array:
     """Say which rows have a margin that rises along the direction."""
-    signs = signs_along(problem, direction)
+    narrow = narrowing_of(problem, direction.w)
+    signs = (
+        signs_along(problem, direction) if narrow is None else signs_along(narrow.problem, narrow.narrowed(direction))
+    )
     return (signs if signs.ndim == 1 else signs.max(axis=1)) > 0
 
 
