@@ -95,7 +95,7 @@ def _notes(problem: Problem, certificate: Certificate, is_overlap: bool, solver:
     if is_overlap:
         return ("The classes' hulls meet, so nothing separates them. Try soft_margin, which allows for that.",)
     if not certificate.ok:
-        if run.expired:
+        if run.expired or run.history.is_cut_short:
             return ("The time limit was reached.",)
         lacks_a_bound = not math.isfinite(certificate.gap)
         if problem.structure is None and (lacks_a_bound or certificate.faults):

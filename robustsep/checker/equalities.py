@@ -15,7 +15,7 @@ from robustsep.checker.point import floats
 from robustsep.checker.products import sum_over_rows
 from robustsep.checker.rounding import DRIFT, UNIT, Floats, norm_of
 from robustsep.data.arrays import Array, Matrix, dense
-from robustsep.operators.clock import OutOfTime, keep_time
+from robustsep.operators.clock import OutOfTime, is_late, keep_time
 from robustsep.operators.factor import FLOPS
 from robustsep.operators.rows import Rows, rows_of, with_columns
 
@@ -48,7 +48,7 @@ def restore(
 ) -> Restored | None:
     """Make Σ αᵢ signᵢ xᵢ = 0, and αᵀcolumn = value for each pair in `sums`, moving only α's non-zero entries."""
     support = np.flatnonzero(alpha)
-    if not len(support):
+    if not len(support) or is_late():
         return None
     Z = with_columns(arithmetic.rows.take(support), sign[support], *(column[support] for column, _ in sums))
     rhs = np.r_[np.zeros(arithmetic.rows.p), [value for _, value in sums]]

@@ -29,7 +29,12 @@ def until(deadline: float) -> Iterator[None]:
         _deadline.reset(token)
 
 
+def is_late(seconds_needed: float = 0.0) -> bool:
+    """Say whether work that cannot be interrupted for so long would end after the grace period."""
+    return time.perf_counter() + seconds_needed > _deadline.get() + GRACE
+
+
 def keep_time(seconds_needed: float = 0.0) -> None:
-    """Raise OutOfTime unless work that cannot be interrupted for so long would end within the grace period."""
-    if time.perf_counter() + seconds_needed > _deadline.get() + GRACE:
+    """Raise OutOfTime if it is too late for so much work."""
+    if is_late(seconds_needed):
         raise OutOfTime

@@ -1,5 +1,7 @@
 """The general solvers behind CVXPY, given a problem exactly as its builder states it."""
 
+import atexit
+import functools
 import math
 import threading
 from collections.abc import Callable, Iterator
@@ -19,6 +21,8 @@ from robustsep.modelling.building import cp
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.structures import DUAL_NORM, Hull, Margin
+from robustsep.operators.clock import OutOfTime, is_late, keep_time
+from robustsep.operators.factor import FLOPS
 from robustsep.solvers.reductions import kernel_polish as kernel
 from robustsep.solvers.reductions.polish import cleaned
 from robustsep.solvers.run import Run, Solver
@@ -43,6 +47,8 @@ MAX_COUPLED = 5000  # unknowns; one factorisation of more takes minutes, and no 
 # Clarabel's threaded factorisation can stall on a busy machine, and gains only where many unknowns couple.
 ONE_THREAD, FEW_COUPLED = {"direct_solve_method": "qdldl"}, 500
 BYTES_PER_ENTRY = 400  # the peak while CVXPY compiles and a solver factorises
+CELL_ENTRIES = 8  # that an error bar adds where each cell needs a variable
+BYTES_PER_SECOND = 1e9  # of that peak; it only judges whether compiling fits the time limit
 
 
 def build(problem: Problem, side: str = "primal") -> Any:
@@ -60,6 +66,9 @@ def bytes_needed(problem: Problem) -> float:
     if isinstance(problem.structure, KernelRisk) and problem.structure.gram.kernel.name != "linear":
         return BYTES_PER_ENTRY * data.n**2
     copies = len(problem.classes) if problem.classes is not None and len(problem.classes) > 2 else 1
+    sets = getattr(problem.structure, "uncertainty", None)
+    if sets is not None and sets.varies_by_cell:
+        return BYTES_PER_ENTRY * data.n * data.p * (1 if sets.norm == 1 else CELL_ENTRIES)
     return BYTES_PER_ENTRY * copies * (data.X.nnz if data.is_sparse else data.n * data.p)
 
 
@@ -75,21 +84,22 @@ def run_solver(built: Any, name: str, run: Run) -> str:
     """Solve in place, and return what the solver claims. Nothing relies on that claim."""
     accuracy, clock = SETTINGS.get(name, DEFAULTS)
     options = accuracy(max(min(run.tol * 1e-4, 1e-10), 1e-13))
-    if run.deadline < math.inf:
-        if clock is None:
-            raise InputError(f"{name} has no clock, so it cannot keep a time_limit. clarabel, scs, highs and auto can.")
-        options[clock] = max(run.seconds_left, 1e-3)
+    if run.deadline < math.inf and clock is None:
+        raise InputError(f"{name} has no clock, so it cannot keep a time_limit. clarabel, scs, highs and auto can.")
     if name.upper() not in installed():
         raise InputError(f"The solver {name} is not installed. Install it with: pip install {name}")
     options |= run.options
     is_verbose = options.pop("verbose", False)
     try:
-        data, chain, inverse = built.get_problem_data(_interface(built, name), solver_opts=options)
+        compile_for_solver = functools.partial(built.get_problem_data, _interface(built, name), solver_opts=options)
+        data, chain, inverse = _interruptibly(compile_for_solver, run)
     except cp.error.DCPError as error:
         raise InputError(f"The formulation is not convex by CVXPY's rules. {error}") from None
     except cp.error.SolverError:
         able = ", ".join(other for other in SETTINGS if can_take(built, other)) or "None of the others"
         raise InputError(f"{name} cannot take this problem, since it lacks a cone. {able} can.") from None
+    if run.deadline < math.inf and clock is not None:
+        options.setdefault(clock, max(run.seconds_left, 1e-3))
     try:
         raw = _interruptibly(lambda: chain.solve_via_data(built, data, False, is_verbose, options), run)
         if name in INTERRUPTED and raw["info"][INTERRUPTED[name][0]] == INTERRUPTED[name][1]:
@@ -146,6 +156,7 @@ def read_point(problem: Problem, built: Any) -> Point:
 
 
 def propose(name: str, problem: Problem, run: Run, side: str = "primal") -> Iterator[Point]:
+    keep_time(bytes_needed(problem) / BYTES_PER_SECOND + unknowns_coupled(problem.data) ** 3 / FLOPS)
     built = build(problem, side)
     claim = run_solver(built, name, run)
     if isinstance(problem.structure, Margin) and claim.startswith("infeasible" if side == "primal" else "unbounded"):
@@ -183,7 +194,7 @@ def installed() -> list[str]:
 
 
 def _interruptibly(work: Callable[[], Any], run: Run) -> Any:
-    """Compiled solvers do not hear Ctrl-C, so wait for them from outside."""
+    """Compiled code hears neither Ctrl-C nor, while it factorises, the clock. So wait for it from outside."""
     outcome: Future[Any] = Future()
 
     def guarded() -> None:
@@ -192,8 +203,12 @@ def _interruptibly(work: Callable[[], Any], run: Run) -> Any:
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=guarded, daemon=True).start()  # a pool's threads would hold up the exit
+    worker = threading.Thread(target=guarded, daemon=True)  # a pool's threads would hold up the exit
+    worker.start()
     while True:
         run.history.tick()
+        if is_late():
+            atexit.register(worker.join)  # its own clock stops it soon, and a thread that is cut off aborts Python
+            raise OutOfTime
         if wait([outcome], timeout=0.1).done:
             return outcome.result()

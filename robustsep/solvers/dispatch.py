@@ -1,6 +1,5 @@
 """Hand a problem to one solver after another, until the checker accepts a point."""
 
-import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Iterator
@@ -65,7 +64,7 @@ def _best_answer(problem: Problem, name: str, run: Run, exact: bool) -> Answer:
     tried: list[Answer] = []
     last = None
     for last in _solvers(problem, name, run):
-        with contextlib.suppress(OutOfTime):
+        try:
             for point in last.propose(problem, run):
                 answer = judged(point, last)
                 run.history.add(answer.certificate.lower, answer.certificate.upper, checked=True)
@@ -74,6 +73,8 @@ def _best_answer(problem: Problem, name: str, run: Run, exact: bool) -> Answer:
                 tried = _best_of([*tried, answer])
                 if run.expired:
                     break
+        except OutOfTime:
+            run.history.is_cut_short = True
         if run.expired:
             break
         if tried:

@@ -23,6 +23,7 @@ class History:
         self.steps: list[Step] = []
         self.is_shown = progress
         self.bar: Any = None
+        self.is_cut_short = False  # whether some work was left out because it would have overrun the time limit
 
     def add(self, lower: float, upper: float, checked: bool = False) -> None:
         self.steps.append(Step(time.perf_counter() - self.began, float(lower), float(upper), checked))

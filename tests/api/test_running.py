@@ -6,15 +6,18 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cvxpy
 import joblib
 import numpy as np
 import pytest
 import scipy.sparse as sp
 import threadpoolctl
+from cvxpy.reductions.solvers.solving_chain import SolvingChain
 
 import robustsep as rs
 from robustsep.operators.threads import using_threads
@@ -200,3 +203,21 @@ def test_ctrl_c_reaches_the_caller_although_scs_catches_it():
         "except KeyboardInterrupt: pass\n"
         "else: raise SystemExit('not interrupted')"
     )
+
+
+def test_a_solver_that_overruns_the_time_limit_is_left_behind(monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(SolvingChain, "solve_via_data", lambda *args: released.wait(60))
+    try:
+        with pytest.warns(rs.AccuracyWarning, match="time limit"):
+            late = rs.solve("soft_margin", rs.Dataset(*overlapping()), solver="clarabel", time_limit=0.05)
+    finally:
+        released.set()
+    assert late.status == "inaccurate" and late.certificate.upper == np.inf
+
+
+def test_no_problem_is_compiled_that_could_not_be_solved_within_the_time_limit(monkeypatch):
+    monkeypatch.setattr(cvxpy.Problem, "get_problem_data", lambda *args, **options: pytest.fail("it was compiled"))
+    data = rs.Dataset(np.random.default_rng(0).normal(size=(20_000, 400)), np.arange(20_000) % 2)
+    with pytest.warns(rs.AccuracyWarning, match="time limit"):
+        assert rs.solve("soft_margin", data, solver="clarabel", time_limit=0.5).status == "inaccurate"

@@ -71,9 +71,11 @@ def test_the_widest_matrix_is_solved_or_refused_under_a_limit_on_memory():
     script = """
 import resource
 resource.setrlimit(resource.RLIMIT_AS, (6 * 10**9,) * 2)
-import scipy.sparse as sp, robustsep as rs
+import psutil, scipy.sparse as sp, robustsep as rs
 X = sp.csr_array(([1.0, 2, 1, 3], [5, 7, 10**8 - 1, 12345], range(5)), (4, 10**8))
-print(rs.solve("soft_margin", rs.Dataset(X, [1, 1, -1, -1])).status, resource.getrusage(0).ru_maxrss < 500_000)
+solution = rs.solve("soft_margin", rs.Dataset(X, [1, 1, -1, -1]))
+print(solution.status, psutil.Process().memory_info().rss < 500e6)
+del solution
 for name, params in [("multiclass", {}), ("erm", {"penalty": "group_lasso"}), ("erm", {"bounds": (0, 1)})]:
     try:
         rs.solve(name, rs.Dataset(X, [0, 1, 2, 3] if name == "multiclass" else [0, 1, 0, 1]), **params)

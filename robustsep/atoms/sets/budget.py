@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from robustsep.atoms.lazy_cvxpy import cp
 from robustsep.atoms.lifting import Lifting
 from robustsep.atoms.rounding import Rounding
 from robustsep.atoms.sets.uncertainty import Moves, Uncertainty, as_radii
-from robustsep.data.arrays import Array
+from robustsep.data.arrays import Array, Matrix
 from robustsep.data.errors import InputError, number
 
 
@@ -35,15 +36,17 @@ class Budgeted(Uncertainty):
         if not self.varies_by_cell:
             by_row, by_feature = self.factors(len(y), w.size)
             axes = by_feature[None]
-        level = cp.Variable((len(axes), 1), name="level", nonneg=True)
-        effects = cp.multiply(axes, cp.reshape(cp.abs(w), (1, w.size), order="C"))
-        return cp.multiply(by_row, self.budget * level[:, 0] + cp.sum(cp.pos(effects - level), axis=1))
+        level = cp.Variable(len(axes), name="level", nonneg=True)
+        of_row, of_feature = _cells(*axes.shape)
+        effects = cp.multiply(axes.ravel(), of_feature @ cp.abs(w))
+        return cp.multiply(by_row, self.budget * level + of_row.T @ cp.pos(effects - of_row @ level))
 
     def dual(self, alpha: Any, y: Array, p: int) -> tuple[Any, list[Any]]:
         if self.varies_by_cell:
-            z = cp.Variable(self.rho.shape, name="z")
-            within = [cp.max(cp.abs(z), axis=1) <= alpha, cp.sum(cp.abs(z), axis=1) <= self.budget * alpha]
-            return cp.sum(cp.multiply(self.rho, z), axis=0), within
+            z = cp.Variable(self.rho.size, name="z")
+            of_row, of_feature = _cells(*self.rho.shape)
+            within = [cp.abs(z) <= of_row @ alpha, of_row.T @ cp.abs(z) <= self.budget * alpha]
+            return of_feature.T @ cp.multiply(self.rho.ravel(), z), within
         by_row, by_feature = self.factors(len(y), p)
         z = cp.Variable(p, name="z")  # sets of one shape add up to a set of that shape
         total = by_row @ alpha
@@ -137,6 +140,11 @@ class Budgeted(Uncertainty):
         lifting.add_rows([(1.0, level)], 0.0, price * (self.budget - share * count))
         lifting.add_row(np.r_[1, -self.budget, -np.ones(count)], np.r_[size, level, above], 0.0, price)
         lifting.start[size] = 1 + self.budget / count
+
+
+def _cells(n: int, p: int) -> tuple[Matrix, Matrix]:
+    """Return the matrices that give each cell its row's value, and its feature's. CVXPY's broadcasting takes n²."""
+    return sp.kron(sp.eye_array(n), np.ones((p, 1)), "csr"), sp.kron(np.ones((n, 1)), sp.eye_array(p), "csr")
 
 
 def budgeted(shape: tuple[int, int], *, rho: Any = None, budget: float | None = None) -> Budgeted:
