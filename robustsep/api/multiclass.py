@@ -11,6 +11,7 @@ import numpy as np
 
 from robustsep.api.reporting import own_params
 from robustsep.api.solution import Solution
+from robustsep.checker.kernel.table import KernelTable
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, listing
@@ -23,11 +24,18 @@ from robustsep.results.history import Step
 from robustsep.results.parts import PartAnswer, multipliers_by_class
 from robustsep.results.schemes import Part, combined
 from robustsep.results.withheld import withholding
-from robustsep.solvers.plan.kernel import MAX_MIDDLING, MAX_SMALL, part_of_job
+from robustsep.solvers.plan.kernel import part_of_job
+from robustsep.solvers.plan.sharing import shared_table, suits_one_thread
 from robustsep.solvers.run import History, Run
 
 SolveOne = Callable[[Problem, Run, Solution | None], Solution]  # its last argument is an answer to start from
 AT_ONCE = 16  # parts, each of which holds a copy of its rows
+
+
+class Posed(NamedTuple):
+    place: int
+    part: Part
+    problem: Problem
 
 
 class Solved(NamedTuple):
@@ -60,8 +68,8 @@ def solve_parts(
     Those that were cut short then go on in whatever time the others did not need.
     """
     earlier = _earlier_parts(problems, start)
-    job = Job(problems, run, solve_one)
     with part_of_job(problems.data.n):
+        job = Job(problems, run, solve_one)
         solved = job.solve(enumerate(problems.parts()), problems.count, lambda k: earlier[k] if earlier else None)
         while not run.expired and any(part.was_cut_short for part in solved.values()):
             waiting = {k for k, part in solved.items() if part.was_cut_short}
@@ -79,6 +87,8 @@ class Job:
         self.problems = problems
         self.run = run
         self.solve_one = solve_one
+        self.table: KernelTable | None = None
+        self.has_begun = False
 
     def solve(
         self, parts: Iterable[tuple[int, Part]], count: int, start_of: Callable[[int], Solution | None]
@@ -87,36 +97,37 @@ class Job:
         solved: dict[int, Solved] = {}
         display = self.run.history
         for batch in self._batches(parts):
-            display.name = f"{self.problems.formulation.name}, part {batch[0][0] + 1:,} of {self.problems.count:,}"
+            first = batch[0].place
+            if not self.has_begun:
+                self.table = shared_table(batch[0].problem, self.problems.data, self.run)
+            self.has_begun = True
+            display.name = f"{self.problems.formulation.name}, part {first + 1:,} of {self.problems.count:,}"
             turns = math.ceil((count - len(solved)) / min(len(batch), thread_count()))
             seconds = self.run.seconds_left / turns
 
-            def alone(item: tuple[int, Part], seconds: float = seconds) -> Solved:
+            def alone(task: Posed, seconds: float = seconds) -> Solved:
                 with using_threads(1):
-                    return self._solved(item[1], start_of(item[0]), seconds, History(display.name, progress=False))
+                    return self._solved(task, start_of(task.place), seconds, History(display.name, progress=False))
 
             if len(batch) == 1:
-                place, part = batch[0]
-                solved[place] = self._solved(part, start_of(place), seconds, PartHistory(display))
+                solved[first] = self._solved(batch[0], start_of(first), seconds, PartHistory(display))
             else:
-                solved.update(zip((place for place, _ in batch), parallel_map(alone, batch)))
-                display.steps = list(solved[batch[-1][0]].solution.history)
+                solved.update(zip((task.place for task in batch), parallel_map(alone, batch)))
+                display.steps = list(solved[first].solution.history)
                 display.tick()
         return solved
 
-    def _batches(self, parts: Iterable[tuple[int, Part]]) -> Iterator[list[tuple[int, Part]]]:
-        for is_shared, group in itertools.groupby(parts, lambda item: self._suits_one_thread(item[1])):
+    def _batches(self, parts: Iterable[tuple[int, Part]]) -> Iterator[list[Posed]]:
+        tasks = (Posed(place, part, self.problems.posed(part)) for place, part in parts)
+        for is_shared, group in itertools.groupby(tasks, lambda task: suits_one_thread(task.problem)):
             while batch := list(itertools.islice(group, AT_ONCE if is_shared else 1)):
                 yield batch
 
-    def _suits_one_thread(self, part: Part) -> bool:
-        """Smaller problems, and the linear ones, spend their time in Python, where threads only take turns."""
-        kernel = (self.problems.formulation.defaults | self.problems.params).get("kernel", "linear")
-        return isinstance(kernel, str) and kernel != "linear" and MAX_SMALL < part.data.n <= MAX_MIDDLING
-
-    def _solved(self, part: Part, start: Solution | None, seconds: float, history: History) -> Solved:
-        problem = self.problems.posed(part)
-        run = replace(self.run, history=history, deadline=min(time.perf_counter() + seconds, self.run.deadline))
+    def _solved(self, task: Posed, start: Solution | None, seconds: float, history: History) -> Solved:
+        _, part, problem = task
+        deadline = min(time.perf_counter() + seconds, self.run.deadline)
+        tiles = self.table and self.table.among(problem.from_given_rows(part.rows))
+        run = replace(self.run, history=history, deadline=deadline, tiles=tiles)
         solution = self.solve_one(problem, run, start)
         # A method may stop somewhat before its deadline, to leave time for the check.
         was_cut_short = not solution.certificate.ok and run.seconds_left < seconds / 2 < self.run.seconds_left

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from robustsep.checker.certificate import relative_gap
+from robustsep.checker.kernel.tiles import Tiles
 from robustsep.checker.point import Point
 from robustsep.modelling.formulation import Problem
 from robustsep.results.history import Step
@@ -60,6 +61,7 @@ class Run:
     deadline: float = math.inf
     start: Point | None = None
     method: str | None = None  # the one algorithm to use
+    tiles: Tiles | None = None  # this problem's kernel values, where a job has computed them already
     options: Mapping[str, Any] = field(default_factory=dict)
     units: Callable[[float, float], tuple[float, float]] | None = lambda lower, upper: (lower, upper)
 

@@ -112,7 +112,9 @@ def first_coefficients(problem: Problem, run: Run) -> Array:
 
 def first_sums(problem: Problem, run: Run) -> Sums:
     """The sums at the first coefficients, from those that came with the start if any did."""
-    return starting_sums(problem.structure.gram, run.start or Point()).at(first_coefficients(problem, run))
+    gram = problem.structure.gram
+    known = Sums.zero(gram, run.tiles) if run.tiles else starting_sums(gram, run.start or Point())
+    return known.at(first_coefficients(problem, run))
 
 
 def square_block(gram: Gram, rows: Array) -> Array:

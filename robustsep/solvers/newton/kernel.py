@@ -28,7 +28,7 @@ MAX_STEPS = 100  # of Newton's method, in all
 
 def propose_by_newton(problem: Problem, run: Run) -> Iterator[Point]:
     """Yields nothing where rounding keeps it from the optimum, as at a huge C."""
-    dual, sums = dual_of(problem), Sums.zero(problem.structure.gram)
+    dual, sums = dual_of(problem), Sums.zero(problem.structure.gram, run.tiles)
     K = _whole_matrix(sums)
     state = Proximal(dual, K, first_coefficients(problem, run))
     least_gap, best = math.inf, state.centre

@@ -16,12 +16,14 @@ from robustsep.operators.clock import OutOfTime
 from robustsep.solvers.newton.kernel import propose_by_newton
 from robustsep.solvers.reductions.kernel_blocks import MIN_BLOCK, propose_by_dense_blocks
 from robustsep.solvers.reductions.kernel_features import presolved, propose_whole
+from robustsep.solvers.reductions.linear_kernel import is_linear_svm, propose_on_gram
 from robustsep.solvers.run import Run, Solver
 
 CACHE_MB = 512
 MAX_SMALL = 500  # rows; up to here K is held whole, and nothing is compiled
 MAX_MIDDLING = 2000  # rows; up to here they make a single block
 MAX_REFINED = 3000  # rows; the refined answer is checked exactly, at microseconds per kernel value
+MAX_ROWS_PER_FEATURE = 20
 FEW_DIMENSIONS, MAX_DIMENSIONS = 60, 400  # of feature space
 MAX_FEATURE_ENTRIES = 2**25
 BYTES_PER_BLOCK_ENTRY = 48  # the peak while a dense block is solved
@@ -92,6 +94,18 @@ def _precise(problem: Problem, run: Run) -> Iterator[Point]:
     return propose_precisely(problem, run)
 
 
+def suits_gram(problem: Problem) -> bool:
+    """Whether a linear SVM is to be tried as a kernel SVM first."""
+    data = problem.data
+    if max(data.n, _job_rows.get()) <= MAX_SMALL:
+        return False
+    return data.n <= MAX_MIDDLING or not data.is_sparse and data.n <= MAX_ROWS_PER_FEATURE * data.p
+
+
+def _on_gram(problem: Problem, run: Run) -> Iterator[Point]:
+    return propose_on_gram(problem, run, cache_bytes(run))
+
+
 def _always(problem: Problem) -> bool:
     return True
 
@@ -127,6 +141,7 @@ def _takes_many_digits(problem: Problem) -> bool:
     return _suits_precise(problem) and problem.structure.gram.kernel.is_formula
 
 
+ON_GRAM = Solver("SMO", is_linear_svm, _on_gram, algorithm="smo", suits=suits_gram)
 SOLVERS = (
     _step("smo", "SMO", _always, _suits_smo, _smo),
     _step("newton", "proximal Newton", _takes_newton, _suits_newton, propose_by_newton),

@@ -46,6 +46,7 @@ def _probe(method: str, suits: Test, recipe: Recipe) -> Solver:
 
 ALWAYS = scope.anything
 PLAN = (
+    kernel.ON_GRAM,
     _step(ONE_PLANE, DESCENT, scope.descent, choice.descent, recipes.by_descent),
     _step(ONE_PLANE, DESCENT, scope.descent_to_hard_margin, choice.is_broad_and_sparse, recipes.by_continuation),
     _step(ONE_PLANE, DESCENT, scope.descent_through_soft_margins, choice.is_broad_and_sparse, recipes.by_soft_margins),

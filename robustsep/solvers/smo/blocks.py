@@ -37,12 +37,12 @@ REST_SHARE = 0.7  # a row is set aside if moving would lose this share of the st
 POOL_SHARE = 0.05  # a row may be drawn at random if it gains this share of the most that any does
 
 
-def propose_by_smo(problem: Problem, run: Run, cache_bytes: float) -> Iterator[Point]:
+def propose_by_smo(problem: Problem, run: Run, cache_bytes: float, max_work: float = math.inf) -> Iterator[Point]:
     """Ascend in single precision and measure in double, by turns, until the gap closes or the ascent stalls."""
     dual = dual_of(problem)
     sums = first_sums(problem, run)
     cache = RowCache(sums, cache_bytes)
-    progress = Progress(sums, run)
+    progress = Progress(sums, run, max_work)
     aim = 0.7 * run.tol
     if problem.data.n > 2 * BLOCK:
         aim = max(aim, FIRST_AIM)

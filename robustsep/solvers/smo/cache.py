@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from robustsep.checker.kernel.sums import Sums, spans
+from robustsep.checker.kernel.table import Stored
 from robustsep.checker.kernel.tiles import Differences, Products, Tiles, power
 from robustsep.data.arrays import Array
 from robustsep.operators.threads import parallel_map
@@ -27,6 +28,9 @@ class SingleTiles:
         self.tiles: Any = tiles
         self.scale, self.cost = float(diagonal.max()) or 1.0, math.inf
         self.diagonal = diagonal / self.scale
+        self.is_stored = isinstance(tiles, Stored)
+        if self.is_stored:
+            self.cost = 0
         if not isinstance(tiles, Products):
             return
         farthest = tiles.reach.max() * tiles.is_rbf
@@ -45,6 +49,10 @@ class SingleTiles:
 
     def values(self, own: Any, partners: Any) -> Array:
         tiles = self.tiles
+        if self.is_stored:
+            tile = np.empty((len(own), len(partners)), np.float32)
+            loops.gather_scaled(tiles.table, own, partners, 1 / self.scale, tile)
+            return tile
         if not isinstance(tiles, Products):
             values = (tiles.values(own, partners) / self.scale).astype(np.float32)
             return values + np.float32(1e-20) - np.float32(1e-20)  # subnormal numbers are slow
@@ -122,7 +130,9 @@ class RowCache:
     def _on_demand(self) -> loops.KernelRows | None:
         """K among the active rows, if its rows are cheap enough to make one by one. Most rows never move."""
         tiles = self.tiles
-        if self.single.cost > MAX_ON_DEMAND or tiles.is_sparse or tiles.left.dtype != np.float32:
+        if self.single.is_stored or self.single.cost > MAX_ON_DEMAND:
+            return None
+        if tiles.is_sparse or tiles.left.dtype != np.float32:
             return None
         right = np.ascontiguousarray(tiles.partners(self.active).T)
         degree = 0 if tiles.is_rbf else tiles.kernel.degree

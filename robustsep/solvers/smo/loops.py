@@ -113,6 +113,16 @@ def gather(table: Array, rows: Array, columns: Array, out: Array, places: Array)
 
 
 @compiled
+def gather_scaled(table: Array, rows: Array, columns: Array, factor: float, out: Array) -> None:
+    """out = factor × table[rows][:, columns], without the values that would be subnormal, and so slow."""
+    for j in range(len(rows)):
+        source, target = table[rows[j]], out[j]
+        for k in range(len(columns)):
+            value = factor * source[np.uint64(columns[k])]
+            target[k] = value if abs(value) > 1e-20 else 0.0
+
+
+@compiled
 def _limits(beta: float, lo: float, hi: float, eps: float) -> tuple[float, float]:
     """Raising β pays where e − b is above the first number; lowering it, where it is below the second."""
     rise = np.inf if beta >= hi else eps if beta >= 0 else -eps

@@ -23,10 +23,11 @@ PROBE = 256  # columns of K, which are timed
 class Progress:
     """The work of one solve, in all and since the gap was last halved."""
 
-    def __init__(self, sums: Sums, run: Run) -> None:
+    def __init__(self, sums: Sums, run: Run, max_work: float) -> None:
         self.n = len(sums.beta)
         self.run = run
         self.work = 0.0
+        self.max_work = max_work
         self.has_stalled = False
         self.column_seconds = _column_seconds(sums) if run.deadline < math.inf and self.n > 8 * PROBE else 0.0
         self.restart()
@@ -42,13 +43,13 @@ class Progress:
             self.restart(gap)
 
     def count_round(self, rows: int, steps: int, moved: int, active: int) -> None:
-        """Add a round on a block of so many rows. The ascent has stalled if none of them moved."""
+        """Add a round on a block of so many rows. The ascent has stalled if none moved, or its work is used up."""
         values = moved * active + (rows**2 if rows < active else 0)
         work = ROUND_WORK + STEP_WORK * steps * (rows + 100) + VALUE_WORK * values
         self.work += work
         self.recent_work += work
         self.rows_visited += rows
-        self.has_stalled = not moved
+        self.has_stalled = not moved or self.work > self.max_work
 
     def should_hand_over(self, aim: float, is_free: Array, gains: Array, slope: float) -> bool:
         """Whether the interior point would cost less than both the work so far and, at this rate, the work to come."""

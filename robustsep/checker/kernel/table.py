@@ -1,0 +1,76 @@
+"""A whole kernel matrix, computed once for the many problems that are posed on its rows."""
+
+from typing import Any
+
+import numpy as np
+
+from robustsep.checker.kernel.tiles import Products, Tiles, read_only
+from robustsep.data.arrays import Array, Matrix
+from robustsep.modelling.kernels import Kernel
+from robustsep.operators.clock import keep_time
+from robustsep.operators.threads import parallel_map
+
+
+class KernelTable:
+    """The values of `Products` among the rows of X. Rows of one group lie together, so that they are read together."""
+
+    def __init__(self, kernel: Kernel, X: Matrix, groups: Array) -> None:
+        order = np.argsort(groups, kind="stable")
+        self.places = np.argsort(order)
+        ordered = X[order]
+        self.source = Products(kernel, ordered, ordered)
+        self.values: Array | None = None
+
+    @property
+    def is_accurate(self) -> bool:
+        """Whether `Products` takes every row. Those far from the centre need other tiles."""
+        return not self.source.is_far.any()
+
+    def fill(self) -> None:
+        """Compute each tile below the diagonal, which also serves for its mirror image."""
+        source, n = self.source, len(self.places)
+        values = np.empty((n, n))
+        rows = np.arange(n)
+        spans = [slice(start, start + source.width) for start in range(0, n, source.width)]
+        partners = [source.partners(rows[span]) for span in spans]
+
+        def strip(k: int) -> None:
+            own = source.own(rows[spans[k]])
+            for span, partner in zip(spans[: k + 1], partners):
+                keep_time()
+                tile = source.values(own, partner)
+                values[span, spans[k]] = tile.T
+                values[spans[k], span] = tile
+
+        parallel_map(strip, range(len(spans))[::-1])
+        read_only(values)
+        self.values = values
+
+    def among(self, rows: Array) -> "Stored":
+        """The tiles of the problem that has these rows of X."""
+        assert self.values is not None and self.is_accurate
+        return Stored(self.values, self.source, self.places[rows])
+
+
+class Stored(Tiles):
+    """Values that are looked up, with the error bound of the tiles that computed them."""
+
+    def __init__(self, table: Array, source: Products, places: Array) -> None:
+        self.table = table
+        self.source = source
+        self.places = places
+
+    def own(self, rows: Array) -> Array:
+        return self.places[rows]
+
+    def partners(self, columns: Array) -> Array:
+        return self.places[columns]
+
+    def values(self, own: Any, partners: Any) -> Array:
+        return self.table.ravel().take(own[:, None] * len(self.table) + partners)
+
+    def weights(self, columns: Array, beta: Array) -> Array:
+        return self.source.weights(self.places[columns], beta)
+
+    def error(self, rows: Array, columns: Array, beta: Array, sums: Array, additions: int) -> Array:
+        return self.source.error(self.places[rows], self.places[columns], beta, sums, additions)
