@@ -126,7 +126,7 @@ class Job:
     def _solved(self, task: Posed, start: Solution | None, seconds: float, history: History) -> Solved:
         _, part, problem = task
         deadline = min(time.perf_counter() + seconds, self.run.deadline)
-        tiles = self.table and self.table.among(problem.from_given_rows(part.rows))
+        tiles = None if self.table is None else self.table.among(problem.from_given_rows(part.rows))
         run = replace(self.run, history=history, deadline=deadline, tiles=tiles)
         solution = self.solve_one(problem, run, start)
         # A method may stop somewhat before its deadline, to leave time for the check.

@@ -8,7 +8,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.data.arrays import Array, Matrix, as_matrix, as_numbers, checksum, column_names, is_frame, read_only
+from robustsep.data.arrays import (
+    Array,
+    Matrix,
+    as_matrix,
+    as_numbers,
+    checksum,
+    column_names,
+    frozen,
+    is_frame,
+    read_only,
+)
 from robustsep.data.errors import InputError, require_memory, unknown
 from robustsep.data.remote import RemoteMatrix, is_dask
 
@@ -133,6 +143,12 @@ class Dataset:
         make = Dataset if isinstance(rows, slice) else Dataset.unwatched  # only a slice shares memory
         taken = make(self.X[rows], y, self.sample_weight[rows], self.feature_names, schema=schema)
         return taken._replace(from_frame=self.from_frame)
+
+    def part(self, rows: Array, y: Array) -> "Dataset":
+        """These rows with a target of our own making. Some must have positive weight: nothing is validated again."""
+        schema = self.schema and self.schema.of_rows(rows, self.n)
+        weights = read_only(self.sample_weight[rows])
+        return self._replace(X=frozen(self.X[rows]), y=read_only(y), sample_weight=weights, schema=schema)
 
     def select(self, *classes: Any) -> "Dataset":
         """The rows whose label is one of `classes`. Those of a built-in set may be given by name."""

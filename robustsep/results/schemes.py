@@ -47,8 +47,12 @@ def parts_of(data: Dataset, classes: Array | None, scheme: str, precomputed: boo
     members = [np.flatnonzero(codes == k) for k in range(len(classes))]
     for i, j in pairs(len(classes)):
         rows = np.sort(np.concatenate([members[i], members[j]]))
-        pair = rows_of_data(data, rows, rows if precomputed else None)
-        yield Part(f"{names[i]} against {names[j]}", rows, pair.with_target(codes[rows] == i))
+        is_first = codes[rows] == i
+        if precomputed or data.is_remote:
+            pair = rows_of_data(data, rows, rows if precomputed else None).with_target(is_first)
+        else:
+            pair = data.part(rows, is_first)
+        yield Part(f"{names[i]} against {names[j]}", rows, pair)
 
 
 def _names(classes: Array) -> list[str]:

@@ -23,7 +23,7 @@ CACHE_MB = 512
 MAX_SMALL = 500  # rows; up to here K is held whole, and nothing is compiled
 MAX_MIDDLING = 2000  # rows; up to here they make a single block
 MAX_REFINED = 3000  # rows; the refined answer is checked exactly, at microseconds per kernel value
-MAX_ROWS_PER_FEATURE = 20
+MAX_ROWS_PER_FEATURE = 10  # with more, many rows lie on the margin's wrong side, and SMO takes many steps
 FEW_DIMENSIONS, MAX_DIMENSIONS = 60, 400  # of feature space
 MAX_FEATURE_ENTRIES = 2**25
 BYTES_PER_BLOCK_ENTRY = 48  # the peak while a dense block is solved
@@ -95,11 +95,11 @@ def _precise(problem: Problem, run: Run) -> Iterator[Point]:
 
 
 def suits_gram(problem: Problem) -> bool:
-    """Whether a linear SVM is to be tried as a kernel SVM first."""
+    """Whether a linear SVM is tried on its Gram matrix first: a small part of a large job, or wide dense data."""
     data = problem.data
-    if max(data.n, _job_rows.get()) <= MAX_SMALL:
-        return False
-    return data.n <= MAX_MIDDLING or not data.is_sparse and data.n <= MAX_ROWS_PER_FEATURE * data.p
+    if _job_rows.get() > MAX_SMALL and data.n <= (MAX_SMALL if data.is_sparse else 2 * MAX_SMALL):
+        return True
+    return not data.is_sparse and data.n > MAX_SMALL and data.n <= MAX_ROWS_PER_FEATURE * data.p
 
 
 def _on_gram(problem: Problem, run: Run) -> Iterator[Point]:

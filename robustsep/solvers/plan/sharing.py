@@ -37,8 +37,7 @@ def shared_table(first: Problem, data: Dataset, run: Run) -> KernelTable | None:
 
 def suits_one_thread(problem: Problem) -> bool:
     """Whether such parts end sooner side by side. Smaller ones spend their time in Python, where threads take turns."""
-    is_formula = isinstance(problem.structure, KernelRisk) and problem.structure.gram.kernel.is_formula
-    return is_formula and MAX_SMALL < problem.data.n <= MAX_MIDDLING
+    return MAX_SMALL < problem.data.n <= MAX_MIDDLING and _kernel_of(problem) is not None
 
 
 def _kernel_of(problem: Problem) -> Kernel | None:
