@@ -23,7 +23,9 @@ def test_every_command_takes_many_classes(cli, problem):
 
 
 def test_cross_validation_saves_the_best_of_many_classes(cli):
-    assert cli("cv kernel_svm iris --C 0.01,10 --class-weight balanced --save m --json").json["best_params"] == {"C": 10}
+    assert cli("cv kernel_svm iris --C 0.01,10 --class-weight balanced --save m --json").json["best_params"] == {
+        "C": 10
+    }
     assert cli("check m iris --json").json["ok"]
 
 
