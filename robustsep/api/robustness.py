@@ -114,7 +114,7 @@ def _of_estimator(model: Any) -> tuple[Matrix, Any, Any, Any]:
         raise InputError("Pass the pipeline's last step, with X and the error bars in that step's units.")
     if lacking := [name for name in ("coef_", "intercept_", "classes_") if not hasattr(model, name)]:
         raise InputError(f"robustness needs a fitted linear classifier, and this {kind} has no {lacking[0]}.")
-    votes = getattr(model, "scheme_", None) == "ovo" or hasattr(model, "decision_function_shape")
+    votes = getattr(model, "scheme_", "ovo" if hasattr(model, "decision_function_shape") else None) == "ovo"
     if votes and len(model.classes_) > 2:
         raise _votes(kind)
     return model.coef_, model.intercept_, model.classes_, getattr(model, "feature_names_in_", None)

@@ -4,8 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin
+from sklearn.utils.validation import check_is_fitted
 
 from robustsep.data.arrays import Array
+from robustsep.data.errors import InputError, unknown
 from robustsep.estimators.base import Classifier, Estimator, Regressor
 from robustsep.results.fitted import least_inside
 
@@ -32,6 +34,7 @@ class KernelClassifier(KernelEstimator, Classifier):
         intercept: bool = True,
         class_weight: Any = None,
         multi_class: str = "ovo",
+        decision_function_shape: str = "ovr",
         solver: str = "auto",
         method: str | None = None,
         tol: float = 1e-6,
@@ -46,10 +49,31 @@ class KernelClassifier(KernelEstimator, Classifier):
         self.intercept = intercept
         self.class_weight = class_weight
         self.multi_class = multi_class
+        self.decision_function_shape = decision_function_shape
         self.solver = solver
         self.method = method
         self.tol = tol
         self.time_limit = time_limit
+
+    def decision_function(self, X: Any) -> Array:
+        """A score for each class, or with decision_function_shape="ovo" for each pair. For two classes, one score."""
+        check_is_fitted(self)
+        if self._wants_pairs(self.scheme_) and len(self.classes_) > 2:
+            return self.part_scores(X)
+        return super().decision_function(X)
+
+    def _scheme(self) -> str:
+        scheme = super()._scheme()
+        self._wants_pairs(scheme)
+        return scheme
+
+    def _wants_pairs(self, scheme: str) -> bool:
+        shape = self.decision_function_shape
+        if shape not in ("ovr", "ovo"):
+            raise unknown("decision_function_shape", shape, ("ovr", "ovo"))
+        if shape == "ovo" and scheme != "ovo":
+            raise InputError('decision_function_shape="ovo" needs a model fitted with multi_class="ovo".')
+        return shape == "ovo"
 
     def _formulation(self) -> str:
         return "kernel_svm"

@@ -118,16 +118,18 @@ def plot_path(path: Path, ax: Axes | None = None, *, most: int = 6) -> Axes:
     if not isinstance(path, Path) or len(path.grid.axes) != 1:
         raise InputError("plot_path takes what rs.path returns when one parameter varies.")
     W, most = path.w, int(number("most", most, least=1))
-    if W.ndim != 2:
-        raise InputError("plot_path draws a weight for each feature, and this model has one for each class too.")
+    labels = _of_solution(path[0]).labels if W.ndim == 3 else [""]
+    p = W.shape[-1]
+    W = W.reshape(len(W), -1)
     ax, ((name, values),) = axes_or_new(ax), path.grid.axes.items()
     x, order = parameter_axis(ax, values)
     ranked, entries = _largest(W, MAX_CURVES), []
     rest = [np.column_stack([x, W[order, j]]) for j in ranked[most:]]
     ax.add_collection(LineCollection(rest, colors=GREY, linewidths=0.8, alpha=0.5, gid="other weights"))
     for k, j in enumerate(ranked[:most]):
-        entries.append((ax.plot(x, W[order, j], gid=f"weight {j}", **stroke(k))[0], _feature(path[0], j)))
-    add_legend(ax, entries, columns=2)
+        label = ": ".join(filter(None, [labels[j // p], _feature(path[0], j % p)]))
+        entries.append((ax.plot(x, W[order, j], gid=f"weight {j}", **stroke(k))[0], label))
+    add_legend(ax, entries, columns=2 if len(labels) == 1 else 1)
     counts = np.count_nonzero(W[order], axis=1)
     title = f"{problem_name(path[0], name)}\nfrom {counts[0]:,} to {counts[-1]:,} weights that are not 0"
     return annotate(ax, title, plain(name), "weight")

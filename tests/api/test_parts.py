@@ -61,6 +61,25 @@ def test_one_against_one_is_libsvms(kernel, class_weight):
     assert len(ours.model.vectors) == len(ours.support)
 
 
+@pytest.mark.parametrize("classes", [NAMES, NAMES[:2]])
+def test_the_estimator_has_svcs_pairwise_scores(classes):
+    data = DATA.select(*classes)
+    ours = KernelClassifier(decision_function_shape="ovo").fit(data.X, data.y)
+    theirs = SVC(decision_function_shape="ovo", tol=1e-9).fit(data.X, data.y)
+    np.testing.assert_allclose(ours.decision_function(NEW), theirs.decision_function(NEW), atol=1e-5)
+    assert (ours.predict(NEW) == theirs.predict(NEW)).all()
+    with pytest.raises(rs.InputError, match="multi_class"):
+        ours.set_params(multi_class="ovr").fit(data.X, data.y)
+
+
+@pytest.mark.parametrize("name", ["soft_margin", "kernel_svm"])
+def test_both_sides_of_a_problem_with_class_weights_agree(name):
+    two = DATA.select("ash", "elm")
+    assert rs.verify(two, name, class_weight=WEIGHTS).ok
+    optimum = rs.solve(name, two, class_weight=WEIGHTS).objective
+    assert rs.build(name, two, side="dual", class_weight=WEIGHTS).solve() == pytest.approx(optimum, rel=1e-4)
+
+
 def test_one_against_the_rest_is_scikit_learns():
     ours = rs.solve("erm", DATA, loss="logistic")
     theirs = OneVsRestClassifier(LogisticRegression(tol=1e-12, max_iter=1000)).fit(X, Y)

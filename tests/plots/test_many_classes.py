@@ -11,7 +11,7 @@ import robustsep as rs
 from robustsep.estimators import KernelClassifier, LinearClassifier
 from robustsep.plots.solutions import picture_of
 from robustsep.plots.subject import Subject
-from tests.support.drawn import new_axes
+from tests.support.drawn import legend_texts, new_axes
 
 IRIS = rs.load("iris")
 SEPALS = rs.Dataset(IRIS.X[:, :2], IRIS.y)
@@ -33,6 +33,13 @@ def test_many_features_show_their_errors_and_no_false_regions(params):
     solution = rs.solve("kernel_svm", IRIS, **params)
     assert "objective" in solution.plot(new_axes()).get_title(loc="left") + solution.plot(new_axes()).get_title()
     assert not any(str(layer.gid).startswith("region") for layer in picture_of(Subject(solution, {})).layers)
+
+
+def test_a_path_names_each_weight_by_its_class():
+    path = rs.path("erm", IRIS, loss="logistic", penalty="l1", C=[0.1, 1, 10])
+    ax = rs.plots.plot_path(path, new_axes(), most=1)
+    assert legend_texts(ax) == ["virginica: petal width (cm)"]
+    assert (ax.lines[0].get_ydata() == path.w[:, 2, 3]).all()
 
 
 def test_an_estimators_weights_have_the_frames_names():
