@@ -1,7 +1,7 @@
 """`class_weight`, which every classifier takes: it multiplies the weights of each class's rows."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
@@ -9,13 +9,8 @@ from robustsep.data.targets import with_class_codes
 from robustsep.data.tasks import Task
 from robustsep.modelling.kernels import KERNELS, kernel_named
 
-if TYPE_CHECKING:
-    from robustsep.modelling.formulation import Formulation
 
-
-def without_class_weight(
-    formulation: "Formulation", data: Dataset, params: Mapping[str, Any]
-) -> tuple[Dataset, dict[str, Any]]:
+def without_class_weight(formulation: Any, data: Dataset, params: Mapping[str, Any]) -> tuple[Dataset, dict[str, Any]]:
     """Return the same problem with its class weights moved from the parameters into the rows' weights."""
     params = dict(params)
     if "class_weight" in formulation.defaults:  # a user's own parameter
@@ -29,7 +24,7 @@ def without_class_weight(
     return data.with_weights(weights), with_settled_gamma(formulation, data, params)
 
 
-def with_settled_gamma(formulation: "Formulation", data: Dataset, params: Mapping[str, Any]) -> dict[str, Any]:
+def with_settled_gamma(formulation: Any, data: Dataset, params: Mapping[str, Any]) -> dict[str, Any]:
     """Return the parameters with a number for an automatic gamma, which must not follow class weights or subsets."""
     complete = formulation.defaults | dict(params)
     has_gamma = formulation.choices.get("kernel") is KERNELS and "gamma" not in formulation.unused(params)
