@@ -11,6 +11,7 @@ import numpy as np
 
 from robustsep.api.reporting import own_params
 from robustsep.api.solution import Solution
+from robustsep.checker.certificate import Certificate
 from robustsep.checker.kernel.table import KernelTable
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
@@ -164,7 +165,11 @@ def _whole(
     solutions = [part.solution for part in solved]
     rows = [part.rows for part in solved]
     has_model = all(solution.model is not None for solution in solutions)
-    certificate = combined({part.name: part.solution.certificate for part in solved})
+    model = joined([solution.model for solution in solutions], rows, data.X, codes) if has_model else None
+    certificates = {part.name: part.solution.certificate for part in solved}
+    if model is not None and hasattr(model, "w"):
+        certificates = {name: _sharing(own, w) for (name, own), w in zip(certificates.items(), model.w)}
+    certificate = combined(certificates)
     params = solutions[0].params | {
         name: value for name, value in problems.params.items() if name in solutions[0].params
     }
@@ -177,7 +182,7 @@ def _whole(
         Task.MANY_CLASSES,
         certificate.status,
         certificate,
-        joined([solution.model for solution in solutions], rows, data.X, codes) if has_model else None,
+        model,
         multipliers_by_class([solution.alpha for solution in solutions], rows, codes, problems.scheme),
         problems.classes,
         ", ".join(dict.fromkeys(solution.solver for solution in solutions)),
@@ -189,6 +194,14 @@ def _whole(
         data=data,
         part_answers=tuple(_answer(part, data, has_model) for part in solved),
     )
+
+
+def _sharing(certificate: Certificate, w: Array) -> Certificate:
+    """The certificate with the whole model's row in place of its own copy of the plane, which may be very wide."""
+    point = certificate.point
+    if point.is_exact or not np.array_equal(point.w, w):
+        return certificate
+    return replace(certificate, point=replace(point, w=w))
 
 
 def _answer(part: Solved, data: Dataset, is_joined: bool) -> PartAnswer:

@@ -57,15 +57,19 @@ def narrowing_of(problem: Problem, w: Array | None = None) -> Narrowing | None:
         return None  # such a parameter may tie columns together, and is about as large as the weights anyway
     planes = shape.classes if isinstance(shape, ClassRisk) else 1
     require_memory(16 * planes * data.p, f"A model with {planes * data.p:,} weights", "Leave out empty columns.")
-    columns = np.unique(data.X.indices)
+    is_used = np.zeros(data.p, bool)
+    is_used[data.X.indices] = True
     if w is not None:
-        columns = np.union1d(columns, np.nonzero(w)[-1])
+        is_used[np.nonzero(w)[-1]] = True
+    columns = np.flatnonzero(is_used)
     if 2 * len(columns) > data.p:
         return None
     if isinstance(shape, Risk | ClassRisk):
         shape = replace(shape, penalty=shape.penalty.of_columns(columns))
     if isinstance(shape, Risk) and shape.uncertainty is not None:
         shape = replace(shape, uncertainty=shape.uncertainty.of_columns(columns))
-    X = sp.csr_array((data.X.data, np.searchsorted(columns, data.X.indices), data.X.indptr), (data.n, len(columns)))
+    places = np.empty(data.p, data.X.indices.dtype)
+    places[columns] = np.arange(len(columns))
+    X = sp.csr_array((data.X.data, places[data.X.indices], data.X.indptr), (data.n, len(columns)))
     narrow = data._replace(X=X, feature_names=None, schema=None)
     return Narrowing(replace(problem, data=narrow, structure=shape), columns, data.p)

@@ -187,7 +187,10 @@ def automatic_gamma(data: Dataset) -> float:
 
 
 def squared_norms(X: Matrix) -> Array:
-    return X.multiply(X).sum(axis=1) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)
+    if not sp.issparse(X):
+        return np.einsum("ij,ij->i", X, X)
+    sums = np.add.reduceat(np.append(X.data**2, 0), X.indptr[:-1])  # SciPy's product takes time for every column
+    return np.where(np.diff(X.indptr) > 0, sums, 0)
 
 
 def squared_distances(X: Matrix, Z: Matrix) -> Array:
