@@ -11,7 +11,6 @@ import numpy as np
 
 from robustsep.api.reporting import own_params
 from robustsep.api.solution import Solution
-from robustsep.checker.certificate import Certificate
 from robustsep.checker.kernel.table import KernelTable
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
@@ -22,7 +21,7 @@ from robustsep.operators.threads import parallel_map, thread_count, using_thread
 from robustsep.results.decomposition import Decomposition
 from robustsep.results.ensembles import joined, with_vectors_from, without_vectors
 from robustsep.results.history import Step
-from robustsep.results.parts import PartAnswer, multipliers_by_class
+from robustsep.results.parts import PartAnswer, multipliers_by_class, without_plane
 from robustsep.results.schemes import Part, combined
 from robustsep.results.withheld import withholding
 from robustsep.solvers.plan.kernel import part_of_job
@@ -45,7 +44,7 @@ class Solved(NamedTuple):
     name: str
     rows: Array
     solution: Solution
-    was_cut_short: bool
+    resume_from: Solution | None  # where to go on, if its share of the time ran out
 
 
 class PartHistory(History):
@@ -72,12 +71,11 @@ def solve_parts(
     with part_of_job(problems.data.n):
         job = Job(problems, run, solve_one)
         solved = job.solve(enumerate(problems.parts()), problems.count, lambda k: earlier[k] if earlier else None)
-        while not run.expired and any(part.was_cut_short for part in solved.values()):
-            waiting = {k for k, part in solved.items() if part.was_cut_short}
-            parts = ((k, part) for k, part in enumerate(problems.parts()) if k in waiting)
-            for k, again in job.solve(parts, len(waiting), lambda k: solved[k].solution).items():
-                best = min(again, solved[k], key=_shortfall)
-                solved[k] = best._replace(was_cut_short=again.was_cut_short)
+        while not run.expired and any(part.resume_from for part in solved.values()):
+            starts = {k: part.resume_from for k, part in solved.items() if part.resume_from}
+            parts = ((k, part) for k, part in enumerate(problems.parts()) if k in starts)
+            for k, again in job.solve(parts, len(starts), starts.get).items():
+                solved[k] = min(again, solved[k], key=_shortfall)._replace(resume_from=again.resume_from)
     return _whole(problems, data, params, list(solved.values()), run)
 
 
@@ -134,8 +132,10 @@ class Job:
         was_cut_short = not solution.certificate.ok and run.seconds_left < seconds / 2 < self.run.seconds_left
         by_row = names_by_row(solution.params, problem.formulation.per_row, part.data.n)
         params = withholding(solution.params, by_row)
-        solution = replace(solution, params=params, model=without_vectors(solution.model), schema=None, data=None)
-        return Solved(part.name, part.rows, solution, was_cut_short)
+        certificate = without_plane(solution.certificate, solution.model)
+        model = without_vectors(solution.model)
+        compact = replace(solution, params=params, certificate=certificate, model=model, schema=None, data=None)
+        return Solved(part.name, part.rows, compact, replace(solution, data=None) if was_cut_short else None)
 
 
 def _shortfall(part: Solved) -> tuple[bool, float, float]:
@@ -149,11 +149,8 @@ def _earlier_parts(problems: Decomposition, start: Any) -> Any:
         return None
     if not isinstance(start, Solution):
         raise InputError(f"start must be a Solution, not {type(start).__name__}.")
-    if (
-        not start.parts
-        or start.scheme != problems.scheme
-        or np.asarray(start.classes).tolist() != problems.classes.tolist()
-    ):
+    has_same_classes = start.classes is not None and np.array_equal(start.classes, problems.classes)
+    if start.scheme != problems.scheme or not has_same_classes:
         raise InputError(f"start must have the same classes, and multi_class={problems.scheme!r}.")
     return start.parts
 
@@ -166,13 +163,9 @@ def _whole(
     rows = [part.rows for part in solved]
     has_model = all(solution.model is not None for solution in solutions)
     model = joined([solution.model for solution in solutions], rows, data.X, codes) if has_model else None
-    certificates = {part.name: part.solution.certificate for part in solved}
-    if model is not None and hasattr(model, "w"):
-        certificates = {name: _sharing(own, w) for (name, own), w in zip(certificates.items(), model.w)}
-    certificate = combined(certificates)
-    params = solutions[0].params | {
-        name: value for name, value in problems.params.items() if name in solutions[0].params
-    }
+    certificate = combined({part.name: part.solution.certificate for part in solved})
+    # A part has every parameter that has an effect, but only its own rows of those that go by row.
+    params = {name: problems.params.get(name, value) for name, value in solutions[0].params.items()}
     params["multi_class"] = problems.scheme
     if given.get("class_weight") is not None:
         params["class_weight"] = given["class_weight"]
@@ -194,14 +187,6 @@ def _whole(
         data=data,
         part_answers=tuple(_answer(part, data, has_model) for part in solved),
     )
-
-
-def _sharing(certificate: Certificate, w: Array) -> Certificate:
-    """The certificate with the whole model's row in place of its own copy of the plane, which may be very wide."""
-    point = certificate.point
-    if point.is_exact or not np.array_equal(point.w, w):
-        return certificate
-    return replace(certificate, point=replace(point, w=w))
 
 
 def _answer(part: Solved, data: Dataset, is_joined: bool) -> PartAnswer:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from robustsep.checker.certificate import Certificate
-from robustsep.data.arrays import Array
+from robustsep.data.arrays import Array, dense
 from robustsep.data.errors import listing
 from robustsep.files.data.schema import named_classes
 from robustsep.results.ensembles import KernelEnsemble
@@ -52,9 +52,10 @@ def _model_lines(solution: BaseSolution) -> list[tuple[str, str]]:
     if isinstance(model, KernelEnsemble) and model.planes is None:
         functions = f"{len(model.b):,} of the form Σ βᵢ k(xᵢ, x) + b"
         return [("functions", f"{functions}, which share {model.coefficients.shape[0]:,} support vectors")]
-    if isinstance(model, LinearModel | KernelEnsemble) and np.ndim(model.w) == 2 and classes is not None:
+    W: Any = model.planes if isinstance(model, KernelEnsemble) else getattr(model, "w", None)
+    if np.ndim(W) == 2 and model is not None and classes is not None:
         labels = score_names(classes, solution.scheme)
-        planes = zip(labels[:MAX_PLANES], model.w, np.broadcast_to(model.b, len(model.w)))
+        planes = zip(labels, dense(W[:MAX_PLANES]), np.broadcast_to(model.b, W.shape[0]))
         lines = [(f"score of {label}", affine_text(w, b, names)) for label, w, b in planes]
         others = "other pairs" if solution.scheme == "ovo" else "other classes"
         return lines + ([(others, listing(labels[MAX_PLANES:]))] if len(labels) > MAX_PLANES else [])

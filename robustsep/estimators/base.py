@@ -25,7 +25,7 @@ from robustsep.files.saved.fingerprint import shape_fingerprint
 from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.formulation import Formulation, names_by_row
 from robustsep.operators.threads import using_threads
-from robustsep.results.ensembles import Ensemble, KernelEnsemble, joined, simplified
+from robustsep.results.ensembles import Ensemble, KernelEnsemble, joined
 from robustsep.results.fitted import NoModelError
 from robustsep.results.schemes import class_scores, packed, unpacked, winners
 from robustsep.results.splitting import is_precomputed
@@ -122,7 +122,7 @@ class Estimator(BaseEstimator):
             self._multipliers = model.coefficients
             self.support_vectors_ = np.empty((0, 0)) if is_precomputed(solution.params) else model.vectors
             self.gamma_ = model.kernel.gamma
-            return simplified(model)
+            return model
         self.support_, self._multipliers = _signed_multipliers(solution, codes)
         return model
 

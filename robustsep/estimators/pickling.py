@@ -5,13 +5,12 @@ import zlib
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import scipy.sparse as sp
 
 from robustsep.checker.certificate import Certificate
 from robustsep.checker.point import Point
-from robustsep.data.arrays import Array, dense
-from robustsep.results.fitted import LinearModel
+from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.results.ensembles import KernelEnsemble
 from robustsep.results.schemes import Combined
 
 LEFT_OUT = ("solution_", "solutions_")
@@ -20,11 +19,11 @@ ROUNDING = 1e-13  # of a plane's largest weight
 
 
 class PlanesOfVectors(NamedTuple):
-    """A linear kernel's planes, which are sums of support vectors but for the few that are `kept`."""
+    """A linear kernel's model without its planes, which are sums of support vectors but for a few `corrections`."""
 
-    kept: Array
-    w: Array
-    b: Array
+    model: KernelEnsemble
+    corrections: Matrix
+    is_sparse: bool
 
 
 def reduced(state: dict[str, Any]) -> dict[str, Any]:
@@ -34,21 +33,22 @@ def reduced(state: dict[str, Any]) -> dict[str, Any]:
     state = {name: value for name, value in state.items() if name not in left_out}
     state["certificate_"] = zlib.compress(pickle.dumps(_figures(state["certificate_"])))  # its parts are much alike
     model = state["model_"]
-    if has_vectors and isinstance(model, LinearModel) and model.w.size > 1000 + _entries(state["support_vectors_"]) / 8:
-        differences = abs(_summed_planes(state) - model.w).max(axis=1)
-        kept = np.flatnonzero(differences > ROUNDING * abs(model.w).max(axis=1))
-        planes = sp.csr_array(model.w[kept]) if sp.issparse(state["support_vectors_"]) else model.w[kept]
-        state["model_"] = PlanesOfVectors(kept, planes, model.b)
+    planes = getattr(model, "planes", None)
+    if planes is not None and _entries(planes) > 1000 + _entries(model.vectors) / 8:
+        differences = sp.csr_array(planes - _summed_planes(model))
+        is_kept = _largest(differences) > ROUNDING * _largest(planes)
+        corrections = sp.diags_array(is_kept.astype(float)).tocsr() @ differences
+        state["model_"] = PlanesOfVectors(replace(model, planes=None), corrections, sp.issparse(planes))
     return state
 
 
 def expanded(state: dict[str, Any]) -> dict[str, Any]:
     """The attributes of the estimator that `reduced` was made from, as far as they were pickled."""
     state = state | {"certificate_": pickle.loads(zlib.decompress(state["certificate_"]))}
-    if isinstance(model := state["model_"], PlanesOfVectors):
-        w = _summed_planes(state)
-        w[model.kept] = dense(model.w)
-        state["model_"] = LinearModel(w, model.b)
+    if isinstance(state["model_"], PlanesOfVectors):
+        model, corrections, is_sparse = state["model_"]
+        planes = _summed_planes(model) + corrections
+        state["model_"] = replace(model, planes=sp.csr_array(planes) if is_sparse else dense(planes))
     return state
 
 
@@ -62,8 +62,12 @@ def _figures(certificate: Certificate) -> Certificate:
     )
 
 
-def _summed_planes(state: dict[str, Any]) -> Array:
-    return np.ascontiguousarray(dense(state["_multipliers"].T @ state["support_vectors_"]))
+def _summed_planes(model: KernelEnsemble) -> Matrix:
+    return model.coefficients.T @ model.vectors
+
+
+def _largest(planes: Matrix) -> Array:
+    return dense(abs(planes).max(axis=1)).ravel()
 
 
 def _entries(vectors: Any) -> int:

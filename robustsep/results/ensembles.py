@@ -1,5 +1,6 @@
 """The models of several problems as one, with a column of scores for each."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,8 @@ import scipy.sparse as sp
 
 from robustsep.checker.kernel.sums import ROWS_AT_ONCE, spans
 from robustsep.checker.kernel.tiles import Products
-from robustsep.data.arrays import Array, Matrix, ReadOnlyArrays, dense
+from robustsep.data.arrays import Array, Matrix, ReadOnlyArrays, dense, frozen
+from robustsep.data.errors import InputError, require_memory
 from robustsep.data.remote import RemoteMatrix
 from robustsep.modelling.kernels import Kernel
 from robustsep.operators.threads import parallel_map
@@ -24,7 +26,8 @@ class KernelEnsemble(ReadOnlyArrays):
 
     `coefficients` is sparse, with a row for each vector and a column for each output. `support` says which
     training rows the vectors are, where that is known. A precomputed kernel has `support` and no vectors.
-    A linear kernel's `planes`, where they are given, are the ones that were checked, and they predict.
+    A linear kernel's `planes`, where they are given, are the ones that were checked, and they predict. Those of
+    sparse data are sparse, since each pair of classes uses few of the columns.
     """
 
     kernel: Kernel
@@ -32,23 +35,29 @@ class KernelEnsemble(ReadOnlyArrays):
     vectors: Matrix
     coefficients: Matrix
     b: Array
-    planes: Array | None = None
+    planes: Matrix | None = None
 
     @property
     def w(self) -> Array:
         if self.planes is None:
             raise NoModelError('Only kernel="linear" gives a weight for each column.')
-        return self.planes
+        try:
+            require_memory(8 * math.prod(self.planes.shape), "A dense w", "The same weights are in model.planes.")
+        except InputError as error:
+            raise NoModelError(str(error)) from None
+        return frozen(dense(self.planes))
 
     @property
     def n_features(self) -> int:
         return self.vectors.shape[1]
 
     def scores(self, X: Matrix) -> Array:
-        if self.planes is not None:
-            return LinearModel(self.planes, self.b).scores(X)
         if isinstance(X, RemoteMatrix):
             return np.concatenate(list(X.each(self.scores, X.shares(()))))
+        if sp.issparse(self.planes):
+            return dense(self.planes @ X.T).T + self.b
+        if self.planes is not None:
+            return LinearModel(self.planes, self.b).scores(X)
         if self.kernel.name == "precomputed":
             return dense(X[:, self.support] @ self.coefficients) + self.b
         return np.vstack([self._sums(X[span]) for span in spans(X.shape[0], ROWS_AT_ONCE)]) + self.b
@@ -90,7 +99,8 @@ def joined(models: Sequence[Any], rows: Sequence[Array], X: Matrix, groups: Arra
     outputs = [(own[model.support], model.dual_coef) for own, model in zip(rows, models)]
     support, coefficients = gathered(outputs, groups)
     vectors = np.empty((0, X.shape[1])) if first.kernel == "precomputed" else X[support]
-    planes = None if first.plane is None else np.vstack([model.plane for model in models])
+    stack = sp.vstack if sp.issparse(first.plane) else np.vstack
+    planes = None if first.plane is None else stack([model.plane for model in models])
     return KernelEnsemble(_kernel_of(first), support, vectors, coefficients, b, planes)
 
 
@@ -104,24 +114,29 @@ def output_of(model: Ensemble, output: int, support: Array | None) -> LinearMode
     order = np.argsort(model.support[column.row])
     kernel = model.kernel
     vectors = model.vectors if kernel.name == "precomputed" else model.vectors[column.row[order]]
-    plane = None if model.planes is None else model.planes[output]
+    plane = None if model.planes is None else dense(model.planes[output : output + 1])[0]
     return KernelModel(
         kernel.name, kernel.gamma, kernel.degree, kernel.coef0, support, vectors, column.data[order], b, plane
     )
 
 
 def without_vectors(model: Any) -> Any:
-    """The model without its copy of the support vectors, for `joined` to take them from the data."""
+    """The model without its copy of the support vectors, for `joined` to take. On sparse data, with a sparse plane."""
     if not isinstance(model, KernelModel):
         return model
-    return replace(model, support_vectors=np.empty((0, model.n_features)))
+    plane: Any = model.plane
+    if plane is not None and sp.issparse(model.support_vectors):
+        columns = np.flatnonzero(plane != 0)
+        plane = sp.csr_array((plane[columns], columns, [0, len(columns)]), (1, len(plane)))
+    return replace(model, support_vectors=np.empty((0, model.n_features)), plane=plane)
 
 
 def with_vectors_from(model: Any, X: Matrix, rows: Array) -> Any:
     """The reverse of `without_vectors`, for a model that was fitted on these rows of X."""
     if not isinstance(model, KernelModel) or model.kernel == "precomputed":
         return model
-    return replace(model, support_vectors=X[rows[model.support]])
+    plane = None if model.plane is None else dense(model.plane).ravel()
+    return replace(model, support_vectors=X[rows[model.support]], plane=plane)
 
 
 def alone(model: Any) -> Ensemble:
@@ -149,7 +164,7 @@ def simplified(model: KernelEnsemble) -> Ensemble:
     """With the linear kernel, the planes that the vectors add up to."""
     if model.kernel.name != "linear":
         return model
-    return LinearModel(dense(model.coefficients.T @ model.vectors) if model.planes is None else model.planes, model.b)
+    return LinearModel(dense(model.coefficients.T @ model.vectors) if model.planes is None else model.w, model.b)
 
 
 def gathered(outputs: Sequence[tuple[Array, Array]], groups: Array | None) -> tuple[Array, Matrix]:

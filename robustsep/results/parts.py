@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from robustsep.checker.certificate import Certificate
 from robustsep.data.arrays import Array, ReadOnlyArrays
 from robustsep.data.tasks import Task
 from robustsep.results.ensembles import output_of
@@ -56,6 +57,8 @@ class Parts(Sequence[Whole], Generic[Whole]):
         if is_precomputed(whole.params) and whole.model is not None:  # its columns are the part's own rows
             own["model"] = replace(own["model"], support_vectors=np.empty((0, len(own["alpha"]))))
         certificate = whole.certificate.parts[self.names[place]]
+        if certificate.point.w is None and own["model"] is not None:  # see `without_plane`
+            certificate = replace(certificate, point=replace(certificate.point, w=own["model"].w))
         return replace(
             whole,
             **own,
@@ -71,6 +74,14 @@ class Parts(Sequence[Whole], Generic[Whole]):
 
     def __repr__(self) -> str:
         return f"Parts({', '.join(self.names[:3])}{', ...' if len(self) > 3 else ''})"
+
+
+def without_plane(certificate: Certificate, model: Any) -> Certificate:
+    """The certificate without its copy of the model's plane, which may be very wide. `Parts` puts that back."""
+    point = certificate.point
+    if point.is_exact or not hasattr(model, "w") or not np.array_equal(point.w, model.w):
+        return certificate
+    return replace(certificate, point=replace(point, w=None))
 
 
 def multipliers_by_class(alphas: Sequence[Array | None], rows: Sequence[Array], codes: Array, scheme: str) -> Array:

@@ -1,6 +1,7 @@
 """Many classes in parts, and class weights: solving, choosing, saving, checking, exporting and auditing."""
 
 import copy
+import pickle
 import time
 from dataclasses import replace
 
@@ -382,6 +383,19 @@ def test_an_estimator_is_saved_with_its_labels_and_column_names(model, tmp_path)
     np.testing.assert_allclose(back.part_scores(frame), model.part_scores(frame), atol=1e-12)
     assert rs.check(tmp_path / "m", rs.Dataset(frame, Y)).ok
     assert not rs.check(tmp_path / "m", rs.Dataset(frame * 1.1, Y)).ok
+
+
+def test_the_planes_of_wide_sparse_data_stay_sparse():
+    random = np.random.default_rng(0)
+    wide = sp.random_array((120, 300_000), density=1e-4, rng=random, format="csr")
+    y = np.arange(120) % 8
+    model = KernelClassifier(kernel="linear").fit(wide, y)
+    assert model.solution_.model.planes.nnz < 30_000 and len(pickle.dumps(model.solution_)) < 2e6
+    theirs = SVC(kernel="linear", tol=1e-9, decision_function_shape="ovo").fit(wide, y)
+    for ours in (model, pickle.loads(pickle.dumps(model))):
+        np.testing.assert_allclose(ours.part_scores(wide), theirs.decision_function(wide), atol=1e-5)
+        np.testing.assert_allclose(ours.coef_[5], theirs.coef_[[5]].toarray()[0], atol=1e-5)
+    assert rs.check(model.solution_, rs.Dataset(wide, y)).ok
 
 
 def test_a_regressor_is_saved(tmp_path):

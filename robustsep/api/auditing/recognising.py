@@ -104,7 +104,7 @@ def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict
     if not is_ours:
         return READERS[type(model)](model, data)
     formulation, params = model.problem(data, **given)
-    return _own_claim(formulation, params, data, getattr(model, "classes_", None), model.model_)
+    return _own_claim(formulation, params, data, getattr(model, "classes_", None), alone(model.model_))
 
 
 def _require_fitted(model: Any) -> None:

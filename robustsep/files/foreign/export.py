@@ -103,7 +103,7 @@ def _unwrapped(model: Any) -> tuple[Statement, Ensemble, Array | None, str]:
         raise InputError(
             f"export_model takes a Solution or a fitted robustsep estimator, which this {type(model).__name__} is not."
         )
-    return model.problem_, model.model_, getattr(model, "classes_", None), getattr(model, "scheme_", "")
+    return model.problem_, alone(model.model_), getattr(model, "classes_", None), getattr(model, "scheme_", "")
 
 
 def _with_boundary_inside(model: Ensemble) -> Ensemble:
