@@ -125,7 +125,8 @@ class Job:
     def _solved(self, task: Posed, start: Solution | None, seconds: float, history: History) -> Solved:
         _, part, problem = task
         deadline = min(time.perf_counter() + seconds, self.run.deadline)
-        tiles = None if self.table is None else self.table.among(problem.from_given_rows(part.rows))
+        gram = getattr(problem.structure, "gram", None)
+        tiles = None if self.table is None else self.table.among(problem.from_given_rows(part.rows), gram)
         run = replace(self.run, history=history, deadline=deadline, tiles=tiles)
         solution = self.solve_one(problem, run, start)
         # A method may stop somewhat before its deadline, to leave time for the check.

@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 
 import robustsep as rs
 from robustsep.api.predicting import predictions_of
-from robustsep.checker.kernel.sums import Sums
+from robustsep.checker.kernel.sums import PointWithSums, Sums, starting_sums
 from robustsep.checker.kernel.table import KernelTable
 from robustsep.estimators import KernelClassifier, LinearClassifier, LinearRegressor
 from robustsep.modelling.kernels import Gram, Kernel
@@ -359,6 +359,17 @@ def test_sums_from_a_table_are_within_their_error(kernel):
     assert (abs(sums.f - K @ beta) <= sums.error).all() and sums.error.max() < 1e-10 * abs(sums.f).max()
 
 
+def test_the_checker_takes_a_tables_sums_only_for_their_own_problem():
+    kernel = Kernel("rbf", 0.3)
+    table = KernelTable(kernel, X, np.zeros(len(X)))
+    table.fill()
+    own, other = Gram(kernel, X[:40]), Gram(kernel, X[40:80])
+    tiles, beta = table.among(np.arange(40), own), np.ones(40)
+    for gram, is_taken in [(own, True), (other, False)]:
+        sums = Sums.zero(gram, tiles).at(beta)
+        assert (starting_sums(gram, PointWithSums(beta, 0.0, beta, sums)) is sums) == is_taken
+
+
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("offset", [0, 1e4])
 def test_a_wide_linear_svm_is_right_wherever_its_rows_lie(offset, intercept):
@@ -402,3 +413,10 @@ def test_a_regressor_is_saved(tmp_path):
     model = LinearRegressor().fit(X[:, 1:], X[:, 0])
     model.save(tmp_path / "m")
     np.testing.assert_allclose(rs.load_solution(tmp_path / "m").predict(NEW[:, 1:]), model.predict(NEW[:, 1:]))
+
+
+def test_a_wide_linear_regression_is_right_on_its_gram_matrix():
+    wide = blobs(520, 60)[0]
+    data = rs.Dataset(wide, np.sin(wide[:, 0]))
+    ours, other = (rs.solve("svr", data, C=0.01, method=method) for method in ("smo", "interior_point"))
+    assert ours.status == "optimal" and ours.objective == pytest.approx(other.objective, rel=2e-6)

@@ -78,7 +78,7 @@ class PointWithSums(Point):
 def starting_sums(gram: Gram, point: Point) -> Sums:
     """The sums that came with a point, if they are for this kernel matrix and pass a spot check. Otherwise zero."""
     sums = point.sums if isinstance(point, PointWithSums) else None
-    if sums is not None and sums.gram is gram and sums.passes_spot_check():
+    if sums is not None and sums.gram is gram and sums.tiles.are_for(gram) and sums.passes_spot_check():
         return sums
     return Sums.zero(gram)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from robustsep.checker.kernel.tiles import Products, Tiles, read_only
 from robustsep.data.arrays import Array, Matrix
-from robustsep.modelling.kernels import Kernel
+from robustsep.modelling.kernels import Gram, Kernel
 from robustsep.operators.clock import keep_time
 from robustsep.operators.threads import parallel_map
 
@@ -46,19 +46,23 @@ class KernelTable:
         read_only(values)
         self.values = values
 
-    def among(self, rows: Array) -> "Stored":
-        """The tiles of the problem that has these rows of X."""
+    def among(self, rows: Array, gram: Gram | None = None) -> "Stored":
+        """The tiles of the problem that has these rows of X. The checker takes them only for the `gram` named here."""
         assert self.values is not None and self.is_accurate
-        return Stored(self.values, self.source, self.places[rows])
+        return Stored(self.values, self.source, self.places[rows], gram)
 
 
 class Stored(Tiles):
     """Values that are looked up, with the error bound of the tiles that computed them."""
 
-    def __init__(self, table: Array, source: Products, places: Array) -> None:
+    def __init__(self, table: Array, source: Products, places: Array, gram: Gram | None) -> None:
         self.table = table
         self.source = source
         self.places = places
+        self.gram = gram
+
+    def are_for(self, gram: Gram) -> bool:
+        return gram is self.gram and vars(gram.kernel) == vars(self.source.kernel)
 
     def own(self, rows: Array) -> Array:
         return self.places[rows]

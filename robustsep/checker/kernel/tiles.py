@@ -29,6 +29,10 @@ class Tiles:
     def __init__(self, block: Callable[[Array, Array], Array], lengths: Any = None) -> None:
         self.block, self.lengths = block, lengths
 
+    def are_for(self, gram: Gram) -> bool:
+        """Whether these may be this matrix's values. Tiles that many problems share know which one they serve."""
+        return True
+
     def ways(self, rows: Array) -> list[tuple["Tiles", Array]]:
         """The tiles that are accurate for these rows, each with a mask of the rows that it takes."""
         return [(self, np.ones(len(rows), bool))]

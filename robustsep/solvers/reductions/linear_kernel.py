@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from robustsep.atoms.losses import HINGE
+from robustsep.atoms.losses.loss import Pieces
 from robustsep.atoms.penalties.elastic_net import L2
 from robustsep.checker.point import Point
 from robustsep.modelling.formulation import Problem
@@ -26,7 +27,8 @@ def is_linear_svm(problem: Problem) -> bool:
     shape = problem.structure
     if type(shape) is not Risk or problem.data.is_remote:
         return False
-    return shape.loss == HINGE and shape.penalty == L2 and shape.uncertainty is None
+    is_hinge_or_tube = shape.loss == HINGE or shape.loss.pieces == Pieces(-1.0, 1.0, shape.loss.pieces.eps)
+    return is_hinge_or_tube and shape.penalty == L2 and shape.uncertainty is None
 
 
 def propose_on_gram(problem: Problem, run: Run, cache_bytes: float) -> Iterator[Point]:
