@@ -166,7 +166,7 @@ class Ascent:
         beta_unit = 2.0 ** math.frexp(slope / scale)[1]
         unit = beta_unit * scale
         beta = self.beta[chosen] / beta_unit
-        r = ((self.e[chosen] - self.b) / unit).astype(np.float32)
+        r = (self.e[chosen] - self.b) / unit
         limits = block.lo / beta_unit, block.hi / beta_unit, block.eps / unit
         loop = loops.move_pairs if block.intercept else loops.move_singly
         steps = loop(self.cache.block(chosen), beta, r, *limits, share * slope / unit, max_steps)

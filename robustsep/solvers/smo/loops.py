@@ -130,6 +130,23 @@ def _limits(beta: float, lo: float, hi: float, eps: float) -> tuple[float, float
 
 
 @compiled
+def _limits_from(edge: float, beta: float, lo: float, hi: float, eps: float) -> tuple[float, float]:
+    """The same limits, measured from an edge of the tube."""
+    rise, fall = _limits(beta, lo, hi, eps)
+    return rise - edge, fall - edge
+
+
+@compiled
+def _from_edges(errors: Array, eps: float) -> tuple[Array, Array]:
+    """Each row's nearer edge of the tube, and its error from there. In single precision, eps would swamp that."""
+    edge, r = np.empty(len(errors)), np.empty(len(errors), f32)
+    for k in range(len(errors)):
+        edge[k] = eps if errors[k] > 0 else -eps
+        r[k] = errors[k] - edge[k]
+    return edge, r
+
+
+@compiled
 def survey(
     beta: Array, e: Array, lo: Array, hi: Array, eps: float, b: float, rising: Array, falling: Array
 ) -> tuple[float, float]:
@@ -159,15 +176,18 @@ def _room(beta: float, limit: float) -> float:
 
 
 @compiled
-def move_pairs(K: KernelRows, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int) -> int:
+def move_pairs(
+    K: KernelRows, beta: Array, errors: Array, lo: Array, hi: Array, eps: float, enough: float, most: int
+) -> int:
     """Sequential minimal optimisation with second-order choice (Fan, Chen and Lin, 2005), on one block.
 
-    Each step raises one β and lowers another as much. r is e − b. Returns the number of steps.
+    Each step raises one β and lowers another as much. `errors` is e − b. Returns the number of steps.
     """
     q, table, slot, diagonal = len(beta), K.table, K.slot, K.diagonal
+    edge, r = _from_edges(errors, eps)
     rise, fall = np.empty(q, f32), np.empty(q, f32)
     for k in range(q):
-        rise[k], fall[k] = _limits(beta[k], lo[k], hi[k], eps)
+        rise[k], fall[k] = _limits_from(edge[k], beta[k], lo[k], hi[k], eps)
     i, j, step, floor = 0, 0, f32(0), f32(-1)
     for count in range(most):
         if slot[j] < 0:
@@ -201,21 +221,22 @@ def move_pairs(K: KernelRows, beta: Array, r: Array, lo: Array, hi: Array, eps: 
         moved = min(np.float64(wanted), end_i - beta[i], beta[j] - end_j)
         beta[i] = end_i if moved >= end_i - beta[i] else beta[i] + moved
         beta[j] = end_j if moved >= beta[j] - end_j else beta[j] - moved
-        rise[i], fall[i] = _limits(beta[i], lo[i], hi[i], eps)
-        rise[j], fall[j] = _limits(beta[j], lo[j], hi[j], eps)
+        rise[i], fall[i] = _limits_from(edge[i], beta[i], lo[i], hi[i], eps)
+        rise[j], fall[j] = _limits_from(edge[j], beta[j], lo[j], hi[j], eps)
         step = f32(moved)
     return most
 
 
 @compiled
 def move_singly(
-    K: KernelRows, beta: Array, r: Array, lo: Array, hi: Array, eps: float, enough: float, most: int
+    K: KernelRows, beta: Array, errors: Array, lo: Array, hi: Array, eps: float, enough: float, most: int
 ) -> int:
     """Greedy coordinate ascent, for when there is no intercept and so no sum to keep."""
     q = len(beta)
+    edge, r = _from_edges(errors, eps)
     rise, fall, scale = np.empty(q, f32), np.empty(q, f32), np.empty(q, f32)
     for k in range(q):
-        rise[k], fall[k] = _limits(beta[k], lo[k], hi[k], eps)
+        rise[k], fall[k] = _limits_from(edge[k], beta[k], lo[k], hi[k], eps)
         scale[k] = 1 / np.sqrt(max(K.diagonal[k], 1e-30))
     i, step = 0, f32(0)
     for count in range(most):
@@ -236,6 +257,6 @@ def move_singly(
             beta[i] = min(old + (r[i] - rise[i]) * np.float64(scale[i]) ** 2, _room(old, hi[i]))
         else:
             beta[i] = max(old + (r[i] - fall[i]) * np.float64(scale[i]) ** 2, -_room(-old, -lo[i]))
-        rise[i], fall[i] = _limits(beta[i], lo[i], hi[i], eps)
+        rise[i], fall[i] = _limits_from(edge[i], beta[i], lo[i], hi[i], eps)
         step = f32(beta[i] - old)
     return most
