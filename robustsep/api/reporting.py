@@ -12,7 +12,7 @@ from robustsep.api.solution import AccuracyWarning, Solution
 from robustsep.checker.certificate import Certificate, Status
 from robustsep.checker.check import shows_overlap
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.kernel_structure import FreeMargin, HardTube, KernelRisk
 from robustsep.modelling.structures import Hull, Margin, Risk
 from robustsep.results.fitted import model_from
 from robustsep.results.radius import radius_of
@@ -90,6 +90,12 @@ def own_params(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _notes(problem: Problem, certificate: Certificate, is_overlap: bool, solver: str, run: Run) -> tuple[str, ...]:
+    if isinstance(problem.structure, HardTube) and is_overlap:
+        return ("No function of this kernel keeps every row within epsilon. Try a finite C, or a larger epsilon.",)
+    if isinstance(problem.structure, FreeMargin) and is_overlap:
+        return ("The classes' reduced hulls meet in feature space, so the optimum is w = 0. Try a larger nu.",)
+    if isinstance(problem.structure, FreeMargin) and not certificate.ok and not run.expired:
+        return ("The classes' reduced hulls may meet in feature space, or nearly. Try a larger nu.",)
     if is_overlap and "kernel" in problem.params:
         return ("The classes' hulls meet in feature space, so nothing separates them. Try a finite C.",)
     if is_overlap:

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ import numpy as np
 from robustsep.checker import hull, margin, risk
 from robustsep.checker.certificate import Certificate, relative_gap
 from robustsep.checker.kernel import bounds as kernel
+from robustsep.checker.kernel import hard_tube, nu
 from robustsep.checker.multiclass import bounds as multiclass
 from robustsep.checker.narrowing import narrowing_of
 from robustsep.checker.point import BALANCE, DUAL_FEASIBILITY, PRIMAL_FEASIBILITY, Evidence, Point
 from robustsep.checker.processor import departures, require_readable
 from robustsep.checker.rounding import Floats
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.kernel_structure import FreeMargin, FreeTube, HardTube, KernelRisk
 from robustsep.modelling.structures import ClassRisk, Hull, Margin, Risk
 from robustsep.operators.clock import OutOfTime
 from robustsep.operators.rows import TEACHING_SIZE, rows_of
@@ -29,7 +31,10 @@ EVALUATORS: dict[type, Callable[..., Evidence]] = {
     Hull: hull.evaluate,
     ClassRisk: multiclass.evaluate,
     multiclass.LimitingRisk: multiclass.evaluate,
-    KernelRisk: kernel.evaluate,
+    KernelRisk: partial(kernel.evaluate, kernel.risk_bounds),
+    FreeMargin: partial(kernel.evaluate, nu.margin_bounds),
+    FreeTube: partial(kernel.evaluate, nu.tube_bounds),
+    HardTube: partial(kernel.evaluate, hard_tube.hard_tube_bounds),
 }
 MAX_REPAIR = 1e-3  # multipliers further than this from feasible are wrong, not merely rounded
 TOO_LATE = "the time limit was reached before the bounds were computed in rationals"
@@ -83,6 +88,8 @@ def with_model_gap(problem: Problem, certificate: Certificate) -> Certificate:
 
 def shows_overlap(problem: Problem, certificate: Certificate) -> bool:
     """Whether the bounds prove that the classes' hulls meet, so that there is no plane."""
+    if isinstance(problem.structure, FreeMargin):
+        return certificate.lower == 0
     return certificate.lower == math.inf or isinstance(problem.structure, Hull) and certificate.upper == 0
 
 

@@ -90,11 +90,11 @@ def holds_values_to_try(name: str, value: Any) -> bool:
 
 def _require_effect(formulation: Formulation, given: dict[str, Any]) -> None:
     """Refuse a parameter that none of the chosen atoms uses. Of a list of atoms, one is enough."""
-    chosen = {name: given[name] for name in formulation.choices if name in given}
+    chosen = {name: given[name] for name in (*formulation.choices, *formulation.replacements) if name in given}
     lists = [atoms if isinstance(atoms, list) else [atoms] for atoms in chosen.values()]
     unused = [formulation.unused(dict(zip(chosen, atoms))) for atoms in itertools.product(*lists)]
     for name in given:
-        if all(name in names for names in unused):
+        if given[name] is not None and all(name in names for names in unused):
             raise InputError(f"{dashed(name)} would have no effect here. {unused[0][name]}")
 
 

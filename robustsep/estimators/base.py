@@ -93,12 +93,16 @@ class Estimator(BaseEstimator):
         names = lookup(self._formulation()).defaults
         return {name: value for name, value in self.get_params(deep=False).items() if name in names} | given
 
+    def _options(self) -> dict[str, Any]:
+        """The options of `solve`. A value that only scikit-learn knows gets advice."""
+        refuse_values(self.get_params(deep=False))
+        return {name: getattr(self, name) for name in ("solver", "method", "tol", "time_limit")}
+
     def _fit(self, X: Any, y: Any, sample_weight: Any, **given: Any) -> Self:
         self.__dict__.pop("model_", None)  # a fit that fails must not leave the last model behind
-        refuse_values(self.get_params(deep=False))
+        options = self._options()
         data = self._dataset(X, y, sample_weight)
         formulation, params = self.problem(data, **given)
-        options: dict[str, Any] = {name: getattr(self, name) for name in ("solver", "method", "tol", "time_limit")}
         solution = solve(formulation, data, **options, **params)
         if solution.model is None:
             raise NoModelError(f"{formulation.name} has no model ({solution.status}). {' '.join(solution.notes)}")
@@ -117,6 +121,7 @@ class Estimator(BaseEstimator):
         model: Any = solution.model
         if not solution.parts:
             model = joined([model], [np.arange(data.n)], data.X, codes)
+        self.n_support_ = np.array([len(solution.support)])  # a classifier counts them by class
         if isinstance(model, KernelEnsemble):
             self.support_ = model.support
             self._multipliers = model.coefficients

@@ -12,7 +12,8 @@ from robustsep.atoms.losses import MARGIN_LOSSES, REGRESSION_LOSSES
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
-from robustsep.estimators.base import Classifier, Estimator, Regressor
+from robustsep.estimators.base import Classifier, Estimator
+from robustsep.estimators.several_targets import MultiTargetRegressor
 from robustsep.formulations.catalogue import lookup
 from robustsep.results.schemes import log_probabilities
 from robustsep.results.splitting import scaled_bars
@@ -221,7 +222,7 @@ class RobustClassifier(PlaneClassifier):
         return bars
 
 
-class LinearRegressor(PlaneEstimator, Regressor):
+class LinearRegressor(PlaneEstimator, MultiTargetRegressor):
     """min R(w) + C Σ cᵢ loss(yᵢ − f(xᵢ)). The default is support vector regression."""
 
     def __init__(
@@ -259,7 +260,7 @@ class LinearRegressor(PlaneEstimator, Regressor):
 
     @property
     def coef_(self) -> Array:
-        return super().coef_[0]
+        return super().coef_ if self._has_several else super().coef_[0]
 
     def _formulation(self) -> str:
         _require_loss(self, list(REGRESSION_LOSSES.makers))

@@ -31,7 +31,7 @@ def reduced(state: dict[str, Any]) -> dict[str, Any]:
     has_vectors = "support_vectors_" in state
     left_out = LEFT_OUT if has_vectors else LEFT_OUT + LEFT_OUT_OF_PLANES
     state = {name: value for name, value in state.items() if name not in left_out}
-    state["certificate_"] = zlib.compress(pickle.dumps(_figures(state["certificate_"])))  # its parts are much alike
+    state["certificate_"] = zlib.compress(pickle.dumps(figures_of(state["certificate_"])))  # its parts are much alike
     model = state["model_"]
     planes = getattr(model, "planes", None)
     if planes is not None and _entries(planes) > 1000 + _entries(model.vectors) / 8:
@@ -52,13 +52,13 @@ def expanded(state: dict[str, Any]) -> dict[str, Any]:
     return state
 
 
-def _figures(certificate: Certificate) -> Certificate:
+def figures_of(certificate: Certificate) -> Certificate:
     """The certificate without the point that it judged."""
     figures = replace(certificate, point=Point(), alpha=None)
     if not isinstance(figures, Combined):
         return figures
     return replace(
-        figures, parts={name: replace(_figures(part), conditions=()) for name, part in figures.parts.items()}
+        figures, parts={name: replace(figures_of(part), conditions=()) for name, part in figures.parts.items()}
     )
 
 

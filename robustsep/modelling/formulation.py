@@ -39,6 +39,7 @@ class Formulation:
     choices: Mapping[str, Family[Any]] = field(default_factory=dict)  # parameters that name an atom
     special_case_of: tuple["Formulation", Mapping[str, Any]] | None = None  # which states it when it has `bounds`
     multi_class: str | None = None  # "ovr" or "ovo": how `solve` takes three classes or more, unless it is told
+    replacements: Mapping[str, str] = field(default_factory=dict)  # parameters that, if given, take another's place
 
     @functools.cached_property
     def defaults(self) -> dict[str, Any]:
@@ -58,6 +59,9 @@ class Formulation:
             for name in family.defaults.keys() - own.keys():
                 users = " or ".join(repr(user) for user, theirs in family.parameters.items() if name in theirs)
                 unused[name] = f"It goes with {choice}={users}, not with {chosen!r}."
+        for name, other in self.replacements.items():
+            idle, used = (name, other) if params.get(name) is None else (other, name)
+            unused[idle] = f"{used} takes its place."
         return unused
 
     def without_unused(self, params: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The shape that the three kernel problems share. The checker and the solvers read it."""
+"""The shapes of the kernel problems. The checker and the solvers read them."""
 
 import math
 from dataclasses import dataclass
@@ -41,3 +41,43 @@ class KernelRisk:
         """The least and the greatest α."""
         cost = self.C * data.sample_weight
         return -cost if self.loss.is_regression else np.zeros(data.n), cost
+
+
+@dataclass(frozen=True, eq=False)
+class FreeMargin(KernelRisk):
+    """The ν-SVM: minus half the squared distance between hulls whose weights are at most C cᵢ.
+
+    A point is scaled to margins of 1, so its α is a multiple of the hull weights.
+    """
+
+
+@dataclass(frozen=True, eq=False)
+class FreeTube(KernelRisk):
+    """ν regression: the loss's tube has any half-width ε ≥ 0, which costs `budget` · ε."""
+
+    nu: float = 0.5
+
+    def budget(self, data: Dataset) -> float:
+        """Return the limit on ‖α‖₁, which is Cν Σ cᵢ."""
+        return self.C * (self.nu * math.fsum(data.sample_weight))
+
+    def best_width(self, data: Dataset, r: Array) -> float:
+        return tube_width(r, data.sample_weight, self.nu)
+
+
+@dataclass(frozen=True, eq=False)
+class HardTube(KernelRisk):
+    """Regression with an infinite C: every row must lie within the loss's tube."""
+
+
+def tube_width(r: Array, weights: Array, nu: float) -> float:
+    """Return the half-width that leaves a share nu of the residuals r outside."""
+    return abs(level_holding(-abs(r), weights, nu * weights.sum()))
+
+
+def level_holding(values: Array, weights: Array, mass: float) -> float:
+    """Return the level below which the values weigh `mass`. Where a range of levels does so, its middle."""
+    order = values.argsort()
+    below = weights[order].cumsum()[:-1]
+    first, last = below.searchsorted([mass * (1 - 1e-12), mass * (1 + 1e-12)])
+    return float(values[order[first]] + values[order[last]]) / 2

@@ -8,7 +8,7 @@ import numpy as np
 from robustsep.data.arrays import Array
 from robustsep.data.errors import InputError
 from robustsep.formulations.reduced_hull import weight_cap
-from robustsep.modelling.kernels import gram_of
+from robustsep.modelling.kernels import KERNELS, gram_of
 from robustsep.plots import geometry
 from robustsep.plots.layers import Lines, Picture
 from robustsep.plots.scene import MAX_MARKED, Scene
@@ -73,7 +73,7 @@ def _view(subject: Subject) -> View:
     if params.get("kernel", "linear") != "linear":
         if subject.alpha is None or subject.data.n > MAX_MAPPED:
             raise InputError(f"Hulls in feature space are drawn for up to {MAX_MAPPED:,} training rows.")
-        kernel = {name: value for name, value in params.items() if name not in ("C", "intercept")}
+        kernel = {name: value for name, value in params.items() if name in ("kernel", "assume_psd", *KERNELS.defaults)}
         b = None if solution.model is None else solution.b
         return feature_space_view(gram_of(subject.data, **kernel), subject.codes, subject.alpha, b)
     if subject.has_plane:
@@ -83,6 +83,8 @@ def _view(subject: Subject) -> View:
 
 def _weight_limit(subject: Subject, total: float) -> float:
     """μ. Scaled to add up to 1 in a class, multipliers of at most C become weights of at most C / total."""
+    if subject.params.get("nu") is not None:
+        return (1 + subject.params["intercept"]) / (subject.params["nu"] * subject.data.sample_weight.sum())
     if subject.name == "reduced_hull":
         rows = subject.data.take(subject.codes >= 0)
         return weight_cap(rows.with_target(subject.signs[subject.codes >= 0]), subject.params["mu"])

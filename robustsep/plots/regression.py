@@ -4,6 +4,7 @@ import numpy as np
 
 from robustsep.data.arrays import as_numbers
 from robustsep.data.dataset import Dataset
+from robustsep.modelling.kernel_structure import tube_width
 from robustsep.plots.layers import Picture
 from robustsep.plots.scene import Scene
 from robustsep.plots.subject import Subject
@@ -19,6 +20,8 @@ def draw_regression(subject: Subject) -> Picture:
     xlabel = feature_label(data, 0) if is_curve else "projection: the prediction f(x)"
     scene = Scene(View(np.column_stack([x, y]), xlabel, "target y"), subject)
     epsilon = 0.0 if loss is None else loss.pieces.eps
+    if loss is not None and subject.params.get("nu") is not None:  # the training rows' residuals set the tube
+        epsilon = tube_width(y - fitted, data.sample_weight, subject.params["nu"]) if subject.is_training else 0.0
     scene.fit(*(np.column_stack([x, fitted + side]) for side in (-epsilon, epsilon)), equal=False)
     grid = np.linspace(scene.frame[0, 0], scene.frame[1, 0], 300)
     points = Dataset.unwatched(grid[:, None], schema=solution.schema)

@@ -13,6 +13,7 @@ from robustsep.data.remote import is_dask
 from robustsep.data.targets import with_class_codes
 from robustsep.data.tasks import Task
 from robustsep.formulations.catalogue import lookup, names
+from robustsep.formulations.nu_svm import require_feasible
 from robustsep.modelling.class_weights import with_settled_gamma
 from robustsep.modelling.formulation import Formulation, Problem
 from robustsep.results.schemes import Part, parts_of
@@ -65,6 +66,10 @@ def decomposed(formulation: Formulation, data: Dataset, params: Mapping[str, Any
             f"y has {len(classes):,} classes, which make {decomposition.count:,} problems; the limit is "
             f'{MAX_PARTS:,}. If y is no regression target, use multi_class="ovr" or the multiclass formulation.'
         )
+    if own.get("nu") is not None and own.get("intercept", True):  # the most uneven part sets the limit for all
+        totals = np.bincount(coded.y, coded.sample_weight)
+        rival = totals.max() if scheme == "ovo" else totals.sum() - totals.min()
+        require_feasible(own["nu"], totals.min(), rival)
     return decomposition
 
 

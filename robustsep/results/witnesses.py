@@ -7,7 +7,7 @@ import numpy as np
 from robustsep.data.arrays import Array
 from robustsep.data.errors import listing
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.kernel_structure import HardTube, KernelRisk
 from robustsep.operators.rows import rows_of
 
 
@@ -43,7 +43,10 @@ def hull_points(problem: Problem, alpha: Array) -> tuple[Array, Array]:
     return rows.tdot(alpha * (y > 0)), rows.tdot(alpha * (y < 0))
 
 
-def common_point(problem: Problem, alpha: Array) -> CommonPoint:
+def common_point(problem: Problem, alpha: Array) -> CommonPoint | None:
+    """Return the point that the weights name. A regression has no hulls: its multipliers are the proof."""
+    if isinstance(problem.structure, HardTube):
+        return None
     support = np.flatnonzero(alpha)
     rows = support if problem.kept is None else problem.kept[support]
     point = np.empty(0) if isinstance(problem.structure, KernelRisk) else hull_points(problem, alpha)[1]

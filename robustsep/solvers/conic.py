@@ -164,7 +164,7 @@ def propose(name: str, problem: Problem, run: Run, side: str = "primal") -> Iter
         hulls = lookup("convex_hull").pose(problem.data, {"intercept": problem.structure.intercept, "norm": math.inf})
         yield from (Point(alpha=point.alpha) for point in propose(name, hulls, run))
         return
-    if isinstance(problem.structure, KernelRisk) and problem.structure.is_hard and not claim.startswith("opt"):
+    if type(problem.structure) is KernelRisk and problem.structure.is_hard and not claim.startswith("opt"):
         yield from (Point(alpha=point.alpha) for point in propose(name, kernel.hulls_of(problem), run))
     point = read_point(problem, built)
     yield from cleaned(problem, point, run.tol)

@@ -173,10 +173,15 @@ def test_the_margin_is_reported_at_the_bad_end_of_its_error():
     assert certificate.ok and certificate.conditions[0].violation >= problem.structure.gram.noise
 
 
+def cancelling_weights(problem, alpha):
+    shape = problem.structure
+    return vanishing(shape.gram, alpha, np.ones(len(alpha)), shape.limits(problem.data)[1], is_balanced=False)
+
+
 @pytest.mark.parametrize(("last", "cancels"), [(-1.0, True), (1e-300, False)])
 def test_features_vanish_only_with_weights_that_are_exactly_feasible(last, cancels):
     problem = lookup("one_class").pose(rs.Dataset([[1.0], [last]]), {"kernel": "linear", "nu": 0.1})
-    assert (vanishing(problem.structure, problem.data, np.array([0.4, 0.6])) is not None) == cancels
+    assert (cancelling_weights(problem, np.array([0.4, 0.6])) is not None) == cancels
 
 
 def test_features_do_not_vanish_with_a_weight_between_its_cap_and_the_cap_as_rounded():
@@ -186,4 +191,4 @@ def test_features_do_not_vanish_with_a_weight_between_its_cap_and_the_cap_as_rou
         x = np.nextafter(2 * nu - 1, 0)
         problem = lookup("one_class").pose(rs.Dataset([[x], [-1.0]]), {"kernel": "linear", "nu": nu})
         assert 1 / (1 + Fraction(x)) > 1 / (2 * Fraction(nu))
-        assert vanishing(problem.structure, problem.data, np.array([0.5, 0.5])) is None
+        assert cancelling_weights(problem, np.array([0.5, 0.5])) is None

@@ -94,6 +94,13 @@ def test_cv_tries_budgets_and_multiples_of_a_covariance(cli, rocks):
     assert rs.load_solution("m").params["rho"] == 0.5
 
 
+def test_nu_is_searched_saved_exported_and_audited(cli):
+    cli("cv kernel_svm train.svm --nu 0.4,0.6 --save m")
+    cli("check m train.svm")
+    cli("export m libsvm.model")
+    cli(f"audit libsvm.model train.svm --nu {rs.load_solution('m').params['nu']}")
+
+
 def test_in_cv_one_setting_must_use_a_parameter(cli):
     cli("cv erm diabetes --loss squared,huber --delta 10 --folds 2")
     assert "--delta would have no effect" in cli("cv erm diabetes --loss squared,quantile --delta 10", status=2).err
@@ -106,6 +113,8 @@ def test_in_cv_one_setting_must_use_a_parameter(cli):
         ("erm absent.csv --feature-groups 0,1", "--feature-groups would have no effect"),
         (f"{ROBUST} box --rho 1 --budget 1", "--budget would have no effect"),
         (f"{ROBUST} sphere --covariance named.csv", "--covariance would have no effect"),
+        ("kernel_svm absent.csv --nu 0.5 --C 2", "--C would have no effect here. nu takes its place"),
+        ("kernel_svm rocks.csv --nu 0.999", "largest feasible nu"),
         ("erm rocks.csv --budget 1", "erm takes no --budget"),
         ("kernel_svm rocks.csv --bounds 0,1", "kernel_svm takes no --bounds"),
         ("erm rocks.csv --bounds 1", "is not LOWER,UPPER"),

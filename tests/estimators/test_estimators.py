@@ -48,7 +48,16 @@ def blobs(classes=3, n=60, seed=0):
         LinearRegressor(),
         KernelRegressor(),
         OneClassDetector(),
-    ]
+        KernelClassifier(nu=0.35),
+        KernelRegressor(nu=0.5),
+        rs.estimators.LogisticRegression(),
+        rs.estimators.Lasso(),
+        rs.estimators.Ridge(),
+        rs.estimators.ElasticNet(),
+    ],
+    expected_failed_checks=lambda estimator: (
+        {"check_class_weight_classifiers": "its weights make nu infeasible"} if getattr(estimator, "nu", None) else {}
+    ),
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -89,6 +89,9 @@ TRAINED = [
         for labels in (TWO, REVERSED, MANY)
     ),
     trained_case("libsvm", "-s 3 -p 0.3", None, C=1, epsilon=0.3),
+    trained_case("libsvm", "-s 1 -n 0.6", TWO, nu=0.6),
+    trained_case("libsvm", "-s 1 -t 0 -n 0.7", TWO, nu=0.7),
+    trained_case("libsvm", "-s 4 -n 0.4 -c 2", None, nu=0.4, C=2),
     trained_case("libsvm", "-s 2 -n 0.3", None, nu=0.3),
     trained_case("libsvm", "-s 2 -t 0", None, nu=0.5),
 ]
@@ -109,7 +112,7 @@ def test_an_imported_model_predicts_as_its_library_and_passes_its_audit(library,
     ("options", "labels", "refusal"),
     [
         ("-s 1 -b 1", TWO, "nu_svc"),  # with more classes LIBSVM's Python predictor overruns a buffer
-        ("-s 4", None, "nu_svr"),
+        ("-s 4", None, "does not record nu"),
         ("-t 3 -r -0.5", MANY, "sigmoid"),
         ("-t 1 -r -1", TWO, "not positive semidefinite"),
     ],

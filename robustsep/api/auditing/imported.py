@@ -21,11 +21,11 @@ from robustsep.files.foreign.model import SOLVER_TYPES, ImportedModel
 from robustsep.results.ensembles import KernelEnsemble, scaled
 from robustsep.results.schemes import parts_of
 
+NEEDED = {"one_class": ["nu"], "nu_svc": ["nu"], "nu_svr": ["nu", "C"]}  # any other kind needs C
+
 
 def imported_claim(imported: ImportedModel, data: Dataset, given: Mapping[str, Any]) -> Claim:
     """Besides C or nu it takes epsilon (-p), class_weight (-wi) and free_intercept (-R)."""
-    if imported.kind.startswith("nu_"):
-        raise InputError(f"audit does not know the objective of {imported.kind}, only that of -s 0, 2 and 3.")
     if imported.labels is not None and len(imported.labels) == 1:
         raise InputError("The model was trained on one class only, so it has no objective to audit.")
     if np.isinf(imported.model.b).any():
@@ -52,16 +52,16 @@ def imported_claim(imported: ImportedModel, data: Dataset, given: Mapping[str, A
 
 
 def _parameters(imported: ImportedModel, given: Mapping[str, Any]) -> dict[str, Any]:
-    if imported.task is Task.UNLABELLED:
-        known = ["nu"]
-    else:
+    needed = known = NEEDED.get("one_class" if imported.task is Task.UNLABELLED else imported.kind, ["C"])
+    if "nu" not in needed:
         known = ["C", "epsilon" if imported.task is Task.REGRESSION else "class_weight"]
         known += ["free_intercept"] * (imported.format == "liblinear")
     for name in given:
         if name not in known:
             raise unknown(f"parameter for the audit of {imported.kind}", name, known)
-    if known[0] not in given:
-        raise InputError(f"A model file does not record {known[0]}. Give the {known[0]} that it was trained with.")
+    for name in needed:
+        if name not in given:
+            raise InputError(f"A model file does not record {name}. Give the {name} that it was trained with.")
     return dict(given)
 
 

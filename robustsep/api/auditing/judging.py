@@ -17,8 +17,10 @@ from robustsep.data.arrays import Array, Matrix
 from robustsep.data.errors import InputError
 from robustsep.data.tasks import Task
 from robustsep.formulations.catalogue import lookup
+from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.operators.threads import using_threads
 from robustsep.results.ensembles import Ensemble, KernelEnsemble
+from robustsep.results.fitted import KernelModel
 from robustsep.results.schemes import Part
 
 
@@ -31,8 +33,9 @@ def verdict_on(
         rows = None if model.support is None else model.support[column.row]
         vectors = None if model.kernel.name == "precomputed" else model.vectors[column.row]
         verdict = _kernel_verdict(name, part, rows, vectors, column.data, model.b[output], optimum, tol, exact)
-    elif optimum.task is Task.UNLABELLED and "kernel" in optimum.params:  # a plane is one vector
-        verdict = _kernel_verdict(name, part, None, model.w, np.ones(1), model.b[0], optimum, tol, exact)
+    elif "kernel" in optimum.params and isinstance(lookup(name).pose(part.data, optimum.params).structure, KernelRisk):
+        vector = model.w[[output]]  # a plane is one vector
+        verdict = _kernel_verdict(name, part, None, vector, np.ones(1), model.b[output], optimum, tol, exact)
     else:
         outputs = slice(None) if optimum.task is Task.MANY_CLASSES else output
         alpha = optimum.alpha if known.lower < math.inf else None
@@ -65,6 +68,10 @@ def _kernel_verdict(
             raise InputError("The model's support vectors are not among these rows of positive weight.")
         places = data.n + np.arange(len(coefficients))
         data = with_vectors(data, vectors, coefficients)
+        if optimum.task is Task.REGRESSION and isinstance(optimum.model, KernelModel):
+            # A hard tube takes no notice of weights, so the added rows get targets that the model meets.
+            own = replace(optimum.model, support_vectors=vectors, dual_coef=coefficients, b=b, plane=None)
+            data = data.with_target(np.r_[part.data.y, own.scores(vectors)])
         alpha = None
     problem = lookup(name).pose(data, optimum.params)
     beta = problem.from_given_rows(np.bincount(places, coefficients, data.n).astype(float))

@@ -94,6 +94,8 @@ def _estimator_claim(model: Any, X: Any, y: Any, sample_weight: Any, given: dict
             "imported models, and a Pipeline that ends in one of them. For any other plane, use certify."
         )
     _require_fitted(model)
+    if is_ours and hasattr(model, "estimators_"):
+        raise InputError("Each target has a problem of its own. Audit each of the estimator's estimators_.")
     data = _dataset(X, y, sample_weight)
     _require_columns(data, getattr(model, "n_features_in_", data.p), getattr(model, "feature_names_in_", None))
     known = getattr(model, "given_to_fit_", ())

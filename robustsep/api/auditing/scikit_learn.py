@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 from sklearn.utils.class_weight import compute_class_weight
 
 from robustsep.api.auditing.claims import (
@@ -68,6 +68,15 @@ def svr(model: Any, data: Dataset) -> Claim:
     return kernel_claim("kernel_svr", params, data, None, _expansion(model, data))
 
 
+def nu_svc(model: Any, data: Dataset) -> Claim:
+    data = with_places(data, model.classes_)  # LIBSVM's ν-SVC ignores the class weights
+    return kernel_claim("kernel_svm", {"nu": model.nu}, data, model.classes_, _expansion(model, data))
+
+
+def nu_svr(model: Any, data: Dataset) -> Claim:
+    return kernel_claim("kernel_svr", {"C": model.C, "nu": model.nu}, data, None, _expansion(model, data))
+
+
 def one_class_svm(model: Any, data: Dataset) -> Claim:
     data = Dataset(data.X, None, data.sample_weight)
     return kernel_claim("one_class", {"nu": model.nu}, data, None, _expansion(model, data))
@@ -111,6 +120,8 @@ READERS: dict[type, Callable[[Any, Dataset], Claim]] = {
     LinearSVC: linear_svc,
     LinearSVR: linear_svr,
     LogisticRegression: logistic_regression,
+    NuSVC: nu_svc,
+    NuSVR: nu_svr,
     OneClassSVM: one_class_svm,
     SVC: svc,
     SVR: svr,

@@ -7,6 +7,7 @@ As a is nearly β, the one product Kβ serves both.
 
 import contextlib
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from robustsep.checker.risk import loss_at_most
 from robustsep.checker.rounding import DRIFT, TINY, Floats, sum_at_most, total
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
-from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.kernel_structure import FreeMargin, KernelRisk
 from robustsep.modelling.kernels import Gram
 from robustsep.operators.clock import OutOfTime
 
@@ -55,25 +56,27 @@ class Expander:
         return expansion_of(beta, f, error + self.gram.noise * abs(floats(beta)), arithmetic)
 
 
-def evaluate(shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
-    """Bounds from a point. In floats they are the best that the time limit allows, which may be none."""
+def evaluate(
+    bounds: Callable[..., Evidence], shape: KernelRisk, data: Dataset, point: Point, arithmetic: Floats, tol: float
+) -> Evidence:
+    """Apply a shape's `bounds` to a point. In floats they are the best that the time limit allows, if any."""
     if arithmetic.is_exact:
-        return _evaluate(shape, data, point, Expander(shape.gram, None), arithmetic, tol)
-    best = _no_bounds(shape)
+        return bounds(shape, data, point, Expander(shape.gram, None), arithmetic, tol)
+    best = no_bounds(shape)
     values = math.inf if point.w is None else data.n * np.count_nonzero(point.w)
     if not arithmetic.caution and values > MAX_BALLS:
         return best  # the question is whether exact numbers would help, and they would take too long
     with contextlib.suppress(OutOfTime):
         expand = Expander(shape.gram, starting_sums(shape.gram, point))
-        best = _evaluate(shape, data, point, expand, arithmetic, tol)
+        best = bounds(shape, data, point, expand, arithmetic, tol)
         if point.w is None or not (arithmetic.caution and tol < _gap(best) < math.inf):
             return best
-        hoped = _evaluate(shape, data, point, expand, Floats(arithmetic.rows, caution=0), tol)
+        hoped = bounds(shape, data, point, expand, Floats(arithmetic.rows, caution=0), tol)
         is_rounding = _gap(hoped) < 0.8 * _gap(best)
         tiles = finer_tiles(shape.gram, int(np.count_nonzero(point.w))) if is_rounding else None
         if tiles is not None:
             expand = Expander(shape.gram, Sums.zero(shape.gram, tiles))
-            best = min(best, _evaluate(shape, data, point, expand, arithmetic, tol), key=_gap)
+            best = min(best, bounds(shape, data, point, expand, arithmetic, tol), key=_gap)
     return best
 
 
@@ -81,18 +84,19 @@ def _gap(evidence: Evidence) -> float:
     return relative_gap(evidence.lower, evidence.upper)
 
 
-def _no_bounds(shape: KernelRisk) -> Evidence:
+def no_bounds(shape: KernelRisk) -> Evidence:
     """What is known before any point is looked at."""
     assumptions = (ASSUMED,) if shape.gram.is_assumed else ()
-    return Evidence(-math.inf if shape.mass else 0.0, backward_error=shape.gram.shift or None, assumptions=assumptions)
+    least = -math.inf if shape.mass or isinstance(shape, FreeMargin) else 0.0
+    return Evidence(least, backward_error=shape.gram.shift or None, assumptions=assumptions)
 
 
-def _evaluate(
+def risk_bounds(
     shape: KernelRisk, data: Dataset, point: Point, expand: Expander, arithmetic: Floats, tol: float
 ) -> Evidence:
     gram = shape.gram
     sign, target = shape.sign_and_target(data)
-    evidence = _no_bounds(shape)
+    evidence = no_bounds(shape)
     model = None if point.w is None else expand(arithmetic.number(point.w), arithmetic)
     if model is not None:
         r, error = residuals(model, point.b, sign, target, arithmetic)
@@ -105,24 +109,29 @@ def _evaluate(
     if a.any() and (shape.is_hard and model is None or shape.mass and evidence.upper == 0):
         from robustsep.checker.kernel.exact import vanishing
 
-        weights = vanishing(shape, data, a)
+        weights = vanishing(gram, a, sign, shape.limits(data)[1], shape.is_balanced)
         if weights is not None:  # Σ αᵢsᵢφ(xᵢ) is exactly 0
             evidence.lower = 0.0 if shape.mass else math.inf
             evidence.alpha = weights
             return evidence
-    beta, lengths, known = signed(alpha, sign), gram.lengths, model
-    negligible = math.sqrt(tol * abs(evidence.objective) / 100)
-    if known is None or not distance_at_most(floats(beta - known.beta), lengths) <= negligible < math.inf:
-        known = expand(beta, arithmetic)
-    square = max(square_at_most(beta, known, lengths, arithmetic), 0)
+    square = dual_square(signed(alpha, sign), model, expand, arithmetic, tol * abs(evidence.objective))
     if shape.mass:
-        square = with_true_caps(square, shape.limits(data)[1] - a, lengths)
+        square = with_true_caps(square, shape.limits(data)[1] - a, gram.lengths)
     evidence.lower = max(evidence.lower, dual_at_least(alpha, target, shape.loss.pieces.eps, square, arithmetic))
     if model is not None:
         losses = a * abs(r) if shape.is_hard else shape.limits(data)[1] * shape.loss.value(r) - a * r
         row_gaps = losses + shape.loss.conjugate(a)
         evidence.conditions.append(Condition.worst(COMPLEMENTARITY, row_gaps, abs(evidence.objective)))
     return evidence
+
+
+def dual_square(beta: Array, model: Expansion | None, expand: Expander, arithmetic: Floats, allowed: float) -> float:
+    """An upper bound on βᵀKβ. The model's sums serve, unless its distance from β would cost much of `allowed`."""
+    lengths = expand.gram.lengths
+    negligible = math.sqrt(allowed / 100)
+    if model is None or not distance_at_most(floats(beta - model.beta), lengths) <= negligible < math.inf:
+        model = expand(beta, arithmetic)
+    return max(square_at_most(beta, model, lengths, arithmetic), 0)
 
 
 def _bound_above(

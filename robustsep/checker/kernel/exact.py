@@ -12,13 +12,12 @@ from robustsep.checker.exact_algebra import basis
 from robustsep.checker.point import floats
 from robustsep.checker.rationals import integers, midpoint, precision, rationals
 from robustsep.data.arrays import Array, Matrix, dense
-from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
-from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.kernels import Gram
 from robustsep.operators.clock import keep_time
 
 MAX_EQUALITIES = 400
+MAX_ENTRIES = 1_000_000  # of the equalities' matrix
 MAX_VALUES = 50_000_000  # of the kernel, at a few microseconds each
 TILE = 256
 
@@ -62,15 +61,15 @@ def exact_sums(gram: Gram, beta: Array, rows: Array) -> tuple[Array, Array]:
         return np.array(middles, dtype=object), np.array([2 * float(ball.rad()) + 1e-300 for ball in sums])
 
 
-def vanishing(shape: KernelRisk, data: Dataset, alpha: Array) -> Array | None:
+def vanishing(gram: Gram, alpha: Array, sign: Array, caps: Array, is_balanced: bool) -> Array | None:
     """Hull weights near α, on its support, for which Σ αᵢsᵢφ(xᵢ) is exactly 0. Rounded to floats, or None."""
-    support, sign = np.flatnonzero(alpha), shape.sign_and_target(data)[0]
-    a = alpha[support] * ((1 + shape.is_balanced) / alpha.sum())
-    if (Z := _spanning(shape.gram, support)) is None:
+    support = np.flatnonzero(alpha)
+    a = alpha[support] * ((1 + is_balanced) / alpha.sum())
+    if (Z := _spanning(gram, support)) is None:
         return None
     signs = sign[support].astype(int)
-    equalities = np.vstack([Z.T * signs, signs * shape.is_balanced, abs(signs)])
-    cap = np.minimum(shape.limits(data)[1][support] * (1 - 2.0**-50), 4.0)  # below the caps before rounding
+    equalities = np.vstack([Z.T * signs, signs * is_balanced, abs(signs)])
+    cap = np.minimum(caps[support] * (1 - 2.0**-50), 4.0)  # below the caps before rounding
     a = np.minimum(a, cap)
     room = room_of(a, 0 * a, cap)
     pivots = basis(floats(equalities.T), room + 1e-30)[0]
@@ -78,7 +77,7 @@ def vanishing(shape: KernelRisk, data: Dataset, alpha: Array) -> Array | None:
     moving = np.r_[pivots, spare[~np.isin(spare, pivots)]]
     weights = rationals(a)
     residual = np.array((fmpq_mat(equalities.tolist()) * fmpq_mat(weights[:, None].tolist())).entries())
-    residual[-1] -= 1 + shape.is_balanced
+    residual[-1] -= 1 + is_balanced
     reduced, rank = fmpq_mat(np.c_[equalities[:, moving], residual].tolist()).rref()
     for row in reduced.tolist()[:rank]:
         pivot = next(k for k, entry in enumerate(row) if entry)
@@ -87,17 +86,19 @@ def vanishing(shape: KernelRisk, data: Dataset, alpha: Array) -> Array | None:
         weights[moving[pivot]] -= row[-1]
     if (weights < 0).any() or (weights > rationals(cap)).any():
         return None
-    return np.bincount(support, floats(weights), data.n)
+    return np.bincount(support, floats(weights), len(alpha))
 
 
 def _spanning(gram: Gram, rows: Array) -> Array | None:
     """A rational matrix Z such that Zᵀβ = 0 exactly where Σ βᵢφ(xᵢ) = 0, unless it would be too large."""
     kernel, X = gram.kernel, gram.X[rows]
     if kernel.name == "rbf":  # distinct rows have independent features
-        if len(rows) > MAX_EQUALITIES:
+        if len(rows) * X.shape[1] > MAX_VALUES and len(rows) > MAX_EQUALITIES:
             return None
         kinds = np.unique(_used_columns(X) + 0.0, axis=0, return_inverse=True)[1].reshape(-1, 1)
-        return (kinds == np.arange(kinds.max() + 1)).astype(int)
+        count = kinds.max() + 1
+        is_small = count <= MAX_EQUALITIES and count * len(rows) <= MAX_ENTRIES
+        return (kinds == np.arange(count)).astype(int) if is_small else None
     if kernel.is_formula:
         X = np.c_[_used_columns(X), np.ones((len(rows), int(kernel.coef0 > 0)))]
         if math.comb(X.shape[1] + kernel.degree - 1, kernel.degree) <= min(len(rows), MAX_EQUALITIES):

@@ -21,7 +21,8 @@ from robustsep.results.solution import BaseSolution
 from robustsep.results.statement import Statement
 
 FORMATS = ("liblinear", "libsvm")
-SVM_TYPE_FOR = {Task.REGRESSION: "epsilon_svr", Task.UNLABELLED: "one_class"}
+SVM_TYPE_FOR = dict.fromkeys(Task, "c_svc") | {Task.REGRESSION: "epsilon_svr", Task.UNLABELLED: "one_class"}
+NU_TYPE_FOR = dict.fromkeys(Task, "nu_svc") | {Task.REGRESSION: "nu_svr", Task.UNLABELLED: "one_class"}
 LOSS_FOR = {
     Task.TWO_CLASSES: "hinge",
     Task.MANY_CLASSES: "hinge",
@@ -66,7 +67,8 @@ def export_model(
     problem, outputs, classes, scheme = _unwrapped(model)
     schema: Any = getattr(model, "schema", None)
     is_voting = scheme == "ovo" and len(outputs.b) > 1
-    format = format or FORMATS[isinstance(outputs, KernelEnsemble) or is_voting]
+    is_nu = problem.params.get("nu") is not None and problem.task is not Task.UNLABELLED  # which only LIBSVM solves
+    format = format or FORMATS[isinstance(outputs, KernelEnsemble) or is_voting or is_nu]
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
     export, zero_based = Export(format), bool(getattr(schema, "zero_based", False))
@@ -81,7 +83,8 @@ def export_model(
         outputs = replace(outputs, support=np.array(schema.kernel_columns)[outputs.support] - 1)  # the file's numbers
     if format == "libsvm":
         outputs = _for_libsvm(outputs, is_voting)
-        lines = libsvm_lines(SVM_TYPE_FOR.get(problem.task, "c_svc"), outputs, numbers, zero_based)
+        types = SVM_TYPE_FOR if problem.params.get("nu") is None else NU_TYPE_FOR
+        lines = libsvm_lines(types[problem.task], outputs, numbers, zero_based)
     elif isinstance(outputs, KernelEnsemble) or is_voting:
         raise InputError('LIBLINEAR holds neither kernels nor one against one. Use format="libsvm".')
     else:
@@ -99,6 +102,8 @@ def _unwrapped(model: Any) -> tuple[Statement, Ensemble, Array | None, str]:
         rows = 1 if model.alpha is None else len(model.alpha)
         problem = Statement(model.formulation, model.params, model.task, rows)
         return problem, alone(model.required_model()), model.classes, model.scheme
+    if hasattr(model, "certificate_") and hasattr(model, "estimators_"):
+        raise InputError("A file holds the model of one target. Export each of the estimator's estimators_.")
     if not hasattr(model, "problem_") or not hasattr(model, "model_"):
         raise InputError(
             f"export_model takes a Solution or a fitted robustsep estimator, which this {type(model).__name__} is not."

@@ -11,11 +11,13 @@ from robustsep.checker.kernel.bounds import MAX_BALLS
 from robustsep.checker.point import Point
 from robustsep.data.errors import number
 from robustsep.modelling.formulation import Problem
-from robustsep.modelling.kernel_structure import KernelRisk
+from robustsep.modelling.kernel_structure import FreeMargin, FreeTube, HardTube, KernelRisk
 from robustsep.operators.clock import OutOfTime
 from robustsep.solvers.newton.kernel import propose_by_newton
+from robustsep.solvers.reductions.exact_penalty import by_exact_penalty
 from robustsep.solvers.reductions.kernel_blocks import MIN_BLOCK, propose_by_dense_blocks
-from robustsep.solvers.reductions.kernel_features import presolved, propose_whole
+from robustsep.solvers.reductions.kernel_features import compares_hulls, presolved, propose_whole
+from robustsep.solvers.reductions.kernel_levels import Method, by_levels
 from robustsep.solvers.reductions.linear_kernel import is_linear_svm, propose_on_gram
 from robustsep.solvers.run import Run, Solver
 
@@ -47,23 +49,27 @@ def cache_bytes(run: Run) -> float:
     return 2**20 * number("cache_mb", run.options.get("cache_mb", CACHE_MB), above=0)
 
 
+def _is_hard_margin(problem: Problem) -> bool:
+    return problem.structure.is_hard and not isinstance(problem.structure, HardTube)
+
+
 def _has_features(problem: Problem, most: int = MAX_DIMENSIONS) -> bool:
     dimension = problem.structure.gram.dimension
     return dimension <= most and dimension * problem.data.n <= MAX_FEATURE_ENTRIES
 
 
 def _has_few_features(problem: Problem) -> bool:
-    """The features of one class, or of a hard margin, may cancel, and only their factor can show that."""
-    may_cancel = problem.structure.mass or problem.structure.is_hard
+    """The features of a problem about hulls may cancel, and only their factor can show that."""
+    may_cancel = compares_hulls(problem.structure)
     return _has_features(problem, MAX_DIMENSIONS if may_cancel else FEW_DIMENSIONS)
 
 
 def _suits_newton(problem: Problem) -> bool:
-    return problem.data.n <= MAX_SMALL and not (problem.structure.is_hard or _has_few_features(problem))
+    return problem.data.n <= MAX_SMALL and not (_is_hard_margin(problem) or _has_few_features(problem))
 
 
 def _suits_smo(problem: Problem) -> bool:
-    rows = problem.data.n if problem.structure.is_hard else max(problem.data.n, _job_rows.get())
+    rows = problem.data.n if _is_hard_margin(problem) else max(problem.data.n, _job_rows.get())
     return rows > MAX_SMALL and not _has_few_features(problem)
 
 
@@ -110,7 +116,17 @@ def _always(problem: Problem) -> bool:
     return True
 
 
-def _step(method: str, label: str, takes: Test, suits: Test, propose: Callable[..., Iterator[Point]]) -> Solver:
+def _reduced(propose: Method, problem: Problem, run: Run) -> Iterator[Point]:
+    """Run a method for the ordinary problems, through the reduction that this one needs."""
+    shape = problem.structure
+    if isinstance(shape, HardTube):
+        return by_exact_penalty(propose, problem, run)
+    if isinstance(shape, FreeTube) or isinstance(shape, FreeMargin) and propose is not propose_whole:
+        return by_levels(propose, problem, run)
+    return propose(problem, run)
+
+
+def _step(method: str, label: str, takes: Test, suits: Test, propose: Method) -> Solver:
     def accepts(problem: Problem) -> bool:
         return isinstance(problem.structure, KernelRisk) and takes(problem)
 
@@ -118,7 +134,7 @@ def _step(method: str, label: str, takes: Test, suits: Test, propose: Callable[.
         cache_bytes(run)  # a wrong size is an error even where no cache is needed
         yield from presolved(problem)
         try:
-            yield from propose(problem, run)
+            yield from _reduced(propose, problem, run)
         except OutOfTime:
             yield Point(np.zeros(problem.data.n))  # a model that takes no time to check
 
@@ -126,19 +142,23 @@ def _step(method: str, label: str, takes: Test, suits: Test, propose: Callable[.
 
 
 def _takes_newton(problem: Problem) -> bool:
-    return problem.data.n <= MAX_MIDDLING and not problem.structure.is_hard
+    return problem.data.n <= MAX_MIDDLING and not _is_hard_margin(problem)
 
 
 def _has_more_features(problem: Problem) -> bool:
-    return _has_features(problem) and not _has_few_features(problem)
+    """The rows of a ν-SVM, if they are few, give features too. That is the way to a point in both reduced hulls."""
+    has_factor = isinstance(problem.structure, FreeMargin) and problem.data.n <= MAX_MIDDLING
+    return (has_factor or _has_features(problem)) and not _has_few_features(problem)
 
 
 def _takes_refinement(problem: Problem) -> bool:
-    return problem.data.n <= MAX_REFINED
+    return type(problem.structure) is KernelRisk and problem.data.n <= MAX_REFINED
 
 
 def _takes_many_digits(problem: Problem) -> bool:
-    return _suits_precise(problem) and problem.structure.gram.kernel.is_formula
+    return (
+        type(problem.structure) is KernelRisk and _suits_precise(problem) and problem.structure.gram.kernel.is_formula
+    )
 
 
 ON_GRAM = Solver("SMO", is_linear_svm, _on_gram, algorithm="smo", suits=suits_gram)

@@ -9,6 +9,8 @@ from robustsep.data.arrays import Array, dense
 from robustsep.data.dataset import Dataset
 from robustsep.formulations import convex_hull
 from robustsep.modelling.formulation import Problem
+from robustsep.modelling.kernel_structure import FreeMargin
+from robustsep.solvers.forms.kernel_nu import point_of_weights
 
 
 def points_from(problem: Problem, point: Point, tidy_alphas: list[Array]) -> Iterator[Point]:
@@ -22,6 +24,9 @@ def points_from(problem: Problem, point: Point, tidy_alphas: list[Array]) -> Ite
         beta, free = alpha * sign, np.flatnonzero((alpha != 0) & (abs(alpha) < cap * (1 - 1e-5)))
         if len(free):
             beta[free] += np.linalg.lstsq(dense(phi[free]).T, point.w - phi.T @ beta, rcond=1e-7)[0]
+        if isinstance(shape, FreeMargin):
+            yield point_of_weights(problem, beta)
+            continue
         yield Point(beta, point.b, beta * sign + 0.0)
         yield Point(beta, point.b, alpha)
     if shape.mass and np.linalg.norm(point.w) < 1e-4 * shape.gram.lengths.max():  # w = 0 may be optimal

@@ -10,12 +10,12 @@ import pytest
 import scipy.sparse as sp
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_iris
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge, RidgeClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, OneClassSVM
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVR, OneClassSVM
 
 import robustsep as rs
 from robustsep import estimators
@@ -73,6 +73,7 @@ OTHER = [
     LinearSVR(loss="squared_epsilon_insensitive", dual=True, **TIGHT),
     SVR(C=2, epsilon=0.3, tol=1e-10),
     SVR(kernel="linear", tol=1e-10),
+    NuSVR(nu=0.3, C=2, tol=1e-10),
     OneClassSVM(nu=0.3, tol=1e-10),
     OneClassSVM(kernel="linear", nu=0.8, tol=1e-10),
 ]
@@ -195,7 +196,7 @@ def test_refusals():
     named = pd.DataFrame(X, columns=list("abcd"))
     for arguments, message in [
         ((Ridge().fit(X, y), X, y), "objective of Ridge"),
-        ((NuSVC(nu=0.2).fit(X, y), X, y), "objective of NuSVC"),
+        ((RidgeClassifier().fit(X, y), X, y), "objective of RidgeClassifier"),
         ((LogisticRegressionCV(), X, y), "objective of LogisticRegressionCV"),
         (("model.txt", X, y), "objective of str"),
         ((SVC(), X, y), "not been fitted"),
