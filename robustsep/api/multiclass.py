@@ -29,6 +29,7 @@ from robustsep.solvers.plan.sharing import shared_table, suits_one_thread
 from robustsep.solvers.run import History, Run
 
 SolveOne = Callable[[Problem, Run, Solution | None], Solution]  # its last argument is an answer to start from
+MIN_SECONDS = 0.05  # for a part; a smaller share would go on setting out, and finish nothing
 AT_ONCE = 16  # parts, each of which holds a copy of its rows
 
 
@@ -102,7 +103,7 @@ class Job:
             self.has_begun = True
             display.name = f"{self.problems.formulation.name}, part {first + 1:,} of {self.problems.count:,}"
             turns = math.ceil((count - len(solved)) / min(len(batch), thread_count()))
-            seconds = self.run.seconds_left / turns
+            seconds = max(self.run.seconds_left / turns, MIN_SECONDS)
 
             def alone(task: Posed, seconds: float = seconds) -> Solved:
                 with using_threads(1):
@@ -119,12 +120,13 @@ class Job:
     def _batches(self, parts: Iterable[tuple[int, Part]]) -> Iterator[list[Posed]]:
         tasks = (Posed(place, part, self.problems.posed(part)) for place, part in parts)
         for is_shared, group in itertools.groupby(tasks, lambda task: suits_one_thread(task.problem)):
-            while batch := list(itertools.islice(group, AT_ONCE if is_shared else 1)):
+            while batch := list(itertools.islice(group, AT_ONCE if is_shared and not self.run.expired else 1)):
                 yield batch
 
     def _solved(self, task: Posed, start: Solution | None, seconds: float, history: History) -> Solved:
         _, part, problem = task
-        deadline = min(time.perf_counter() + seconds, self.run.deadline)
+        now = time.perf_counter()
+        deadline = min(now + seconds, max(self.run.deadline, now))  # a late part still gives its first point
         gram = getattr(problem.structure, "gram", None)
         tiles = None if self.table is None else self.table.among(problem.from_given_rows(part.rows), gram)
         run = replace(self.run, history=history, deadline=deadline, tiles=tiles)

@@ -261,6 +261,23 @@ def test_with_no_time_at_all_the_bounds_still_hold(name):
     assert late.certificate.lower <= rs.solve(name, DATA).objective <= late.certificate.upper
 
 
+def test_parts_that_begin_long_after_the_limit_still_have_a_model(monkeypatch):
+    from robustsep.api import solving
+
+    now, real = [0.0], solving.solve_posed
+
+    def overrunning(*arguments):
+        solution = real(*arguments)
+        now[0] += 10
+        return solution
+
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(solving, "solve_posed", overrunning)
+    with pytest.warns(rs.AccuracyWarning):
+        late = rs.solve("soft_margin", rs.Dataset(*blobs(1500, 16)), time_limit=1)
+    assert late.w.shape == (4, 16)
+
+
 def test_a_warning_tells_close_bounds_apart():
     from robustsep.api.reporting import warn_of_shortfall
 
