@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from robustsep.checker.point import Condition, Point
+from robustsep.checker.point import Candidate, Condition, Point
 
 
 class Status(StrEnum):
     OPTIMAL = "optimal"  # the gap is within tol
     INFEASIBLE = "infeasible"  # with a proved witness
+    UNBOUNDED = "unbounded"  # with a feasible point and a proved ray
     NO_MINIMIZER = "no_minimizer"  # the infimum is not attained, with the direction
     INACCURATE = "inaccurate"  # anything else; the bounds still hold
 
@@ -58,6 +59,8 @@ class Certificate:
     alpha: Any = None  # the multipliers as repaired, on the same rows as `point`
     direction: Point | None = None  # along which the objective falls for ever; the bounds are the infimum's
     squared_norm: float | None = None  # about ‖w‖², where w lies in a kernel's feature space
+    candidates: tuple[Candidate, ...] = ()  # what the bounds of a user's problem were computed from
+    is_maximum: bool = False  # whether that problem is a maximisation
 
     def __post_init__(self) -> None:
         if self.proved and self.lower > self.upper:
@@ -80,7 +83,9 @@ class Certificate:
             return Status.INACCURATE
         if self.direction is not None:
             return Status.NO_MINIMIZER
-        return Status.INFEASIBLE if self.lower == math.inf else Status.OPTIMAL
+        if math.isfinite(self.lower):
+            return Status.OPTIMAL
+        return Status.UNBOUNDED if (self.lower > 0) == self.is_maximum else Status.INFEASIBLE
 
     def to_dict(self) -> dict[str, Any]:
         """The verdict in plain Python values."""
@@ -101,7 +106,7 @@ class Certificate:
         return {name: getattr(self, name) for name in names} | {"conditions": [vars(c) for c in self.conditions]}
 
     def headline(self) -> str:
-        verdict = "NOT ok" if not self.ok else "ok" if self.lower < math.inf else "ok, infeasible"
+        verdict = "NOT ok" if not self.ok else "ok" if math.isfinite(self.lower) else f"ok, {self.status}"
         verdict += ", no minimizer" * (self.status is Status.NO_MINIMIZER)
         return f"Certificate for {self.formulation}: {verdict} (bounds {'' if self.proved else 'not '}proved)"
 

@@ -131,7 +131,7 @@ def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Arr
         if np.isfinite(step).all():
             a = np.clip(a - step, lo, hi)
     v, error = Floats(rows).correlations(a)
-    least = _least_eigenvalue(solve, rows.p) / 2 if rank == rows.p else 0.0  # a guess, which Cholesky confirms
+    least = least_eigenvalue_guess(solve, rows.p) / 2 if rank == rows.p else 0.0  # a guess, which Cholesky confirms
     if least > 2 * noise and sl.lapack.dpotrf(H - (least + noise) * np.eye(rows.p))[1] == 0:
         radius = room * (1.01 * norm_of(scale * (abs(v - rhs) + error), 2) / np.sqrt(least))
         if (radius <= room_of(a, lo, hi)).all():
@@ -141,7 +141,7 @@ def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Arr
     return a, None, 2.1 * ((additions + 4) * UNIT + DRIFT) if is_rounding else None
 
 
-def _least_eigenvalue(solve: Callable[[Array], Array], size: int) -> float:
+def least_eigenvalue_guess(solve: Callable[[Array], Array], size: int) -> float:
     """Estimate the least eigenvalue from above, by inverse iteration."""
     u = np.random.default_rng(0).normal(size=size)
     for _ in range(12):

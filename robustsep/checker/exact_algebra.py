@@ -1,5 +1,7 @@
 """Linear algebra in rationals. Floats only choose the pivots; every result is checked exactly."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.linalg as sl
 from flint import fmpq_mat, nmod_mat
@@ -33,8 +35,11 @@ def corrected(Z: Matrix, rhs: Array, a: Array, lo: Array, hi: Array, room: Array
     return a
 
 
-def basis(Z: Matrix, weight: Array) -> tuple[Array, Array]:
-    """The rows and columns of a large square part of Z that is exactly non-singular, preferring heavy rows."""
+def basis(Z: Matrix, weight: Array, exact_rows: Callable[[Array], Array] | None = None) -> tuple[Array, Array]:
+    """The rows and columns of a large square part of Z that is exactly non-singular, preferring heavy rows.
+
+    Where Z is only the rounding of a matrix, `exact_rows` gives rows of that matrix in rationals.
+    """
     n, p = Z.shape
     largest = np.ravel(dense(abs(Z).max(axis=0)))
     scale = 1 / np.where(largest > 1e-300, largest, 1)
@@ -49,7 +54,7 @@ def basis(Z: Matrix, weight: Array) -> tuple[Array, Array]:
     rows = rows[sl.qr(weighted(rows).T, mode="r", pivoting=True, check_finite=False)[1]]
     spare = np.argsort(-weight, kind="stable")[: p + 64]  # rows may be independent by less than floats can see
     rows = np.r_[rows, spare[~np.isin(spare, rows)]]
-    block = integers(dense(Z[rows]))[0] % PRIME
+    block = integers(exact_rows(rows) if exact_rows else dense(Z[rows]))[0] % PRIME
     independent = _independent_columns(block.T)
     return rows[independent], _independent_columns(block[independent])
 

@@ -64,7 +64,7 @@ class QuadraticForm:
         self.least = self._least_eigenvalue()
         if self.least > 0 or not self.is_used.any():
             return
-        if len(S) <= MAX_EXACTLY_TESTED and _is_semidefinite(S):
+        if len(S) <= MAX_EXACTLY_TESTED and is_semidefinite(S):
             return
         for share in 2.0 ** np.arange(-50, 0):
             self.backward_error = float(share)
@@ -104,7 +104,7 @@ class QuadraticForm:
         return centre - (room - error), centre + (room - error)
 
 
-def _is_semidefinite(S: Array) -> bool:
+def is_semidefinite(S: Array) -> bool:
     """Decide exactly: a symmetric matrix is semidefinite where no coefficient of det(x I + S) is negative."""
     from flint import fmpz_mat
 

@@ -25,6 +25,21 @@ class Point:
         return Point(w, float(b) if b is not None and b.ndim == 0 else b, alpha)
 
 
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """What a solver proposes for a user's problem, in the layout of its lifted form.
+
+    `kind` is "point", "multipliers", "contradiction" (multipliers that show infeasibility) or "ray". `tight` lists rows
+    that are to be exactly 0. `exact` asks for rationals, and `may_excuse` accepts a backward error in the equalities.
+    """
+
+    kind: str
+    values: Any
+    tight: Any = None
+    exact: bool = False
+    may_excuse: bool = False
+
+
 @dataclass(frozen=True)
 class Condition:
     """One optimality condition: its relative violation, and the row or feature where that is worst."""

@@ -92,7 +92,7 @@ def run_solver(built: Any, name: str, run: Run) -> str:
     is_verbose = options.pop("verbose", False)
     try:
         compile_for_solver = functools.partial(built.get_problem_data, _interface(built, name), solver_opts=options)
-        data, chain, inverse = _interruptibly(compile_for_solver, run)
+        data, chain, inverse = interruptibly(compile_for_solver, run)
     except cp.error.DCPError as error:
         raise InputError(f"The formulation is not convex by CVXPY's rules. {error}") from None
     except cp.error.SolverError:
@@ -101,7 +101,7 @@ def run_solver(built: Any, name: str, run: Run) -> str:
     if run.deadline < math.inf and clock is not None:
         options.setdefault(clock, max(run.seconds_left, 1e-3))
     try:
-        raw = _interruptibly(lambda: chain.solve_via_data(built, data, False, is_verbose, options), run)
+        raw = interruptibly(lambda: chain.solve_via_data(built, data, False, is_verbose, options), run)
         if name in INTERRUPTED and raw["info"][INTERRUPTED[name][0]] == INTERRUPTED[name][1]:
             raise KeyboardInterrupt
         solution = chain.invert(raw, inverse)
@@ -193,7 +193,7 @@ def installed() -> list[str]:
     return cp.reductions.solvers.defines.INSTALLED_SOLVERS
 
 
-def _interruptibly(work: Callable[[], Any], run: Run) -> Any:
+def interruptibly(work: Callable[[], Any], run: Run) -> Any:
     """Compiled code hears neither Ctrl-C nor, while it factorises, the clock. So wait for it from outside."""
     outcome: Future[Any] = Future()
 

@@ -1,0 +1,1 @@
+"""Bounds for any convex problem, from its CVXPY expression tree. Start at `lifting.py`, then `bounds.py`."""
