@@ -37,4 +37,5 @@ FORMULATION = Formulation(
     multipliers={"margin": "alpha", "balance": "b"},
     structure=lambda data, intercept: Margin(norm=1, power=1, intercept=intercept),
     summary="separate the largest boxes around the points; radius = 1/‖w‖₁",
+    has_plane=True,
 )

@@ -6,11 +6,13 @@ from robustsep.modelling.formulation import Formulation
 from . import (
     box,
     convex_hull,
+    enclosing_ball,
     erm,
     feasibility,
     hard_margin,
     kernel_svm,
     kernel_svr,
+    minimax_probability,
     multiclass,
     one_class,
     reduced_hull,
@@ -19,6 +21,7 @@ from . import (
     soft_margin,
     sphere,
     svr,
+    wasserstein,
 )
 
 BUILT_IN = (
@@ -37,6 +40,9 @@ BUILT_IN = (
     kernel_svm.FORMULATION,
     kernel_svr.FORMULATION,
     one_class.FORMULATION,
+    wasserstein.FORMULATION,
+    minimax_probability.FORMULATION,
+    enclosing_ball.FORMULATION,
 )
 _by_name = {formulation.name: formulation for formulation in BUILT_IN}
 
@@ -57,7 +63,7 @@ def lookup(name: str | Formulation) -> Formulation:
 def register(formulation: Formulation) -> Formulation:
     """Make a formulation available by name. Registering a name again replaces it, as a notebook needs."""
     if not isinstance(formulation, Formulation):
-        raise InputError("register takes a Formulation(name, primal, dual).")
+        raise InputError("register takes a Formulation(name, primal).")
     if _by_name.get(formulation.name) in BUILT_IN:
         raise InputError(f"{formulation.name!r} is a built-in formulation; choose another name.")
     formulation.task_for({})

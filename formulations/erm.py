@@ -69,4 +69,5 @@ FORMULATION = Formulation(
     summary="any loss with any penalty, for classification or regression",
     choices={"loss": LOSSES, "penalty": PENALTIES},
     multi_class="ovr",
+    has_plane=True,
 )

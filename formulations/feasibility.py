@@ -37,4 +37,5 @@ FORMULATION = Formulation(
     multipliers={"margin": "alpha", "stationary": "w", "balance": "b"},
     structure=lambda data, intercept: Margin(norm=2, power=0, intercept=intercept),
     summary="any plane that separates two classes",
+    has_plane=True,
 )

@@ -32,4 +32,5 @@ FORMULATION = Formulation(
     multipliers={"margin": "alpha", "balance": "b"},
     structure=lambda data, intercept: Margin(norm=2, power=2, intercept=intercept),
     summary="the SVM for separable data",
+    has_plane=True,
 )

@@ -82,4 +82,5 @@ FORMULATION = Formulation(
     structure=structure,
     summary="Crammer-Singer's SVM or multinomial logistic regression, for two or more classes",
     choices={"loss": CLASS_LOSSES, "penalty": MATRIX_PENALTIES},
+    has_plane=True,
 )

@@ -79,4 +79,5 @@ FORMULATION = Formulation(
     per_row=("rho", "rho_below", "rho_above"),
     choices={"uncertainty": SETS, "loss": MARGIN_LOSSES, "penalty": PENALTIES},
     multi_class="ovr",
+    has_plane=True,
 )

@@ -45,4 +45,5 @@ FORMULATION = Formulation(
     structure=lambda data, intercept: Risk(HINGE, NO_PENALTY, 1.0, intercept),
     summary="the least total slack: the hinge loss with no penalty",
     special_case_of=(erm.FORMULATION, {"loss": "hinge", "penalty": None}),
+    has_plane=True,
 )

@@ -46,4 +46,5 @@ FORMULATION = Formulation(
     summary="the SVM: hinge loss with an L2 penalty",
     special_case_of=(erm.FORMULATION, {"loss": "hinge", "penalty": "l2"}),
     multi_class="ovr",
+    has_plane=True,
 )

@@ -38,4 +38,5 @@ FORMULATION = Formulation(
     multipliers={"margin": "alpha", "balance": "b"},
     structure=lambda data, intercept: Margin(norm=2, power=1, intercept=intercept),
     summary="separate the largest spheres around the points; radius = 1/‖w‖₂",
+    has_plane=True,
 )

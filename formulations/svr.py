@@ -40,4 +40,5 @@ FORMULATION = Formulation(
     structure=lambda data, C, epsilon, intercept: Risk(EpsilonInsensitive(epsilon=epsilon), L2, C, intercept),
     summary="support vector regression",
     special_case_of=(erm.FORMULATION, {"loss": "epsilon_insensitive", "penalty": "l2"}),
+    has_plane=True,
 )

@@ -22,7 +22,9 @@ _HOMES = {
     "certify": "robustsep.api.certifying",
     "cross_validate": "robustsep.api.selection.cross_validation",
     "check": "robustsep.api.checking",
+    "check_dual": "robustsep.api.verification.written_duals",
     "describe": "robustsep.api.describing",
+    "dual": "robustsep.api.duals",
     "error_bars": "robustsep.files.data.error_bars",
     "export_model": "robustsep.files.foreign.export",
     "import_model": "robustsep.files.foreign.reading",
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from robustsep.api.certifying import certify as certify
     from robustsep.api.checking import check as check
     from robustsep.api.describing import describe as describe
+    from robustsep.api.duals import dual as dual
     from robustsep.api.robustness import robustness as robustness
     from robustsep.api.selection.cross_validation import cross_validate as cross_validate
     from robustsep.api.selection.paths import path as path
@@ -54,6 +57,7 @@ if TYPE_CHECKING:
     from robustsep.api.solving import build as build
     from robustsep.api.solving import solve as solve
     from robustsep.api.verification import verify as verify
+    from robustsep.api.verification.written_duals import check_dual as check_dual
     from robustsep.checker.certificate import Certificate as Certificate
     from robustsep.checker.certificate import Status as Status
     from robustsep.data.dataset import Dataset as Dataset

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.api import trees
 from robustsep.api.solving import LEAST_TOL, valid_tol
 from robustsep.checker.certificate import Certificate
 from robustsep.checker.check import check
@@ -12,24 +13,23 @@ from robustsep.checker.hull_plane import placement_faults
 from robustsep.checker.point import Point
 from robustsep.checker.separation.infimum import may_lack_minimizer
 from robustsep.data.arrays import as_numbers
-from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag
 from robustsep.data.tasks import Task
 from robustsep.formulations.catalogue import lookup
-from robustsep.modelling.formulation import Formulation, Problem
+from robustsep.modelling.building import alone, is_tree
+from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import KernelRisk
 from robustsep.modelling.structures import Hull
 from robustsep.operators.threads import using_threads
 from robustsep.solvers import conic
-from robustsep.solvers.declared import solve_declared
 from robustsep.solvers.dispatch import best_answer
 from robustsep.solvers.plan.admission import require_supported
 from robustsep.solvers.run import History, Run
 
 
 def certify(
-    name: str | Formulation,
-    data: Dataset,
+    name: Any,
+    data: Any = None,
     *,
     w: Any = None,
     b: Any = None,
@@ -38,15 +38,23 @@ def certify(
     exact: bool = False,
     **params: Any,
 ) -> Certificate:
-    """Bounds from a plane and multipliers, exactly as given. Whichever is left out is found by solving."""
-    problem, tol, exact = lookup(name).pose_strictly(data, params), valid_tol(tol), flag("exact", exact)
+    """Bounds from a plane and multipliers, exactly as given. Whichever is left out is found by solving.
+
+    Of a cvxpy.Problem, it judges the values that the variables hold.
+    """
+    tol, exact = valid_tol(tol), flag("exact", exact)
+    run = Run(max(tol / 10, LEAST_TOL), History("certify", progress=False))
+    if is_tree(name):
+        with using_threads():
+            built = alone(name, data, {"w": w, "b": b, "alpha": alpha} | params)
+            return trees.certify_values(built, trees.NAME, tol, run, exact)
+    problem = lookup(name).pose_strictly(data, params)
     require_supported(problem, "auto")
     if w is None and alpha is None:
         raise InputError("certify needs w, alpha or both.")
-    run = Run(max(tol / 10, LEAST_TOL), History(problem.formulation.name, progress=False))
     with using_threads():
         if problem.structure is None:
-            return solve_declared(problem, "auto", replace(run, tol=tol), _held(problem, w, b))[0]
+            return _judge_on_tree(problem, w, b, tol, run, exact)
         point = given_point(problem, w, b, alpha)
         if may_lack_minimizer(problem):
             from robustsep.api.infimum import faults_of_any_point
@@ -106,16 +114,25 @@ def given_point(problem: Problem, w: Any, b: Any, alpha: Any) -> Point:
     return Point(w, b, alpha)
 
 
-def _held(problem: Problem, w: Any, b: Any) -> dict[str, Any]:
-    """The plane to hold fixed in a user's primal. A part left free would be optimised, not judged."""
-    shapes = {variable.name(): variable.shape for variable in conic.build(problem).variables()}
-    name, needed = problem.formulation.name, ["w", "b"] if "b" in shapes else ["w"]
-    if "w" not in shapes:
-        raise InputError(f"{name} has no variable named w, so there is no plane to judge.")
+def _judge_on_tree(problem: Problem, w: Any, b: Any, tol: float, run: Run, exact: bool) -> Certificate:
+    """Judge a whole plane in a primal with no structure. A part left free would be optimised, not judged."""
+    built, formulation = conic.build(problem), problem.formulation
+    variables = {variable.name(): variable for variable in built.variables()}
+    needed = ["w", "b"] if "b" in variables else ["w"]
+    if "w" not in variables:
+        raise InputError(f"{formulation.name} has no variable named w, so there is no plane to judge.")
     given = {"w": w, "b": b}
-    if any(given[part] is None for part in needed) or "b" not in shapes and np.any(b):
-        raise InputError(f"A plane of {name} is given as {' and '.join(needed)}.")
-    return {part: _shaped(given[part], part, shapes[part]) for part in needed}
+    if any(given[part] is None for part in needed) or "b" not in variables and np.any(b) and not formulation.outputs:
+        raise InputError(f"A plane of {formulation.name} is given as {' and '.join(needed)}.")
+    held = {variables[part]: _shaped(given[part], part, variables[part].shape) for part in needed}
+    certificate = trees.certify_values(built, formulation.name, tol, run, exact, held)
+    if b is None or "b" in variables or not formulation.outputs or not certificate.ok:
+        return certificate
+    values = trees.values_beside(built, held, run)
+    follows = float(formulation.outputs(problem.data, {v.name(): value for v, value in values.items()})["b"])
+    if abs(float(b) - follows) > np.sqrt(tol) * abs(problem.data.X @ held[variables["w"]] + follows).mean():
+        return replace(certificate, faults=(f"b is {float(b):.6g}, but this w has the intercept {follows:.6g}",))
+    return certificate
 
 
 def _kernel_weights(problem: Problem, w: Any, b: Any, alpha: Any) -> Any:

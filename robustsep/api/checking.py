@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from robustsep.api.checking_trees import checked_tree, shown_parts
 from robustsep.checker import check as checker
 from robustsep.checker.certificate import Certificate, Status, relative_gap
 from robustsep.checker.hull_plane import placement_faults
@@ -25,7 +26,8 @@ from robustsep.files.saved.schemas import reading_faults
 from robustsep.files.saved.solutions import read_solution
 from robustsep.formulations.catalogue import lookup, names
 from robustsep.formulations.convex_hull import DUAL_NORM
-from robustsep.modelling.formulation import Problem
+from robustsep.modelling.building import alone, is_tree
+from robustsep.modelling.formulation import Formulation, Problem
 from robustsep.modelling.structures import Hull
 from robustsep.operators.threads import using_threads
 from robustsep.results.decomposition import Decomposition, decomposed
@@ -35,6 +37,7 @@ from robustsep.results.parts import multipliers_by_class
 from robustsep.results.radius import radius_of
 from robustsep.results.schemes import combined
 from robustsep.results.solution import BaseSolution
+from robustsep.results.trees import SOLVED_WITH, ScoredModel
 from robustsep.results.withheld import Withheld, restored
 from robustsep.results.witnesses import common_point, hull_points
 
@@ -45,14 +48,15 @@ OTHER_MULTIPLIERS = "the saved multipliers are not those that the bounds are for
 AGREEMENT = 1e-6  # of numbers that are computed again, perhaps on another machine
 
 
-def check(solution: Any, data: Dataset, *, exact: bool = False, **params: Any) -> Certificate:
+def check(solution: Any, data: Any, *, exact: bool = False, formulation: Any = None, **params: Any) -> Certificate:
     """Compute the certificate of a Solution, or of the file at a path, afresh from the data.
 
     It is not `ok` if the data is not what was solved, if the model that predicts is not the point that the
     bounds are for, or if the solution claims more than they show. `exact` computes them in rationals.
-    `params` are the error bars by row, which a file does not hold, unless they were read with the data.
+    `params` are the error bars by row, which a file does not hold, unless they were read with the data, and
+    any `constraints`. `formulation` is a user's own, unless it is registered. A cvxpy.Problem is its own data.
     """
-    if not (isinstance(data, Dataset) or is_frame(data)):
+    if not (isinstance(data, Dataset) or is_frame(data) or is_tree(data)):
         raise InputError(f"data must be a Dataset, as in Dataset(X, y), not {type(data).__name__}.")
     if is_path := isinstance(solution, str | os.PathLike):
         saved = read_solution(solution, BaseSolution)
@@ -64,24 +68,52 @@ def check(solution: Any, data: Dataset, *, exact: bool = False, **params: Any) -
         raise InputError(f"check takes a Solution or the path of a saved one, not {type(solution).__name__}.")
     data = model_data(saved, data, every_row=False) if is_frame(data) else data
     with damage_reported(solution if is_path else "The solution"), using_threads():
-        return _checked(saved, data, flag("exact", exact), params)
+        if is_tree(data):
+            return _checked_tree(saved, alone(data, None, params), flag("exact", exact))
+        return _checked(saved, _formulation(saved, formulation), data, flag("exact", exact), params)
 
 
-def _checked(saved: BaseSolution, data: Dataset, exact: bool, given: dict[str, Any]) -> Certificate:
-    name, claimed = saved.formulation, saved.certificate
-    if name not in names() or lookup(name).structure is None:
+def _formulation(saved: BaseSolution, given: Any) -> Formulation:
+    known = given or SOLVED_WITH.get(saved.certificate)
+    if saved.formulation not in names() and known is None:
         raise InputError(
-            f"{name!r} is a user's formulation with no registered structure. Its bounds came from a solver "
-            "and cannot be checked without one. The saved model still predicts, and certify can judge it."
+            f"{saved.formulation!r} is a user's formulation, which a file cannot hold. Register it, or pass it as "
+            "formulation= (--formulation FILE.py). For the solution of a cvxpy.Problem, pass that problem as the data."
         )
+    return lookup(known or saved.formulation)
+
+
+def _checked_tree(saved: BaseSolution, posed: Any, exact: bool) -> Certificate:
+    if not saved.certificate.candidates:
+        raise InputError("This answer holds no proof to check, as none from version 0.1.0 does. certify can judge it.")
+    found, shown = checked_tree(saved, posed, number("The saved tol", saved.certificate.tol, above=0, most=0.5), exact)
+    faults = list(_false_figures(saved, found))
+    if isinstance(posed, Problem) and (saved.task != posed.task or not _same(saved.classes, posed.classes)):
+        faults.append(OTHER_CLASSES)
+    if any(candidate.kind == "point" for candidate in found.candidates):
+        if not _same(_saved_form(saved.model), _saved_form(shown.model), AGREEMENT):
+            faults.append(OTHER_MODEL)
+        parts = shown_parts(saved, shown)
+        faults += [f"the saved {name} are not those of the proof" for name, a, b in parts if not _same(a, b, AGREEMENT)]
+    return replace(found, faults=(*found.faults, *faults))
+
+
+def _saved_form(model: Any) -> Any:
+    return (model.formulation, *model.variables.values()) if isinstance(model, ScoredModel) else model
+
+
+def _checked(
+    saved: BaseSolution, formulation: Formulation, data: Dataset, exact: bool, given: dict[str, Any]
+) -> Certificate:
+    name, claimed = saved.formulation, saved.certificate
     tol = number("The saved tol", claimed.tol, above=0, most=0.5)
     if fault := _other_data(saved, data):
         return Certificate(name, -math.inf, math.inf, math.nan, tol, proved=False, faults=(fault,))
     params = _parameters(saved, data, given)
     if saved.part_answers:
-        found = _checked_parts(saved, decomposed(lookup(name), data, params), tol, exact)
+        found = _checked_parts(saved, decomposed(formulation, data, params), tol, exact)
     else:
-        found = _checked_problem(saved, lookup(name).pose(data, params), tol, exact)
+        found = _checked_problem(saved, formulation.pose(data, params), tol, exact)
     return replace(found, faults=(*found.faults, *reading_faults(saved, data)))
 
 
@@ -111,6 +143,8 @@ def _checked_parts(saved: BaseSolution, problems: Decomposition | None, tol: flo
 
 
 def _checked_problem(saved: BaseSolution, problem: Problem, tol: float, exact: bool) -> Certificate:
+    if problem.structure is None:
+        return _checked_tree(saved, problem, exact)
     claimed = saved.certificate
     exact = exact or bool(claimed.exact)
     for point in filter(None, (claimed.point, claimed.direction)):
@@ -129,6 +163,10 @@ def _checked_problem(saved: BaseSolution, problem: Problem, tol: float, exact: b
 def _parameters(saved: BaseSolution, data: Dataset, given: dict[str, Any]) -> dict[str, Any]:
     """The saved parameters in full. One that the solution does hold may be given too, but must agree."""
     params = restored(saved.params, data, given)
+    if isinstance(params.get("constraints"), str) and given.get("constraints") is None:
+        raise InputError("The model was fitted with constraints, which a file cannot hold. Pass the same constraints=.")
+    if "constraints" in params and given.get("constraints") is not None:
+        params["constraints"] = given["constraints"]
     for key in given:
         if key not in params:
             raise unknown(f"{saved.formulation} parameter", key, params)
@@ -209,7 +247,7 @@ def _same(one: Any, other: Any, share: float = 0.0) -> bool:
         return bool(keys) and all(_same(getattr(one, key), getattr(other, key), share) for key in keys)
     if one is None or other is None:
         return one is other
-    if isinstance(one, tuple) and isinstance(other, tuple):
+    if isinstance(one, tuple | list) and type(one) is type(other):
         return len(one) == len(other) and all(_same(*pair, share) for pair in zip(one, other))
     if np.shape(one) != np.shape(other):
         return False

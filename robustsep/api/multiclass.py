@@ -205,6 +205,8 @@ def _answer(part: Solved, data: Dataset, is_joined: bool) -> PartAnswer:
         solution.history,
         model=None if is_joined else with_vectors_from(solution.model, data.X, part.rows),
         vector_rows=getattr(solution.model, "support", None),
+        variables=solution.variables,
+        multipliers=solution.multipliers,
     )
 
 

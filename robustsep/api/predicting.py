@@ -65,7 +65,7 @@ def _labels(model: Any, data: Dataset, scores: Array) -> Array:
     labels = (np.array([-1, 1]) if model.classes is None else model.classes)[winners(scores)]
     is_tied = scores == 0 if scores.ndim == 1 else (scores == scores.max(axis=1)[:, None]).sum(axis=1) > 1
     if isinstance(model, Solution) and model.task is Task.UNLABELLED:
-        is_tied = (least_inside(model.b) <= scores) & (scores <= 0)
+        is_tied = (least_inside(getattr(model, "b", 0.0)) <= scores) & (scores <= 0)
     if is_tied.any():
         labels[is_tied] = model.predict(data.take(np.flatnonzero(is_tied)))
     return labels

@@ -103,9 +103,6 @@ def _notes(problem: Problem, certificate: Certificate, is_overlap: bool, solver:
     if not certificate.ok:
         if run.expired or run.history.is_cut_short:
             return ("The time limit was reached.",)
-        lacks_a_bound = not math.isfinite(certificate.gap)
-        if problem.structure is None and (lacks_a_bound or certificate.faults):
-            return ()  # the certificate says what was not checked, and no other solver would change that
         if isinstance(problem.structure, Margin) and certificate.upper == math.inf and solver == "native":
             return ("No separating plane was found, and no proof that there is none. Try soft_margin.",)
         return (f"{solver} did not reach tol. A looser tol, standardised features or another solver may help.",)
@@ -114,6 +111,4 @@ def _notes(problem: Problem, certificate: Certificate, is_overlap: bool, solver:
     w = certificate.point.w
     if isinstance(problem.structure, Risk) and problem.structure.uncertainty is not None and not w.any():
         return ("The error bars are so large that the optimum is w = 0: every row gets the same prediction.",)
-    if problem.structure is None and w is None:
-        return ("Name a variable w, and b if there is one, to get predictions and plots.",)
     return ()

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from robustsep.api import trees
 from robustsep.api.multiclass import solve_parts
 from robustsep.api.reporting import solution_from, warn_of_shortfall
 from robustsep.api.solution import Solution
@@ -16,11 +17,11 @@ from robustsep.checker.separation.infimum import may_lack_minimizer
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, number, unknown
 from robustsep.formulations.catalogue import lookup
+from robustsep.modelling.building import alone, is_tree
 from robustsep.modelling.formulation import Formulation, Problem
 from robustsep.operators.threads import using_threads
 from robustsep.results.decomposition import as_one_problem, decomposed
 from robustsep.solvers import conic
-from robustsep.solvers.declared import solve_declared
 from robustsep.solvers.dispatch import best_answer, solver_name
 from robustsep.solvers.plan.admission import require_supported
 from robustsep.solvers.plan.table import method_name
@@ -31,12 +32,17 @@ LEAST_TOL = 1e-12
 
 def build(name: str | Formulation, data: Dataset, *, side: str = "primal", **params: Any) -> Any:
     """The formulation as a plain cvxpy.Problem, to read or extend. `side="dual"` gives its dual."""
-    return conic.build(lookup(name).pose_strictly(data, params), side)
+    problem = lookup(name).pose_strictly(data, params)
+    if side == "dual" and problem.formulation.dual is None:
+        from robustsep.api.duals import dual
+
+        return dual(conic.build(problem))
+    return conic.build(problem, side)
 
 
 def solve(
-    name: str | Formulation,
-    data: Dataset,
+    name: Any,
+    data: Any = None,
     *,
     solver: str = "auto",
     method: str | None = None,
@@ -49,7 +55,7 @@ def solve(
     solver_options: Mapping[str, Any] | None = None,
     **params: Any,
 ) -> Solution:
-    """Solve a formulation, and check the answer against the data.
+    """Solve a formulation on data, or a cvxpy.Problem, and check the answer.
 
     `method` names one native method to run in place of the plan.
     `tol` is the relative gap between the checked bounds. After `time_limit` seconds the best bounds so far are
@@ -57,9 +63,9 @@ def solve(
     begin from. `progress` shows the gap during long work; by default it does on a terminal or in a notebook.
     Classifiers take `class_weight`. Many classes are solved in parts, as `multi_class` says: "ovr" or "ovo".
     """
-    formulation, solver = lookup(name), solver_name(solver)
+    solver = solver_name(solver)
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
-    history = History(formulation.name, progress)
+    history = History(trees.NAME if is_tree(name) else lookup(name).name, progress)
     run = Run(valid_tol(tol), history, time.perf_counter() + seconds, options=_options(solver, solver_options))
     run = replace(run, method=_method(solver, method))
 
@@ -68,9 +74,10 @@ def solve(
 
     try:
         with using_threads(threads):
-            parts = decomposed(formulation, data, params)
-            if parts is None:
-                formulation, params = as_one_problem(formulation, params)
+            if is_tree(name):
+                solution = trees.solve_tree(alone(name, data, params), solver, run, flag("exact", exact))
+            elif (parts := decomposed(lookup(name), data, params)) is None:
+                formulation, params = as_one_problem(lookup(name), params)
                 solution = solve_one(formulation.pose_strictly(data, params), run, start)
             else:
                 solution = solve_parts(parts, data, params, start, run, solve_one)
@@ -105,21 +112,15 @@ def _options(solver: str, options: Mapping[str, Any] | None) -> Mapping[str, Any
 def solve_posed(problem: Problem, solver: str, run: Run, exact: bool = False) -> Solution:
     """As `solve`, for a problem that is already validated, and without warnings."""
     require_supported(problem, solver)
-    variables: dict[str, Any] = {}
     if problem.structure is None:
-        if exact or solver == "native" or run.method:
-            raise InputError(f"{problem.formulation.name} declares no structure, which exact and native need.")
-        certificate, variables, used = solve_declared(problem, solver, run)
-        method = used
-    elif may_lack_minimizer(problem):
+        return trees.solve_tree(problem, solver, run, exact)
+    if may_lack_minimizer(problem):
         from robustsep.api.infimum import explained, infimum_answer
 
         certificate, winner = infimum_answer(problem, solver, run, exact)
         return explained(problem, solution_from(problem, certificate, winner.name, winner.method, run))
-    else:
-        certificate, winner = best_answer(problem, solver, run, exact)
-        certificate, used, method = _in_floats_if_possible(problem, certificate), winner.name, winner.method
-    return replace(solution_from(problem, certificate, used, method, run), variables=variables)
+    certificate, winner = best_answer(problem, solver, run, exact)
+    return solution_from(problem, _in_floats_if_possible(problem, certificate), winner.name, winner.method, run)
 
 
 def _start(problem: Problem, earlier: Solution | None) -> Point | None:
@@ -132,7 +133,7 @@ def _start(problem: Problem, earlier: Solution | None) -> Point | None:
         raise InputError(f"start is a solution of {earlier.formulation}, not of {problem.formulation.name}.")
     if earlier.parts:
         raise InputError(f"start has {len(earlier.parts):,} parts, and this problem has two classes.")
-    if earlier.model is None:
+    if earlier.model is None or earlier.certificate.point.w is None:
         return None
     if earlier.model.n_features != problem.given_data.p:
         raise InputError(f"start has {earlier.model.n_features} features, but the data has {problem.data.p}.")

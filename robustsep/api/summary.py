@@ -1,12 +1,11 @@
 """What a displayed solution shows: the problem's parameters, the fitted function, and what is proved."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from robustsep.checker.certificate import Certificate
+from robustsep.checker.certificate import Certificate, Status
 from robustsep.data.arrays import Array, dense
 from robustsep.data.errors import listing
 from robustsep.files.data.schema import named_classes
@@ -16,6 +15,7 @@ from robustsep.results.schemes import score_names
 from robustsep.results.solution import BaseSolution
 
 MAX_TERMS = 6  # of a plane's equation; of more, the largest are shown
+MAX_VALUES = 8  # of a user's variables, and of the shadow prices
 MAX_PLANES = 5  # of a model with one for each class
 NEGLIGIBLE = 1e-12  # beside the largest weight, an intercept this small is rounding
 SUBSCRIPT_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -25,7 +25,9 @@ def summary_lines(solution: BaseSolution) -> list[tuple[str, str]]:
     """Labels and texts. The optimality conditions are left to the certificate's own display."""
     parameters = [f"{name}={_brief(value)}" for name, value in solution.params.items() if value is not None]
     lines = [("parameters", ", ".join(parameters))] if parameters else []
-    return lines + _model_lines(solution) + solution.lines() + _proof_lines(solution.certificate)
+    return (
+        lines + _model_lines(solution) + value_lines(solution) + solution.lines() + _proof_lines(solution.certificate)
+    )
 
 
 def affine_text(w: Array, b: float, names: Sequence[str] | None = None, digits: int = 6) -> str:
@@ -71,10 +73,33 @@ def _model_lines(solution: BaseSolution) -> list[tuple[str, str]]:
     return lines
 
 
+def value_lines(solution: BaseSolution) -> list[tuple[str, str]]:
+    """A user's variables, shadow prices and witness. Beside a plane, only single numbers are worth the room."""
+    witness = solution.witness if isinstance(solution.witness, dict) else {}
+    groups = {"{}": solution.variables, "price of {}": solution.multipliers, "witness: {}": witness}
+    lines = []
+    for label, values in groups.items():
+        if isinstance(solution.model, LinearModel):
+            values = {name: value for name, value in values.items() if name != "b" and _size(value) == 1}
+        lines += [(label.format(name), _numbers(value)) for name, value in list(values.items())[:MAX_VALUES]]
+    return lines
+
+
+def _size(value: Any) -> int:
+    return sum(map(np.size, value)) if isinstance(value, list) else np.size(value)
+
+
+def _numbers(value: Any) -> str:
+    if isinstance(value, list) or _size(value) > MAX_TERMS:
+        return f"({_size(value):,} values)"
+    return ", ".join(f"{entry:.6g}" for entry in np.ravel(value))
+
+
 def _proof_lines(certificate: Certificate) -> list[tuple[str, str]]:
     proof = "proved" if certificate.proved else "not proved"
     bounds = f"{certificate.lower:.12g} ≤ optimum ≤ {certificate.upper:.12g}"
-    text = f"no point is feasible ({proof})" if certificate.lower == math.inf else f"{bounds} ({proof})"
+    verdicts = {Status.INFEASIBLE: "no point is feasible", Status.UNBOUNDED: "the objective has no limit"}
+    text = f"{verdicts.get(certificate.status, bounds)} ({proof})"
     routine = {"lower bound", "upper bound", "gap", *(condition.name for condition in certificate.conditions)}
     return [("certificate", text), *(line for line in certificate.lines() if line[0] not in routine)]
 

@@ -44,7 +44,12 @@ def given_error_options(args: Namespace) -> list[str]:
 
 def require_use_of_errors(args: Namespace, formulation: Formulation) -> None:
     for name in given_error_options(args):
-        require_parameter(formulation, "rho", dashed(name))
+        require_parameter(formulation, "rho" if takes_error_bars(formulation) else name, dashed(name))
+
+
+def takes_error_bars(formulation: Formulation) -> bool:
+    """Say whether its rho is the size of error bars. Any other rho is a plain parameter, and has no units."""
+    return "rho" in formulation.per_row
 
 
 def error_parameters(
@@ -54,10 +59,10 @@ def error_parameters(
 
     `trained` holds a model's parameters. One number for --rho is then a multiple of its covariance, if it has one.
     """
-    if formulation is not None and "rho" not in formulation.defaults:
+    if formulation is not None and not takes_error_bars(formulation):
         if _has_measured_bars(data):
             tell(f"{formulation.name} does not use error bars, as robust_soft_margin does. predict will.")
-        return {}
+        return {name: getattr(args, name) for name in given_error_options(args)}
     form = in_units_of_x({name: getattr(args, name) for name in FORMS if getattr(args, name) is not None}, data)
     covariance = (trained or {}).get("covariance")
     if covariance is not None and isinstance(args.rho, int | float) and args.uncertainty in (None, "ellipsoid"):

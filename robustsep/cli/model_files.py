@@ -20,6 +20,7 @@ ANY_MODEL = f"{SAVED}, or a LIBLINEAR or LIBSVM model"
 
 def add_model_argument(parser: ArgumentParser, about: str, shown: str = "MODEL") -> None:
     parser.add_argument("model", metavar=shown, type=os.path.expanduser, help=about)
+    parser.add_argument("--formulation", metavar="FILE.py", help="the Python file, for a formulation of your own")
 
 
 def read_model(args: Namespace, foreign: bool = True) -> Any:

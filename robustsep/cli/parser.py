@@ -53,6 +53,10 @@ def parse(argv: list[str]) -> tuple[Any, argparse.Namespace]:
     """The command's module, which has `run(args)`, and its arguments."""
     if not argv or argv[0] not in COMMANDS:
         _without_command(argv)
+    if any(word.endswith(".py") or word.startswith("--formulation") for word in argv):
+        from robustsep.cli.formulation_files import with_file_registered
+
+        argv = with_file_registered(argv)
     name, *words = argv
     command = importlib.import_module(f"robustsep.cli.commands.{name}")
     parser = Parser(prog=f"robustsep {name}", description=command.__doc__)

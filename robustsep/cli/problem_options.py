@@ -9,7 +9,7 @@ from robustsep.cli.parameters import add_parameters, add_solver_options
 
 
 def add_problem_options(parser: ArgumentParser, needs_name: bool = True) -> None:
-    about = "a formulation from `robustsep list`"
+    about = "a formulation from `robustsep list`, or a Python file of your own"
     parser.add_argument("name", metavar="NAME", nargs=None if needs_name else "?", help=about)
     add_json_option(parser)
     add_parameters(parser)

@@ -7,6 +7,7 @@ import numpy as np
 
 from robustsep.api.predicting import predictions_of
 from robustsep.api.solution import Solution
+from robustsep.api.summary import value_lines
 from robustsep.checker.certificate import Certificate, as_text
 from robustsep.cli.predictions import training_lines
 from robustsep.cli.wording import (
@@ -21,6 +22,7 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import listing
 from robustsep.files.data.schema import named_classes
 from robustsep.results.schemes import score_names
+from robustsep.results.trees import ScoredModel
 
 MOST_CLASSES = 12
 
@@ -30,11 +32,16 @@ def solution_text(solution: Solution, data: Dataset) -> str:
     if classes is not None:
         two = len(classes) == 2 and np.ndim(getattr(solution, "w", 0)) < 2
         lines.append(("classes", f"{classes[1]} is positive, {classes[0]} is negative" if two else listing(classes)))
-    if hasattr(solution, "w"):  # a kernel's scores can cost as much as its solve
+    if hasattr(solution, "w") or isinstance(
+        solution.model, ScoredModel
+    ):  # a kernel's scores can cost as much as its solve
         lines += training_lines(predictions_of(solution, data), data)
     shown = replace(solution, witness=witness_in_file_terms(solution.witness, data))
     sections = [
-        as_text(f"{solution.formulation}: {solution.status}", lines + translated(shown.lines(), data)),
+        as_text(
+            f"{solution.formulation}: {solution.status}",
+            lines + value_lines(solution) + translated(shown.lines(), data),
+        ),
         as_text(solution.certificate.headline(), certificate_lines(solution.certificate, data)),
         _weights(solution, data),
     ]
@@ -49,7 +56,9 @@ def solution_fields(solution: Solution) -> dict[str, Any]:
         "params": {name: value for name, value in solution.params.items() if getattr(value, "ndim", 0) < 2},
         "certificate": solution.certificate.to_dict(),
         "direction": direction and {"w": direction.w, "b": direction.b},
-        "witness": witness and (witness.to_dict() if hasattr(witness, "to_dict") else vars(witness)),
+        "witness": witness.to_dict() if hasattr(witness, "to_dict") else getattr(witness, "__dict__", witness),
+        "variables": solution.variables,
+        "multipliers": solution.multipliers,
         "parts": [_part_fields(name, part) for name, part in getattr(solution.certificate, "parts", {}).items()],
     }
 

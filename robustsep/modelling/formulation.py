@@ -15,6 +15,8 @@ from robustsep.data.errors import InputError, flag, unknown
 from robustsep.data.remote import is_dask, needs_memory
 from robustsep.data.tasks import Task
 from robustsep.modelling.class_weights import without_class_weight
+from robustsep.modelling.constraints import with_constraints
+from robustsep.modelling.structures import Hull
 
 Builder = Callable[..., Any]  # (data, **parameters) -> cvxpy.Problem
 
@@ -25,7 +27,9 @@ class Formulation:
 
     `primal` and `dual` take a Dataset whose y the task has encoded, and the same keyword parameters.
     `multipliers` maps a labelled constraint of either side to the other side's variable that its multiplier is.
-    `structure` takes the same arguments too, and says which family of bounds and solvers applies.
+    `structure` takes the same arguments too, and says which family of bounds and solvers applies. Without
+    one, the dual is derived and the bounds are proved on the primal's tree.
+    `scores(X, variables)` predicts where the scores are not X @ w + b.
     """
 
     name: str
@@ -40,6 +44,9 @@ class Formulation:
     special_case_of: tuple["Formulation", Mapping[str, Any]] | None = None  # which states it when it has `bounds`
     multi_class: str | None = None  # "ovr" or "ovo": how `solve` takes three classes or more, unless it is told
     replacements: Mapping[str, str] = field(default_factory=dict)  # parameters that, if given, take another's place
+    scores: Callable[..., Any] | None = None
+    has_plane: bool = False  # whether the scores are known to be X @ w + b, whatever the tree shows
+    outputs: Callable[..., dict[str, Any]] | None = None  # (data, variables) -> values that follow from the answer
 
     @functools.cached_property
     def defaults(self) -> dict[str, Any]:
@@ -48,7 +55,12 @@ class Formulation:
         defaults = {p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
         for family in self.choices.values():
             defaults |= {name: default for name, default in family.defaults.items() if name not in defaults}
-        return defaults | {"bounds": None} if self.special_case_of else defaults
+        return defaults | {"bounds": None} if self.has_plane else defaults
+
+    @functools.cached_property
+    def _takes_bounds(self) -> bool:
+        """Whether the primal itself has that parameter."""
+        return "bounds" in inspect.signature(self.primal).parameters
 
     def unused(self, params: Mapping[str, Any]) -> dict[str, str]:
         """Return the parameters that belong to atoms other than the chosen ones, each with what would use it."""
@@ -92,6 +104,12 @@ class Formulation:
             recorded = {} if params["class_weight"] is None else {"class_weight": params["class_weight"]}
             return replace(problem, given_data=data, given_params=problem.given_params | recorded)
         data.require_unchanged()
+        added = {"constraints": params.get("constraints")} if "constraints" not in self.defaults else {}
+        if not (self._takes_bounds or self.special_case_of):
+            added["bounds"] = params.get("bounds")
+        params = {name: value for name, value in params.items() if name not in added}
+        if any(value is not None for value in added.values()):
+            return self.pose(data, params).constrained(**added)
         given = self._complete(self.with_error_bars(data, params))
         if self.special_case_of and given["bounds"] is not None:
             general, fixed = self.special_case_of
@@ -102,7 +120,7 @@ class Formulation:
         given |= {name: as_numbers(given[name], name) for name in self.per_row if is_dask(given[name])}
         params = self._with_intervals(data, given)
         kept, used = None, data.without_intervals()
-        if self.special_case_of:
+        if self.has_plane and not self._takes_bounds:
             del params["bounds"]
         if not data.sample_weight.all():
             kept = np.flatnonzero(data.sample_weight)
@@ -164,6 +182,22 @@ class Problem:
     given_data: Dataset
     given_params: dict[str, Any]
     kept: Array | None  # which of the caller's rows `data` holds; None for all
+    original: "Problem | None" = None  # the same without the caller's constraints
+
+    def constrained(self, constraints: Any = None, bounds: Any = None) -> "Problem":
+        """Return the problem with more constraints on its plane. It then has no structure, and no written dual."""
+        if isinstance(self.structure, Hull) or self.structure is not None and "kernel" in self.params:
+            where = "the weights of the hulls' points" if isinstance(self.structure, Hull) else "in a kernel's space"
+            raise InputError(
+                f"constraints and bounds are on a plane in the data's own space, and the unknowns of "
+                f"{self.formulation.name} are {where}. Use hard_margin, soft_margin or svr."
+            )
+        primal = with_constraints(self.formulation.primal, constraints, bounds)
+        formulation = replace(self.formulation, primal=primal, dual=None, structure=None)
+        added = {name: value for name, value in (("constraints", constraints), ("bounds", bounds)) if value is not None}
+        return replace(
+            self, formulation=formulation, structure=None, given_params=self.given_params | added, original=self
+        )
 
     def build(self, side: str = "primal") -> Any:
         """The CVXPY problem."""

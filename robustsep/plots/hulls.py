@@ -62,8 +62,10 @@ def _require_hull_dual(subject: Subject) -> None:
     is_svm = loss is not None and loss.name == "hinge" and subject.params.get("penalty", "l2") == "l2"
     if not (is_svm or subject.name in HULLS + MARGINS):
         raise InputError("Hulls are the dual of the margin problems, and of the hinge loss with an L2 penalty.")
-    if subject.params.get("bounds") is not None:
-        raise InputError("With bounds on the weights, the dual is no longer the distance between two hulls.")
+    if subject.params.get("bounds") is not None or "constraints" in subject.params:
+        raise InputError(
+            "With bounds or constraints on the weights, the dual is no longer the distance between two hulls."
+        )
     if sets is not None and (any(len(rho) > 1 for rho in sets.radii) or not subject.params["intercept"]):
         raise InputError("The hulls of a robust problem are drawn for shared error bars, with an intercept.")
 

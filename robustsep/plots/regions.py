@@ -22,8 +22,8 @@ KERNEL_VALUES = 4e7  # for one grid
 
 def draw_kernel(subject: Subject) -> Picture:
     """In one or two features the boundary is a curve. In more, the rows are spread by their scores."""
-    solution, is_flat = subject.solution, subject.data.p <= 2 and subject.params["kernel"] != "precomputed"
-    has_margins = solution.task is Task.TWO_CLASSES
+    solution, is_flat = subject.solution, subject.data.p <= 2 and subject.params.get("kernel") != "precomputed"
+    has_margins = solution.task is Task.TWO_CLASSES and "kernel" in subject.params
     scene = Scene(
         plain_view(subject.data) if is_flat else scores_view(subject.data, solution.decision_function(subject.data)),
         subject,
@@ -32,7 +32,7 @@ def draw_kernel(subject: Subject) -> Picture:
     scene.points()
     if is_flat:
         x, y, scores = _grid(scene, int(np.clip(np.sqrt(KERNEL_VALUES / max(len(solution.support), 1)), 60, 110)))
-        sides = [(-scores, 0), (scores, 1)] if has_margins else [(scores, 0)]
+        sides = [(-scores, 0), (scores, 1)] if solution.task is Task.TWO_CLASSES else [(scores, 0)]
         for lead, k in sides:
             _fill(scene, (x, y, lead), k)
         _contour(scene, (x, y, scores), [0], "boundary", Line(NOWHERE), "boundary")

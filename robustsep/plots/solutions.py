@@ -31,6 +31,8 @@ def picture_of(subject: Subject) -> Picture:
         draw = draw_classes
     elif solution.task is Task.REGRESSION:
         draw = draw_regression
+    elif isinstance(solution.witness, dict):  # of a tree, and no point in two hulls
+        draw = draw_plane
     elif subject.name in HULLS or (subject.name in (*MARGINS, "kernel_svm") and solution.model is None):
         draw = draw_hulls
     elif solution.task is Task.MANY_CLASSES and solution.model is not None:

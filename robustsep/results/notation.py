@@ -16,6 +16,11 @@ SYMBOLS = {letter: f"\\{name}" for letter, name in zip("αβγδεηθκλμνξ
     "·": r"\cdot",
     "∞": r"\infty",
     "ℓ": r"\ell",
+    "∘": r"\circ",
+    "⟨": r"\langle",
+    "⟩": r"\rangle",
+    "…": r"\ldots",
+    "¼": r"\tfrac{1}{4}",
     "½": r"\tfrac{1}{2}",
     "√": r"\surd",
     "*": "^{*}",  # a conjugate

@@ -1,7 +1,7 @@
 """The parts of a solution. It keeps their models as one, and makes each part's own when that is asked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -30,6 +30,8 @@ class PartAnswer(ReadOnlyArrays):
     history: tuple[Step, ...]
     model: Any = None  # only where some other part has none, so that there is no whole model
     vector_rows: Array | None = None  # which of the part's rows are a kernel model's support vectors
+    variables: dict[str, Any] = field(default_factory=dict)  # these two are of a part with further constraints
+    multipliers: dict[str, Any] = field(default_factory=dict)
 
 
 class Parts(Sequence[Whole], Generic[Whole]):

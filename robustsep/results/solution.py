@@ -39,6 +39,7 @@ class BaseSolution(ReadOnlyArrays):
     feature_names: tuple[str, ...] | None = None
     schema: Any = None
     variables: dict[str, Any] = field(default_factory=dict)  # every variable of a user's formulation
+    multipliers: dict[str, Any] = field(default_factory=dict)  # the shadow price of each labelled constraint
     data: Dataset | None = None  # as the caller gave it; not saved
     fingerprint: dict[str, Any] | None = None  # of the data, in a solution that was loaded
     part_answers: tuple[PartAnswer, ...] = ()
@@ -111,7 +112,11 @@ class BaseSolution(ReadOnlyArrays):
         scores = self.decision_function(X)
         if self.classes is not None:
             return self.classes[winners(scores)]
-        return scores if self.task is Task.REGRESSION else np.where(scores >= least_inside(self.b), 1, -1)
+        return (
+            scores
+            if self.task is Task.REGRESSION
+            else np.where(scores >= least_inside(getattr(self.model, "b", 0.0)), 1, -1)
+        )
 
     def _in_own_units(self, X: Any) -> Dataset:
         """The rows to score. `Solution` also takes raw data, which it reads through the schema."""
@@ -132,5 +137,6 @@ class BaseSolution(ReadOnlyArrays):
         lines += [("radius", f"{self.radius:.8g}")] if self.radius is not None else []
         lines += [("support", f"{len(self.support):,} of {len(self.alpha):,} rows")] if self.alpha is not None else []
         lines += [("solver", self.solver if self.method == self.solver else f"{self.solver} ({self.method})")]
-        lines += [("witness", str(self.witness))] if self.witness is not None else []
+        if self.witness is not None and not isinstance(self.witness, dict):
+            lines.append(("witness", str(self.witness)))
         return lines + [("note", note) for note in self.notes]

@@ -13,6 +13,7 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
 from robustsep.formulations.catalogue import BUILT_IN, lookup
 from robustsep.modelling.formulation import Formulation
+from robustsep.results.verification import DualCheck
 from robustsep.teaching.marking import Attempt, can_explain, shown, told_apart
 
 OPTIMUM_TOL = 1e-10  # so that every digit that a mark shows of the optimum is right
@@ -52,7 +53,7 @@ class Mark:
 
 
 def mark(
-    problem: str | Formulation | Certificate,
+    problem: str | Formulation | Certificate | DualCheck,
     data: Dataset | None = None,
     *,
     w: Any = None,
@@ -63,8 +64,10 @@ def mark(
 ) -> Mark:
     """Mark a plane, multipliers or both, given as they are to `certify`. Any optimal answer is right.
 
-    A Certificate can be marked too, but it holds no data, so its mark can say less.
+    A Certificate can be marked too, but it holds no data, so its mark can say less. So can what `check_dual` found.
     """
+    if isinstance(problem, DualCheck):
+        return Mark(problem.ok, problem.reason[0].lower() + problem.reason[1:].rstrip("."))
     if isinstance(problem, Certificate):
         return _mark_certificate(problem)
     if data is None:
@@ -96,7 +99,7 @@ def _mark_certificate(certificate: Certificate) -> Mark:
         return Mark(False, "; ".join(fault.rstrip(".") for fault in certificate.faults))
     if certificate.upper == math.inf:
         return Mark(False, "this is neither a feasible plane nor a proof that there is none")
-    if certificate.lower == -math.inf and certificate.notes:  # as for a dual that is wrong or missing
+    if certificate.lower == -math.inf and certificate.notes:  # as for an atom with no rule
         return Mark(False, " ".join(certificate.notes).rstrip("."))
     objective, lower = told_apart(certificate.objective, certificate.lower)
     return Mark(False, f"the objective is {objective} and the dual value is {lower}, and at the optimum they meet")

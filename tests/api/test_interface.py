@@ -56,7 +56,7 @@ def test_a_built_problem_can_be_extended():
 @pytest.mark.parametrize("name", rs.names())
 def test_describe_shows_both_sides(name):
     text = rs.describe(name)
-    assert "min " in text and "max " in text and "parameters" in text
+    assert "min " in text and "max " in text and ("parameters" in text) == bool(catalogue.lookup(name).defaults)
 
 
 def test_a_named_solver_is_reported_as_it_is():
@@ -93,20 +93,11 @@ def test_a_users_formulation_gets_a_gap(registry):
     rs.register(rs.Formulation("ridge", ridge_primal, ridge_dual))
     answer, expected = rs.solve("ridge", DATA, C=2), rs.solve("erm", DATA, loss="squared", C=2)
     assert "ridge" in rs.names() and answer.status == "optimal"
-    assert not answer.certificate.proved and "rests on the dual" in answer.certificate.notes[0]
+    assert answer.certificate.proved
     assert answer.objective == pytest.approx(expected.objective) and answer.w == pytest.approx(expected.w)
     assert set(answer.predict(DATA)) == {-1, 1}
     assert rs.certify("ridge", DATA, w=answer.w, b=answer.b, C=2).ok
     assert not rs.certify("ridge", DATA, w=answer.w * 1.1, b=answer.b, C=2).ok
-
-
-@pytest.mark.parametrize(
-    ("dual", "message"),
-    [(None, "with no dual"), (lambda data, C: ridge_dual(data, C=2 * C), "not this problem's dual")],
-)
-def test_a_missing_or_wrong_dual_is_not_optimal(dual, message):
-    with pytest.warns(rs.AccuracyWarning, match=message):
-        assert rs.solve(rs.Formulation("ridge", ridge_primal, dual), DATA).status == "inaccurate"
 
 
 def test_built_in_names_cannot_be_replaced(registry):

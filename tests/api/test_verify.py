@@ -7,7 +7,6 @@ import scipy.sparse as sp
 
 import robustsep as rs
 from robustsep.api.verification import Identity
-from robustsep.teaching.exercises import mark
 from tests.support.problems import overlapping, separable
 
 DATA = rs.Dataset(*overlapping())
@@ -31,16 +30,19 @@ def least_squares(k, shift=0.0):
 @pytest.mark.parametrize("shift", [0, -1000])
 def test_a_users_two_sides_are_shown(shift):
     report = rs.verify(DATA, least_squares(1 / 4, shift))
-    assert report.ok and "holds  mine: primal = dual" in repr(report) and "rests on the dual" in repr(report)
+    assert report.ok and "holds  mine: primal = dual" in repr(report) and report.dual_check.ok
 
 
-@pytest.mark.parametrize(
-    ("k", "why"), [(1, "FAILS  mine: primal = dual"), (1 / 8, "not this problem's dual"), (None, "with no dual")]
-)
+@pytest.mark.parametrize(("k", "why"), [(1, "lacks a factor of ¼"), (1 / 8, "lacks a factor of 2")])
 def test_a_failure_says_why(k, why):
     report = rs.verify(DATA, least_squares(k))
     assert not report.ok and why in repr(report)
-    assert k == 1 or why in mark(report.solutions["mine"].certificate).reason
+    assert "FAILS  mine: primal = dual" in repr(report)
+
+
+def test_without_a_written_dual_the_derived_one_is_compared():
+    report = rs.verify(DATA, least_squares(None))
+    assert report.ok and len(report.identities) == 1 and report.dual_check is None
 
 
 def test_equal_negative_values_agree():

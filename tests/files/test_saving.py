@@ -259,7 +259,7 @@ def test_a_failed_save_leaves_the_old_file(path, saved, monkeypatch):
     assert path.read_bytes() == before and os.listdir(path.parent) == [path.name]
 
 
-def test_a_users_formulation_predicts_but_cannot_be_checked(path):
+def test_a_users_formulation_predicts_but_must_be_known_to_be_checked(path):
     solution = rs.solve(rs.Formulation("mine", soft_margin.primal, soft_margin.dual), MIXED)
     solution.save(path)
     loaded = rs.load_solution(path)

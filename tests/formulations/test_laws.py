@@ -78,6 +78,11 @@ TABLE = [
     ("kernel_svm", overlapping, {"kernel": "poly", "coef0": 1.0, "degree": 2}),
     ("kernel_svr", regression, {}),
     ("one_class", overlapping, {"nu": 0.3}),
+    ("wasserstein", overlapping, {"rho": 0.02, "kappa": 2.0}),
+    ("wasserstein", overlapping, {"loss": "logistic"}),
+    ("minimax_probability", overlapping, {}),
+    ("enclosing_ball", overlapping, {}),
+    ("sphere", separable, {"bounds": (-9, 9)}),
 ]
 
 
@@ -116,6 +121,12 @@ def close(value, case):
     return value == pytest.approx(case.answer.objective, rel=2e-6, abs=0)
 
 
+def with_a_plane(case):
+    if case.name == "enclosing_ball":
+        pytest.skip("certify judges a plane; tests/trees judges any variables")
+    return case.answer
+
+
 def test_the_table_has_every_formulation():
     assert {name for name, _, _ in TABLE} == {formulation.name for formulation in BUILT_IN}
 
@@ -134,6 +145,12 @@ def test_the_answer_is_proved_in_floats_and_in_rationals(case):
 def test_both_builders_have_the_certified_value(case, side):
     value = rs.build(case.name, case.data, side=side, **case.params).solve(solver="CLARABEL")
     assert value == pytest.approx(case.answer.objective, rel=2e-6, abs=1e-7)
+
+
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+def test_the_derived_dual_agrees_with_the_written_one(case):
+    derived = rs.dual(rs.build(case.name, case.data, **case.params))
+    assert derived.solve(solver="CLARABEL") == pytest.approx(case.answer.objective, rel=2e-6, abs=1e-7)
 
 
 @pytest.mark.parametrize("solver", ["ecos", "scs", "clarabel"])
@@ -160,11 +177,12 @@ def test_a_weight_equals_repetition(case):
     weighted = rs.solve(case.name, rs.Dataset(case.X, case.y, weights), **case.params)
     repeated = rs.solve(case.name, rs.Dataset(case.X[rows], case.y[rows]), **repeated_params)
     assert weighted.objective == pytest.approx(repeated.objective, rel=2e-6)
-    assert len(weighted.alpha) == len(weights) and weights[weighted.support].all()
+    if case.name != "minimax_probability":  # which sees only the classes' moments
+        assert len(weighted.alpha) == len(weights) and weights[weighted.support].all()
 
 
 def test_the_checker_accepts_the_answer_and_rejects_a_spoiled_one(case):
-    answer = case.answer
+    answer = with_a_plane(case)
     is_kernel = "kernel" in answer.params
     point = {"b": answer.b, "alpha": answer.alpha} | ({} if is_kernel else {"w": answer.w})
     assert rs.certify(case.name, case.data, **point, **case.params).ok
@@ -176,11 +194,11 @@ def test_the_checker_accepts_the_answer_and_rejects_a_spoiled_one(case):
 
 
 def test_weak_duality_holds_for_any_point(case):
-    answer, rng = case.answer, np.random.default_rng(4)
+    answer, rng = with_a_plane(case), np.random.default_rng(4)
     for scale in (1e-6, 1e-2, 1.0):
 
         def moved(value, scale=scale):
-            return value + scale * rng.normal(size=np.shape(value))
+            return None if value is None else value + scale * rng.normal(size=np.shape(value))
 
         point = {"alpha": moved(answer.alpha), "b": moved(answer.b) * case.params.get("intercept", True)}
         point |= {} if "kernel" in answer.params else {"w": moved(answer.w)}

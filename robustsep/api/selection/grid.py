@@ -20,7 +20,8 @@ def grid_of(formulation: Formulation, data: Dataset, grid: Mapping[str, Any] | N
     """The axes are those of `grid`, and each parameter that is a list where `solve` takes one value."""
     if not isinstance(grid := {} if grid is None else grid, Mapping):
         raise InputError('grid must be a dict of lists, such as {"C": [0.1, 1, 10]}.')
-    known = [*formulation.defaults, *SOLVE_OPTIONS, *CLASS_OPTIONS, *["rho_scale"] * bool(formulation.per_row)]
+    known = [*formulation.defaults, *SOLVE_OPTIONS, *CLASS_OPTIONS, "constraints"]
+    known += ["rho_scale"] if formulation.per_row else []
     for name in (*grid, *params):
         if name not in known:
             raise unknown(f"{formulation.name} parameter", name, known)

@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from robustsep.api.duals import dual
 from robustsep.api.solution import Solution
 from robustsep.api.solving import solve_posed, valid_tol
+from robustsep.api.trees import prove
 from robustsep.api.verification.duals import dual_value, is_affordable
+from robustsep.api.verification.written_duals import check_dual
 from robustsep.checker.certificate import Status
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, number, unknown
@@ -17,7 +20,8 @@ from robustsep.data.remote import needs_memory
 from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.formulation import Formulation, Problem
 from robustsep.operators.threads import using_threads
-from robustsep.results.verification import Identity, Interval, Report
+from robustsep.results.verification import DualCheck, Identity, Interval, Report
+from robustsep.solvers import conic
 from robustsep.solvers.dispatch import solver_name
 from robustsep.solvers.run import History, Run
 
@@ -120,10 +124,8 @@ class _Verifier:
     def against_dual(self, label: str, problem: Problem, solution: Solution, run: Run) -> None:
         """Compare the primal's bounds with the value of the hand-written dual."""
         name, (lower, upper) = f"{label}: primal = dual", _mapped(solution)
-        if problem.structure is None:  # a user's two sides were solved separately already, and are the bounds
-            if math.isfinite(upper - lower):
-                primal, dual = sorted((lower, upper), key=lambda bound: abs(bound - solution.objective))
-                self.expect(name, (primal, primal), _within(self.tol * max(abs(lower), abs(upper)), dual))
+        if problem.structure is None:
+            self.against_tree_dual(name, problem, solution, run)
             return
         if solution.status is not Status.OPTIMAL or upper == 0:  # the dual's point for 0 is 0
             return
@@ -136,6 +138,40 @@ class _Verifier:
             self.report.skipped.append(f"{name} by a separate solve: {solver} fell short of tol on the dual")
         else:
             self.expect(name, (lower, upper), _within(self.tol * abs(value), value))
+
+    def against_tree_dual(self, name: str, problem: Problem, solution: Solution, run: Run) -> None:
+        """Prove the written dual's optimum too, or else the derived one's. A written one is also tried on tiny data."""
+        formulation = problem.formulation
+        if formulation.dual is not None:
+            self.report.dual_check = _checked_dual(problem)
+        if solution.status is Status.INACCURATE:
+            return
+        if run.expired or not is_affordable(problem):
+            self.report.skipped.append(DUALS_SKIPPED)
+            return
+        built = dual(conic.build(problem)) if formulation.dual is None else conic.build(problem, "dual")
+        if not built.is_dcp():
+            return  # the check of the written dual says so
+        other = prove(built, name, "auto" if self.solver == "native" else self.solver, run).certificate
+        if math.isfinite(other.upper - other.lower) or other.ok:
+            slack = self.tol * abs(other.objective) if math.isfinite(other.objective) else 0.0  # its builder rounds
+            self.expect(name, _mapped(solution), (other.lower - slack, other.upper + slack))
+        else:
+            self.report.skipped.append(f"{name} by a separate solve: the dual's optimum could not be bounded")
+
+
+def _checked_dual(problem: Problem) -> DualCheck:
+    """Vary the parameters that are at their defaults. Use the caller's data only if tiny data will not do."""
+    formulation = problem.formulation
+    given = {
+        name: value
+        for name, value in problem.given_params.items()
+        if value is not formulation.defaults.get(name) and value is not None
+    }
+    try:
+        return check_dual(formulation, **given)
+    except InputError:
+        return check_dual(formulation, problem.given_data, **given)
 
 
 def _within(distance: float, value: float) -> Interval:

@@ -16,7 +16,7 @@ from robustsep.cli.destinations import (
     require_writable,
     writer,
 )
-from robustsep.cli.error_options import FORMS, SIZES, error_parameters, require_use_of_errors
+from robustsep.cli.error_options import FORMS, SIZES, error_parameters, require_use_of_errors, takes_error_bars
 from robustsep.cli.feature_options import in_units_of_x
 from robustsep.cli.parameters import dashed, holds_values_to_try, parameters, solver_options
 from robustsep.cli.problem_options import add_problem_options
@@ -49,8 +49,10 @@ def run(args: Namespace) -> Answer:
     require_use_of_classes(args, formulation)
     grid = {name: params.pop(name) for name in list(params) if holds_values_to_try(name, params[name])}
     forms = {name: getattr(args, name) for name in FORMS if holds_values_to_try(name, getattr(args, name))}
-    grid |= forms
     sizes = _sizes_to_try(args)
+    if not takes_error_bars(formulation):
+        forms, sizes = forms | sizes, {}
+    grid |= forms
     if args.plot and not (grid or sizes):
         raise InputError("--plot needs values to compare, such as --C 0.1,1,10.")
     require_writable(args)

@@ -25,8 +25,12 @@ def write_solution(solution: BaseSolution, path: FilePath) -> None:
     if solution.data is not None:
         fields["fingerprint"] = fingerprint(solution.data, solution.task)
     fields["params"] = withholding(solution.params, _by_row(solution, fields["fingerprint"]))
+    fields["params"] = _without_constraints(fields["params"])
     fields["history"] = _saved_steps(solution.history)
-    fields["part_answers"] = tuple(replace(part, history=_saved_steps(part.history)) for part in solution.part_answers)
+    fields["part_answers"] = tuple(
+        replace(part, params=_without_constraints(part.params), history=_saved_steps(part.history))
+        for part in solution.part_answers
+    )
     fields["schema"] = solution.schema and solution.schema.to_dict()
     write_fields(path, fields)
 
@@ -53,6 +57,10 @@ def _saved_steps(history: tuple[Step, ...]) -> Any:
 
 def _steps(saved: Any) -> tuple[Step, ...]:
     return tuple(Step(**dict(zip(STEP.values(), step))) for step in saved)
+
+
+def _without_constraints(params: dict[str, Any]) -> dict[str, Any]:
+    return params | {"constraints": "a function, not kept"} if callable(params.get("constraints")) else params
 
 
 def _by_row(solution: BaseSolution, fingerprint: dict[str, Any] | None) -> list[str]:

@@ -1,0 +1,1 @@
+"""A problem's dual, derived from its tree, and both written as a lecturer would. No proof rests on this."""
