@@ -14,7 +14,8 @@ DOCS = Path(__file__).parent
 TUTORIALS = ["tutorial-duality", "tutorial-own-problem", "tutorial-scikit-learn"]
 # The reference, in reading order. A page that is not named here follows these.
 REFERENCE = """
-    solving formulations certificates separability error-bars kernels multiclass command-line files saved-files
+    solving formulations your-own-problem certificates separability error-bars kernels multiclass
+    command-line files saved-files
     scikit-learn switching audit dask plots teaching speed api architecture
 """.split()  # noqa: SIM905
 
