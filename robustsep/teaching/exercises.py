@@ -64,12 +64,12 @@ def mark(
 ) -> Mark:
     """Mark a plane, multipliers or both, given as they are to `certify`. Any optimal answer is right.
 
-    A Certificate can be marked too, but it holds no data, so its mark can say less. So can what `check_dual` found.
+    It also marks what `check_dual` found, or a Certificate, which holds no data and so allows a briefer mark only.
     """
-    if isinstance(problem, DualCheck):
-        return Mark(problem.ok, problem.reason[0].lower() + problem.reason[1:].rstrip("."))
     if isinstance(problem, Certificate):
         return _mark_certificate(problem)
+    if isinstance(problem, DualCheck):
+        return _mark_dual(problem)
     if data is None:
         raise InputError("mark takes a formulation and data, as rs.certify does, or a Certificate.")
     certificate = certify(problem, data, w=w, b=b, alpha=alpha, tol=tol, **params)
@@ -85,6 +85,15 @@ def mark(
     if certificate.ok and (certificate.lower == math.inf) == attempt.is_witness:
         return Mark(True, attempt.praise())
     return _mark_certificate(certificate)
+
+
+def _mark_dual(found: DualCheck) -> Mark:
+    """The check's reason, and the tiny problem on which a student can see the fault by hand."""
+    reason = found.reason[0].lower() + found.reason[1:].rstrip(".")
+    if found.counterexample is not None:
+        facts = "; ".join(f"{label}: {text}" for label, text in found.counterexample.lines())
+        reason += f". Check it by hand with {facts}"
+    return Mark(found.ok, reason)
 
 
 def _mark_certificate(certificate: Certificate) -> Mark:

@@ -40,6 +40,7 @@ def attempt(key, first_line):
 
 
 EXERCISES = dict(exercises())
+VALUE = "value = lambda alpha, v, C: cp.sum(alpha)"
 # Each number in a reason was worked out from the wrong answer beside it.
 WRONG = {
     "1.1": [
@@ -96,6 +97,16 @@ WRONG = {
         ("alpha, w = [0.5, 0.5, 1], [0.8944, 0.4472]", "x₊ = (3, 3) and x₋ = (0, 0), which are 4.243 apart"),
         ("alpha, w = [1, 1, 1], [0.8944, 0.4472]", "the positives' weights add up to 2, and must add up to 1"),
     ],
+    "4.3": [
+        ("limits = lambda alpha, y, v: [alpha >= 0, y @ alpha == 0, v == 0]", "a constraint is missing"),
+        ("limits = lambda alpha, y, v: [alpha >= 0, alpha <= 1, v == 0]", "a constraint is missing"),
+        ("limits = lambda alpha, y, v: [alpha >= 0, alpha <= 0.5, y @ alpha == 0, v == 0]", "a factor of 2"),
+    ],
+    "4.4": [
+        ("limit = lambda v: cp.norm2(v) <= 1", "Check it by hand with X"),
+        ("limit = lambda v: v == 0", "Check it by hand with X"),
+        ("limit = lambda v: v <= 1", "Check it by hand with X"),
+    ],
     "5.1": [
         ("w = [1.4]", "1.18, and the best is 1.091; you have ½‖w‖₂² = 0.98 and a total loss of 0.2"),
         ("w = [7 / 6]", "your objective is 1.153"),
@@ -105,6 +116,11 @@ WRONG = {
         ("w, C = [1.4], 1", "1.6, and the best is 1.55; you have ‖w‖₁ = 1.4 and a total loss of 0.2"),
         ("w, C = [1.5], 1", "your objective is 1.75"),
         ("w, C = [0], 1 / 7", "your objective is 1.429, and the best is 1.079"),
+    ],
+    "5.3": [
+        (f"{VALUE} - cp.sum_squares(v) / 2 - cp.sum_squares(alpha) / (2 * C)", "a factor"),
+        (f"{VALUE} - cp.sum_squares(v) - cp.sum_squares(alpha) / (4 * C)", "a factor"),
+        (f"{VALUE} - cp.sum_squares(v) / 2 - C * cp.sum_squares(alpha) / 4", "Check it by hand with X"),
     ],
     "6.1": [
         ("alpha = [1 / 4] * 4", "the dual value 0, and the best is 0.25"),
