@@ -99,7 +99,8 @@ def _grid(scene: Scene, steps: int) -> tuple[Array, Array, Array]:
     cells, basis, solution = np.column_stack([x.ravel(), y.ravel()]), scene.view.basis, scene.subject.solution
     assert basis is not None
     if hasattr(solution, "w"):
-        scores = cells @ (solution.W @ basis).T + solution.b
+        planes = solution.W if np.ndim(solution.b) else solution.w
+        scores = cells @ (planes @ basis).T + solution.b
     else:
         score = solution.part_scores if solution.parts else solution.decision_function
         scores = score(Dataset.unwatched(cells @ basis.T, schema=solution.schema))

@@ -75,7 +75,7 @@ class Subject:
     @cached_property
     def has_plane(self) -> bool:
         """A w that is 0 but for the solver's last digits has no direction worth drawing."""
-        if not (self.is_linear and self.solution.w.any()):
+        if not (hasattr(self.solution, "w") and self.solution.w.any()):
             return False
         is_flat = self.loss is not None and self.is_training and np.ptp(self.data.X @ self.solution.w) < 1e-7
         return not (is_flat and self.params.get("intercept"))

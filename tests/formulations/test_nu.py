@@ -126,6 +126,12 @@ def test_the_upper_bound_is_just_above_the_models_value_in_fractions(name, seed)
     assert value <= found.upper <= value + abs(value) / 10**9
 
 
+@pytest.mark.parametrize("name", ["kernel_svm", "kernel_svr"])
+def test_there_is_a_model_however_short_the_time(name):
+    with pytest.warns(rs.AccuracyWarning):
+        assert rs.solve(name, sample(name, 600), nu=0.4, time_limit=1e-9).model is not None
+
+
 def test_a_model_with_other_margins_is_not_accepted():
     data = sample("kernel_svm")
     solution = rs.solve("kernel_svm", data, nu=0.4)

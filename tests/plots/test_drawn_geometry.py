@@ -84,6 +84,14 @@ def test_correlated_errors_are_tilted_ellipses():
         assert np.einsum("ij,jk,ik->i", outline - row, np.linalg.inv(S), outline - row) == pytest.approx(0.3**2)
 
 
+@pytest.mark.parametrize("params", [{"C": 1}, {"nu": 0.5}])
+def test_the_linear_kernel_has_its_plane_in_both_pictures(params):
+    solution, ax = draw("kernel_svm", clouds(2, 0), kernel="linear", **params)
+    assert layers(ax, "boundary")
+    plane = line(rs.plots.plot_hulls(solution, new_axes()), "plane")
+    assert solution.decision_function(plane) == pytest.approx([0, 0], abs=1e-9)
+
+
 def test_bounded_weights_have_no_picture_of_hulls():
     with pytest.raises(rs.InputError, match="With bounds"):
         draw("soft_margin", clouds(2, 0), rs.plots.plot_hulls, bounds=(0, 0.1))

@@ -12,7 +12,7 @@ from robustsep.checker.kernel.bounds import Expander, dual_at_least, dual_square
 from robustsep.checker.kernel.expansion import residuals
 from robustsep.checker.point import COMPLEMENTARITY, PRIMAL_FEASIBILITY, Condition, Evidence, Point, floats
 from robustsep.checker.repairs import balanced, clipped, dual_feasibility
-from robustsep.checker.rounding import UNIT, Floats, sum_at_most
+from robustsep.checker.rounding import Floats, sum_at_most
 from robustsep.data.dataset import Dataset
 from robustsep.modelling.kernel_structure import HardTube
 
@@ -26,11 +26,11 @@ def hard_tube_bounds(
     model = None if point.w is None else expand(arithmetic.number(point.w), arithmetic)
     if model is not None:
         r, error = residuals(model, point.b, sign, target, arithmetic)
-        outside = (abs(r) + error) * (1 + 4 * UNIT) - eps
-        evidence.conditions.append(Condition.worst(PRIMAL_FEASIBILITY, outside, eps))
+        reach = abs(r) + error
+        evidence.conditions.append(Condition.worst(PRIMAL_FEASIBILITY, reach - eps, eps))
         evidence.squared_norm = model.square
         evidence.objective = model.square / 2
-        evidence.upper = sum_at_most(model.max_square / 2) if outside.max() <= 0 else math.inf
+        evidence.upper = sum_at_most(model.max_square / 2) if sum_at_most(reach.max()) <= eps else math.inf
     if point.alpha is None:
         return evidence
 

@@ -12,7 +12,7 @@ from robustsep.checker.kernel.expansion import Expansion, residuals
 from robustsep.checker.point import COMPLEMENTARITY, DUAL_FEASIBILITY, Condition, Evidence, Point, floats
 from robustsep.checker.repairs import balanced, clipped, dual_feasibility, signed
 from robustsep.checker.risk import loss_at_most
-from robustsep.checker.rounding import DRIFT, TINY, Floats, sum_at_most, total, up
+from robustsep.checker.rounding import DRIFT, TINY, Floats, sum_at_most, total
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.modelling.kernel_structure import FreeMargin, FreeTube
@@ -54,7 +54,7 @@ def margin_bounds(
             evidence.alpha = common
             return evidence
     beta = signed(weights, data.y) * arithmetic.number(scale)  # near the model's own, whose sums then serve
-    square = up(dual_square(beta, model, expand, arithmetic, tol * abs(evidence.objective) * scale**2) / scale**2)
+    square = dual_square(beta, model, expand, arithmetic, tol * abs(evidence.objective) * scale**2) / scale**2
     for rows in hulls:
         square = with_true_caps(square, (cap - a)[rows], shape.gram.lengths[rows])
     evidence.lower = -sum_at_most(square / 2, TINY)
@@ -73,7 +73,7 @@ def _bound_best_multiple(
     if not (model.max_square > 0 and 1 / MAX_SCALE < (hulls - loss) / model.max_square < MAX_SCALE):
         return
     t = (hulls - loss) / model.max_square
-    evidence.upper = min(0.0, sum_at_most(t * t * model.max_square / 2, t * loss, -t * hulls, TINY))
+    evidence.upper = min(0.0, sum_at_most(t * t * model.max_square / 2, t * loss, -t * hulls))
     evidence.objective = t * (t * model.square / 2 + total(cap * shape.loss.value(r)) - hulls)
 
 
@@ -92,8 +92,7 @@ def tube_bounds(
         level = budget * loss.epsilon
         evidence.squared_norm = model.square
         evidence.objective = model.square / 2 + total(cap * loss.value(r)) + level
-        underflow = TINY if loss.epsilon else 0.0
-        evidence.upper = sum_at_most(model.max_square / 2, loss_at_most(loss, r, error, cap), level, underflow)
+        evidence.upper = sum_at_most(model.max_square / 2, loss_at_most(loss, r, error, cap), level)
     if point.alpha is None:
         return evidence
 

@@ -58,6 +58,14 @@ class Sums:
         error = (self.error + change_error + step_error + UNIT * abs(f)) * (1 + SLACK)
         return Sums(self.gram, self.tiles, beta.copy(), f, error)
 
+    def divided_by(self, divisor: float) -> "Sums":
+        """The sums at β over a positive number, without another pass. Each entry of that β is rounded."""
+        beta, f, lengths = self.beta / divisor, self.f / divisor, self.gram.lengths
+        # Since |f| is at most lengths × (|β| · lengths) but for its error, this covers the rounding of f too.
+        rounding = 2.02 * UNIT * lengths * (abs(beta) @ lengths)
+        underflow = TINY * max(1.0, lengths.max() * lengths.sum())
+        return Sums(self.gram, self.tiles, beta, f, 1.01 * self.error / divisor + rounding + underflow)
+
     def passes_spot_check(self) -> bool:
         """Whether a few entries, computed again, agree with f to within both errors."""
         support = np.flatnonzero(self.beta)

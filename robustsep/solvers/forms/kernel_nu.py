@@ -103,13 +103,13 @@ class Margins(Levels):
         return lower, -(gain**2) / square / 2 if gain > 0 and square > 0 else 0.0
 
     def point(self, sums: Sums) -> Point:
-        """The model is scaled to margins of 1, as LIBSVM's is. Where there is no margin, the weights stand alone."""
+        """The model is scaled to margins of 1, as LIBSVM's is. A rough β may have no margin, but still a direction."""
         edges = self.edges(sums.f)
         margin = float(np.mean(edges))
         if not margin > 0:
-            return Point(alpha=abs(sums.beta) / self.scale)
-        beta = sums.beta / margin
-        return PointWithSums(beta, (edges[-1] - edges[0]) / 2 / margin, abs(beta), sums)
+            margin = float(abs(sums.f).max()) or 1.0
+        sums = sums.divided_by(margin)
+        return PointWithSums(sums.beta, (edges[-1] - edges[0]) / 2 / margin, abs(sums.beta), sums)
 
     def below(self, level: float, wanted: float, lower: float) -> float | None:
         return wanted if -lower * self.unit > MIN_SQUARE * self.shape.gram.diagonal.max() else None

@@ -111,7 +111,11 @@ def by_levels(method: Method, problem: Problem, run: Run) -> Iterator[Point]:
         wanted = max(min(gap, 1) * min(gap**0.5, 0.03), min(gap, run.tol) / 5) * abs(lower if gap < math.inf else upper)
         tol = float(np.clip(wanted / (abs(trial.value) or 1), 1e-14, LOOSEST)) if wanted else LOOSEST
     if trials:
-        yield levels.point(sums.at(beta))
+        with contextlib.suppress(OutOfTime):  # then the last trial stands, and the checker brings it within the budget
+            sums = sums.at(beta)
+        yield levels.point(sums)
+    elif run.expired:
+        raise OutOfTime
 
 
 def _around_budget(trials: list[Trial]) -> Mixture:
