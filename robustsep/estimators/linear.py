@@ -127,8 +127,6 @@ class LinearClassifier(PlaneClassifier):
         return "multiclass" if self._scheme() == "joint" else "erm"
 
     def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
-        if self.bounds is not None and self._scheme() == "joint":
-            raise InputError('Classes that are solved jointly take no bounds. Use a loss for two classes, and "ovr".')
         loss = JOINT_LOSSES[self.loss] if self._scheme() == "joint" else self.loss
         return super()._params(data, loss=loss, **given)
 

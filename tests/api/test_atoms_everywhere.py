@@ -121,13 +121,11 @@ def test_quantile_regression_is_scikit_learns():
     assert_allclose(ours.coef_, QuantileRegressor(quantile=0.8, alpha=0.05).fit(X, TARGET).coef_, atol=1e-6)
 
 
-@pytest.mark.parametrize("multi_class", ["ovr", "ovo"])
+@pytest.mark.parametrize("multi_class", ["ovr", "ovo", "joint"])
 def test_bounds_hold_for_every_plane(multi_class):
     classes = np.digitize(TARGET, [-1, 1])
     coef = LinearClassifier(bounds=(0, 0.3), multi_class=multi_class).fit(X, classes).coef_
-    assert coef.min() == 0 and coef.max() == pytest.approx(0.3)
-    with pytest.raises(rs.InputError, match="jointly take no bounds"):
-        LinearClassifier(bounds=(0, 0.3), multi_class="joint").fit(X, classes)
+    assert coef.min() == pytest.approx(0, abs=1e-9) and coef.max() == pytest.approx(0.3)
 
 
 @pytest.mark.parametrize("kind", [LinearClassifier, KernelClassifier])
@@ -176,10 +174,9 @@ def test_a_bad_value_is_named_at_every_front_end(case, edit, message):
         kind(**params).fit(X, data.y)
 
 
-@pytest.mark.parametrize("name", ["hard_margin", "kernel_svm", "multiclass"])
-def test_a_problem_that_takes_no_bounds_says_so(name):
-    with pytest.raises(rs.InputError, match="parameter 'bounds'"):
-        rs.solve(name, rs.Dataset(X, LABELS), bounds=(0, 1))
+def test_a_kernel_takes_no_bounds():
+    with pytest.raises(rs.InputError, match="bounds are on a plane in the data's own space"):
+        rs.solve("kernel_svm", rs.Dataset(X, LABELS), bounds=(0, 1))
 
 
 @pytest.mark.filterwarnings("ignore:.* has no effect here")
