@@ -73,7 +73,7 @@ def test_a_backward_error_covers_the_residual_that_was_accepted(n):
 
 def test_an_eigenvalue_is_confirmed_with_room_for_the_rounding_of_its_matrix(monkeypatch):
     """H is the identity, and the guess leaves less room below 1 than rounding may take."""
-    monkeypatch.setattr(equalities, "_least_eigenvalue", lambda solve, size: 2 * (1 - 4 * UNIT))
+    monkeypatch.setattr(equalities, "least_eigenvalue_guess", lambda solve, size: 2 * (1 - 4 * UNIT))
     Z = np.array([[1.0], [-1.0]])
     assert project(Rows(Z), np.zeros(1), np.ones(2), np.zeros(2), np.full(2, np.inf))[1] is None
 
