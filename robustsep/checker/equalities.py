@@ -112,7 +112,7 @@ def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Arr
     """
     room = room_of(a, lo, hi)
     room[room < MIN_ROOM] = 0
-    H, additions = sum_over_rows(rows, lambda block, d: rows_of(block).gram(d), room * room, work=rows.p / 16)
+    H, additions = sum_over_rows(rows.in_long_blocks, _gram, room * room, work=rows.p / 16)
     scale = 1 / np.sqrt(np.where(H.diagonal() > 1e-280, H.diagonal(), np.inf))
     H *= np.outer(scale, scale)
     if not np.isfinite(H).all():
@@ -139,6 +139,10 @@ def project(rows: Rows, rhs: Array, a: Array, lo: Array, hi: Array) -> tuple[Arr
     missed = scale * (v - rhs)
     is_rounding = (abs(v - rhs) <= error).all() and missed @ solve(missed) <= 1e-18
     return a, None, 2.1 * ((additions + 4) * UNIT + DRIFT) if is_rounding else None
+
+
+def _gram(block: Matrix, d: Array) -> Array:
+    return rows_of(block).gram(d)
 
 
 def least_eigenvalue_guess(solve: Callable[[Array], Array], size: int) -> float:

@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from robustsep.data.arrays import Array
 from robustsep.operators.clock import keep_time
 
 FLOPS = 3e10  # of one core in a large factorisation; it only judges whether one fits the time limit
+
+
+def factor_cost(size: int) -> float:
+    """Estimate the cost of a factor, in the units of `Rows.gram_cost`."""
+    return size**2 * (8 + size / 70)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,4 +49,7 @@ class Factor:
         return float(abs(self.R.diagonal()).min() ** 2)
 
     def __call__(self, g: Array) -> Array:
-        return self.scale * lapack.dpotrs(self.R, self.scale * g)[0]
+        if g.ndim > 1:
+            return self.scale * lapack.dpotrs(self.R, self.scale * g)[0]
+        # For one vector these are several times quicker than LAPACK's routine.
+        return self.scale * blas.dtrsv(self.R, blas.dtrsv(self.R, self.scale * g, trans=1))

@@ -31,6 +31,7 @@ class Rows:
 
     unit = 2.0**-53  # the precision to which solvers can work
     is_local = can_be_whole = True
+    min_block_rows = 8
     most_sampled = most_worked = 2**62  # rows that may be taken for a first guess, and for a working set
 
     def __init__(self, X: Matrix) -> None:
@@ -45,6 +46,10 @@ class Rows:
 
     def tdot(self, a: Array) -> Array:
         """Xᵀ a."""
+        if len(self.cuts) > 2 and not self.is_sparse and self.is_local:
+            used = np.flatnonzero(a if a.ndim == 1 else a.any(axis=1))
+            if 0 < len(used) < self.n / 5:
+                return self.in_memory(self.take(used)).tdot(a[used])
         return self.sum(transposed_product, a)
 
     def gram(self, d: Array) -> Array:
@@ -52,7 +57,7 @@ class Rows:
         if len(self.cuts) > 2 and 0 < np.count_nonzero(d) < min(self.n / 4, 32 * BLOCK_ENTRIES / self.p):
             curved = np.flatnonzero(d)  # together they fill few blocks, each of which costs p² to add up
             return self.in_memory(self.take(curved)).gram(d[curved])
-        return self.sum(_gram, d, work=self.p / 16)
+        return self.in_long_blocks.sum(_gram, d, work=self.p / 16)
 
     def gram_dot(self, d: Array, u: Array) -> Array:
         """Xᵀ diag(d) X u, in one pass."""
@@ -60,6 +65,11 @@ class Rows:
 
     def gram_diagonal(self, d: Array) -> Array:
         return self.sum(lambda block, d: transposed_product(block * block, d), d)
+
+    def gram_cost(self, count: int) -> float:
+        """Estimate the cost of `gram` on so many rows, where `gram_dot` costs 1 for each entry."""
+        length = self.entries / self.n
+        return count * length * (1 + length / 1.5 if self.is_sparse else 5 + length / 33)
 
     def take(self, rows: Array) -> Matrix:
         """These rows, in memory."""
@@ -117,12 +127,21 @@ class Rows:
         return join(parallel_map(task, [range(count * t // tasks, count * (t + 1) // tasks) for t in range(tasks)]))
 
     @functools.cached_property
+    def in_long_blocks(self) -> "Rows":
+        """The same rows, cut up for work whose result has p² entries, which each block must repay."""
+        if self.is_sparse or not self.is_local or self.p**2 <= BLOCK_ENTRIES:
+            return self
+        longer = self.in_memory(self.X)
+        longer.min_block_rows = min(self.p, 1024)
+        return longer
+
+    @functools.cached_property
     def cuts(self) -> list[int]:
         """Where each block starts, and where the last one ends."""
         if self.is_sparse:  # each block adds up p results, so it must hold many more entries than that
             count = -(-self.entries // max(2 * BLOCK_ENTRIES, 8 * self.p))
         else:
-            count = -(-self.n // min(BLOCK_ROWS, max(BLOCK_ENTRIES // self.p, min(self.p, 1024), 8)))
+            count = -(-self.n // min(BLOCK_ROWS, max(BLOCK_ENTRIES // self.p, self.min_block_rows)))
         count = max(1, min(count + count % 2 * (count > 1), self.n))
         return [self.n * k // count for k in range(count + 1)]
 
@@ -150,6 +169,8 @@ def transposed_product(X: Matrix, a: Array) -> Array:
     """Return Xᵀ a."""
     if sp.issparse(X):
         return sparse_view(sp.csc_array, X.shape[::-1], X.data, X.indices, X.indptr) @ a
+    if a.ndim == 2 and a.shape[1] == 2:  # BLAS would first copy X, which costs more than a second product
+        return np.stack([a[:, 0] @ X, a[:, 1] @ X]).T
     return X.T @ a
 
 

@@ -13,6 +13,27 @@ def arrays_of(X: Matrix) -> tuple[Array, Array, Array]:
 
 
 @compiled
+def compressed(X: Array) -> tuple[Array, Array, Array]:
+    """Return the data, indices and indptr of a dense matrix."""
+    n, p = X.shape
+    indptr = np.zeros(n + 1, np.int32)
+    for i in range(n):
+        count = 0
+        for j in range(p):
+            count += X[i, j] != 0
+        indptr[i + 1] = indptr[i] + count
+    data = np.empty(indptr[n] + 1)
+    indices = np.empty(indptr[n] + 1, np.int32)
+    end = np.uint64(0)
+    for i in range(n):
+        for j in range(p):  # a zero is written too, and then overwritten, since a branch would be mispredicted
+            data[end] = X[i, j]
+            indices[end] = j
+            end += np.uint64(X[i, j] != 0)
+    return data[:-1], indices[:-1], indptr
+
+
+@compiled
 def gram(indptr: Array, indices: Array, data: Array, d: Array, p: int) -> Array:
     """Xᵀ diag(d) X. Each pair of entries in a row is visited once."""
     half = np.zeros((p, p))

@@ -11,16 +11,21 @@ import numpy as np
 
 from robustsep.atoms.penalties.penalty import Penalty
 from robustsep.data.arrays import Array
-from robustsep.operators.krylov import conjugate_gradients
+from robustsep.operators.factor import factor_cost
+from robustsep.operators.krylov import Operator, conjugate_gradients
 from robustsep.operators.rows import Rows
 from robustsep.solvers.forms.linear import Form
+from robustsep.solvers.newton.preconditioners import FEW_PRODUCTS, MendedGram, SampledFactor, by_diagonal
 from robustsep.solvers.newton.quadratic import ProximalGradient, minimise_on_matrix
 
 MAX_PRODUCTS = 200  # with the Hessian, in one step
 MAX_FACTORISED_IN_PLAY = 400  # features
 MIN_JOINING = 100  # features
 MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED = 2000, 1000  # features
-MIN_MENDED = 30  # features; with fewer, a new Hessian costs no more than finding the changes
+PRODUCT_OVERHEAD = 50_000  # in the units of `Rows.gram_cost`
+MIN_PRODUCTS = 3  # that a step takes even with a new preconditioner
+PATIENCE = 0.5  # the share of a preconditioner's cost to spend on products first
+FRESH_GAIN = 3  # in accuracy, which is cheap with a new preconditioner
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,42 +61,58 @@ class Step:
 class ByFactorising(Step):
     """For few features: form the Hessian, and later mend it only for the rows whose curvature has really changed."""
 
-    d: Any = None
-    change: Any = None
+    def __init__(self) -> None:
+        self.gram = MendedGram()
 
     def curvature(self, d: Array) -> Array:
-        self.change = None
-        if self.d is not None and len(self.gram) >= MIN_MENDED:
-            change = d - self.d
-            change *= abs(change) > 0.25 * d
-            if np.count_nonzero(change) < 0.4 * np.count_nonzero(d):
-                self.change, d = change, self.d + change
-        self.d = d
-        return d
+        return self.gram.follow(d)
 
     def __call__(self, model: Model, accuracy: float) -> Array:
-        if self.change is None:
-            self.gram: Array = model.rows.gram(model.d)
-        else:
-            self.gram += model.rows.gram(self.change.clip(0, np.inf)) - model.rows.gram(-self.change.clip(-np.inf, 0))
-        return _minimise(model, self.gram.copy())
+        return _minimise(model, self.gram.matrix(model.rows))
 
 
 class ByConjugateGradients(Step):
-    """For many features and an L2 penalty: only products with the Hessian."""
+    """For an L2 penalty: products with the Hessian, and a new preconditioner once they have cost as much as one."""
+
+    def __init__(self, form: Form) -> None:
+        self.factors = SampledFactor(form.rows, form.penalty.l2, form.intercept)
+        self.inverse: Operator | None = None
+        self.diagonal: Any = None
+        self.spent = 0.0  # on products that a new preconditioner would have saved
+        self.failures = 0  # in a row, of a preconditioner from the step before
+        self.renewals_due = 0
 
     def __call__(self, model: Model, accuracy: float) -> Array:
-        rows, l2 = model.rows, model.penalty.l2
-        if np.count_nonzero(model.d) < 0.2 * rows.n:
-            curved = np.flatnonzero(model.d)
-            rows, d = rows.in_memory(rows.take(curved)), model.d[curved]
-        else:
-            d = model.d
-
-        # The full diagonal would spread the many eigenvalues that the penalty holds together at l2.
-        diagonal = l2 + 0.01 * rows.gram_diagonal(d)
+        rows, d = model.rows, model.d
+        curved = int(np.count_nonzero(d))
+        if curved < 0.4 * rows.n:
+            rows, d = rows.in_memory(rows.take(np.flatnonzero(d))), d[d > 0]
         times = functools.partial(model.times_hessian, rows, d)
-        return conjugate_gradients(times, lambda u: u / diagonal, model.v - l2 * model.w, accuracy, MAX_PRODUCTS)[0]
+        descent = model.v - model.penalty.l2 * model.w
+        product = rows.entries + PRODUCT_OVERHEAD + (0 if self.inverse is None else min(curved, rows.p) ** 2)
+        allowance = PATIENCE * self.factors.cost(curved) / product - self.spent
+        if allowance >= MIN_PRODUCTS and not self.renewals_due:
+            if self.inverse is None and (self.diagonal is None or rows.is_sparse):
+                self.diagonal = by_diagonal(rows, d, model.penalty.l2)
+            most = int(min(allowance + MIN_PRODUCTS, MAX_PRODUCTS))
+            dw, count = conjugate_gradients(times, self.inverse or self.diagonal, descent, accuracy, most)
+            if count < most or allowance > MAX_PRODUCTS:
+                self.spent += max(count - MIN_PRODUCTS, 0)
+                self.failures = 0
+                return dw
+            self.failures += self.inverse is not None
+            self.renewals_due = 2**self.failures
+        self.renewals_due = max(self.renewals_due - 1, 0)
+        return self._with_new_preconditioner(model, times, descent, accuracy)
+
+    def _with_new_preconditioner(self, model: Model, times: Operator, descent: Array, accuracy: float) -> Array:
+        self.inverse = self.factors.inverse(model.d) or by_diagonal(model.rows, model.d, model.penalty.l2)
+        self.spent = 0.0
+        dw, count = conjugate_gradients(times, self.inverse, descent, accuracy / FRESH_GAIN, MAX_PRODUCTS)
+        if count > 3 * MIN_PRODUCTS:  # the sample missed something
+            self.factors.size *= 3
+            self.spent = count
+        return dw
 
 
 class ByCoordinates(Step):
@@ -137,11 +158,12 @@ def step_for(form: Form) -> Step:
     rows, penalty = form.rows, form.penalty
     if not penalty.is_lasso:
         return ByFactorising() if rows.p <= MAX_FACTORISED_IN_PLAY else ByProximalGradient()
-    if rows.p <= (MAX_SPARSE_FACTORISED if rows.is_sparse else MAX_DENSE_FACTORISED):
-        return ByFactorising()
     if penalty.norm_weight:
-        return ByCoordinates() if rows.is_sparse else ByFactorising()
-    return ByConjugateGradients() if penalty.l2 else ByFactorising()
+        return ByCoordinates() if rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED else ByFactorising()
+    is_dear = rows.gram_cost(rows.n) + factor_cost(rows.p) > FEW_PRODUCTS * (rows.entries + PRODUCT_OVERHEAD)
+    if not rows.is_local:  # there every product is a pass over the cluster
+        is_dear = rows.p > (MAX_SPARSE_FACTORISED if rows.is_sparse else MAX_DENSE_FACTORISED)
+    return ByConjugateGradients(form) if penalty.l2 and is_dear else ByFactorising()
 
 
 def _columns_in_play(model: Model) -> Array:

@@ -24,7 +24,7 @@ from robustsep.solvers.forms.posing import AnyForm, start_for
 from robustsep.solvers.interior_point.by_rows import can_solve_by_rows, row_count
 from robustsep.solvers.interior_point.linear import interior_point
 from robustsep.solvers.newton import many_classes, two_classes
-from robustsep.solvers.newton.steps import MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED
+from robustsep.solvers.newton.steps import MAX_SPARSE_FACTORISED
 from robustsep.solvers.pdhg.two_classes import solve_by_pdhg
 from robustsep.solvers.plan import choice
 from robustsep.solvers.plan.scope import MAX_UNKNOWNS
@@ -42,6 +42,7 @@ from robustsep.solvers.reductions.rows import COARSE_TOL, by_row_generation, is_
 from robustsep.solvers.reductions.scaling import in_unit_scale, with_room
 from robustsep.solvers.run import Run
 
+MANY_COLUMNS = 300  # with fewer, a Gram matrix of them all costs about as much as choosing some
 MAX_COLUMNS = 2500  # a denser answer is left to a solver with sparse factorisations
 MAX_ENTRIES_AT_ONCE = 2_000_000
 MAX_CLASS_WORK = 50_000_000  # about the entries that the first primal-dual steps must hold and visit
@@ -131,7 +132,7 @@ def by_class_pdhg(problem: Problem, form: ClassForm, run: Run) -> Points:
 def by_newton(problem: Problem, form: Form, run: Run) -> Points:
     rows, x = form.rows, start_for(form, run)
     method: Method = two_classes.solve_by_newton
-    if favours_zeros(form) and not rows.is_sparse and rows.p > min(max(rows.n, 300), MAX_DENSE_FACTORISED):
+    if favours_zeros(form) and not rows.is_sparse and rows.p > MANY_COLUMNS:
         method = _on_few_columns(method, form)
     elif form.penalty.is_absent and rows.p > rows.n:
         method = partial(in_row_space, method)

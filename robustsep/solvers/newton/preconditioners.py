@@ -1,0 +1,116 @@
+"""Approximate inverses of Newton's matrix  l2 I + Σ dᵢ (xᵢ − x̄)(xᵢ − x̄)ᵀ,  and what each costs to make."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from robustsep.data.arrays import Array, dense
+from robustsep.operators.factor import Factor, factor_cost
+from robustsep.operators.krylov import Operator
+from robustsep.operators.rows import Rows
+
+MAX_FACTORISED = 3000  # unknowns
+MIN_MENDED = 30  # features; with fewer, a new Gram matrix costs no more than finding the changes
+FEW_PRODUCTS = 9  # a matrix that costs no more than these is not worth approximating
+ROWS_PER_FEATURE = 4  # in the first sample
+
+
+class MendedGram:
+    """Xᵀ diag(d) X as d changes, brought up to date only for the rows whose d has really changed."""
+
+    d: Any = None
+    change: Any = None
+
+    def follow(self, d: Array) -> Array:
+        """Return the curvatures that the next matrix will have, each within a quarter of d."""
+        self.change = None
+        if self.d is not None and len(self.gram) >= MIN_MENDED:
+            change = d - self.d
+            change *= abs(change) > 0.25 * d
+            if np.count_nonzero(change) < 0.4 * np.count_nonzero(d):
+                self.change = change
+                d = self.d + change
+        self.d = d
+        return d
+
+    def matrix(self, rows: Rows) -> Array:
+        if self.change is None:
+            self.gram: Array = rows.gram(self.d)
+        elif self.change.any():
+            self.gram += rows.gram(self.change.clip(0, np.inf)) - rows.gram(-self.change.clip(-np.inf, 0))
+        return self.gram.copy()
+
+
+def by_diagonal(rows: Rows, d: Array, l2: float) -> Operator:
+    # The full diagonal would spread the many eigenvalues that the penalty holds together at l2.
+    diagonal = l2 + 0.01 * rows.gram_diagonal(d)
+    return lambda u: u / diagonal
+
+
+class SampledFactor:
+    """Factorise the matrix of a sample of the rows, with an unknown for each feature or, if fewer, each row."""
+
+    def __init__(self, rows: Rows, l2: float, has_intercept: bool) -> None:
+        self.rows = rows
+        self.l2 = l2
+        self.has_intercept = has_intercept
+        affordable = factor_cost(rows.p) + FEW_PRODUCTS * rows.entries  # fewer rows would save little beside this
+        self.size = max(ROWS_PER_FEATURE * rows.p, affordable / rows.gram_cost(1))
+        self.gram = MendedGram()
+
+    def cost(self, curved: int) -> float:
+        """Estimate the cost of `inverse`, given the number of curved rows."""
+        rows = self.rows
+        if min(curved, rows.p) > MAX_FACTORISED or not rows.is_local:
+            return math.inf
+        if self._is_wide(curved):
+            return rows.gram_cost(curved) * (10 if rows.is_sparse else curved / rows.p) + factor_cost(curved)
+        return rows.gram_cost(int(min(curved, self.size))) + factor_cost(rows.p)
+
+    def inverse(self, d: Array) -> Operator | None:
+        if self._is_wide(int(np.count_nonzero(d))):
+            return self._by_rows(d)
+        d = self.gram.follow(self._thinned(d))
+        H = self.gram.matrix(self.rows)
+        H.flat[:: len(H) + 1] += self.l2 + 1e-14 * H.diagonal()
+        if self.has_intercept:
+            moment = self.rows.tdot(d)
+            H -= np.outer(moment, moment / d.sum())
+        return Factor.from_gram(H)
+
+    def _is_wide(self, curved: int) -> bool:
+        return curved < 0.7 * self.rows.p or self.rows.p > MAX_FACTORISED
+
+    def _thinned(self, d: Array) -> Array:
+        """Keep each row with a chance in proportion to its curvature. The same draws serve every time."""
+        if np.count_nonzero(d) < 1.3 * self.size:
+            return d
+        chance = np.minimum(d * (self.size / d.sum()), 1)
+        is_kept = np.random.default_rng(0).random(len(d)) < chance
+        return np.divide(d, chance, out=np.zeros(len(d)), where=is_kept)
+
+    def _by_rows(self, d: Array) -> Operator | None:
+        """Use Woodbury's identity. Centring the rows is a projection, which commutes with the identity matrix."""
+        curved = np.flatnonzero(d)
+        if not len(curved):
+            return None
+        part = self.rows.in_memory(self.rows.take(curved))
+        root = np.sqrt(d[curved])
+        unit = root / np.linalg.norm(root) if self.has_intercept else np.zeros(len(root))
+        K = dense(part.X @ part.X.T) * root * root[:, None]
+        K.flat[:: len(K) + 1] *= 1 + 1e-14
+        along = K @ unit
+        along -= unit * (along @ unit / 2)
+        K -= np.outer(unit, along) + np.outer(along, unit)
+        K += np.outer(unit, unit * K.diagonal().mean())  # nothing is asked in this direction, so any value will do
+        K.flat[:: len(K) + 1] += self.l2
+        solve = Factor.from_gram(K)
+        if solve is None:
+            return None
+
+        def inverse(u: Array) -> Array:
+            scores = root * part.dot(u)
+            return (u - part.tdot(root * solve(scores - unit * (unit @ scores)))) / self.l2
+
+        return inverse
