@@ -50,6 +50,6 @@ class Factor:
 
     def __call__(self, g: Array) -> Array:
         if g.ndim > 1:
-            return self.scale * lapack.dpotrs(self.R, self.scale * g)[0]
+            return self.scale[:, None] * lapack.dpotrs(self.R, self.scale[:, None] * g)[0]
         # For one vector these are several times quicker than LAPACK's routine.
         return self.scale * blas.dtrsv(self.R, blas.dtrsv(self.R, self.scale * g, trans=1))

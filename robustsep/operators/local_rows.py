@@ -68,7 +68,7 @@ class Rows:
 
     def gram_cost(self, count: int) -> float:
         """Estimate the cost of `gram` on so many rows, where `gram_dot` costs 1 for each entry."""
-        length = self.entries / self.n
+        length = self.entries / max(self.n, 1)
         return count * length * (1 + length / 1.5 if self.is_sparse else 5 + length / 33)
 
     def take(self, rows: Array) -> Matrix:

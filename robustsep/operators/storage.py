@@ -7,8 +7,8 @@ from robustsep.data.arrays import Matrix
 from robustsep.operators.local_rows import sparse_view
 from robustsep.operators.rows import TEACHING_SIZE
 
-# Products and Gram matrices cost about the same either way where a quarter to a third of the entries are not 0.
-SPARSE_UP_TO, DENSE_FROM = 0.2, 0.35
+# Products and Gram matrices cost about the same either way where about a quarter of the entries are not 0.
+SPARSE_UP_TO, DENSE_FROM = 0.2, 0.25
 SAMPLED_ROWS = 100
 
 

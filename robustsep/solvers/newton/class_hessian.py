@@ -11,15 +11,19 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.operators.factor import factor_cost
 from robustsep.operators.krylov import Operator, conjugate_gradients
 from robustsep.operators.rows import Rows
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.forms.class_design import Design
+from robustsep.solvers.newton.equations import FEW_PRODUCTS, PRODUCT_OVERHEAD, Equations, Preconditioner
 
 MAX_FACTORISED = 3000  # unknowns
 MAX_IN_BLOCK = 1000  # features
 FEW_FEATURES = 40
 ROWS_PER_UNKNOWN = 8  # in a sample
+SHARED_ROWS = 4  # for each feature, in the sample for a block that all classes share
+SMOOTH_ACCURACY = 0.15
 ACCURACY, MAX_ITERATIONS = 0.1, 500  # of conjugate gradients
 
 
@@ -45,19 +49,37 @@ class Curvature:
     def weights(self) -> Array:
         return self.q * self.stiffness
 
-    def solve(self, g: Array) -> Array:
-        """H⁻¹g: directly where that is cheap, else by preconditioned conjugate gradients."""
-        most = max(ROWS_PER_UNKNOWN * g.size, 4e7 / g.size**2)
-        p, rows, is_smooth = g.shape[1], self.design.rows, self.design.form.loss.is_smooth
+    def solve(self, g: Array, equations: Equations) -> Array:
+        """Return about H⁻¹g. `equations` keeps a preconditioner from one step to the next."""
+        best, is_exact = self._best_preconditioner()
+        form, rows = self.design.form, self.design.rows
+        product = rows.entries * (len(g) if rows.is_sparse else 1.5 + len(g) / 5) + 5 * self.q.size
+        is_cheap = best.cost <= FEW_PRODUCTS * (product + PRODUCT_OVERHEAD)
+        if is_cheap or form.penalty.norm_weight or not form.loss.is_smooth:  # then H changes abruptly at each step
+            inverse = best.make()
+            return inverse(g) if is_exact else conjugate_gradients(self.times, inverse, g, ACCURACY, MAX_ITERATIONS)[0]
+        offers = [Preconditioner(product, lambda: self._apart_from_shift(self._by_entry())), best]
+        shared_cost = rows.gram_cost(min(rows.n, SHARED_ROWS * rows.p)) + factor_cost(rows.p)
+        if shared_cost < best.cost / 2:
+            offers.insert(1, Preconditioner(shared_cost, lambda: self._apart_from_shift(self._shared())))
+        return equations.solve(self.times, product, offers, g, SMOOTH_ACCURACY)
+
+    def _best_preconditioner(self) -> tuple[Preconditioner, bool]:
+        """Return the best that the size allows, and whether it is the inverse itself."""
+        (K, p), rows = self.design.shape, self.design.rows
+        is_smooth = self.design.form.loss.is_smooth
         # The multinomial loss is kind to conjugate gradients, so factors are worth less.
-        if g.size > MAX_FACTORISED / (3 if is_smooth and (rows.is_sparse or p > FEW_FEATURES) else 1):
-            has_blocks = p <= MAX_IN_BLOCK and not (is_smooth and rows.is_sparse and p**3 > 30 * rows.entries)
-            inverse = self._apart_from_shift(self._by_class() if has_blocks else self._by_entry())
-        elif self.design.n <= 1.5 * most:
-            return self._factorised()(g)
-        else:
-            inverse = self._sampled(most)._factorised()
-        return conjugate_gradients(self.times, inverse, g, ACCURACY, MAX_ITERATIONS)[0]
+        if K * p <= MAX_FACTORISED / (3 if is_smooth and (rows.is_sparse or p > FEW_FEATURES) else 1):
+            most = max(ROWS_PER_UNKNOWN * K * p, 4e7 / (K * p) ** 2)
+            is_exact = rows.n <= 1.5 * most
+            count = rows.n if is_exact else int(most)
+            pairs = count * (K * p) ** 2 / 50 if p <= FEW_FEATURES else K * (K - 1) / 2 * rows.gram_cost(count)
+            make = self._factorised if is_exact else lambda: self._sampled(most)._factorised()
+            return Preconditioner(pairs + factor_cost(K * p), make), is_exact
+        if p > MAX_IN_BLOCK or is_smooth and rows.is_sparse and p**3 > 30 * rows.entries:
+            return Preconditioner(0, lambda: self._apart_from_shift(self._by_entry())), False
+        cost = K * (rows.gram_cost(min(rows.n, 2 * ROWS_PER_UNKNOWN * p)) + factor_cost(p))
+        return Preconditioner(cost, lambda: self._apart_from_shift(self._by_class())), False
 
     def _factorised(self) -> Operator:
         K, p = self.design.shape
@@ -118,13 +140,23 @@ class Curvature:
         return apart
 
     def _by_class(self) -> Operator:
-        solves = []
-        for bends, diagonal in zip(self.weights * (1 - self.q), self.diagonal + self.coupling_diagonal):
-            rows, chance = _sample(bends * self.design.lengths**2, 2 * ROWS_PER_UNKNOWN * len(diagonal))
-            weights = np.zeros(len(bends))
-            weights[rows] = bends[rows] / chance
-            solves.append(_inverse(self.design.rows.gram(weights) + np.diag(diagonal)))
+        """Invert each class's own block."""
+        blocks = zip(self.weights * (1 - self.q), self.diagonal + self.coupling_diagonal)
+        solves = [self._block(bends, diagonal, 2 * ROWS_PER_UNKNOWN) for bends, diagonal in blocks]
         return lambda g: np.array([solve(row) for solve, row in zip(solves, g)])
+
+    def _shared(self) -> Operator:
+        """Invert the mean of the classes' blocks, and use it for them all."""
+        bends = (self.weights * (1 - self.q)).mean(axis=0)
+        solve = self._block(bends, self.diagonal.mean(axis=0), SHARED_ROWS)
+        return lambda g: solve(g.T).T
+
+    def _block(self, bends: Array, diagonal: Array, rows_per_unknown: int) -> Operator:
+        """Invert  Σ bendsᵢ xᵢxᵢᵀ + diag(diagonal),  as a sample of the rows gives it."""
+        rows, chance = _sample(bends * self.design.lengths**2, rows_per_unknown * len(diagonal))
+        weights = np.zeros(len(bends))
+        weights[rows] = bends[rows] / chance
+        return _inverse(self.design.rows.gram(weights) + np.diag(diagonal))
 
     def _by_entry(self) -> Operator:
         bends = self.design.squares.tdot(np.ascontiguousarray((self.weights * (1 - self.q)).T)).T

@@ -17,6 +17,7 @@ from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.newton.class_gaps import Gaps, assess
 from robustsep.solvers.newton.class_subproblem import Smoothing, Subproblem
 from robustsep.solvers.newton.driver import Direction, newton
+from robustsep.solvers.newton.equations import Equations
 from robustsep.solvers.reductions.sampling import sampled
 from robustsep.solvers.run import Run
 
@@ -38,6 +39,7 @@ class ClassState:
 
     def __init__(self, design: Design, run: Run, start: Iterate | None) -> None:
         self.run = run
+        self.equations = Equations()
         self._begin_round(design, *_first_point(design, start), start and start.smoothing or _first_smoothing(design))
         self.best = Best(design.iterate(self.inner.theta, design.multipliers(self.inner.p)))
         self.least_gap = math.inf
@@ -56,7 +58,7 @@ class ClassState:
         self.residual, self.gain = inner.residual(g), 0.0
         if self.residual <= self.run.tol * self.size / 4:
             return None
-        D = -inner.curvature().solve(g)
+        D = -inner.curvature().solve(g, self.equations)
         D[:, inner.design.p :] -= D[:, inner.design.p :].mean(axis=0)  # shifting b would only add rounding
         gain = -float(np.vdot(g, D))
         if not 0 < gain < math.inf:

@@ -9,10 +9,10 @@ from robustsep.data.arrays import Array, dense
 from robustsep.operators.factor import Factor, factor_cost
 from robustsep.operators.krylov import Operator
 from robustsep.operators.rows import Rows
+from robustsep.solvers.newton.equations import FEW_PRODUCTS
 
 MAX_FACTORISED = 3000  # unknowns
 MIN_MENDED = 30  # features; with fewer, a new Gram matrix costs no more than finding the changes
-FEW_PRODUCTS = 9  # a matrix that costs no more than these is not worth approximating
 ROWS_PER_FEATURE = 4  # in the first sample
 
 

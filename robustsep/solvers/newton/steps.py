@@ -12,20 +12,22 @@ import numpy as np
 from robustsep.atoms.penalties.penalty import Penalty
 from robustsep.data.arrays import Array
 from robustsep.operators.factor import factor_cost
-from robustsep.operators.krylov import Operator, conjugate_gradients
 from robustsep.operators.rows import Rows
 from robustsep.solvers.forms.linear import Form
-from robustsep.solvers.newton.preconditioners import FEW_PRODUCTS, MendedGram, SampledFactor, by_diagonal
+from robustsep.solvers.newton.equations import (
+    FEW_PRODUCTS,
+    MAX_PRODUCTS,
+    MIN_PRODUCTS,
+    PRODUCT_OVERHEAD,
+    Equations,
+    Preconditioner,
+)
+from robustsep.solvers.newton.preconditioners import MendedGram, SampledFactor, by_diagonal
 from robustsep.solvers.newton.quadratic import ProximalGradient, minimise_on_matrix
 
-MAX_PRODUCTS = 200  # with the Hessian, in one step
 MAX_FACTORISED_IN_PLAY = 400  # features
 MIN_JOINING = 100  # features
 MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED = 2000, 1000  # features
-PRODUCT_OVERHEAD = 50_000  # in the units of `Rows.gram_cost`
-MIN_PRODUCTS = 3  # that a step takes even with a new preconditioner
-PATIENCE = 0.5  # the share of a preconditioner's cost to spend on products first
-FRESH_GAIN = 3  # in accuracy, which is cheap with a new preconditioner
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,47 +74,28 @@ class ByFactorising(Step):
 
 
 class ByConjugateGradients(Step):
-    """For an L2 penalty: products with the Hessian, and a new preconditioner once they have cost as much as one."""
+    """For many features and an L2 penalty: products with the Hessian, and a factor only once it would pay."""
 
     def __init__(self, form: Form) -> None:
         self.factors = SampledFactor(form.rows, form.penalty.l2, form.intercept)
-        self.inverse: Operator | None = None
-        self.diagonal: Any = None
-        self.spent = 0.0  # on products that a new preconditioner would have saved
-        self.failures = 0  # in a row, of a preconditioner from the step before
-        self.renewals_due = 0
+        self.equations = Equations()
 
     def __call__(self, model: Model, accuracy: float) -> Array:
-        rows, d = model.rows, model.d
+        rows, d, l2 = model.rows, model.d, model.penalty.l2
         curved = int(np.count_nonzero(d))
         if curved < 0.4 * rows.n:
             rows, d = rows.in_memory(rows.take(np.flatnonzero(d))), d[d > 0]
-        times = functools.partial(model.times_hessian, rows, d)
-        descent = model.v - model.penalty.l2 * model.w
-        product = rows.entries + PRODUCT_OVERHEAD + (0 if self.inverse is None else min(curved, rows.p) ** 2)
-        allowance = PATIENCE * self.factors.cost(curved) / product - self.spent
-        if allowance >= MIN_PRODUCTS and not self.renewals_due:
-            if self.inverse is None and (self.diagonal is None or rows.is_sparse):
-                self.diagonal = by_diagonal(rows, d, model.penalty.l2)
-            most = int(min(allowance + MIN_PRODUCTS, MAX_PRODUCTS))
-            dw, count = conjugate_gradients(times, self.inverse or self.diagonal, descent, accuracy, most)
-            if count < most or allowance > MAX_PRODUCTS:
-                self.spent += max(count - MIN_PRODUCTS, 0)
-                self.failures = 0
-                return dw
-            self.failures += self.inverse is not None
-            self.renewals_due = 2**self.failures
-        self.renewals_due = max(self.renewals_due - 1, 0)
-        return self._with_new_preconditioner(model, times, descent, accuracy)
-
-    def _with_new_preconditioner(self, model: Model, times: Operator, descent: Array, accuracy: float) -> Array:
-        self.inverse = self.factors.inverse(model.d) or by_diagonal(model.rows, model.d, model.penalty.l2)
-        self.spent = 0.0
-        dw, count = conjugate_gradients(times, self.inverse, descent, accuracy / FRESH_GAIN, MAX_PRODUCTS)
-        if count > 3 * MIN_PRODUCTS:  # the sample missed something
+        if self.equations.count > 3 * MIN_PRODUCTS:  # the last sample missed something
             self.factors.size *= 3
-            self.spent = count
-        return dw
+            self.equations.count = 0
+        diagonal = functools.partial(by_diagonal, rows, d, l2)
+        offers = (
+            Preconditioner(0 if rows.is_sparse else 5 * rows.entries, diagonal),
+            Preconditioner(self.factors.cost(curved), lambda: self.factors.inverse(model.d) or diagonal()),
+        )
+        times = functools.partial(model.times_hessian, rows, d)
+        cost = rows.entries + (min(curved, rows.p) ** 2 if self.equations.level > 0 else 0)
+        return self.equations.solve(times, cost, offers, model.v - l2 * model.w, accuracy)
 
 
 class ByCoordinates(Step):

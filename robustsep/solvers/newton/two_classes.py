@@ -68,7 +68,7 @@ class PlaneState:
         """Centre on the multipliers. Without any, round off the kink over about half of the rows."""
         lo, hi = self.form.loss.pieces[:2]
         sizes = abs(self.r[:: len(self.r) // 1000 + 1])
-        spread = float(np.median(sizes)) or float(abs(self.r).max()) or 1.0
+        spread = float(max(np.median(sizes), sizes.mean() / 4)) or float(abs(self.r).max()) or 1.0
         if alpha is None:
             self._centre_at(self.form.cost * (lo + hi) / 2, 0.4 * (hi - lo) / spread)
         else:
