@@ -17,6 +17,7 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, listing
 from robustsep.data.tasks import Task
 from robustsep.modelling.formulation import Problem, names_by_row
+from robustsep.operators.sharing import sharing_rows
 from robustsep.operators.threads import parallel_map, thread_count, using_threads
 from robustsep.results.decomposition import Decomposition
 from robustsep.results.ensembles import joined, with_vectors_from, without_vectors
@@ -69,7 +70,7 @@ def solve_parts(
     Those that were cut short then go on in whatever time the others did not need.
     """
     earlier = _earlier_parts(problems, start)
-    with part_of_job(problems.data.n):
+    with part_of_job(problems.data.n), sharing_rows():
         job = Job(problems, run, solve_one)
         solved = job.solve(enumerate(problems.parts()), problems.count, lambda k: earlier[k] if earlier else None)
         while not run.expired and any(part.resume_from for part in solved.values()):

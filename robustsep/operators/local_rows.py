@@ -19,6 +19,7 @@ BLOCK_ENTRIES = 2**17
 BLOCK_ROWS = 2**13
 ENTRIES_PER_TASK = 2**18
 MAX_TASKS = 8
+STRIP_ENTRIES, MAX_STRIP_VECTORS = 2**15, 30
 THIN = 12  # features; up to here BLAS's general product beats its symmetric one
 
 # Until a large block has been freed once, glibc returns every temporary vector to the system and faults it in again,
@@ -32,6 +33,8 @@ class Rows:
     unit = 2.0**-53  # the precision to which solvers can work
     is_local = can_be_whole = True
     min_block_rows = 8
+    is_shared = False  # whether later solves will use these rows too
+    last_gram: tuple[Array, Array] | None = None  # if so, the weights and the Gram matrix that the last one ended with
     most_sampled = most_worked = 2**62  # rows that may be taken for a first guess, and for a working set
 
     def __init__(self, X: Matrix) -> None:
@@ -42,7 +45,7 @@ class Rows:
 
     def dot(self, w: Array) -> Array:
         """X w."""
-        return self.stack(lambda block: block @ w)
+        return self.stack(lambda block: product(block, w), work=w.size / len(w) / 4)
 
     def tdot(self, a: Array) -> Array:
         """Xᵀ a."""
@@ -50,7 +53,7 @@ class Rows:
             used = np.flatnonzero(a if a.ndim == 1 else a.any(axis=1))
             if 0 < len(used) < self.n / 5:
                 return self.in_memory(self.take(used)).tdot(a[used])
-        return self.sum(transposed_product, a)
+        return self.sum(transposed_product, a, work=a.size / max(len(a), 1) / 4)
 
     def gram(self, d: Array) -> Array:
         """Xᵀ diag(d) X, dense, for d ≥ 0. Rows with d = 0 cost next to nothing."""
@@ -165,13 +168,35 @@ def sparse_view(kind: Any, shape: tuple[int, int], data: Array, indices: Array, 
     return matrix
 
 
+def product(X: Matrix, w: Array) -> Array:
+    """Return X w."""
+    strips, rest = _strips(X, w)
+    return X @ w if strips is None else np.concatenate([(strips @ w).reshape(-1, w.shape[1]), X[rest:] @ w])
+
+
+def _strips(X: Matrix, vectors: Array) -> tuple[Any, int]:
+    """View a long dense X as a stack of strips, and say where the rest begins. None unless there are a few vectors.
+
+    For a large product BLAS first copies X into its own layout, which costs as much as multiplying by a few vectors.
+    """
+    if sp.issparse(X) or vectors.ndim == 1 or vectors.shape[1] > MAX_STRIP_VECTORS or not X.flags.c_contiguous:
+        return None, 0
+    height = STRIP_ENTRIES // X.shape[1]
+    if not 8 <= height <= len(X) // 2:
+        return None, 0
+    rest = len(X) - len(X) % height
+    return X[:rest].reshape(-1, height, X.shape[1]), rest
+
+
 def transposed_product(X: Matrix, a: Array) -> Array:
     """Return Xᵀ a."""
     if sp.issparse(X):
         return sparse_view(sp.csc_array, X.shape[::-1], X.data, X.indices, X.indptr) @ a
-    if a.ndim == 2 and a.shape[1] == 2:  # BLAS would first copy X, which costs more than a second product
-        return np.stack([a[:, 0] @ X, a[:, 1] @ X]).T
-    return X.T @ a
+    strips, rest = _strips(X, a)
+    if strips is None:
+        return X.T @ a
+    shares = a[:rest].reshape(len(strips), -1, a.shape[1]).transpose(0, 2, 1)
+    return ((shares @ strips).sum(axis=0) + a[rest:].T @ X[rest:]).T
 
 
 def _gram(X: Matrix, d: Array) -> Array:

@@ -22,6 +22,7 @@ from robustsep.data.tasks import Task
 from robustsep.files.data.refitting import in_refitted_units, refitted
 from robustsep.formulations.catalogue import BUILT_IN, lookup
 from robustsep.modelling.formulation import Formulation
+from robustsep.operators.sharing import sharing_rows
 from robustsep.operators.threads import using_threads
 from robustsep.results.decomposition import scheme_of
 from robustsep.results.grid import Grid
@@ -129,7 +130,7 @@ def _fit_folds(
 def _fit_chain(name: Any, fold: Fold, chain: list[dict[str, Any]], scoring: Any) -> list[Fit]:
     own = (rows_of_params(params, lookup(name).per_row, fold.rows, fold.out_of) for params in chain)
     try:
-        with without_accuracy_warnings():
+        with without_accuracy_warnings(), sharing_rows():
             return [
                 Fit(score(scoring, s, fold.test), str(s.status), s.objective, s.certificate.gap)
                 for s in follow(name, fold.train, own)

@@ -13,6 +13,7 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
 from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.formulation import Formulation
+from robustsep.operators.sharing import sharing_rows
 from robustsep.results.selection import Path
 from robustsep.results.splitting import scaled_bars
 
@@ -26,7 +27,7 @@ def path(name: str | Formulation, data: Dataset, grid: Mapping[str, Any] | None 
     solutions: dict[int, Solution] = {}
     every = settings.complete
     for chain in settings.chains():
-        with without_accuracy_warnings():
+        with without_accuracy_warnings(), sharing_rows():
             solutions.update(zip(chain, follow(formulation, data, (every[k] for k in chain))))
     result = Path(formulation.name, settings, [solutions[k] for k in range(len(solutions))])
     if not result.certified:

@@ -17,6 +17,7 @@ from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.reductions.stretching import best_stretch
 
 MAX_UNPACKED = 2**19  # entries
+MIN_BLOCKED = 64  # features
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +88,19 @@ class Design:
         """Each row's length once the features are of one size."""
         return np.sqrt(self.squares.dot(1 / self.sizes) + 1e-300)
 
+    @property
+    def is_thin(self) -> bool:
+        """Whether one product in the tables' own layout is quicker than a pass in blocks."""
+        return not self.rows.is_sparse and (self.rows.p < MIN_BLOCKED or len(self.rows.cuts) == 2)
+
     def scores(self, theta: Array) -> Array:
-        if sp.issparse(self.X):
+        if not self.is_thin:
             return np.ascontiguousarray(self.rows.dot(np.ascontiguousarray(theta.T)).T)
         return theta @ self.X.T
 
     def correlations(self, alpha: Array) -> Array:
         """Return Σ αᵢxᵢᵀ."""
-        return self.rows.tdot(np.ascontiguousarray(alpha.T)).T if sp.issparse(self.X) else alpha @ self.X
+        return self.rows.tdot(np.ascontiguousarray(alpha.T)).T if not self.is_thin else alpha @ self.X
 
     def losses(self, theta: Array) -> tuple[Array, Array]:
         """Return each row's loss, and the table of leads."""

@@ -6,8 +6,7 @@ import numpy as np
 
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.structures import ClassRisk, Hull, Margin, Risk
-from robustsep.operators.rows import rows_of
-from robustsep.operators.storage import in_best_storage
+from robustsep.operators.sharing import rows_for_solving
 from robustsep.solvers.forms.iterate import Iterate
 from robustsep.solvers.forms.linear import Form, linear_form
 from robustsep.solvers.forms.many_classes import ClassForm
@@ -33,7 +32,7 @@ def form_of(problem: Problem) -> Form:
 def any_form_of(problem: Problem) -> AnyForm:
     if problem not in _forms:
         data, shape = problem.data, problem.structure
-        rows = rows_of(in_best_storage(data.X))
+        rows = rows_for_solving(data.X)
         if isinstance(shape, ClassRisk):
             cost = shape.C * data.sample_weight
             _forms[problem] = ClassForm(rows, data.y, cost, shape.loss, shape.penalty, shape.intercept, shape.classes)

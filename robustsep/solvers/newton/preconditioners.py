@@ -9,6 +9,7 @@ from robustsep.data.arrays import Array, dense
 from robustsep.operators.factor import Factor, factor_cost
 from robustsep.operators.krylov import Operator
 from robustsep.operators.rows import Rows
+from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.newton.equations import FEW_PRODUCTS
 
 MAX_FACTORISED = 3000  # unknowns
@@ -16,14 +17,27 @@ MIN_MENDED = 30  # features; with fewer, a new Gram matrix costs no more than fi
 ROWS_PER_FEATURE = 4  # in the first sample
 
 
+def has_lasting_gram(form: Form) -> bool:
+    """Whether the next solve on these rows is likely to find most of their curvatures as this one leaves them."""
+    return form.rows.is_shared and form.loss.is_smooth and form.loss.is_regression
+
+
 class MendedGram:
     """Xᵀ diag(d) X as d changes, brought up to date only for the rows whose d has really changed."""
 
-    d: Any = None
-    change: Any = None
+    def __init__(self, form: Form) -> None:
+        self.rows = form.rows
+        self.is_lasting = has_lasting_gram(form)
+        self.d: Any = None
+        self.change: Any = None
 
     def follow(self, d: Array) -> Array:
         """Return the curvatures that the next matrix will have, each within a quarter of d."""
+        if self.d is None and self.is_lasting and self.rows.last_gram is not None:
+            earlier_d, earlier_gram = self.rows.last_gram
+            growth = d.max() / (earlier_d.max() or 1)  # C has changed since
+            self.d = growth * earlier_d
+            self.gram = growth * earlier_gram
         self.change = None
         if self.d is not None and len(self.gram) >= MIN_MENDED:
             change = d - self.d
@@ -34,11 +48,14 @@ class MendedGram:
         self.d = d
         return d
 
-    def matrix(self, rows: Rows) -> Array:
+    def matrix(self) -> Array:
         if self.change is None:
-            self.gram: Array = rows.gram(self.d)
+            self.gram = self.rows.gram(self.d)
         elif self.change.any():
-            self.gram += rows.gram(self.change.clip(0, np.inf)) - rows.gram(-self.change.clip(-np.inf, 0))
+            gained, lost = self.change.clip(0, np.inf), -self.change.clip(-np.inf, 0)
+            self.gram = self.gram + (self.rows.gram(gained) - self.rows.gram(lost))
+        if self.is_lasting:
+            self.rows.last_gram = self.d, self.gram
         return self.gram.copy()
 
 
@@ -51,13 +68,13 @@ def by_diagonal(rows: Rows, d: Array, l2: float) -> Operator:
 class SampledFactor:
     """Factorise the matrix of a sample of the rows, with an unknown for each feature or, if fewer, each row."""
 
-    def __init__(self, rows: Rows, l2: float, has_intercept: bool) -> None:
-        self.rows = rows
-        self.l2 = l2
-        self.has_intercept = has_intercept
+    def __init__(self, form: Form) -> None:
+        rows = self.rows = form.rows
+        self.l2 = form.penalty.l2
+        self.has_intercept = form.intercept
         affordable = factor_cost(rows.p) + FEW_PRODUCTS * rows.entries  # fewer rows would save little beside this
         self.size = max(ROWS_PER_FEATURE * rows.p, affordable / rows.gram_cost(1))
-        self.gram = MendedGram()
+        self.gram = MendedGram(form)
 
     def cost(self, curved: int) -> float:
         """Estimate the cost of `inverse`, given the number of curved rows."""
@@ -72,7 +89,7 @@ class SampledFactor:
         if self._is_wide(int(np.count_nonzero(d))):
             return self._by_rows(d)
         d = self.gram.follow(self._thinned(d))
-        H = self.gram.matrix(self.rows)
+        H = self.gram.matrix()
         H.flat[:: len(H) + 1] += self.l2 + 1e-14 * H.diagonal()
         if self.has_intercept:
             moment = self.rows.tdot(d)

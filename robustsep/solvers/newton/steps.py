@@ -22,7 +22,7 @@ from robustsep.solvers.newton.equations import (
     Equations,
     Preconditioner,
 )
-from robustsep.solvers.newton.preconditioners import MendedGram, SampledFactor, by_diagonal
+from robustsep.solvers.newton.preconditioners import MendedGram, SampledFactor, by_diagonal, has_lasting_gram
 from robustsep.solvers.newton.quadratic import ProximalGradient, minimise_on_matrix
 
 MAX_FACTORISED_IN_PLAY = 400  # features
@@ -63,21 +63,21 @@ class Step:
 class ByFactorising(Step):
     """For few features: form the Hessian, and later mend it only for the rows whose curvature has really changed."""
 
-    def __init__(self) -> None:
-        self.gram = MendedGram()
+    def __init__(self, form: Form) -> None:
+        self.gram = MendedGram(form)
 
     def curvature(self, d: Array) -> Array:
         return self.gram.follow(d)
 
     def __call__(self, model: Model, accuracy: float) -> Array:
-        return _minimise(model, self.gram.matrix(model.rows))
+        return _minimise(model, self.gram.matrix())
 
 
 class ByConjugateGradients(Step):
     """For many features and an L2 penalty: products with the Hessian, and a factor only once it would pay."""
 
     def __init__(self, form: Form) -> None:
-        self.factors = SampledFactor(form.rows, form.penalty.l2, form.intercept)
+        self.factors = SampledFactor(form)
         self.equations = Equations()
 
     def __call__(self, model: Model, accuracy: float) -> Array:
@@ -140,13 +140,13 @@ def step_for(form: Form) -> Step:
     """Choose how Newton's method finds its steps."""
     rows, penalty = form.rows, form.penalty
     if not penalty.is_lasso:
-        return ByFactorising() if rows.p <= MAX_FACTORISED_IN_PLAY else ByProximalGradient()
+        return ByFactorising(form) if rows.p <= MAX_FACTORISED_IN_PLAY else ByProximalGradient()
     if penalty.norm_weight:
-        return ByCoordinates() if rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED else ByFactorising()
+        return ByCoordinates() if rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED else ByFactorising(form)
     is_dear = rows.gram_cost(rows.n) + factor_cost(rows.p) > FEW_PRODUCTS * (rows.entries + PRODUCT_OVERHEAD)
-    if not rows.is_local:  # there every product is a pass over the cluster
+    if not rows.is_local or has_lasting_gram(form):  # products go over a cluster, or one matrix serves many solves
         is_dear = rows.p > (MAX_SPARSE_FACTORISED if rows.is_sparse else MAX_DENSE_FACTORISED)
-    return ByConjugateGradients(form) if penalty.l2 and is_dear else ByFactorising()
+    return ByConjugateGradients(form) if penalty.l2 and is_dear else ByFactorising(form)
 
 
 def _columns_in_play(model: Model) -> Array:

@@ -18,12 +18,11 @@ from robustsep.solvers.reductions.sampling import sampled
 from robustsep.solvers.run import Run
 
 MAX_STEPS = 400
-MAX_PROXIMAL_STEPS, FEW_FEATURES = (
-    40,
-    300,
-)  # more mean nearly dependent columns, which the interior point takes in stride
+MAX_PROXIMAL_STEPS = 40  # more mean nearly dependent columns, which the interior point takes in stride,
+FEW_FEATURES = 300  # up to this many
 MAX_STALLS = 4
 SHARPENING, MAX_SHARPNESS = 2.0, 1e12
+LONG_ROUND, BLUNTING = 8, 30  # after so many steps far from the minimum, the smoothing was too sharp by about this
 CENTRED = 0.05  # the multipliers move once the inner problem's error is this share of their step
 
 
@@ -53,6 +52,8 @@ class PlaneState:
         self.w, self.b = start.w, start.b
         self.r = form.residuals(start) if start.w.any() else form.target - form.sign * start.b
         self.sharpness, self.shift = math.inf, np.zeros(1)
+        self.round_steps = 0
+        self.decrement = math.inf
         if not form.loss.is_smooth:
             self._smooth_first(start.alpha)
         self.alpha, self.d = self._derivatives(self.r)
@@ -76,6 +77,7 @@ class PlaneState:
 
     def _centre_at(self, alpha: Array, sharpness: float) -> None:
         self.sharpness = sharpness
+        self.round_steps = 0
         self.shift = alpha / (sharpness * self.form.cost)
 
     def _derivatives(self, r: Array) -> tuple[Array, Array]:
@@ -86,6 +88,9 @@ class PlaneState:
 
     def direction(self) -> Direction:
         form, penalty, w = self.form, self.form.penalty, self.w
+        if not form.loss.is_smooth and self.round_steps >= LONG_ROUND and self.decrement > 0.05 * self.upper:
+            self._centre_at(self.shift * self.sharpness * form.cost, self.sharpness / BLUNTING)
+            self.alpha, self.d = self._derivatives(self.r)
         d = self.step.curvature(self.d)
         self.dw, self.db, v = self._solve_model(d)
         self.dr = -form.sign * (form.rows.dot(self.dw) + self.db)
@@ -127,6 +132,7 @@ class PlaneState:
         self.b += length * self.db
         self.r = self.r + length * self.dr
         self.steps_left -= 1
+        self.round_steps += 1
 
     def is_centred(self) -> bool:
         if self.form.loss.is_smooth:

@@ -88,7 +88,7 @@ def affordable_steps(form: Form) -> float:
 
 def newton(form: Form) -> bool:
     rows = form.rows
-    if rows.n <= min(rows.p, 300) and is_rotatable(form):
+    if rows.n <= min(rows.p, 300 if form.loss.is_smooth else 600) and is_rotatable(form):
         return False  # tiny in its row space
     if form.loss.is_smooth:
         return form.penalty == L2 or not is_small(form) or rows.p > MANY_FEATURES and not form.penalty.is_lasso

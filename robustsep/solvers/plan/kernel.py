@@ -13,6 +13,7 @@ from robustsep.data.errors import number
 from robustsep.modelling.formulation import Problem
 from robustsep.modelling.kernel_structure import FreeMargin, FreeTube, HardTube, KernelRisk
 from robustsep.operators.clock import OutOfTime
+from robustsep.solvers.forms.posing import form_of
 from robustsep.solvers.newton.kernel import propose_by_newton
 from robustsep.solvers.reductions.exact_penalty import by_exact_penalty
 from robustsep.solvers.reductions.kernel_blocks import MIN_BLOCK, propose_by_dense_blocks
@@ -25,7 +26,8 @@ CACHE_MB = 512
 MAX_SMALL = 500  # rows; up to here K is held whole, and nothing is compiled
 MAX_MIDDLING = 2000  # rows; up to here they make a single block
 MAX_REFINED = 3000  # rows; the refined answer is checked exactly, at microseconds per kernel value
-MAX_ROWS_PER_FEATURE = 10  # with more, many rows lie on the margin's wrong side, and SMO takes many steps
+MAX_ROWS_PER_FEATURE = 2.5  # with more, many rows lie on the margin's wrong side, and SMO takes many steps
+SHARING_GAIN = 4  # in that number, where the parts of a job compute one Gram matrix between them
 FEW_DIMENSIONS, MAX_DIMENSIONS = 60, 400  # of feature space
 MAX_FEATURE_ENTRIES = 2**25
 BYTES_PER_BLOCK_ENTRY = 48  # the peak while a dense block is solved
@@ -105,7 +107,8 @@ def suits_gram(problem: Problem) -> bool:
     data = problem.data
     if _job_rows.get() > MAX_SMALL and data.n <= (MAX_SMALL if data.is_sparse else 2 * MAX_SMALL):
         return True
-    return not data.is_sparse and data.n > MAX_SMALL and data.n <= MAX_ROWS_PER_FEATURE * data.p
+    per_feature = MAX_ROWS_PER_FEATURE * (SHARING_GAIN if _job_rows.get() else 1)
+    return MAX_SMALL < data.n <= per_feature * data.p and not form_of(problem).rows.is_sparse
 
 
 def _on_gram(problem: Problem, run: Run) -> Iterator[Point]:

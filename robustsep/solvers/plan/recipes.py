@@ -24,7 +24,8 @@ from robustsep.solvers.forms.posing import AnyForm, start_for
 from robustsep.solvers.interior_point.by_rows import can_solve_by_rows, row_count
 from robustsep.solvers.interior_point.linear import interior_point
 from robustsep.solvers.newton import many_classes, two_classes
-from robustsep.solvers.newton.steps import MAX_SPARSE_FACTORISED
+from robustsep.solvers.newton.preconditioners import has_lasting_gram
+from robustsep.solvers.newton.steps import MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED
 from robustsep.solvers.pdhg.two_classes import solve_by_pdhg
 from robustsep.solvers.plan import choice
 from robustsep.solvers.plan.scope import MAX_UNKNOWNS
@@ -132,7 +133,8 @@ def by_class_pdhg(problem: Problem, form: ClassForm, run: Run) -> Points:
 def by_newton(problem: Problem, form: Form, run: Run) -> Points:
     rows, x = form.rows, start_for(form, run)
     method: Method = two_classes.solve_by_newton
-    if favours_zeros(form) and not rows.is_sparse and rows.p > MANY_COLUMNS:
+    takes_all = has_lasting_gram(form) and rows.p <= min(rows.n, MAX_DENSE_FACTORISED)
+    if favours_zeros(form) and not rows.is_sparse and rows.p > MANY_COLUMNS and not takes_all:
         method = _on_few_columns(method, form)
     elif form.penalty.is_absent and rows.p > rows.n:
         method = partial(in_row_space, method)
