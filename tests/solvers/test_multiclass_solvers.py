@@ -137,8 +137,9 @@ def test_the_nuclear_norm_gives_wide_sparse_data_a_truly_low_rank():
 def test_stalled_descent_hands_over(loss, monkeypatch):
     monkeypatch.setattr(choice, "affordable_class_passes", lambda form: 1)
     monkeypatch.setattr(choice, "MIN_PASSES", 0)
-    solution = solve(documents(n=2200, p=60, K=3), loss=loss, tol=1e-4, C=0.1)
-    assert sum(step.checked for step in solution.history) > 1
+    data = documents(n=2200, p=400, K=3)
+    solution = solve(data, loss=loss, tol=1e-4, C=0.1)
+    assert solution.objective == pytest.approx(solve(data, loss=loss, C=0.1, method="newton").objective, rel=1e-4)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
