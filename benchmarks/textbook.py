@@ -37,16 +37,16 @@ def first_on_the_rest(X: Any) -> Any:
 
 
 @on_data
-def soft_slacks(X: Any, y: Any) -> cp.Problem:
+def soft_slacks(X: Any, y: Any, C: float = 10.0) -> cp.Problem:
     w, m = margins(X, y)
     s = cp.Variable(len(y), name="s")
-    return least(cp.sum_squares(w) / 2 + 10 * cp.sum(s), m >= 1 - s, s >= 0)
+    return least(cp.sum_squares(w) / 2 + C * cp.sum(s), m >= 1 - s, s >= 0)
 
 
 @on_data
-def soft_hinge(X: Any, y: Any) -> cp.Problem:
+def soft_hinge(X: Any, y: Any, C: float = 10.0) -> cp.Problem:
     w, m = margins(X, y)
-    return least(cp.sum_squares(w) / 2 + 10 * cp.sum(cp.pos(1 - m)))
+    return least(cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - m)))
 
 
 @on_data

@@ -119,14 +119,15 @@ def random_trees(seeds: range) -> str:
 
 
 def large(file: str) -> str:
-    """Time two spellings of the soft margin against CVXPY's own `solve`."""
+    """Time two spellings of the soft margin against CVXPY's own `solve`, as it comes and with Clarabel."""
     data = rs.load(file)
     rs.solve("soft_margin", data)  # so that compiling is not counted
     reports = []
     for make in (textbook.soft_slacks, textbook.soft_hinge):
-        answer, seconds = timed(rs.solve, make(data.X, signs(data)))
-        plain = timed(make(data.X, signs(data)).solve)[1]
-        reports.append(f"{make.__name__} {answer.status} by {answer.solver} in {seconds:.2f} s against {plain:.1f} s")
+        problems = [make(data.X, signs(data), C=1.0) for _ in range(3)]
+        answer, seconds = timed(rs.solve, problems[0])
+        plain = f"{timed(problems[1].solve)[1]:.1f} s, or {timed(problems[2].solve, solver='CLARABEL')[1]:.1f} s"
+        reports.append(f"{make.__name__} {answer.status} by {answer.solver} in {seconds:.2f} s against {plain}")
     return "; ".join(reports)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from robustsep.api.samples import sample
 from robustsep.atoms.lazy_cvxpy import cp
+from robustsep.atoms.tree.errors import Unsupported
 from robustsep.data.errors import InputError
 from robustsep.formulations.catalogue import BUILT_IN, lookup
 from robustsep.modelling.building import is_tree
@@ -27,7 +28,10 @@ def describe(name: Any, names: Mapping[str, Any] | None = None) -> Description:
     For a cvxpy.Problem, `names` says what to call its arrays and numbers, as in {"X": X, "C": 10}.
     """
     if is_tree(name):
-        return Description("problem", _of_tree(name, names or {}))
+        try:
+            return Description("problem", _of_tree(name, names or {}))
+        except Unsupported as reason:
+            raise InputError(f"This problem cannot be written out, since {reason}.") from None
     formulation = lookup(name)
     parameters = [
         name if default is inspect.Parameter.empty else f"{name}={default!r}"

@@ -57,7 +57,8 @@ def prove(built: Any, name: str, solver: str, run: Run, exact: bool = False) -> 
         reading = conditions.read(form, x)
         objective = form.sense * float(np.fmax(reading.objective, judge.lower))
         certificate = replace(certificate, objective=objective, conditions=conditions.report(form, reading, None))
-    if not certificate.ok and search.claim in ("infeasible", "unbounded"):
+    is_open = {"infeasible": judge.upper == math.inf, "unbounded": judge.lower == -math.inf}
+    if not certificate.ok and is_open.get(search.claim):
         claim = f"A solver reported that it is {search.claim}, which could not be proved."
         certificate = replace(certificate, notes=(*certificate.notes, claim))
     v = judge.found("contradiction" if judge.is_infeasible else "multipliers")
@@ -145,7 +146,7 @@ def _contradiction(built: Any, outcome: Outcome) -> dict[str, Any]:
     """Return the weights with which the constraints add up to something false, by label or by number."""
     assert outcome.form is not None and outcome.multipliers is not None
     duals = conditions.dual_values(outcome.form, outcome.multipliers)
-    return {c.label or f"constraint {k}": duals[c.id] for k, c in enumerate(built.constraints) if c.id in duals}
+    return conditions.by_name(built.constraints, duals, numbers_unlabelled=True)
 
 
 def _notes(outcome: Outcome, run: Run, lacks_model: bool) -> tuple[str, ...]:

@@ -71,7 +71,7 @@ def findings(built: Any, problem: Problem | None, form: Form | None, values: dic
     duals = {} if form is None or v is None else conditions.dual_values(form, v)
     if form is None:
         duals = {c.id: c.dual_value for c in built.constraints if c.label and values}
-    multipliers = {c.label: _plain(duals[c.id]) for c in built.constraints if c.label and duals.get(c.id) is not None}
+    multipliers = conditions.by_name(built.constraints, duals)
     if problem is None or not variables:
         return Findings(variables, multipliers)
     formulation, data = problem.formulation, problem.data
@@ -102,7 +102,3 @@ def _alpha(problem: Problem, form: Form | None, v: Array | None, multipliers: di
     if alpha is None:
         return None
     return problem.to_given_rows(np.where(abs(alpha) > NEGLIGIBLE * abs(alpha).max(), alpha, 0.0))
-
-
-def _plain(value: Any) -> Any:
-    return float(value) if not isinstance(value, list) and np.ndim(value) == 0 else value

@@ -216,6 +216,11 @@ def test_certify_judges_the_values_and_leaves_them():
         rs.certify(least(cp.abs(cp.Variable())))
 
 
+def test_a_label_that_is_used_twice_keeps_both_prices():
+    problem = most(x[0] + 2 * x[1], *((x[j] <= 1).set_label("cap") for j in range(2)))
+    assert rs.solve(problem).multipliers == pytest.approx({"cap": 1, "cap (2)": 2})
+
+
 def test_exact_insists_on_rationals():
     assert rs.solve(MAKERS["markowitz"](), exact=True).certificate.exact
 
@@ -247,6 +252,15 @@ def test_a_large_sparse_problem_is_proved_by_sparse_enclosures():
     y, D = cp.Variable(size), sp.diags_array([1.0, 3, 1], offsets=[0, 1, 2], shape=(size - 2, size))
     bounds = rs.solve(least(cp.sum(cp.huber(y)) + cp.norm_inf(y), D @ y == rng.normal(size=size - 2))).certificate
     assert bounds.ok and bounds.proved and not bounds.exact
+
+
+def test_a_network_whose_balances_repeat_is_proved():
+    side = 22
+    path = sp.diags_array([1.0, -1], offsets=[0, 1], shape=(side - 1, side))
+    edges = sp.vstack([sp.kron(path, sp.eye_array(side)), sp.kron(sp.eye_array(side), path)])
+    flow, demand = cp.Variable(edges.shape[0]), np.r_[1, np.zeros(side * side - 2), -1]
+    answer = rs.solve(least(cp.norm1(flow), edges.T @ flow == demand))
+    assert answer.certificate.proved and answer.objective == pytest.approx(2 * (side - 1))
 
 
 def test_the_time_limit_leaves_bounds_that_hold():

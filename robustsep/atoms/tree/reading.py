@@ -1,5 +1,7 @@
 """Which rule a node or a constraint of CVXPY has, and how its arguments are laid out in the rule's rows."""
 
+import functools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -66,7 +68,12 @@ class Requirement:
 
 def kind_of(node: Any) -> str:
     """Return the name of a node's class. A user's own class has no name that a rule knows, whatever it is called."""
-    kind = type(node)
+    kind: Any = type(node)
+    return _name_of(kind)
+
+
+@functools.cache
+def _name_of(kind: type) -> str:
     name = SPELLINGS.get(kind.__name__, kind.__name__)
     return name if kind.__module__.startswith("cvxpy.") else f"{kind.__module__}.{name}"
 
@@ -90,7 +97,8 @@ def picks(node: Any) -> Array:
 
 def spread(shape: tuple[int, ...], wider: tuple[int, ...]) -> Array:
     """Return which entry lands where when one shape is broadcast to another."""
-    return np.broadcast_to(np.arange(int(np.prod(shape))).reshape(shape), wider).ravel()
+    places = np.arange(math.prod(shape))
+    return places if shape == wider else np.broadcast_to(places.reshape(shape), wider).ravel()
 
 
 def rewritten(node: Any) -> Any | None:

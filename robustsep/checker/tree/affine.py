@@ -10,12 +10,13 @@ import scipy.sparse as sp
 from robustsep.checker.rounding import TINY, UNIT
 from robustsep.checker.tree.intervals import Interval, is_power_of_two
 from robustsep.data.arrays import Array
-from robustsep.data.errors import InputError
+from robustsep.data.errors import InputError, require_memory
 from robustsep.operators.clock import keep_time
 
 ONE = 0  # the column of the constant: every vector of values starts with 1
 MAX_ENTRIES = 20_000_000
 MAX_EXACT_ENTRIES = 2_000_000
+BYTES_PER_ENTRY = 150  # while coefficients are collected
 MAX_LISTED = 1_000_000  # products; where there are more and they overlap much, SciPy adds them up as it goes
 
 
@@ -30,6 +31,7 @@ def require_within_limit(entries: float, exact: bool) -> None:
             f"Written out, this problem has {entries:,.0f} or more non-zero coefficients, and the limit is {limit:,}. "
             "Give a variable to any long expression that many rows share, or use a built-in formulation."
         )
+    require_memory(BYTES_PER_ENTRY * entries, "Proving this problem")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +52,14 @@ class Affine:
         keys = rows * (int(columns.max(initial=0)) + 1) + columns
         if not (keys[1:] > keys[:-1]).all():
             order = np.argsort(keys, kind="stable")
-            starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-            values = values[order] if len(starts) == len(keys) else _run_sums(values[order], starts)
-            rows = rows[order[starts]]
-            columns = columns[order[starts]]
+            keys = keys[order]
+            values = values[order]
+            if (keys[1:] == keys[:-1]).any():
+                starts = np.flatnonzero(np.diff(keys, prepend=-1))
+                values = _run_sums(values, starts)
+                order = order[starts]
+            rows = rows[order]
+            columns = columns[order]
         collected = cls(rows, columns, values, height)
         is_zero = values.is_zero
         return collected.entries(~is_zero) if is_zero.any() else collected
@@ -148,7 +154,10 @@ class Affine:
 
     def matrix(self, width: int) -> sp.csr_array:
         """Return the coefficients in plain floats."""
-        return sp.csr_array((self.ball[0], (self.rows, self.columns)), shape=(self.height, width))
+        if (self.rows[1:] < self.rows[:-1]).any():
+            return sp.csr_array((self.ball[0], (self.rows, self.columns)), shape=(self.height, width))
+        starts = np.searchsorted(self.rows, np.arange(self.height + 1))
+        return sp.csr_array((self.ball[0].copy(), self.columns.copy(), starts), shape=(self.height, width))
 
     @cached_property
     def ball(self) -> tuple[Array, Array]:

@@ -93,7 +93,8 @@ def _finite(value: Array) -> float:
 
 
 def _equalities(form: Form, tight: Array) -> Array:
-    return np.unique(np.concatenate([tight, *(t.slopes.ravel() for t in form.terms if isinstance(t.rule, Zero))]))
+    rows = [term.slopes.ravel() for term in form.terms if isinstance(term.rule, Zero)]
+    return np.unique(np.concatenate([tight, *rows])) if rows or len(tight) else tight
 
 
 def _constant_sizes(form: Form) -> Array:

@@ -1,6 +1,7 @@
 """What a point and its multipliers look like in plain floats: the objective, the violations and the shadow prices."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,6 +94,20 @@ def _place(form: Form, term: Term) -> str:
 
 def labelled(form: Form) -> list[tuple[str, Term]]:
     return [(term.source.label, term) for term in form.terms if term.source is not None and term.source.label]
+
+
+def by_name(constraints: list[Any], values: dict[int, Any], numbers_unlabelled: bool = False) -> dict[str, Any]:
+    """Key values by their constraints' labels. A label that is used again becomes "label (2)", and so on."""
+    named = {}
+    counts: Counter[str] = Counter()
+    for place, constraint in enumerate(constraints):
+        label = constraint.label or (f"constraint {place}" if numbers_unlabelled else None)
+        if label and values.get(constraint.id) is not None:
+            counts[label] += 1
+            value = values[constraint.id]
+            is_number = not isinstance(value, list) and np.ndim(value) == 0
+            named[label if counts[label] == 1 else f"{label} ({counts[label]})"] = float(value) if is_number else value
+    return named
 
 
 def dual_values(form: Form, v: Array) -> dict[int, Any]:

@@ -33,9 +33,11 @@ def solved(equations: Affine, point: Interval, room: Array) -> Interval:
         return point
     if equations.is_exact:
         return _in_rationals(equations, point, room)
-    for weights in (room, np.sqrt(room)):  # very unequal room can hide the rank
+    used = room[equations.columns]
+    typical = np.median(used[used > 0])
+    for cap in (np.inf, typical, 100 * used[used > 0].min()):  # very unequal room can hide the rank
         try:
-            return _in_floats(equations, point, weights)
+            return _in_floats(equations, point, np.minimum(room, cap))
         except Outside:
             continue
     raise Outside

@@ -7,13 +7,16 @@ What is left, the core, is enclosed in floats where it has full rank, and else s
 import numpy as np
 
 from robustsep.atoms.tree.errors import require
+from robustsep.checker.equalities import MAX_EXACT
 from robustsep.checker.tree import core
 from robustsep.checker.tree.affine import ONE, Affine
 from robustsep.checker.tree.intervals import Interval
 from robustsep.data.arrays import Array
+from robustsep.operators.clock import keep_time
 
 # Rounds of peeling. A longer chain is left to the core, since intervals widen along it.
-MAX_ROUNDS, MAX_EXACT_ROUNDS = 4, 100
+MAX_ROUNDS, MAX_EXACT_ROUNDS = 4, 1000
+MAX_ASIDE = 20  # equations that are only checked at the end, in the hope that they repeat the rest
 
 
 def meet(equations: Affine, guess: Interval, room: Array) -> Interval:
@@ -40,12 +43,19 @@ def meet(equations: Affine, guess: Interval, room: Array) -> Interval:
         is_open[columns[pivots]] = False
 
     rounds = []
-    for _ in range(most_rounds):
+    aside: list[int] = []
+    for _ in range(most_rounds if is_pending.any() else 0):
         live = np.flatnonzero(is_open[columns] & is_pending[rows])
+        keep_time()
         is_own = np.bincount(columns[live], minlength=len(room))[columns[live]] == 1
-        pivots = _roomiest(equations, live[is_own & is_pivot[live]], room)
+        pivots = live[is_own & is_pivot[live]]
+        if not len(pivots) and len(aside) < MAX_ASIDE and _is_beyond_rationals(equations, live):
+            aside.append(rows[live[0]])  # in a network, one node's balance follows from the others'
+            is_pending[aside] = False
+            continue
         if not len(pivots):
             break
+        pivots = _roomiest(equations, pivots, room)
         rounds.append(pivots)
         is_pending[rows[pivots]] = False
         is_open[columns[pivots]] = False
@@ -59,7 +69,16 @@ def meet(equations: Affine, guess: Interval, room: Array) -> Interval:
             point = core.solved(_renumbered(equations, is_core), point, np.where(is_open, room, 0.0))
     for pivots in reversed(rounds):
         point = _solved(equations, pivots, point)
+    if aside:
+        require(equations.entries(np.isin(rows, aside)).at(point).is_zero)
     return point
+
+
+def _is_beyond_rationals(equations: Affine, live: Array) -> bool:
+    """Say whether these entries, in rationals, make a core that is too large to solve."""
+    return equations.is_exact and all(
+        len(np.unique(side[live])) > MAX_EXACT for side in (equations.rows, equations.columns)
+    )
 
 
 def _roomiest(equations: Affine, entries: Array, room: Array) -> Array:

@@ -5,6 +5,7 @@ gives an infinite or NaN end, and every test of an interval is written so that N
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,10 @@ class Interval:
 
     @classmethod
     def around(cls, middle: Array, radius: Array) -> "Interval":
-        return cls(middle) + cls(-radius, radius) if radius.any() else cls(middle)
+        if not radius.any():
+            return cls(middle)
+        wider = (radius + 2 * UNIT * abs(middle)) * np.where(radius == 0, 0.0, 1 + 8 * UNIT)  # for the ends' rounding
+        return cls(middle - wider, middle + wider)
 
     @classmethod
     def joined(cls, parts: Sequence["Interval"], axis: int = 0) -> "Interval":
@@ -134,24 +138,30 @@ class Interval:
         return self + -self.like(other)
 
     def __mul__(self, other: Any) -> "Interval":
+        if isinstance(other, int | float) and abs(other) == 1:
+            return self if other > 0 else -self
         other = self.like(other)
         corners = [_product(a, b) for a in self._ends() for b in other._ends()]
         if len(corners) == 1:
             return corners[0]
-        return Interval(np.minimum.reduce([c.lo for c in corners]), np.maximum.reduce([c.hi for c in corners]))
+        return Interval(reduce(np.minimum, [c.lo for c in corners]), reduce(np.maximum, [c.hi for c in corners]))
 
     __radd__ = __add__
     __rmul__ = __mul__
 
     def __truediv__(self, other: Any) -> "Interval":
         other = self.like(other)
+        if other.is_point and (abs(other.lo) == 1).all():
+            return self * other
         require((other.lo > 0) | (other.hi < 0))
         if other.is_point:
             return self * _reciprocal(other.lo)
         return self * Interval(_reciprocal(other.hi).lo, _reciprocal(other.lo).hi)
 
     def __abs__(self) -> "Interval":
-        return Interval(abs(self.lo)) if self.is_point else self.maximum(-self).maximum(0)
+        if self.is_point:
+            return Interval(abs(self.lo))
+        return Interval(np.maximum(self.lo, -self.hi), np.maximum(self.hi, -self.lo)).maximum(0)
 
     def maximum(self, other: Any) -> "Interval":
         other = self.like(other)
@@ -159,11 +169,15 @@ class Interval:
         return Interval(lo) if self.is_point and other.is_point else Interval(lo, np.maximum(self.hi, other.hi))
 
     def minimum(self, other: Any) -> "Interval":
-        return -(-self).maximum(-self.like(other))
+        other = self.like(other)
+        lo = np.minimum(self.lo, other.lo)
+        return Interval(lo) if self.is_point and other.is_point else Interval(lo, np.minimum(self.hi, other.hi))
 
     def square(self) -> "Interval":
         size = abs(self)
-        return (size * size).maximum(0)
+        if size.is_point:
+            return _product(size.lo, size.lo).maximum(0)
+        return Interval(_product(size.lo, size.lo).lo, _product(size.hi, size.hi).hi).maximum(0)
 
     def max(self) -> "Interval":
         """Return the greatest entry of each row, as a column."""
@@ -178,7 +192,8 @@ class Interval:
         size = np.maximum(abs(self.lo), abs(self.hi))
         additions = np.maximum(np.count_nonzero(size, axis=1, keepdims=True) - 1, 0)
         error = 1.01 * UNIT * additions * size.sum(axis=1, keepdims=True)
-        return self.moved(lambda end: end.sum(axis=1, keepdims=True)) + Interval(-error, error)
+        sums = self.moved(lambda end: end.sum(axis=1, keepdims=True))
+        return Interval(Interval.around(sums.lo, error).lo, Interval.around(sums.hi, error).hi)
 
     def sqrt(self) -> "Interval":
         require(self.lo >= 0)
@@ -235,7 +250,7 @@ def _sum(a: Array, b: Array) -> Interval:
 
 def _product(a: Array, b: Array) -> Interval:
     product = a * b
-    if product.dtype == object:
+    if product.dtype == object or (abs(b) == 1).all() or (abs(a) == 1).all():
         return Interval(product)
     size = abs(product)
     is_scaled = (is_power_of_two(a) | is_power_of_two(b)) & (size > TINY) & (size < np.inf)

@@ -98,8 +98,14 @@ def solve(program: Program, name: str, scaling: Scaling, run: Run, accuracy: flo
     values, rows, columns = laid_out(maps)
     plain = np.arange(program.equalities)
     values, rows, columns = np.r_[np.ones(len(plain)), values], np.r_[plain, rows], np.r_[plain, columns]
-    T = sp.csr_array((values * scaling.rows[columns], (rows, columns)), shape=(height, height))
-    G = (T @ program.matrix).tocsc()
+    values = values * scaling.rows[columns]
+    if len(values) == height:  # no row is mixed with another
+        entries = program.G
+        G = sp.csc_array(
+            (entries.ball[0] * values[entries.rows], (entries.rows, entries.columns)), (height, len(units))
+        )
+    else:
+        G = (sp.csr_array((values, (rows, columns)), shape=(height, height)) @ program.matrix).tocsc()
     G.data *= np.repeat(units, np.diff(G.indptr))
     cost = (scaling.objective * program.cost * units)[1:]
     curvature = (scaling.objective * program.curvature * units**2)[1:]
@@ -110,7 +116,11 @@ def solve(program: Program, name: str, scaling: Scaling, run: Run, accuracy: flo
     else:
         claim, y, z = _by_cvxpy(program, G, cost, curvature, run, name)
     y = None if y is None or not np.isfinite(y).all() else np.r_[0.0 if claim == "unbounded" else 1.0, y] * units
-    z = None if z is None or not np.isfinite(z).all() else z @ T / scaling.objective
+    z = (
+        None
+        if z is None or not np.isfinite(z).all()
+        else np.bincount(columns, values * z[rows], height) / scaling.objective
+    )
     return Answer(claim, y, z, units)
 
 

@@ -14,23 +14,31 @@ from robustsep.solvers.tree.backends import Answer
 from robustsep.solvers.tree.interior import inside_dual, inside_primal
 from robustsep.solvers.tree.program import Program
 
-MARGINS = (1e-12, 1e-10, 1e-8)  # inside the cones, relative
 DUST = (1e-7, 1e-10)  # shares of the largest entry that may stand for 0
 SHARES = (1e-9, 3e-8, 1e-5)  # of a point deep inside; the last gives a loose bound where no tight one holds
 PRIMAL = ("point", "ray")
 
 
-def unsnapped(program: Program, answer: Answer, kind: str) -> Iterator[Candidate]:
+def margins_for(program: Program, tol: float) -> tuple[float, ...]:
+    """Return how far inside the cones to try, relative. Each row may add about the first to the gap."""
+    first = max(tol / 100 / (10 + program.G.height), 1e-13)
+    return first, first * 30, first * 1000
+
+
+def unsnapped(program: Program, answer: Answer, kind: str, tol: float) -> Iterator[Candidate]:
     """Yield the solver's own numbers, and then the same moved ever further inside the cones."""
     form = program.form
     if kind in PRIMAL and answer.y is not None:
         yield Candidate(kind, answer.y[: form.width])
-        for margin in MARGINS:
+        for margin in margins_for(program, tol):
             if (y := inside_primal(program, answer.y, margin)) is not None:
                 yield Candidate(kind, y[: form.width])
     elif kind not in PRIMAL and answer.z is not None:
-        yield Candidate(kind, repaired(form, program.multipliers(answer.z), 1e-11))
-        for margin in MARGINS:
+        v = program.multipliers(answer.z)
+        if not form.costs[form.is_variable].any():  # then smaller slopes cancel too, and have room in every ball
+            v[1:] *= 1 - tol / 100
+        yield Candidate(kind, repaired(form, v, tol / 1e5))
+        for margin in margins_for(program, tol):
             if (z := inside_dual(program, answer.z, margin)) is not None:
                 yield Candidate(kind, repaired(form, program.multipliers(z), margin / 100))
 

@@ -83,7 +83,7 @@ class Known:
             yield from ((solver.method, Candidate("contradiction", v, exact=exact)) for exact in (False, True))
         if certificate.lower == np.inf or point.w is None or alpha is None:
             return
-        for margin, exact in ((1e-12, False), (run.tol / 16, False), (1e-12, True)):
+        for margin, exact in ((run.tol / 1000, False), (run.tol / 16, False), (run.tol / 1000, True)):
             x = self._point(point.w, point.b, margin)
             yield solver.method, Candidate("point", x)
             yield solver.method, Candidate("multipliers", self._multipliers(self.form, alpha, x, margin), exact=exact)

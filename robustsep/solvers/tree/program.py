@@ -5,6 +5,7 @@
 The first columns of y are the form's. The first rows of G are equalities.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -110,7 +111,7 @@ class _Builder:
         term.rule.graph(Linear.of(term.slopes[is_used]), -Linear.of(weights), self)
 
     def variables(self, *shape: int) -> Linear:
-        places = self.count + np.arange(int(np.prod(shape))).reshape(shape)
+        places = self.count + np.arange(math.prod(shape)).reshape(shape)
         self.count += places.size
         return Linear.of(places)
 
@@ -145,14 +146,14 @@ class _Builder:
     def program(self) -> Program:
         form, exact = self.form, self.form.is_exact
         forms = list(self.equalities)
-        start = equalities = sum(int(np.prod(part.shape)) for part in forms)
+        start = equalities = sum(math.prod(part.shape) for part in forms)
         cones = []
         for (kind, size, _), parts in self.batches.items():
-            rows = sum(int(np.prod(part.shape)) for part in parts)
+            rows = sum(math.prod(part.shape) for part in parts)
             cones.append(kind(start, rows // size, size))
             forms += parts
             start += rows
-        lengths = [np.full(int(np.prod(part.shape)), part.factors.shape[-1]) for part in forms]
+        lengths = [np.full(math.prod(part.shape), part.factors.shape[-1]) for part in forms]
         graph = Affine.collected(
             np.repeat(np.arange(start), np.concatenate([np.arange(0), *lengths])),
             np.concatenate([np.arange(0), *(part.places.ravel() for part in forms)]),

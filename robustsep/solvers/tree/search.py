@@ -23,8 +23,8 @@ from robustsep.solvers.tree import backends, native
 from robustsep.solvers.tree.backends import Answer
 from robustsep.solvers.tree.candidates import (
     DUST,
-    MARGINS,
     blended,
+    margins_for,
     no_multipliers,
     snapped,
     snapped_multipliers,
@@ -126,7 +126,7 @@ class Search:
 
     def _every(self, program: Program, answer: Answer, kind: str) -> Iterator[Candidate]:
         """Yield candidates of one kind until one of them holds."""
-        in_floats, again = itertools.tee(unsnapped(program, answer, kind))
+        in_floats, again = itertools.tee(unsnapped(program, answer, kind, self.judge.tol))
         in_rationals = (replace(candidate, exact=True) for candidate in again)
         for candidate in itertools.chain(in_floats, snapped(program, answer, kind), in_rationals):
             if kind in self.judge.best:
@@ -144,7 +144,7 @@ class Search:
 
         failed = []
         for kind in ("point", "multipliers"):
-            for count, candidate in enumerate(unsnapped(program, answer, kind)):
+            for count, candidate in enumerate(unsnapped(program, answer, kind, self.judge.tol)):
                 yield candidate
                 failed += [candidate] if count and not self._has_held else []
                 if not is_loose(kind):
@@ -177,7 +177,7 @@ class Search:
     def _repeated_equalities(self, program: Program, answer: Answer) -> Iterator[Candidate]:
         """Equalities that repeat each other can disagree by the rounding of their constants."""
         if answer.claim == "optimal" and answer.y is not None and self.judge.upper == math.inf:
-            y = inside_primal(program, answer.y, MARGINS[1])
+            y = inside_primal(program, answer.y, margins_for(program, self.judge.tol)[0])
             yield from [] if y is None else [Candidate("point", y[: self.form.width], may_excuse=True)]
 
     def _in_many_digits(self, program: Program) -> Iterator[Candidate]:
