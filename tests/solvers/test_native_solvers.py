@@ -161,3 +161,19 @@ def test_a_lasso_on_nearly_dependent_columns():
     assert (
         rs.solve("erm", data, loss="logistic", penalty="l1", C=3, intercept=False, solver="native").status == "optimal"
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("sets", [{}, {"uncertainty": "ellipsoid"}, {"uncertainty": "budget", "budget": 1}])
+def test_a_full_one_hot_category_beside_error_bars_needs_no_penalty(sets, seed):
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.normal(size=(60, 2)), np.eye(3)[rng.integers(0, 3, 60)]]
+    y = np.sign(X[:, 0] + 1.5 * rng.normal(size=60))
+    rho = np.array([0.1, 0.1, 0, 0, 0])
+    full, reduced = (
+        rs.solve("robust_soft_margin", rs.Dataset(X[:, :p], y), loss="logistic", penalty=None, rho=rho[:p], **sets)
+        for p in (5, 4)
+    )
+    assert full.status == "optimal"
+    assert full.objective == pytest.approx(reduced.objective, rel=1e-6)
+    assert abs(full.w).max() < 10

@@ -176,7 +176,7 @@ def by_interior_point(problem: Problem, form: Form, run: Run) -> Points:
     first = min(run.tol / 10, 1e-9 if choice.is_small(form) else 1e-5)
     for tol, distance in ((first, 1.0), (first * 1e-3, 1e6)):
         method: Method = partial(in_unit_scale, partial(interior_point, distance=distance))
-        if form.penalty.is_absent and form.sets is None and distance == 1:
+        if form.penalty.is_absent and distance == 1:
             method = partial(on_independent_columns, method)
         method = partial(by_row_generation, method)
         if p > n and is_rotatable(form):

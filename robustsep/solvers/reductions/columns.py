@@ -67,16 +67,24 @@ def by_column_generation(
 
 
 def on_independent_columns(method: Method, form: Form, run: Run, start: Iterate | None) -> Iterate:
-    """Leave out dependent columns. With no penalty their weights would drift apart, to ±1e10."""
+    """Leave out dependent columns. With no penalty their weights would drift apart, to ±1e10.
+
+    Columns with error bars all stay, since the sets charge for their weights.
+    """
     rows = form.rows
-    if not rows.is_local or rows.n * rows.p**2 > MAX_QR_WORK:  # there the factor's ridge holds them
+    is_kept = np.zeros(rows.p, bool) if form.sets is None else form.sets.uncertain_features(rows.p).copy()
+    exact = np.flatnonzero(~is_kept)
+    if not len(exact) or not rows.is_local or rows.n * rows.p**2 > MAX_QR_WORK:  # there the factor's ridge holds them
         return method(form, run, start)
-    X = dense(rows.X)
+    X = dense(rows.X[:, exact])
     if form.intercept:
         X = X - centre_of(X, np.ones(rows.n))
     R, order = sl.qr(X / np.maximum(abs(X).max(axis=0), 1e-300), mode="r", pivoting=True, check_finite=False)
-    rank = max(1, int(np.count_nonzero(abs(R.diagonal()) > 1e-13 * abs(R[0, 0]))))
-    return method(form, run, start) if rank == rows.p else _on_columns(method, form, run, None, np.sort(order[:rank]))
+    rank = np.count_nonzero(abs(R.diagonal()) > 1e-13 * abs(R[0, 0]))
+    is_kept[exact[order[:rank]]] = True
+    if not is_kept.any():  # a method needs one column
+        is_kept[0] = True
+    return method(form, run, start) if is_kept.all() else _on_columns(method, form, run, None, np.flatnonzero(is_kept))
 
 
 def _on_columns(method: Method, form: AnyForm, run: Run, start: Iterate | None, columns: Array) -> Iterate:
