@@ -153,6 +153,19 @@ def _kernel_of(model: KernelModel) -> Kernel:
     return Kernel(model.kernel, model.gamma, model.degree, model.coef0)
 
 
+def with_unseen_features(model: Any, scores: Array, squares: Array | None) -> Array:
+    """Correct the scores of rows that have these sums of squares in features where every training row is 0.
+
+    Such features add nothing to an inner product, but add to the RBF kernel's distance from every vector alike.
+    """
+    if squares is None or not isinstance(model, KernelModel | KernelEnsemble):
+        return scores
+    kernel = _kernel_of(model) if isinstance(model, KernelModel) else model.kernel
+    if kernel.name != "rbf":
+        return scores
+    return ((scores - model.b).T * np.exp(-kernel.gamma * squares)).T + model.b
+
+
 def scaled(model: Ensemble, factor: float) -> Ensemble:
     if isinstance(model, LinearModel):
         return LinearModel(model.w * factor, model.b * factor)

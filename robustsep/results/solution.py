@@ -11,6 +11,7 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
 from robustsep.data.tasks import Task
 from robustsep.operators.threads import using_threads
+from robustsep.results.ensembles import with_unseen_features
 from robustsep.results.fitted import Model, NoModelError, least_inside
 from robustsep.results.history import Step
 from robustsep.results.parts import PartAnswer, Parts
@@ -105,7 +106,8 @@ class BaseSolution(ReadOnlyArrays):
         if X.shape[1] != model.n_features:
             raise InputError(f"X has {X.shape[1]} columns, but the model was fitted on {model.n_features}.")
         with using_threads():
-            return model.scores(X)
+            scores = model.scores(X)
+        return with_unseen_features(model, scores, getattr(data.schema, "unseen_squares", None))
 
     def predict(self, X: Any) -> Array:
         """The caller's labels, the regression's values, or for unlabelled data +1 inside and −1 outside."""

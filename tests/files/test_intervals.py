@@ -106,3 +106,11 @@ def test_the_command_line(frame, tmp_path, capsys, monkeypatch):
         assert run("predict model data.csv")["robustness"]["can_flip"] == flips.can_flip.tolist()
     assert run("cv robust_soft_margin data.csv --missing interval --standardize --C 1,10")["certified"]
     assert main(["solve", "soft_margin", "data.csv", "--missing", "interval"]) == 2
+
+
+@pytest.mark.parametrize(("missing", "reach"), [("mean", 11 - 5), ("median", 11 - 3)])
+def test_the_bar_of_a_filled_value_reaches_over_its_column(missing, reach):
+    table = pd.DataFrame({"mass": [1, 3, None, 11, None], "mass_err": [0.1, None, None, 0.1, 0.1], "y": list("aabbb")})
+    data = rs.load(table, missing=missing)
+    assert rs.error_bars(data)["rho"].ravel() == pytest.approx([0.1, 0.1, reach, 0.1, reach])
+    assert rs.error_bars(rs.load(table[2:], schema=data.schema))["rho"][0, 0] == reach

@@ -11,6 +11,7 @@ import pytest
 import scipy.sparse as sp
 from sklearn.datasets import dump_svmlight_file
 
+from robustsep import solve
 from robustsep.data.errors import InputError
 from robustsep.files.data.formats import libsvm, sources
 from robustsep.files.data.loading import load
@@ -78,7 +79,7 @@ def test_index_base_and_width_stay_with_the_model(write, parser):
     schema = load(write("1 0:1 2:5", "train")).schema
     assert load(write("1 2:5", "new"), schema=schema).X.toarray().tolist() == [[0, 0, 5]]
     assert load(write("1:4", "new"), schema=schema).X.toarray().tolist() == [[0, 4, 0]]
-    with pytest.warns(DataWarning, match="Ignored 1 value beyond feature 3, in line 2"):
+    with pytest.warns(DataWarning, match="has 1 value beyond feature 3, in line 2"):
         assert load(write("1 2:5\n1 1:1 9:2", "new"), schema=schema).p == 3
     with pytest.raises(InputError, match="Line 2 has the index 0"):
         load(write("1 1:1\n1 0:1", "new"), schema=load(write("1 1:1 2:5", "train")).schema)
@@ -163,3 +164,20 @@ def test_both_parsers_agree_on_damaged_files(write, monkeypatch, seeds=range(100
             assert outcome(path) == expected, text
         accepted += not isinstance(expected, str)
     assert 0.1 < accepted / len(seeds) < 0.9
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+@pytest.mark.parametrize("standardize", [False, True])
+def test_features_beyond_the_model_score_as_if_they_were_zero_in_training(tmp_path, classes, kernel, standardize):
+    rng = np.random.default_rng(0)
+    y = np.arange(30) % classes
+    train, new = tmp_path / "train", tmp_path / "new"
+    dump_svmlight_file(rng.normal(size=(30, 3)) + y[:, None], y, str(train), zero_based=False)
+    dump_svmlight_file(rng.normal(size=(30, 5)), y, str(new), zero_based=False)
+    scores = []
+    for width in (3, 5):
+        data = load(train, n_features=width, standardize=standardize)
+        model = solve("kernel_svm", data, kernel=kernel, gamma=0.3, tol=1e-10)
+        scores.append(model.part_scores(load(new, schema=model.schema).take(np.arange(29, 3, -1))))
+    assert scores[0] == pytest.approx(scores[1], abs=1e-6)

@@ -52,6 +52,8 @@ def _fitted_number(feature: Feature, readings: Readings, weights: Array | None, 
         typical = median_of if schema.missing == "median" else mean_of
         fill = typical(values, weights)
         error_fills = tuple(typical(bar, weights) for bar in bars)
+        if len(bars):
+            half_range = max(abs(end - fill) for end in range_of(values, weights))
     values = _filled(values, fill)
     mean = mean_of(values, weights) if schema.missing in ("median", "interval") else fill
     spread = standard_deviation(values, mean, weights)
@@ -127,13 +129,16 @@ def error_bars_of(features: tuple[Feature, ...], readings: Readings, X: Matrix, 
 
 
 def _measured(feature: Feature, readings: Readings) -> Array | float:
-    """The bars below and above each row, in the shape (2, n, 1)."""
+    """The bars below and above each row, in the shape (2, n, 1). A filled value's reach over its column's range."""
     if feature.name not in readings.bars:
         return 0.0
     bars = readings.bars[feature.name]
     if not feature.error_fills and np.isnan(bars).any():
         raise InputError(f"The model has no value to fill the error bars of {feature.name!r} with.")
-    return np.array(list(map(_filled, bars, feature.error_fills or (0.0, 0.0))))[:, :, None] / feature.scale
+    sides = np.array(list(map(_filled, bars, feature.error_fills or (0.0, 0.0))))
+    reach = feature.spread if feature.half_range is None else feature.half_range  # older files hold no range
+    sides = np.where(np.isnan(readings.values[feature.name]), np.maximum(sides, reach), sides)
+    return sides[:, :, None] / feature.scale
 
 
 def _interval(feature: Feature) -> Array:

@@ -25,7 +25,7 @@ class Feature:
     spread: float = 0.0  # the standard deviation of the training rows, in the file's units
     error_columns: tuple[str, ...] = ()  # none, or (below, above): the same name twice for a symmetric bar
     error_fills: tuple[float, ...] = ()
-    half_range: float | None = None  # with missing="interval": a missing number is within this of `fill`
+    half_range: float | None = None  # with intervals or error bars: a missing number is within this of `fill`
 
     @property
     def coded_names(self) -> tuple[str, ...]:
@@ -126,6 +126,7 @@ class Schema:
     error_bars: ErrorBars | None = _per_read(None)
     identifiers: dict[str, Array] | None = _per_read(None)  # of new data: the column that names its rows
     readings: Readings | None = _per_read(None)  # kept where X depends on the rows that were read together
+    unseen_squares: Array | None = _per_read(None)  # each row's sum of squares beyond the model's last feature
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -155,7 +156,7 @@ class Schema:
 
     def without_rows(self) -> "Schema":
         """Without the facts about each row that was read."""
-        return replace(self, rows=None, error_bars=None, identifiers=None, readings=None)
+        return replace(self, rows=None, error_bars=None, identifiers=None, readings=None, unseen_squares=None)
 
     def of_rows(self, rows: Any, n: int) -> "Schema":
         """For these rows out of n. Their places in the file and their error bars go with them."""
@@ -164,7 +165,9 @@ class Schema:
         identifiers = {name: texts[rows] for name, texts in (self.identifiers or {}).items()}
         bars = self.error_bars and self.error_bars.take(rows)
         readings = self.readings and self.readings.take(rows)
-        return replace(self, rows=self.rows[rows], error_bars=bars, identifiers=identifiers, readings=readings)
+        unseen = None if self.unseen_squares is None else self.unseen_squares[rows]
+        taken = replace(self, rows=self.rows[rows], error_bars=bars, identifiers=identifiers, readings=readings)
+        return replace(taken, unseen_squares=unseen)
 
     def require_same_units(self, other: "Schema | None") -> None:
         """Refuse data that `load` standardised otherwise than the training data, which is this schema's."""

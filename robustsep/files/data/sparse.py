@@ -33,6 +33,16 @@ class SparseFile:
 
 
 def sparse_dataset(found: SparseFile, request: Request) -> Dataset:
+    """The file's Dataset. Of the features beyond a model's width it keeps what a distance needs."""
+    data = _dataset(found, request)
+    if found.X.shape[1] <= data.p or data.schema.kernel_columns is not None:
+        return data
+    beyond = found.X[:, data.p :][np.searchsorted(found.rows, data.schema.rows)]
+    schema = replace(data.schema, unseen_squares=(beyond * beyond).sum(axis=1))
+    return Dataset.unwatched(data.X, data.y, data.sample_weight, data.feature_names, schema=schema)
+
+
+def _dataset(found: SparseFile, request: Request) -> Dataset:
     request.refuse((*FOR_TABLES, *ERROR_OPTIONS), "a sparse file")
     if found.weights is None or request.get("weight") != "label":
         request.refuse(["weight"], "a sparse file")
@@ -135,7 +145,7 @@ def _resized(found: SparseFile, width: int, request: Request) -> Matrix:
         what = f"{counted(len(beyond), 'value')} beyond feature {width:,}, in {places(found.unit, lines)}"
         if request.schema is None:
             raise InputError(f"The file has {what}. Raise {option('n_features')} to {X.shape[1]}.")
-        request.warn(f"Ignored {what}: the model has not seen those features.")
+        request.warn(f"The file has {what}. Those features were 0 in all of the model's training rows.")
     return X[:, :width]
 
 
