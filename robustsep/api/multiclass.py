@@ -17,6 +17,7 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, listing
 from robustsep.data.tasks import Task
 from robustsep.modelling.formulation import Problem, names_by_row
+from robustsep.operators.clock import GRACE
 from robustsep.operators.sharing import sharing_rows
 from robustsep.operators.threads import parallel_map, thread_count, using_threads
 from robustsep.results.decomposition import Decomposition
@@ -128,6 +129,8 @@ class Job:
         _, part, problem = task
         now = time.perf_counter()
         deadline = min(now + seconds, max(self.run.deadline, now))  # a late part still gives its first point
+        if self.run.seconds_left < -GRACE:  # too late even for that
+            deadline = self.run.deadline
         gram = getattr(problem.structure, "gram", None)
         tiles = None if self.table is None else self.table.among(problem.from_given_rows(part.rows), gram)
         run = replace(self.run, history=history, deadline=deadline, tiles=tiles)

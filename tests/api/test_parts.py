@@ -437,3 +437,38 @@ def test_a_wide_linear_regression_is_right_on_its_gram_matrix():
     data = rs.Dataset(wide, np.sin(wide[:, 0]))
     ours, other = (rs.solve("svr", data, C=0.01, method=method) for method in ("smo", "interior_point"))
     assert ours.status == "optimal" and ours.objective == pytest.approx(other.objective, rel=2e-6)
+
+
+@pytest.fixture
+def slow_solves(monkeypatch):
+    """Each solve takes 10 seconds on a clock of its own. Returns the seconds that each was given."""
+    from robustsep.api import solving
+
+    now, limits, real = [0.0], [], solving.solve_posed
+
+    def slow(problem, solver, run, exact):
+        limits.append(run.seconds_left)
+        solution = real(problem, solver, run, exact)
+        now[0] += 10
+        return solution
+
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(solving, "solve_posed", slow)
+    return limits
+
+
+@pytest.mark.parametrize("params", [{}, {"nu": 0.2}, {"C": np.inf}, {"kernel": "linear"}])
+def test_parts_that_begin_long_after_the_limit_claim_nothing(slow_solves, tmp_path, params):
+    with pytest.warns(rs.AccuracyWarning):
+        late = rs.solve("kernel_svm", DATA, time_limit=1, threads=1, **params)
+    assert (late.parts[-1].certificate.lower, late.parts[-1].certificate.upper) == (-np.inf, np.inf)
+    late.save(tmp_path / "late.rsep")
+    assert (rs.load_solution(tmp_path / "late.rsep").predict(DATA) == late.predict(DATA)).all()
+    assert not rs.check(tmp_path / "late.rsep", DATA).ok
+    assert "inaccurate" in repr(late)
+
+
+@pytest.mark.filterwarnings("ignore::robustsep.AccuracyWarning")
+def test_the_time_limit_of_an_audit_is_for_all_its_parts(slow_solves):
+    rs.audit(SVC().fit(DATA.X, DATA.y), DATA, time_limit=15)
+    assert slow_solves[:3] == pytest.approx([15, 5, 0], abs=1e-6)

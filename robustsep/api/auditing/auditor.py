@@ -1,6 +1,7 @@
 """Solve the model's own problem for a lower bound, and have the checker evaluate the model as it stands."""
 
 import math
+import time
 from dataclasses import fields, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from robustsep.api.auditing.recognising import claim_of
 from robustsep.api.auditing.report import Audit
 from robustsep.api.solving import LEAST_TOL, solve, valid_tol
 from robustsep.checker.certificate import Status
+from robustsep.data.errors import number
 from robustsep.data.tasks import Task
 from robustsep.formulations.catalogue import lookup
 from robustsep.operators.threads import using_threads
@@ -21,6 +23,7 @@ from robustsep.results.splitting import rows_of_params
 from robustsep.solvers.plan.kernel import part_of_job
 
 REFERENCE_TOL = 1e-7  # the optimal model must be good enough to compare predictions with, however loose tol is
+MIN_SECONDS = 1e-9  # for a part that begins late, which is still judged
 TIE = 1e-9  # scores of the optimal model that are this close give either class
 
 
@@ -38,19 +41,19 @@ def audit(
     """How far a fitted model is from the optimum of its own objective. The model is judged as given.
 
     X (or a Dataset), y and `sample_weight` are what it was fitted on. `params` are those that the model
-    does not hold, such as the C of an imported one. `time_limit` is for each problem that has to be solved.
+    does not hold, such as the C of an imported one. `time_limit` is for all of its problems together.
     """
+    seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
+    deadline = time.perf_counter() + seconds
     tol, claim = valid_tol(tol), claim_of(model, X, y, sample_weight, params)
-    reference: dict[str, Any] = {
-        "tol": max(min(tol / 10, REFERENCE_TOL), LEAST_TOL),
-        "time_limit": time_limit,
-    }
+    reference_tol = max(min(tol / 10, REFERENCE_TOL), LEAST_TOL)
     verdicts, optima, rows = {}, [], []
     for output, part in enumerate(claim.parts):
         own = rows_of_params(claim.params, lookup(claim.formulation).per_row, part.rows, claim.data.n)
         with part_of_job(claim.data.n):
             own = lookup(claim.formulation).without_unused(own)
-            optimum = solve(claim.formulation, part.data, exact=exact, **reference, **own)
+            left = max(deadline - time.perf_counter(), MIN_SECONDS)
+            optimum = solve(claim.formulation, part.data, exact=exact, tol=reference_tol, time_limit=left, **own)
         verdicts[part.name] = verdict_on(claim.formulation, claim.model, output, part, optimum, tol, exact)
         optima.append(replace(optimum, model=without_vectors(optimum.model), data=None))
         rows.append(part.rows)
