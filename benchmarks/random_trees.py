@@ -110,7 +110,7 @@ class Tree:
     def constraint(self) -> Any:
         unit, kind = self.unit(), self.rng.integers(7)
         if kind == 0:
-            z = self.affine(1)
+            z = self.affine(1) + self.x[0] / self.units[0]  # a sparse row may be empty, and rounding then infeasible
             return unit * z == unit * z.value
         if kind == 1:
             return unit * self.definite() >> 0

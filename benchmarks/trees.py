@@ -121,7 +121,7 @@ def random_trees(seeds: range) -> str:
 def large(file: str) -> str:
     """Time two spellings of the soft margin against CVXPY's own `solve`, as it comes and with Clarabel."""
     data = rs.load(file)
-    rs.solve("soft_margin", data)  # so that compiling is not counted
+    rs.solve(textbook.soft_slacks(data.X, signs(data), C=1.0))  # so that compiling is not counted
     reports = []
     for make in (textbook.soft_slacks, textbook.soft_hinge):
         problems = [make(data.X, signs(data), C=1.0) for _ in range(3)]

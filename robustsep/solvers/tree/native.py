@@ -16,7 +16,7 @@ from robustsep.checker.point import Candidate
 from robustsep.checker.rounding import UNIT
 from robustsep.checker.tree import conditions
 from robustsep.checker.tree.affine import ONE
-from robustsep.checker.tree.lifting import Form
+from robustsep.checker.tree.lifting import Form, Term
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError
@@ -112,15 +112,16 @@ class Known:
         z = conditions.read(form, x).z
         by_column = form.matrix.transposed(form.width)
         firsts = [part.rows[0] for part in self.losses]
-        for term in sorted(
-            form.terms, key=lambda t: (t.slopes[0, 0] not in firsts, t.rule != SQUARES, t.rule.is_constraint)
-        ):
+
+        def turn(term: Term) -> tuple[bool, ...]:
+            return term.slopes[0, 0] not in firsts, term.rule != SQUARES, term.rule.is_constraint
+
+        for term in sorted(form.terms, key=turn):
             is_inner = not term.rule.is_constraint and (form.uses[term.t] > 1).all()
-            if term.slopes[0, 0] in firsts:
-                pass
-            elif term.rule == SQUARES:
+            is_given = term.slopes[0, 0] in firsts
+            if not is_given and term.rule == SQUARES:
                 v[term.slopes] = 2 * v[term.weights] * z[term.slopes]
-            else:
+            elif not is_given:
                 own = form.matrix.take(term.slopes.ravel())
                 own = own.entries(own.columns != ONE)
                 u = (-by_column.near(v)[own.columns] / own.ball[0]).reshape(term.slopes.shape)
