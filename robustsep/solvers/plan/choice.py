@@ -15,7 +15,7 @@ from robustsep.solvers.reductions.columns import favours_zeros
 from robustsep.solvers.reductions.continuation import way_back
 from robustsep.solvers.reductions.row_space import is_rotatable
 
-MANY_FEATURES = 400
+MANY_ROWS, MANY_FEATURES = 200, 400
 MAX_ENVELOPED = 20_000  # features, for each of which the interior point has two more rows
 MAX_PDHG_STEPS = 300_000
 MIN_PASSES = 50  # that coordinate descent needs to have a chance
@@ -36,6 +36,16 @@ def is_broad(form: Form) -> bool:
 
 def is_broad_and_sparse(form: Form) -> bool:
     return form.rows.is_sparse and is_broad(form)
+
+
+def continuation(form: Form) -> bool:
+    """Wide sparse rows are nearly orthogonal, so few epochs part them."""
+    return (
+        is_broad_and_sparse(form)
+        or form.rows.is_sparse
+        and form.rows.is_local
+        and MANY_ROWS < form.rows.n < form.rows.p
+    )
 
 
 def descent(form: Form) -> bool:

@@ -48,7 +48,7 @@ ALWAYS = scope.anything
 PLAN = (
     kernel.ON_GRAM,
     _step(ONE_PLANE, DESCENT, scope.descent, choice.descent, recipes.by_descent),
-    _step(ONE_PLANE, DESCENT, scope.descent_to_hard_margin, choice.is_broad_and_sparse, recipes.by_continuation),
+    _step(ONE_PLANE, DESCENT, scope.descent_to_hard_margin, choice.continuation, recipes.by_continuation),
     _step(ONE_PLANE, DESCENT, scope.descent_through_soft_margins, choice.is_broad_and_sparse, recipes.by_soft_margins),
     _probe(DESCENT, choice.descent_probe, recipes.by_continuation),
     _probe(DESCENT, choice.separation_probe, recipes.by_soft_margins),
