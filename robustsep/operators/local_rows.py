@@ -20,6 +20,7 @@ BLOCK_ROWS = 2**13
 ENTRIES_PER_TASK = 2**18
 MAX_TASKS = 8
 STRIP_ENTRIES, MAX_STRIP_VECTORS = 2**15, 30
+WIDE = 64  # features; from here on a pass costs far more than the work on vectors around it
 THIN = 12  # features; up to here BLAS's general product beats its symmetric one
 
 # Until a large block has been freed once, glibc returns every temporary vector to the system and faults it in again,
@@ -49,8 +50,8 @@ class Rows:
 
     def tdot(self, a: Array) -> Array:
         """Xᵀ a."""
-        if len(self.cuts) > 2 and not self.is_sparse and self.is_local:
-            used = np.flatnonzero(a if a.ndim == 1 else a.any(axis=1))
+        if self.p >= WIDE and not self.is_sparse and self.is_local and len(self.cuts) > 2:
+            used = np.flatnonzero(a if a.ndim == 1 else abs(a) @ np.ones(a.shape[1]))
             if 0 < len(used) < self.n / 5:
                 return self.in_memory(self.take(used)).tdot(a[used])
         return self.sum(transposed_product, a, work=a.size / max(len(a), 1) / 4)
@@ -179,7 +180,9 @@ def _strips(X: Matrix, vectors: Array) -> tuple[Any, int]:
 
     For a large product BLAS first copies X into its own layout, which costs as much as multiplying by a few vectors.
     """
-    if sp.issparse(X) or vectors.ndim == 1 or vectors.shape[1] > MAX_STRIP_VECTORS or not X.flags.c_contiguous:
+    if vectors.ndim == 1 or X.shape[1] < WIDE or vectors.shape[1] > MAX_STRIP_VECTORS:
+        return None, 0
+    if sp.issparse(X) or not X.flags.c_contiguous:
         return None, 0
     height = STRIP_ENTRIES // X.shape[1]
     if not 8 <= height <= len(X) // 2:

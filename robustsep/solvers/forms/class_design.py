@@ -11,13 +11,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix
+from robustsep.operators.local_rows import WIDE
 from robustsep.operators.rows import Rows, rows_of, with_columns
 from robustsep.solvers.forms.iterate import Iterate
 from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.reductions.stretching import best_stretch
 
 MAX_UNPACKED = 2**19  # entries
-MIN_BLOCKED = 64  # features
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ class Design:
     @property
     def is_thin(self) -> bool:
         """Whether one product in the tables' own layout is quicker than a pass in blocks."""
-        return not self.rows.is_sparse and (self.rows.p < MIN_BLOCKED or len(self.rows.cuts) == 2)
+        return not self.rows.is_sparse and (self.rows.p < WIDE or len(self.rows.cuts) == 2)
 
     def scores(self, theta: Array) -> Array:
         if not self.is_thin:

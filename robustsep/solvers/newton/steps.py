@@ -15,7 +15,6 @@ from robustsep.operators.factor import factor_cost
 from robustsep.operators.rows import Rows
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.newton.equations import (
-    FEW_PRODUCTS,
     MAX_PRODUCTS,
     MIN_PRODUCTS,
     PRODUCT_OVERHEAD,
@@ -26,6 +25,7 @@ from robustsep.solvers.newton.preconditioners import MendedGram, SampledFactor, 
 from robustsep.solvers.newton.quadratic import ProximalGradient, minimise_on_matrix
 
 MAX_FACTORISED_IN_PLAY = 400  # features
+MAX_EXACT_STEP = 14  # products; exact steps are fewer, so up to this cost they are the quicker way
 MIN_JOINING = 100  # features
 MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED = 2000, 1000  # features
 
@@ -143,7 +143,7 @@ def step_for(form: Form) -> Step:
         return ByFactorising(form) if rows.p <= MAX_FACTORISED_IN_PLAY else ByProximalGradient()
     if penalty.norm_weight:
         return ByCoordinates() if rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED else ByFactorising(form)
-    is_dear = rows.gram_cost(rows.n) + factor_cost(rows.p) > FEW_PRODUCTS * (rows.entries + PRODUCT_OVERHEAD)
+    is_dear = rows.gram_cost(rows.n) + factor_cost(rows.p) > MAX_EXACT_STEP * (rows.entries + PRODUCT_OVERHEAD)
     if not rows.is_local or has_lasting_gram(form):  # products go over a cluster, or one matrix serves many solves
         is_dear = rows.p > (MAX_SPARSE_FACTORISED if rows.is_sparse else MAX_DENSE_FACTORISED)
     return ByConjugateGradients(form) if penalty.l2 and is_dear else ByFactorising(form)
