@@ -21,7 +21,7 @@ from distributed import Client, LocalCluster, get_worker, wait
 
 import robustsep as rs
 
-TOL, MOST_PASSES, TARGET_RATIO = 1e-4, 30, 2.0
+TOL, MAX_PASSES, TARGET_RATIO = 1e-4, 30, 2.0
 BLOCK_ROWS = 100_000
 PROBLEMS = {"hinge": ("soft_margin", {}), "logistic": ("erm", {"loss": "logistic"})}
 # dask-ml's solvers stop by different rules, so each is given the fewest iterations that reach TOL.
@@ -83,7 +83,7 @@ def peak_memory(client: Client) -> Iterator[list[int]]:
 
 def larger_than_memory(client: Client, rows: int, features: int, losses: list[str]) -> bool:
     size = f"{rows:,} x {features} ({8 * rows * features / 1e9:.1f} GB)"
-    print(f"{size} to {TOL:g}, in at most {MOST_PASSES} passes")
+    print(f"{size} to {TOL:g}, in at most {MAX_PASSES} passes")
     is_met = True
     for loss in losses:
         name, params = PROBLEMS[loss]
@@ -91,7 +91,7 @@ def larger_than_memory(client: Client, rows: int, features: int, losses: list[st
         with peak_memory(client) as peaks:
             solution = rs.solve(name, rs.Dataset(*generated(rows, features)), tol=TOL, **params)
         seconds, passes = time.perf_counter() - began, (rows_made(client) - before) / rows
-        is_met &= solution.certificate.ok and passes <= MOST_PASSES
+        is_met &= solution.certificate.ok and passes <= MAX_PASSES
         print(
             f"  {loss:9}{solution.status}, gap {solution.certificate.gap:.1e}, {passes:.1f} passes, "
             f"{seconds:.0f} s; peak memory: workers {max(peaks[1:]) / 1e9:.2f} GB, "

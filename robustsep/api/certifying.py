@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from robustsep.api import trees
-from robustsep.api.solving import LEAST_TOL, valid_tol
+from robustsep.api.solving import MIN_TOL, valid_tol
 from robustsep.checker.certificate import Certificate
 from robustsep.checker.check import check
 from robustsep.checker.hull_plane import placement_faults
@@ -43,7 +43,7 @@ def certify(
     Of a cvxpy.Problem, it judges the values that the variables hold.
     """
     tol, exact = valid_tol(tol), flag("exact", exact)
-    run = Run(max(tol / 10, LEAST_TOL), History("certify", progress=False))
+    run = Run(max(tol / 10, MIN_TOL), History("certify", progress=False))
     if is_tree(name):
         with using_threads():
             built = alone(name, data, {"w": w, "b": b, "alpha": alpha} | params)

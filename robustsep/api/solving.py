@@ -27,7 +27,7 @@ from robustsep.solvers.plan.admission import require_supported
 from robustsep.solvers.plan.table import method_name
 from robustsep.solvers.run import History, Run
 
-LEAST_TOL = 1e-12
+MIN_TOL = 1e-12
 
 
 def build(name: str | Formulation, data: Dataset, *, side: str = "primal", **params: Any) -> Any:
@@ -88,7 +88,7 @@ def solve(
 
 
 def valid_tol(tol: float) -> float:
-    return number("tol", tol, least=LEAST_TOL, most=0.5)
+    return number("tol", tol, least=MIN_TOL, most=0.5)
 
 
 def _method(solver: str, method: str | None) -> str | None:

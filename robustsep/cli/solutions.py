@@ -24,7 +24,7 @@ from robustsep.files.data.schema import named_classes
 from robustsep.results.schemes import score_names
 from robustsep.results.trees import ScoredModel
 
-MOST_CLASSES = 12
+MAX_CLASSES = 12
 
 
 def solution_text(solution: Solution, data: Dataset) -> str:
@@ -83,6 +83,6 @@ def _weights(solution: Solution, data: Dataset) -> str:
             str(label),
             ", ".join(f"{feature_name(data, j)} {row[j]:+.3g}" for j in np.argsort(-abs(row))[:3] if row[j]),
         )
-        for label, row in zip(score_names(named_classes(solution), solution.scheme), w[:MOST_CLASSES])
+        for label, row in zip(score_names(named_classes(solution), solution.scheme), w[:MAX_CLASSES])
     ]
-    return as_text(title, lines + [(f"and {len(w) - MOST_CLASSES:,} more", "")] * (len(w) > MOST_CLASSES))
+    return as_text(title, lines + [(f"and {len(w) - MAX_CLASSES:,} more", "")] * (len(w) > MAX_CLASSES))

@@ -15,7 +15,7 @@ from robustsep.data.errors import listing
 from robustsep.files.data.request import counted
 
 Lines = list[tuple[str, str]]
-MOST_WEIGHTS, WIDTH = 8, 88
+MAX_WEIGHTS, WIDTH = 8, 88
 ABOUT_ROWS = ("witness", "overlap", "fault")
 
 
@@ -76,8 +76,8 @@ def certificate_lines(certificate: Certificate, data: Dataset) -> Lines:
 def weight_lines(w: Any, b: Any, data: Dataset) -> Lines:
     """The largest weights by name, and the intercept."""
     used = np.flatnonzero(w)
-    largest = used[np.argsort(-abs(w[used]), kind="stable")[:MOST_WEIGHTS]]
+    largest = used[np.argsort(-abs(w[used]), kind="stable")[:MAX_WEIGHTS]]
     lines = [(feature_name(data, column), f"{w[column]: .6g}") for column in largest]
-    if len(used) > MOST_WEIGHTS:
-        lines.append((f"and {len(used) - MOST_WEIGHTS:,} more", ""))
+    if len(used) > MAX_WEIGHTS:
+        lines.append((f"and {len(used) - MAX_WEIGHTS:,} more", ""))
     return [*lines, ("(intercept)", f"{b + 0.0: .6g}")]

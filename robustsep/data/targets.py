@@ -10,7 +10,7 @@ from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, listing, number, unknown
 from robustsep.data.tasks import Task
 
-MOST_FRACTIONAL_CLASSES = 20
+MAX_FRACTIONAL_CLASSES = 20
 
 
 def is_fractional(labels: Array) -> bool:
@@ -23,7 +23,7 @@ def require_class_labels(y: Array | None) -> None:
     if y is None or not is_fractional(y):
         return
     count = len(np.unique(y))
-    if count > min(max(len(y) // 2, 3), MOST_FRACTIONAL_CLASSES):
+    if count > min(max(len(y) // 2, 3), MAX_FRACTIONAL_CLASSES):
         raise InputError(
             f"y looks continuous: it has {count:,} different fractional values. "
             "Use a regressor, or if these are classes, pass them as text."

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from robustsep.api.solution import Solution
-from robustsep.api.solving import LEAST_TOL
+from robustsep.api.solving import MIN_TOL
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, flag, number, unknown
 from robustsep.estimators.base import Estimator
@@ -47,7 +47,7 @@ class DropIn(Estimator):
 
     def _options(self) -> dict[str, Any]:
         solver = getattr(self, "solver", "auto")
-        tol = max(number("tol", self.tol, least=0), LEAST_TOL)
+        tol = max(number("tol", self.tol, least=0), MIN_TOL)
         return {"solver": "auto" if solver in THEIR_SOLVERS else solver, "tol": tol, "time_limit": self.time_limit}
 
     def _keep(self, data: Dataset, solution: Solution) -> Ensemble:

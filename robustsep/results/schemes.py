@@ -18,7 +18,7 @@ from robustsep.data.arrays import LARGEST_VALUE, Array, Matrix
 from robustsep.data.dataset import Dataset
 from robustsep.results.splitting import rows_of_data
 
-MOST_LISTED = 12
+MAX_LISTED = 12
 
 
 class Part(NamedTuple):
@@ -142,8 +142,8 @@ def combined(parts: Mapping[str, Certificate]) -> Certificate:
         return first
     failed = sorted((name for name in parts if not parts[name].ok), key=lambda name: -parts[name].gap)
     faults = [f"{name}: {'; '.join(parts[name].faults) or f'gap {parts[name].gap:.1e}'}" for name in failed]
-    if len(faults) > MOST_LISTED:
-        faults[MOST_LISTED:] = [f"and {len(faults) - MOST_LISTED:,} more of the problems"]
+    if len(faults) > MAX_LISTED:
+        faults[MAX_LISTED:] = [f"and {len(faults) - MAX_LISTED:,} more of the problems"]
     lower = _sum([c.lower for c in certificates], -math.inf)
     upper = _sum([c.upper for c in certificates], math.inf)
     return Combined(

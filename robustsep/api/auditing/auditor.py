@@ -11,7 +11,7 @@ from robustsep.api.auditing.claims import Claim
 from robustsep.api.auditing.judging import verdict_on
 from robustsep.api.auditing.recognising import claim_of
 from robustsep.api.auditing.report import Audit
-from robustsep.api.solving import LEAST_TOL, solve, valid_tol
+from robustsep.api.solving import MIN_TOL, solve, valid_tol
 from robustsep.checker.certificate import Status
 from robustsep.data.errors import number
 from robustsep.data.tasks import Task
@@ -46,7 +46,7 @@ def audit(
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
     deadline = time.perf_counter() + seconds
     tol, claim = valid_tol(tol), claim_of(model, X, y, sample_weight, params)
-    reference_tol = max(min(tol / 10, REFERENCE_TOL), LEAST_TOL)
+    reference_tol = max(min(tol / 10, REFERENCE_TOL), MIN_TOL)
     verdicts, optima, rows = {}, [], []
     for output, part in enumerate(claim.parts):
         own = rows_of_params(claim.params, lookup(claim.formulation).per_row, part.rows, claim.data.n)

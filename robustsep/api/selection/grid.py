@@ -13,7 +13,7 @@ from robustsep.results.decomposition import CLASS_OPTIONS
 from robustsep.results.grid import Grid
 
 SOLVE_OPTIONS = ("solver", "method", "tol", "time_limit", "exact", "threads", "progress", "solver_options")
-MOST_SETTINGS = 100_000
+MAX_SETTINGS = 100_000
 
 
 def grid_of(formulation: Formulation, data: Dataset, grid: Mapping[str, Any] | None, params: Mapping[str, Any]) -> Grid:
@@ -33,8 +33,8 @@ def grid_of(formulation: Formulation, data: Dataset, grid: Mapping[str, Any] | N
         if not is_sequence(values) or not len(values):
             raise InputError(f"The values to try for {name} must be a list that is not empty, not {values!r}.")
         size *= len(values)
-    if size > MOST_SETTINGS:
-        raise InputError(f"The grid has {size:,} settings; the limit is {MOST_SETTINGS:,}.")
+    if size > MAX_SETTINGS:
+        raise InputError(f"The grid has {size:,} settings; the limit is {MAX_SETTINGS:,}.")
     return Grid(
         {name: [v.item() if isinstance(v, np.generic) else v for v in values] for name, values in axes.items()},
         {name: value for name, value in params.items() if name not in axes},

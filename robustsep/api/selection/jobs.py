@@ -13,8 +13,8 @@ from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import thread_count
 from robustsep.solvers.plan.kernel import MAX_MIDDLING, MAX_SMALL
 
-LEAST_ENTRIES = 250_000  # of X; shorter fits spend their time in Python, where threads only take turns
-MOST_ENTRIES = 2**24  # each job holds a copy of its fold
+MIN_ENTRIES = 250_000  # of X; shorter fits spend their time in Python, where threads only take turns
+MAX_ENTRIES = 2**24  # each job holds a copy of its fold
 
 
 def jobs_for(
@@ -43,6 +43,6 @@ def _gains(data: Dataset, params: Mapping[str, Any]) -> bool:
     """Whether such fits end sooner side by side, on a thread each, than in turn on all cores."""
     kernel, entries = params.get("kernel", "linear"), data.X.nnz if data.is_sparse else data.X.size
     is_directed = params.get("threads") or params.get("time_limit") or params.get("solver", "auto") != "auto"
-    if is_directed or not isinstance(kernel, str) or entries > MOST_ENTRIES:
+    if is_directed or not isinstance(kernel, str) or entries > MAX_ENTRIES:
         return False
-    return entries >= LEAST_ENTRIES if kernel == "linear" else MAX_SMALL < data.n <= MAX_MIDDLING
+    return entries >= MIN_ENTRIES if kernel == "linear" else MAX_SMALL < data.n <= MAX_MIDDLING

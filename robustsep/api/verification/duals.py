@@ -16,11 +16,11 @@ from robustsep.solvers.reductions.row_space import is_rotatable
 from robustsep.solvers.run import Run
 
 # Beyond these, a general solver takes far longer than all the rest. An unused column costs it time too.
-MOST_BYTES, MOST_FEATURES = 150_000 * conic.BYTES_PER_ENTRY, 30_000
+MAX_BYTES, MAX_FEATURES = 150_000 * conic.BYTES_PER_ENTRY, 30_000
 
 
 def is_affordable(problem: Problem) -> bool:
-    is_small = conic.bytes_needed(problem) <= MOST_BYTES and problem.data.p <= MOST_FEATURES
+    is_small = conic.bytes_needed(problem) <= MAX_BYTES and problem.data.p <= MAX_FEATURES
     return is_small and conic.unknowns_coupled(problem.data) <= conic.FEW_COUPLED
 
 

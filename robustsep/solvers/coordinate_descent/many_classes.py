@@ -85,9 +85,9 @@ class ClassState:
     def _settle_duplicates(self, X: Matrix) -> None:
         """Equal rows with different labels trade as much weight as they can, which leaves W alone. Steps on
         one row at a time would take about C‖x‖² turns to get there."""
-        twins = conflicting_rows(X, self.y)[:2]
-        traded = np.minimum(*(self.cost[rows] for rows in twins)) * (0.5 if self.form.loss.is_smooth else 1)
-        for rows, others in (twins, twins[::-1]):
+        pairs = conflicting_rows(X, self.y)[:2]
+        traded = np.minimum(*(self.cost[rows] for rows in pairs)) * (0.5 if self.form.loss.is_smooth else 1)
+        for rows, others in (pairs, pairs[::-1]):
             self.alpha[rows, self.y[rows]], self.alpha[rows, self.y[others]] = traded, -traded
 
     def extrapolate(self, share: float) -> None:
@@ -96,9 +96,9 @@ class ClassState:
             loops.extrapolate(now.reshape(-1), before, share)
 
     def order(self, active: Array, random: np.random.Generator) -> Array:
-        """Every active row once. Before that, a few that hold much of the gap, as near twins with different
+        """Every active row once. Before that, a few that hold much of the gap, as near duplicates with different
         labels do, get an epoch's worth of turns among themselves."""
-        self.lately = np.maximum(self.gaps, self.lately / 2)  # twins show their gap by turns
+        self.lately = np.maximum(self.gaps, self.lately / 2)  # duplicates show their gap by turns
         gaps, parts = self.lately[active], []
         for few in filter(None, len(active) // np.array(FEW)):
             worst = active[np.argpartition(-gaps, few)[:few]]

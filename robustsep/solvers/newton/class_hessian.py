@@ -1,7 +1,7 @@
 """Newton's equations for many classes.
 
-Row i bends the objective by  stiffnessᵢ (diag(qᵢ) − qᵢqᵢᵀ) ⊗ xᵢxᵢᵀ,  for a distribution qᵢ over the classes.
-That is the sum over pairs j < k of  stiffnessᵢ qᵢⱼ qᵢₖ (eⱼ − eₖ)(eⱼ − eₖ)ᵀ ⊗ xᵢxᵢᵀ,  where nothing cancels.
+Row i bends the objective by  scaleᵢ (diag(qᵢ) − qᵢqᵢᵀ) ⊗ xᵢxᵢᵀ,  for a distribution qᵢ over the classes.
+That is the sum over pairs j < k of  scaleᵢ qᵢⱼ qᵢₖ (eⱼ − eₖ)(eⱼ − eₖ)ᵀ ⊗ xᵢxᵢᵀ,  where nothing cancels.
 """
 
 import functools
@@ -33,7 +33,7 @@ class Curvature:
 
     design: Design
     q: Array
-    stiffness: Array
+    scale: Array
     diagonal: Array
     coupling: Operator | None = None
     coupling_diagonal: Array | float = 0.0
@@ -47,7 +47,7 @@ class Curvature:
 
     @functools.cached_property
     def weights(self) -> Array:
-        return self.q * self.stiffness
+        return self.q * self.scale
 
     def solve(self, g: Array, equations: Equations) -> Array:
         """Return about H⁻¹g. `equations` keeps a preconditioner from one step to the next."""
@@ -94,7 +94,7 @@ class Curvature:
         return lambda g: solve(g.ravel()).reshape(K, p)
 
     def _pair_grams(self) -> Array:
-        """Σᵢ stiffnessᵢ qᵢⱼ qᵢₖ xᵢxᵢᵀ for each pair j < k."""
+        """Σᵢ scaleᵢ qᵢⱼ qᵢₖ xᵢxᵢᵀ for each pair j < k."""
         (K, p), X, n = self.design.shape, self.design.X, self.design.n
         first, second = _pairs(K, 1)
         if not n:
@@ -107,7 +107,7 @@ class Curvature:
         def product(rows: slice) -> Array:  # all pairs of classes by all pairs of features, at once
             x, q = np.ascontiguousarray(dense(X[rows]).T), self.q[:, rows]
             if has_few_pairs:
-                return _pair_weights(q, self.stiffness[rows]) @ (x[left] * x[right]).T
+                return _pair_weights(q, self.scale[rows]) @ (x[left] * x[right]).T
             return (self.weights[first, rows] * q[second]) @ (x[left] * x[right]).T
 
         step = max(2**17 // (len(first) * (not has_few_pairs) + len(left)), 64)
@@ -124,7 +124,7 @@ class Curvature:
         bends = self.weights * (1 - self.q)
         importance = (1 / np.maximum(bends.sum(axis=1), 1e-300)) @ bends
         rows, chance = _sample(importance * self.design.lengths**2, count)
-        sample = self.design.take(rows), self.q[:, rows], self.stiffness[rows] / chance
+        sample = self.design.take(rows), self.q[:, rows], self.scale[rows] / chance
         return Curvature(*sample, self.diagonal, self.coupling)
 
     def _apart_from_shift(self, inverse: Operator) -> Operator:
@@ -171,8 +171,8 @@ def _sample(importance: Array, count: float) -> tuple[Array, Array]:
     return rows, chance[rows]
 
 
-def _pair_weights(q: Array, stiffness: Array) -> Matrix:
-    """stiffnessᵢ qᵢⱼ qᵢₖ as a sparse matrix of pairs by rows, without visiting the pairs that are 0."""
+def _pair_weights(q: Array, scale: Array) -> Matrix:
+    """scaleᵢ qᵢⱼ qᵢₖ as a sparse matrix of pairs by rows, without visiting the pairs that are 0."""
     K, n = q.shape
     row, k = np.nonzero(q.T > 0)
     later = np.searchsorted(row, row, side="right") - np.arange(len(row)) - 1  # partners of each entry
@@ -180,7 +180,7 @@ def _pair_weights(q: Array, stiffness: Array) -> Matrix:
     other = one + 1 + np.arange(len(one)) - np.repeat(np.cumsum(later) - later, later)
     row, j, k = row[one], k[one], k[other]
     pair, starts = j * (2 * K - j - 3) // 2 + k - 1, np.searchsorted(row, np.arange(n + 1))
-    return sp.csc_array((stiffness[row] * q[j, row] * q[k, row], pair, starts), shape=(K * (K - 1) // 2, n))
+    return sp.csc_array((scale[row] * q[j, row] * q[k, row], pair, starts), shape=(K * (K - 1) // 2, n))
 
 
 def _inverse(H: Array) -> Operator:

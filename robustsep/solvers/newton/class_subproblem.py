@@ -70,16 +70,16 @@ class Subproblem:
         return lost + (self.penalty.dual_norm(G) + disturbed) * (self.size() / l1)
 
     def curvature(self) -> Curvature:
-        design, q, stiffness = self.design, self.p, self.design.cost
+        design, q, scale = self.design, self.p, self.design.cost
         if not self.is_smooth:  # only rows that are shared between classes bend
             tied = np.flatnonzero(self.is_tied)
             design, is_shared = design.take(tied), self.p.take(tied, axis=1) > 0
             count = is_shared.sum(axis=0)
-            q, stiffness = is_shared / count, self.sigma * count * design.cost
+            q, scale = is_shared / count, self.sigma * count * design.cost
         diagonal = np.tile(self.hold, (len(q), 1))
         diagonal[self.W] += self.penalty.l2
         if not (ball := self.ball):
-            return Curvature(design, q, stiffness, diagonal)
+            return Curvature(design, q, scale, diagonal)
         weight, rough = self.penalty.norm_weight * self.tau, np.zeros(design.shape)
         rough[self.W] = weight * ball.diagonal
         if ball.is_diagonal:
@@ -87,14 +87,14 @@ class Subproblem:
             # gradient, and vanishes with the gradient (Coleman and Li's scaling).
             damping = abs(self.gradient()[self.W]) * self.tau / np.maximum(abs(ball.excess), 1e-200)
             rough[self.W] = np.where(ball.diagonal, weight, np.minimum(damping, weight))
-            return Curvature(design, q, stiffness, diagonal + rough)
+            return Curvature(design, q, scale, diagonal + rough)
 
         def coupling(D: Array) -> Array:
             product = np.zeros(D.shape)
             product[self.W] = weight * ball.derivative(D[self.W])
             return product
 
-        return Curvature(design, q, stiffness, diagonal, coupling, rough)
+        return Curvature(design, q, scale, diagonal, coupling, rough)
 
     def distance_moved(self) -> float:
         """How far the multipliers are from the last round's, in the units of the objective."""

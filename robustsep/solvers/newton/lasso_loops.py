@@ -7,25 +7,25 @@ from robustsep.operators.jit import compiled
 
 
 @compiled
-def minimise_along(w: float, pull: float, curvature: float, l1: float) -> tuple[float, float]:
+def minimise_along(w: float, descent: float, curvature: float, l1: float) -> tuple[float, float]:
     """The best value of one weight, and by how much the present one violates optimality."""
-    aim = curvature * w + pull
-    violation = abs(pull - l1 * np.sign(w)) if w != 0 else max(abs(pull) - l1, 0.0)
+    aim = curvature * w + descent
+    violation = abs(descent - l1 * np.sign(w)) if w != 0 else max(abs(descent) - l1, 0.0)
     return (np.sign(aim) * (abs(aim) - l1) / curvature if abs(aim) > l1 and curvature > 0 else 0.0), violation
 
 
 @compiled
-def sweep_gram(H: Array, l1: float, w: Array, pull: Array, sweeps: int, enough: float) -> float:
-    """Sweeps that update w and the negative gradient `pull` in place. Returns the last one's worst violation."""
+def sweep_gram(H: Array, l1: float, w: Array, descent: Array, sweeps: int, enough: float) -> float:
+    """Sweeps that update w and the negative gradient `descent` in place. Returns the last one's worst violation."""
     worst = 0.0
     for _ in range(sweeps):
         worst = 0.0
         for j in range(len(w)):
-            best, violation = minimise_along(w[j], pull[j], H[j, j], l1)
+            best, violation = minimise_along(w[j], descent[j], H[j, j], l1)
             change, w[j], worst = best - w[j], best, max(worst, violation)
             if change != 0:
                 for k in range(len(w)):
-                    pull[k] -= change * H[j, k]
+                    descent[k] -= change * H[j, k]
         if worst <= enough:
             break
     return worst
@@ -66,8 +66,8 @@ def sweep_columns(
             part = state[block]
             for t in range(cuts[block], cuts[block + 1]):
                 bend += part[rows[t], 1] * np.float32(values[t])
-        pull = feature[1] - l2 * feature[0] - bend * units[j] + feature[3] * shift
-        best, violation = minimise_along(feature[0], pull, feature[2] * (0.8 + 0.2 * echo), l1)
+        descent = feature[1] - l2 * feature[0] - bend * units[j] + feature[3] * shift
+        best, violation = minimise_along(feature[0], descent, feature[2] * (0.8 + 0.2 * echo), l1)
         change, feature[0] = (best - feature[0]) * echo, best
         violations += violation * violation
         if change != 0:

@@ -48,8 +48,8 @@ class Columns:
             work.append((np.flatnonzero(is_wanted[j]), arrays, np.column_stack(features)))
         state, shift = np.zeros((len(self.blocks), self.block_rows, 2), np.float32), 0.0
         state.reshape(-1, 2)[: len(d), 0] = d
-        pull = model.v - l2 * w
-        first = np.where(w == 0, np.maximum(abs(pull) - l1, 0), pull - l1 * np.sign(w))[wanted]
+        descent = model.v - l2 * w
+        first = np.where(w == 0, np.maximum(abs(descent) - l1, 0), descent - l1 * np.sign(w))[wanted]
         for _ in range(MAX_SWEEPS):
             for order, *_ in work:
                 self.rng.shuffle(order)
@@ -67,9 +67,9 @@ class Columns:
         if not len(columns):
             return
         # Each batch costs a pass over X, so take along the columns that are likely to be wanted next.
-        pull = np.where(self.counts == 0, abs(v), 0)
-        likely = np.flatnonzero(pull > 0.7 * l1)
-        columns = np.union1d(columns, likely[np.argsort(-pull[likely])[: 2 * len(columns) + 1000]])
+        sizes = np.where(self.counts == 0, abs(v), 0)
+        likely = np.flatnonzero(sizes > 0.7 * l1)
+        columns = np.union1d(columns, likely[np.argsort(-sizes[likely])[: 2 * len(columns) + 1000]])
         places = np.full(len(self.counts), -1, np.int32)
         places[columns] = np.arange(len(columns))
         counts, largest = np.array([found[columns] for found in self.survey], dtype=float).T

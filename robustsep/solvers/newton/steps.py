@@ -1,4 +1,4 @@
-"""Ways to minimise Newton's quadratic model, ½ Σ dᵢ (xᵢᵀdw + db)² − vᵀdw − pull db + R(w + dw).
+"""Ways to minimise Newton's quadratic model, ½ Σ dᵢ (xᵢᵀdw + db)² − vᵀdw − imbalance db + R(w + dw).
 
 The intercept is eliminated first, which centres the features on their d-weighted mean.
 """
