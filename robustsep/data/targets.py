@@ -19,11 +19,11 @@ def is_fractional(labels: Array) -> bool:
 
 
 def require_class_labels(y: Array | None) -> None:
-    """Refuse a target with so many fractional values that it must be a regression's."""
+    """Refuse a target that must be a regression's: over two fractional values, and either many or seldom repeated."""
     if y is None or not is_fractional(y):
         return
     count = len(np.unique(y))
-    if count > min(max(len(y) // 2, 3), MAX_FRACTIONAL_CLASSES):
+    if count > min(max(len(y) // 2, 2), MAX_FRACTIONAL_CLASSES):
         raise InputError(
             f"y looks continuous: it has {count:,} different fractional values. "
             "Use a regressor, or if these are classes, pass them as text."

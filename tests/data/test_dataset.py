@@ -102,7 +102,7 @@ def test_bad_data_is_refused_with_its_place(arguments, message):
     [
         ([1, 1, 1], None, "only one class"),
         ([0, 1, 1], [0, 1, 1], "only one class"),
-        ([0.2, 0.7, 1.5], None, "3 classes"),
+        ([0.2, 0.7, 1.5], None, "looks continuous"),
         ([1, "1", 1], None, "mixes labels"),
         (None, None, "needs a target"),
     ],

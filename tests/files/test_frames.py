@@ -1,6 +1,5 @@
 """A data frame is raw data: a model reads it through its schema, as it does a file. An array is like data.X."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -52,7 +51,6 @@ def test_a_frame_is_drawn_where_its_file_is(frame, tmp_path):
         [dots.get_offsets().tolist() for dots in model.plot(data=rows).collections]
         for rows in (frame, data.take(np.arange(60)))
     ]
-    plt.close("all")
     assert drawn[0] == drawn[1] and any(drawn[0])
 
 

@@ -4,7 +4,6 @@ import itertools
 import json
 
 import cvxpy as cp
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,7 +86,6 @@ def test_the_picture_shows_the_intervals(frame, tmp_path):
     data = rs.load(frame, missing="interval")
     model = rs.solve("robust_soft_margin", data, rho=0.25)
     widths = [np.ptp(path.vertices[:, 0]) for shapes in model.plot().collections for path in shapes.get_paths()]
-    plt.close("all")
     assert np.isclose(widths, frame.u.max() - frame.u.min()).sum() == frame.u.isna().sum() > 0
 
 
