@@ -4,8 +4,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
 
 import robustsep as rs
+
+
+def scores_by_scikit_learn(problem, X, y, weights):
+    """Each class's score against the rest, or its votes from the pairs."""
+    if problem == "soft_margin":
+        model = SVC(kernel="linear", tol=1e-9)
+        return np.column_stack([model.fit(X, y == k, weights).decision_function(X) for k in range(3)])
+    gamma = 1 / (X.shape[1] * np.cov(X.ravel(), aweights=np.repeat(weights, X.shape[1]), bias=True))
+    model = SVC(gamma=gamma, tol=1e-9) if problem == "kernel_svm" else LogisticRegression(tol=1e-10, max_iter=1000)
+    winners = [model.fit(X[y != k], y[y != k], weights[y != k]).predict(X) for k in range(3)]
+    return np.eye(3)[winners].sum(axis=0)
 
 
 @pytest.mark.parametrize("problem", ["kernel_svm", "soft_margin", "erm --loss logistic --multi-class ovo"])
@@ -17,7 +30,13 @@ def test_every_command_takes_many_classes(cli, problem):
     assert cli("check m iris --json").json["ok"]
     assert cli("audit m iris --json").json["ok"]
     predicted = cli("predict m iris --json").json
-    assert predicted["metrics"]["accuracy"] > 0.9 and predicted["probabilities"] is None
+    X, y = rs.load("iris").X, rs.load("iris").y
+    scores = scores_by_scikit_learn(problem, X, y, np.where(y == 2, 3.0, 1.0))
+    # With soft_margin two rows score exactly −1 for two classes, and either class is right for them.
+    is_best = scores >= scores.max(axis=1, keepdims=True) - 1e-3
+    assert is_best.sum() <= len(y) + 2 and is_best[np.arange(len(y)), predicted["predictions"]].all()
+    assert predicted["metrics"]["accuracy"] == pytest.approx(np.mean(y == predicted["predictions"]))
+    assert predicted["probabilities"] is None
     cli("export m foreign")
     assert rs.import_model("foreign").predict(rs.load("iris").X).tolist() == predicted["predictions"]
 
