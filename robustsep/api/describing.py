@@ -2,13 +2,11 @@
 
 import contextlib
 import inspect
-import math
 import sys
 from collections.abc import Mapping
 from typing import Any
 
-from robustsep.api.samples import sample
-from robustsep.atoms.lazy_cvxpy import cp
+from robustsep.api.samples import in_symbols, legible_sample, names_in, numbers_of
 from robustsep.atoms.tree.errors import Unsupported
 from robustsep.data.errors import InputError
 from robustsep.formulations.catalogue import BUILT_IN, lookup
@@ -16,7 +14,6 @@ from robustsep.modelling.building import is_tree
 from robustsep.modelling.formulation import Builder, Formulation
 from robustsep.results.description import Description, Formula, Statement
 
-ROWS, FEATURES = 23, 7  # of the data on which a builder is read; few other numbers in a formula are 23
 UNREADABLE = "derived from the primal. Once there is data, rs.describe(rs.build(...)) shows it"
 
 Entries = dict[str, Statement | str]
@@ -60,18 +57,13 @@ def _of_builders(formulation: Formulation) -> Entries:
 
 def _of_sample(formulation: Formulation) -> Entries:
     """Build the primal on a little data, with its numbers as symbols if the builder can work with those."""
-    numbers = {name: value for name, value in formulation.defaults.items() if type(value) in (int, float)}
-    numbers = {name: value for name, value in numbers.items() if math.isfinite(value)}
-    symbols = {name: cp.Parameter(name=name, nonneg=value >= 0, value=value) for name, value in numbers.items()}
-    for params in (symbols, {}):
+    for has_symbols in (True, False):
         with contextlib.suppress(Exception):  # a user's builder may fail in any way on data that it did not expect
-            data = sample(formulation.task_for({}), 0, ROWS, FEATURES, width=9, is_weighted=True)
-            problem = formulation.pose(data, {})
-            data = problem.data
-            built = formulation.primal(data, **problem.params | params)
-            known = {"X": data.X, "c": data.sample_weight, "n": ROWS, "Σ cᵢ": data.sample_weight.sum()}
-            entries = _of_tree(built, known | ({} if data.y is None else {"y": data.y}))
-            at_defaults = "" if params or not numbers else "The numbers are those of the default parameters."
+            problem = formulation.pose(legible_sample(formulation.task_for({})), {})
+            built = (in_symbols(problem) if has_symbols else problem).build()
+            entries = _of_tree(built, names_in(problem.data))
+            is_general = has_symbols or not numbers_of(problem)
+            at_defaults = "" if is_general else "The numbers are those of the default parameters."
             from_data = "Other letters stand for arrays that the builder computes." if entries["where"] else ""
             return entries | {"where": f"{from_data} {at_defaults}".strip()}
     return {"primal": "", "dual": UNREADABLE}

@@ -120,7 +120,7 @@ WRONG = {
     "5.3": [
         (f"{VALUE} - cp.sum_squares(v) / 2 - cp.sum_squares(alpha) / (2 * C)", "a factor"),
         (f"{VALUE} - cp.sum_squares(v) - cp.sum_squares(alpha) / (4 * C)", "a factor"),
-        (f"{VALUE} - cp.sum_squares(v) / 2 - C * cp.sum_squares(alpha) / 4", "Check it by hand with X"),
+        (f"{VALUE} - cp.sum_squares(v) / 2 - C * cp.sum_squares(alpha) / 4", "− ¼‖α‖₂²/C − ½‖Σ βᵢyᵢxᵢ‖₂²"),
     ],
     "6.1": [
         ("alpha = [1 / 4] * 4", "the dual value 0, and the best is 0.25"),

@@ -101,6 +101,33 @@ def test_a_wrong_dual_is_refuted_on_a_tiny_problem_with_its_cause(fault, words):
     assert sides[0].solve(solver="CLARABEL") != pytest.approx(sides[1].solve(solver="CLARABEL"), rel=1e-5)
 
 
+@pytest.mark.parametrize("params", [{}, {"C": 0.5}, {"C": 1}, {"C": 2}, {"C": 4.0}])
+def test_a_diagnosis_is_the_same_formula_whatever_the_parameters_are(params):
+    derived = "the objective Σ αᵢ − ½‖Σ αᵢyᵢxᵢ‖₂², with Σ αᵢyᵢ = 0, 0 ≤ α ≤ C c."
+    assert derived in rs.check_dual(written("labels"), **params).reason
+    assert "The limit in α ≤ C c/n lacks" in rs.check_dual(written("mean"), **params).reason
+
+
+def test_a_builder_that_needs_plain_numbers_is_diagnosed_in_numbers():
+    plain = rs.Formulation("plain", lambda data, C=2.0: primal(data, C=float(C)), written("labels").dual)
+    reason = rs.check_dual(plain, C=2.0).reason
+    assert "Σ αᵢ − ½‖Σ αᵢyᵢxᵢ‖₂²," in reason and "The numbers are those of C = 2." in reason
+
+
+@pytest.mark.parametrize(
+    ("C", "rho", "expected"),
+    [
+        (10, 0.1, "½‖x‖₂² + C Σ x   s.t.   x ≥ rho"),
+        (2, 0.5, "½‖x‖₂² + 2 Σ x   s.t.   x ≥ ½"),
+        (3, 3, "½‖x‖₂² + 3 Σ x   s.t.   x ≥ 3"),
+    ],
+)
+def test_a_number_takes_no_name_by_coincidence(C, rho, expected):
+    x = cp.Variable(2, name="x")
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(x) / 2 + C * cp.sum(x)), [x >= rho])
+    assert rs.describe(problem, names={"C": C, "rho": rho}).entries["primal"].text == f"min  {expected}"
+
+
 def test_the_primal_is_not_its_own_dual():
     assert "sense" in rs.check_dual(rs.Formulation("mine", primal, primal)).reason
 

@@ -3,6 +3,7 @@
 The changes are those of a slip: a term or a limit with the wrong sign or factor, and a constraint too few or too many.
 """
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,12 +11,12 @@ from functools import cached_property
 from typing import Any
 
 from robustsep.api.duals import derived
+from robustsep.api.samples import in_symbols, legible_sample, names_in, numbers_of
 from robustsep.atoms.lazy_cvxpy import cp
 from robustsep.atoms.tree.errors import Unsupported
 from robustsep.atoms.tree.reading import kind_of
 from robustsep.checker.certificate import Certificate
 from robustsep.checker.tree.lifting import lift
-from robustsep.data.errors import InputError
 from robustsep.modelling.formulation import Problem
 from robustsep.results.derivation.dual import Dual
 from robustsep.results.derivation.symbols import number_text, sum_text, with_number
@@ -39,14 +40,8 @@ class Trial:
     truth: Certificate
 
     @cached_property
-    def names(self) -> dict[str, Any]:
-        data = self.problem.data
-        names = {"X": data.X} | ({} if data.y is None else {"y": data.y}) | {"c": data.sample_weight}
-        return names | {name: value for name, value in self.problem.params.items() if type(value) in (int, float)}
-
-    @cached_property
     def right(self) -> Dual:
-        return derived(self.primal, self.names)
+        return derived(self.primal, names_in(self.problem.data))
 
 
 Change = Callable[[Trial], Any]  # returns the written dual, changed
@@ -54,21 +49,33 @@ Change = Callable[[Trial], Any]  # returns the written dual, changed
 
 def diagnosed(refuting: list[Trial], agreeing: list[Trial]) -> str:
     """Return a sentence on the fault, or else the derived dual to compare with."""
-    shown = max(refuting, key=_legibility)
-    try:
-        for sentence, change in _changes(shown):
-            if all(_mends(change, trial) for trial in [*refuting, *agreeing[-4:]]):
-                return sentence
-        right = shown.right
-    except InputError:
+    shown = _legible(refuting[-1])
+    if shown is None:
         return ""
-    constraints = ", ".join(right.constraint_texts()) or "no constraint"
-    return f"The dual is wrong. The derived one has the objective {sum_text(right.gains)}, with {constraints}."
+    numbers = ", ".join(f"{name} = {number_text(value)}" for name, value in numbers_of(shown.problem).items())
+    at_numbers = f" The numbers are those of {numbers}." if numbers else ""
+    for sentence, change in _changes(shown):
+        if all(_mends(change, trial) for trial in [*refuting, *agreeing[-4:]]):
+            return sentence + at_numbers
+    objective, constraints = sum_text(shown.right.gains), ", ".join(shown.right.constraint_texts()) or "no constraint"
+    return f"The dual is wrong. The derived one has the objective {objective}, with {constraints}.{at_numbers}"
 
 
-def _legibility(trial: Trial) -> tuple[bool, int]:
-    """A parameter of 1 does not show in a formula, and one feature makes a matrix look like a vector."""
-    return all(value != 1 for value in trial.problem.params.values() if type(value) is float), trial.problem.data.p
+def _legible(trial: Trial) -> Trial | None:
+    """Build the trial again to be written out, as far as its builders allow.
+
+    On tiny data a matrix looks like a vector, and a parameter's value like any other number of the formula.
+    """
+    posed = trial.problem
+    for data in (legible_sample(posed.task), posed.given_data):
+        for has_symbols in (True, False):
+            with contextlib.suppress(Exception):  # a user's builder may fail in any way on what it did not expect
+                problem = posed.formulation.pose(data, posed.given_params)
+                problem = in_symbols(problem) if has_symbols else problem
+                shown = Trial(problem, problem.build(), problem.build("dual"), trial.truth)
+                if shown.right and shown.dual.is_dcp():
+                    return shown
+    return None
 
 
 def _mends(change: Change, trial: Trial) -> bool:
@@ -94,7 +101,7 @@ def _optimum(problem: Any) -> float:
 
 
 def _changes(shown: Trial) -> Iterator[tuple[str, Change]]:
-    writer = Writer(shown.dual, shown.names)
+    writer = Writer(shown.dual, names_in(shown.problem.data))
     for k, line in enumerate(shown.right.lines[:MAX_PARTS]):
         for j, constraint in enumerate(line.constraints):
             pairing = _pairing(shown, constraint)
@@ -127,7 +134,10 @@ def _changes(shown: Trial) -> Iterator[tuple[str, Change]]:
                 _scaling_limit(k, lambda t: t.problem.data.n),
             )
             yield f"The limit in {text} lacks a factor of 1/n.", _scaling_limit(k, lambda t: 1 / t.problem.data.n)
-            yield f"The limit in {text} lacks a factor: the rows' weights.", _scaling_limit(k, lambda t: t.names["c"])
+            yield (
+                f"The limit in {text} lacks a factor: the rows' weights.",
+                _scaling_limit(k, lambda t: t.problem.data.sample_weight),
+            )
         yield f"The constraint {text} does not belong in the dual.", _replacing(k, lambda c: [])
 
 

@@ -23,6 +23,7 @@ FORMS = {
     "log_det": "logdet({})",
     "lambda_max": "λ_max({})",
 }
+OWN_NUMBERS = (0, 0.5, 1, 2)
 FUNCTIONS = {"maximum": "max", "minimum": "min", "diag_vec": "diag", "diag_mat": "diag", "Hstack": "", "Vstack": ""}
 
 
@@ -90,21 +91,19 @@ class Writer:
         return Product(arrays=(name,))
 
     def _number(self, number: float) -> Product:
-        for name, other in self.known.items():
-            if np.ndim(other) == 0 and not sp.issparse(other) and abs(number) not in (0, 1):
-                if abs(number) == abs(other):
-                    return Product(number / other, (name,))
-                if abs(number) == abs(1 / other if other else 0):
-                    return Product(float(np.sign(number * other)), (f"/{bracketed(name)}",))
-        return Product(number)
+        """Give a number the one name that has its value. A formula's own numbers, such as the ½, take none."""
+        names = [name for name, other in self.known.items() if np.ndim(other) == 0 and abs(other) == abs(number)]
+        if len(names) != 1 or abs(number) in OWN_NUMBERS:
+            return Product(number)
+        return Product(number / self.known[names[0]], (names[0],))
 
     def text(self, node: Any) -> str:
         return sum_text([self.constant(node)]) if node.is_constant() and not node.variables() else self._written(node)
 
     def _written(self, node: Any) -> str:
         kind, args = kind_of(node), node.args
-        if not args:
-            return self.names[node.id]
+        if not args:  # a derived constraint may hold a parameter that a written dual lacks
+            return self.names.get(node.id) or GREEK.get(node.name(), node.name())
         texts = [self.text(arg) for arg in args]
         if kind in SAME:
             return texts[0]
