@@ -1,4 +1,4 @@
-"""Compiled products with a block of a CSR matrix, beside the sizes of their terms."""
+"""Compiled products with a block of rows, dense or CSR, beside the sizes of their terms."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from robustsep.data.arrays import Array
 from robustsep.operators.jit import compiled
 from robustsep.operators.sparse_loops import arrays_of
 
-__all__ = ["arrays_of", "correlations_with_sizes", "scores_with_sizes"]
+__all__ = ["arrays_of", "correlations_with_sizes", "dense_correlations", "dense_scores", "scores_with_sizes"]
 
 
 @compiled
@@ -36,3 +36,32 @@ def correlations_with_sizes(indptr: Array, indices: Array, data: Array, a: Array
                 both[place] += term
                 both[place + np.uint64(1)] += abs(term)
     return both
+
+
+@compiled
+def dense_scores(X: Array, w: Array) -> Array:
+    found = np.empty((3, len(X)))
+    for i in range(len(X)):
+        total = size = 0.0
+        for j in range(len(w)):
+            term = X[i, j] * w[j]
+            total += term
+            size += abs(term)
+        found[0, i] = total
+        found[1, i] = size
+        found[2, i] = len(w)
+    return found
+
+
+@compiled
+def dense_correlations(X: Array, a: Array) -> Array:
+    v = np.zeros(X.shape[1])
+    sizes = np.zeros(X.shape[1])
+    for i in range(len(X)):
+        weight = a[i]
+        if weight != 0:
+            for j in range(len(v)):
+                term = weight * X[i, j]
+                v[j] += term
+                sizes[j] += abs(term)
+    return np.stack((v, sizes))

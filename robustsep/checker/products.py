@@ -11,7 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix
-from robustsep.operators.local_rows import sparse_view, transposed_product
+from robustsep.operators.in_memory import MIN_COMPILED_DENSE
+from robustsep.operators.local_rows import plain, sparse_view, transposed_product
 from robustsep.operators.rows import TEACHING_SIZE, Rows
 
 WORK = 1.5  # of a product with its sizes, in plain products
@@ -38,10 +39,12 @@ def scores_with_sizes(rows: Rows, w: Array) -> tuple[Array, Array, Array]:
     is_compiled = _is_compiled(rows)
 
     def of_block(X: Matrix) -> Array:
+        if is_compiled and not sp.issparse(X):
+            return _loops().dense_scores(X, plain(w))
         if not sp.issparse(X):
             return np.stack([X @ w, abs(X) @ abs(w), np.full(len(X), X.shape[1])])
         if is_compiled:
-            return _loops().scores_with_sizes(*_loops().arrays_of(X), _plain(w))
+            return _loops().scores_with_sizes(*_loops().arrays_of(X), plain(w))
         return np.stack([X @ w, _absolute(X) @ abs(w), np.diff(X.indptr)])
 
     scores, sizes, terms = rows.map(of_block, (), lambda parts: np.concatenate(list(parts), axis=1), WORK)
@@ -53,8 +56,10 @@ def correlations_with_sizes(rows: Rows, a: Array) -> tuple[Array, Array, int]:
     is_compiled = _is_compiled(rows)
 
     def of_block(X: Matrix, a: Array) -> Array:
+        if is_compiled and not sp.issparse(X):
+            return _loops().dense_correlations(X, plain(a))
         if is_compiled:
-            return _loops().correlations_with_sizes(*_loops().arrays_of(X), _plain(a), X.shape[1]).reshape(-1, 2).T
+            return _loops().correlations_with_sizes(*_loops().arrays_of(X), plain(a), X.shape[1]).reshape(-1, 2).T
         return np.stack([transposed_product(X, a), transposed_product(_absolute(X), abs(a))])
 
     (v, sizes), additions = sum_over_rows(rows, of_block, a)
@@ -71,17 +76,13 @@ def _added(parts: Iterable[Sum]) -> Sum:
 
 
 def _is_compiled(rows: Rows) -> bool:
-    return rows.is_sparse and rows.is_local and rows.entries > TEACHING_SIZE
+    return rows.is_local and rows.entries > (TEACHING_SIZE if rows.is_sparse else MIN_COMPILED_DENSE)
 
 
 def _loops() -> Any:
     from robustsep.checker import product_loops
 
     return product_loops
-
-
-def _plain(vector: Array) -> Array:
-    return np.require(vector, float, ["C", "W"])
 
 
 def _absolute(X: Matrix) -> Matrix:

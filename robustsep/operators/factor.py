@@ -28,10 +28,11 @@ class Factor:
         keep_time(len(H) ** 3 / 3 / FLOPS)
         diagonal = H.diagonal()
         scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
-        H = H * scale * scale[:, None]
         for ridge in (4e-16, 1e-14, 1e-12, 1e-9, 1e-6):
-            H.flat[:: len(H) + 1] = 1 + ridge
-            R, failure = lapack.dpotrf(H.T, clean=False)
+            scaled = H * scale
+            scaled *= scale[:, None]
+            scaled.flat[:: len(H) + 1] = 1 + ridge
+            R, failure = lapack.dpotrf(scaled.T, clean=False, overwrite_a=True)
             if not failure and np.isfinite(R[-1, -1]):
                 return cls(R, scale)
         return None
@@ -43,6 +44,11 @@ class Factor:
         scale = 1 / np.where(lengths > 0, lengths, np.inf)
         regular = np.vstack([B * scale, 1e-13 * np.eye(len(scale))])
         return cls(np.asarray(np.linalg.qr(regular, mode="r")), scale)
+
+    @property
+    def pivots(self) -> Array:
+        """What is left of each diagonal entry of H once the columns before it are eliminated."""
+        return (self.R.diagonal() / self.scale) ** 2
 
     @property
     def least_pivot(self) -> float:

@@ -33,6 +33,7 @@ class Rows:
 
     unit = 2.0**-53  # the precision to which solvers can work
     is_local = can_be_whole = True
+    is_rough = False  # whether they are another matrix's rows, rounded to single precision
     min_block_rows = 8
     is_shared = False  # whether later solves will use these rows too
     last_gram: tuple[Array, Array] | None = None  # if so, the weights and the Gram matrix that the last one ended with
@@ -82,6 +83,11 @@ class Rows:
     def take_columns(self, columns: Array) -> Matrix:
         """These columns, in memory."""
         return self.X[:, columns] if self.is_sparse else self.X.take(columns, axis=1)
+
+    @property
+    def rough(self) -> "Rows":
+        """The same rows in single precision, where that is quicker. They may shape a step, but not a gradient."""
+        return self
 
     def whole(self) -> "Rows":
         """All the rows, in memory."""
@@ -167,6 +173,12 @@ def sparse_view(kind: Any, shape: tuple[int, int], data: Array, indices: Array, 
     matrix = kind(shape)  # the usual constructor would copy arrays that are small views of large ones
     matrix.data, matrix.indices, matrix.indptr = data, indices, indptr
     return matrix
+
+
+def plain(vector: Array) -> Array:
+    """Return the one kind of vector that loops are compiled for."""
+    flags = vector.flags
+    return vector if flags.c_contiguous and flags.writeable and vector.dtype == float else np.array(vector, float)
 
 
 def product(X: Matrix, w: Array) -> Array:

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix
 from robustsep.operators import sparse_loops as loops
-from robustsep.operators.local_rows import ENTRIES_PER_TASK, MAX_TASKS, Rows
+from robustsep.operators.local_rows import ENTRIES_PER_TASK, MAX_TASKS, Rows, plain
 from robustsep.operators.threads import parallel_map
 
 FEW_VECTORS = 6  # SciPy is better at more
@@ -21,7 +21,7 @@ class SparseRows(Rows):
         self.indptr, self.indices, self.data = loops.arrays_of(X)
 
     def dot(self, w: Array) -> Array:
-        return super().dot(w) if w.ndim > 1 else np.concatenate(self._each(loops.dot, (), _plain(w)))
+        return super().dot(w) if w.ndim > 1 else np.concatenate(self._each(loops.dot, (), plain(w)))
 
     def tdot(self, a: Array) -> Array:
         if a.ndim == 1:
@@ -32,7 +32,7 @@ class SparseRows(Rows):
         return _added(self._each(loops.gram, (d,), self.p, work=self.entries / self.n / 2, results=self.p**2 / 8))
 
     def gram_dot(self, d: Array, u: Array) -> Array:
-        return _added(self._each(loops.gram_dot, (d,), _plain(u)))
+        return _added(self._each(loops.gram_dot, (d,), plain(u)))
 
     def gram_diagonal(self, d: Array) -> Array:
         return _added(self._each(loops.tdot, (d,), self.p, True))
@@ -54,7 +54,7 @@ class SparseRows(Rows):
         work: float = 1,
         results: float = 0,
     ) -> list[Array]:
-        tasks, per_row = self._tasks(work, results or self.p), tuple(map(_plain, per_row))
+        tasks, per_row = self._tasks(work, results or self.p), tuple(map(plain, per_row))
 
         def task(k: int) -> Array:
             first, last = self.n * k // tasks, self.n * (k + 1) // tasks
@@ -62,11 +62,6 @@ class SparseRows(Rows):
             return loop(self.indptr[first : last + 1], self.indices, self.data, *parts, *shared)
 
         return parallel_map(task, range(tasks))
-
-
-def _plain(vector: Array) -> Array:
-    """Loops are compiled for one kind of vector."""
-    return np.require(vector, float, ["C", "W"])
 
 
 def _added(parts: list[Array]) -> Array:

@@ -14,6 +14,9 @@ from robustsep.solvers.newton.equations import FEW_PRODUCTS
 
 MAX_FACTORISED = 3000  # unknowns
 MIN_MENDED = 30  # features; with fewer, a new Gram matrix costs no more than finding the changes
+MIN_ROUGH = 100  # features; with fewer, single precision saves less than its copy of X costs
+SINGLE_ROUNDING = 1e-7
+MIN_SIGNAL = 10  # a curvature over its noise
 ROWS_PER_FEATURE = 4  # in the first sample
 
 
@@ -23,13 +26,23 @@ def has_lasting_gram(form: Form) -> bool:
 
 
 class MendedGram:
-    """Xᵀ diag(d) X as d changes, brought up to date only for the rows whose d has really changed."""
+    """Xᵀ diag(d) X as d changes, brought up to date only for the rows whose d has really changed.
+
+    It is formed in single precision until that is seen to be too coarse. `noise` estimates the error as a diagonal.
+    """
 
     def __init__(self, form: Form) -> None:
-        self.rows = form.rows
         self.is_lasting = has_lasting_gram(form)
+        self.exact_rows = form.rows
+        self.rows = form.rows if self.is_lasting or form.rows.p < MIN_ROUGH else form.rows.rough
+        self.noise = np.zeros(form.rows.p)
         self.d: Any = None
         self.change: Any = None
+
+    def go_exact(self) -> None:
+        """Form this matrix again, and all later ones, in double precision."""
+        self.rows = self.exact_rows
+        self.change = None
 
     def follow(self, d: Array) -> Array:
         """Return the curvatures that the next matrix will have, each within a quarter of d."""
@@ -49,11 +62,15 @@ class MendedGram:
         return d
 
     def matrix(self) -> Array:
+        rounding = SINGLE_ROUNDING * math.sqrt(self.rows.p) * self.rows.is_rough
         if self.change is None:
             self.gram = self.rows.gram(self.d)
+            self.noise = rounding * self.gram.diagonal()
         elif self.change.any():
-            gained, lost = self.change.clip(0, np.inf), -self.change.clip(-np.inf, 0)
-            self.gram = self.gram + (self.rows.gram(gained) - self.rows.gram(lost))
+            gained = self.rows.gram(self.change.clip(0, np.inf))
+            self.noise += rounding * gained.diagonal()
+            gained -= self.rows.gram(-self.change.clip(-np.inf, 0))
+            self.gram = np.add(gained, self.gram, out=gained)
         if self.is_lasting:
             self.rows.last_gram = self.d, self.gram
         return self.gram.copy()
@@ -89,8 +106,15 @@ class SampledFactor:
         if self._is_wide(int(np.count_nonzero(d))):
             return self._by_rows(d)
         d = self.gram.follow(self._thinned(d))
+        factor = self._by_features(d)
+        if self.gram.rows.is_rough and (factor is None or (factor.pivots < MIN_SIGNAL * self.gram.noise).any()):
+            self.gram.go_exact()
+            factor = self._by_features(d)
+        return factor
+
+    def _by_features(self, d: Array) -> Factor | None:
         H = self.gram.matrix()
-        H.flat[:: len(H) + 1] += self.l2 + 1e-14 * H.diagonal()
+        H.flat[:: len(H) + 1] += self.l2 + 1e-14 * H.diagonal() + self.gram.noise
         if self.has_intercept:
             moment = self.rows.tdot(d)
             H -= np.outer(moment, moment / d.sum())

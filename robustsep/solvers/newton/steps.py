@@ -21,7 +21,13 @@ from robustsep.solvers.newton.equations import (
     Equations,
     Preconditioner,
 )
-from robustsep.solvers.newton.preconditioners import MendedGram, SampledFactor, by_diagonal, has_lasting_gram
+from robustsep.solvers.newton.preconditioners import (
+    MIN_SIGNAL,
+    MendedGram,
+    SampledFactor,
+    by_diagonal,
+    has_lasting_gram,
+)
 from robustsep.solvers.newton.quadratic import ProximalGradient, minimise_on_matrix
 
 MAX_FACTORISED_IN_PLAY = 400  # features
@@ -70,7 +76,13 @@ class ByFactorising(Step):
         return self.gram.follow(d)
 
     def __call__(self, model: Model, accuracy: float) -> Array:
-        return _minimise(model, self.gram.matrix())
+        H = self.gram.matrix()
+        dw = _minimise(model, H)
+        rests_at_kink = not (dw.any() or model.penalty.is_smooth)
+        if self.gram.rows.is_rough and not rests_at_kink and not MIN_SIGNAL * (self.gram.noise * dw) @ dw < dw @ H @ dw:
+            self.gram.go_exact()
+            dw = _minimise(model, self.gram.matrix())
+        return dw
 
 
 class ByConjugateGradients(Step):
@@ -81,7 +93,7 @@ class ByConjugateGradients(Step):
         self.equations = Equations()
 
     def __call__(self, model: Model, accuracy: float) -> Array:
-        rows, d, l2 = model.rows, model.d, model.penalty.l2
+        rows, d, l2 = model.rows.rough, model.d, model.penalty.l2
         curved = int(np.count_nonzero(d))
         if curved < 0.4 * rows.n:
             rows, d = rows.in_memory(rows.take(np.flatnonzero(d))), d[d > 0]
@@ -90,7 +102,7 @@ class ByConjugateGradients(Step):
             self.equations.count = 0
         diagonal = functools.partial(by_diagonal, rows, d, l2)
         offers = (
-            Preconditioner(0 if rows.is_sparse else 5 * rows.entries, diagonal),
+            Preconditioner(0, diagonal),
             Preconditioner(self.factors.cost(curved), lambda: self.factors.inverse(model.d) or diagonal()),
         )
         times = functools.partial(model.times_hessian, rows, d)

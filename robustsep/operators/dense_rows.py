@@ -1,0 +1,102 @@
+"""The passes over a large dense matrix: compiled, skipping rows of weight 0, and in single precision on request."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from robustsep.data.arrays import Array, Matrix, read_only
+from robustsep.operators.clock import keep_time
+from robustsep.operators.local_rows import BLOCK_ENTRIES, MAX_TASKS, THIN, Rows, plain
+from robustsep.operators.threads import parallel_map
+
+MIN_ROUGH = 32  # features; with fewer, the work on vectors outweighs the passes
+LARGEST_ROUGH = 1e12  # squares and their sums must fit in single precision
+LEAST_RANGE = 0.01  # of a column's size; centring a narrower one would cancel too many digits
+GRAM_ROWS = 3  # for each feature, in a block whose p² results repay adding them up
+
+
+class DenseRows(Rows):
+    def __init__(self, X: Matrix) -> None:
+        super().__init__(read_only(X))
+        self.is_rough = X.dtype == np.float32
+
+    def dot(self, w: Array) -> Array:
+        if not self.is_rough:
+            return super().dot(w)
+        if w.ndim > 1:
+            return _in_single_precision(super().dot, w)
+        return self.stack(functools.partial(_loops().dot, w=plain(w)))
+
+    def tdot(self, a: Array) -> Array:
+        if not self.is_rough:
+            return super().tdot(a)
+        if a.ndim > 1:
+            return _in_single_precision(super().tdot, a)
+        return self.sum(functools.partial(_loops().tdot, is_squared=False), plain(a))
+
+    def gram(self, d: Array) -> Array:
+        if self.p <= THIN:
+            return super().gram(d)
+        curved = np.flatnonzero(d)
+        unit = (d.max() or 1.0) if self.is_rough else 1.0
+        count = int(np.ceil(len(curved) / max(BLOCK_ENTRIES / self.p, GRAM_ROWS * self.p)))
+        count += count % 2 * (len(curved) * self.p > BLOCK_ENTRIES)
+        blocks = np.array_split(curved, max(count, 1))
+
+        def task(first: int) -> Array:
+            total = np.zeros((self.p, self.p))
+            for rows in blocks[first::MAX_TASKS]:
+                keep_time()
+                scaled = _loops().scaled_rows(self.X, rows, np.sqrt(d[rows] / unit))
+                total += scaled.T @ scaled
+            return total
+
+        total, *others = parallel_map(task, range(min(len(blocks), MAX_TASKS)))
+        for other in others:
+            total += other
+        total *= unit
+        return total
+
+    def gram_dot(self, d: Array, u: Array) -> Array:
+        return self.sum(functools.partial(_loops().gram_dot, u=plain(u)), plain(d))
+
+    def gram_diagonal(self, d: Array) -> Array:
+        return self.sum(functools.partial(_loops().tdot, is_squared=True), plain(d))
+
+    @functools.cached_property
+    def _rounded(self) -> Rows | None:
+        if self.is_rough or self.p < MIN_ROUGH:
+            return None
+        X = np.empty(self.X.shape, np.float32)
+        ends = self.stack(_loops().round_rows, X).astype(float)
+        low, high = ends.min(axis=0), ends.max(axis=0)
+        size = np.maximum(-low, high)
+        is_in_range = (size > 1 / LARGEST_ROUGH) & (size < LARGEST_ROUGH) & (high - low >= LEAST_RANGE * size)
+        is_exact_constant = (low == high) & (low == self.X[0]) & (size < LARGEST_ROUGH)
+        return DenseRows(X) if (is_in_range | is_exact_constant).all() else None
+
+    @property
+    def rough(self) -> Rows:
+        return self._rounded or self
+
+    @classmethod
+    def in_memory(cls, X: Matrix) -> Rows:
+        return cls(X) if is_plain_array(X) else Rows(X)
+
+
+def is_plain_array(X: Matrix) -> bool:
+    """Whether the compiled loops take X."""
+    return isinstance(X, np.ndarray) and X.dtype.kind == "f" and X.flags.c_contiguous
+
+
+def _in_single_precision(times: Any, vectors: Array) -> Array:
+    unit = max(vectors.max(), -vectors.min()) or 1.0
+    return np.multiply(times(np.divide(vectors, unit, out=np.empty_like(vectors, np.float32))), unit, dtype=float)
+
+
+def _loops() -> Any:
+    """Numba is loaded by the first pass that needs it, which a prediction does not."""
+    from robustsep.operators import dense_loops
+
+    return dense_loops
