@@ -130,19 +130,28 @@ def test_a_change_in_beta_is_itself_rounded(way):
     assert_encloses(sums.at(np.array([3e15, -0.3, 1, 1 - 3e15])))
 
 
+def assert_encloses_a_visible_error(sums):
+    """The planted error must be far above what any processor's own rounding adds, or it would test nothing."""
+    assert isinstance(sums.tiles, split_tiles.SplitTiles)
+    assert abs(fractions(sums.f) - true_matrix(sums.gram) @ fractions(sums.beta)).max() > 1e-13
+    assert_encloses(sums)
+
+
 def test_split_tiles_allow_for_the_rounding_of_their_low_parts(monkeypatch):
     """It is too small to see in floats, so the low parts get single precision, and the tiles are told so."""
     expm1, sums = np.expm1, zero_sums(RBF, np.random.default_rng(0).normal(size=(12, 1)), "finer")
     monkeypatch.setattr(np, "expm1", lambda t, out: expm1(t).astype(np.float32))
     sums.tiles.unit = 2.0**-24
-    assert_encloses(sums.at(one_column(12, 0)))
+    assert_encloses_a_visible_error(sums.at(one_column(12, 0)))
 
 
 def test_split_tiles_hold_where_long_doubles_are_short(monkeypatch):
     exp = np.exp
     monkeypatch.setattr(np, "exp", lambda t: exp(t).astype(np.float32).astype(float))
     monkeypatch.setattr(split_tiles, "LONG_UNIT", 2.0**-24)
-    assert_encloses(zero_sums(RBF, np.random.default_rng(0).normal(size=(12, 1)), "finer").at(one_column(12, 0)))
+    assert_encloses_a_visible_error(
+        zero_sums(RBF, np.random.default_rng(0).normal(size=(12, 1)), "finer").at(one_column(12, 0))
+    )
 
 
 def test_long_doubles_are_rounded_to_floats():

@@ -1,4 +1,4 @@
-"""Mutants that the generator does not see: repairs, guards against overflow, and the atoms' own safeguards."""
+"""Mutants that the generator does not see: repairs, guards against overflow, trees, and the atoms' own safeguards."""
 
 from tests.checker.mutation.mutants import Mutant
 
@@ -77,6 +77,55 @@ CHANGES = {
             "HUGE / (n * K)": "np.inf",
         },
     },
+    "checker/tree/intervals.py": {
+        "Interval.around": {"2 * UNIT * abs(middle)": "0"},
+        "Interval.ball": {"1 + 4 * UNIT": "1"},
+        "Interval.rounded": {"_before(lo)": "lo", "_after(hi)": "hi"},
+        "Interval.__mul__": {"other._ends()": "other._ends()[:1]"},
+        "Interval.__truediv__": {"(other.lo > 0) | (other.hi < 0)": "other.lo != 0"},
+        "Interval.sum": {"1.01 * UNIT": "0"},
+        "Interval.positive_increasing": {"values + tiny": "values"},
+        "Interval.increasing": {"SLACK / 8 * abs(values.lo)": "0", "SLACK / 8 * abs(values.hi)": "0"},
+        "_sum": {"_before(total)": "total", "_after(total)": "total"},
+        "_product": {"size > TINY": "True", "size < np.inf": "True", "is_power_of_two(a)": "True"},
+        "_reciprocal": {"is_power_of_two(a)": "True"},
+        "_unless": {"_before(rounded)": "rounded", "_after(rounded)": "rounded"},
+    },
+    "checker/tree/affine.py": {
+        "Affine.at": {
+            "1.01 * UNIT": "0",
+            "operations > 2": "False",
+            "not x.is_point": "False",
+            "not self.values.is_point": "False",
+            "size < 1e20 * TINY": "False",
+        },
+        "Affine._after_by_scipy": {
+            "rounding * abs(a) + a_radius": "rounding * abs(a)",
+            "rounding * abs(a)": "0",
+            "abs(b) + b_radius": "abs(b)",
+            "not inner.values.is_point": "False",
+        },
+        "_run_sums": {"1.01 * UNIT": "0", "size < 2.0**53": "True"},
+    },
+    "checker/tree/equations.py": {"meet": {"(is_pending & ~has_unknown).any()": "False"}},
+    "checker/tree/core.py": {"_in_floats": {"step_sizes * reach": "0 * step_sizes"}},
+    "checker/tree/matrices.py": {
+        "least_eigenvalue": {
+            "abs(shifted - F @ F.T)": "0",
+            "abs(shifted - F @ F.T) + rounding + radius": "abs(shifted - F @ F.T) + rounding",
+        },
+        "log_determinant": {"1.01 * radius": "0", "Interval(-missed, missed)": "0.0"},
+    },
+    "checker/tree/bounds.py": {
+        "upper_bound": {"objective.rounded().hi": "objective.rounded().lo", "MAX_BACKWARD_ERROR": "1"},
+        "descent_along": {"require(slope.hi < 0)": "None"},
+        "lower_bound": {
+            "require(v[ONE : ONE + 1].lo == 1)": "None",
+            "require(slack.lo >= 0)": "None",
+            "Interval.joined(parts, axis=1).sum().rounded().lo": "Interval.joined(parts, axis=1).sum().rounded().hi",
+        },
+    },
+    "checker/tree/judge.py": {"Judge._bound_from": {"bound.value > 0": "True"}},
     "atoms/penalties/group_lasso.py": {"GroupLasso.dual_norm_at_most": {"abs(v) + error": "abs(v)"}},
     "atoms/sets/ellipsoid.py": {
         "Ellipsoid.support_at_most": {"MIN_SQUARED": "0", "2.0**-536": "0"},

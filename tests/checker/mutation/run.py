@@ -63,7 +63,7 @@ def live_function(mutant):
     found = importlib.import_module("robustsep." + mutant.path.removesuffix(".py").replace("/", "."))
     for name in mutant.function.split("."):
         found = inspect.getattr_static(found, name)
-    return found
+    return inspect.unwrap(found)  # a class method wraps its function
 
 
 def passes(test):
@@ -96,6 +96,8 @@ def fault_of(mutant, calls):
         return "no longer applies"
     function = live_function(mutant)
     tests = [test for test, called in calls if function.__code__ in called]
+    if not tests:
+        return "is called by no quick test"
     child = os.fork()
     if not child:
         try:
@@ -133,6 +135,7 @@ class Mutation:
 
 
 if __name__ == "__main__":
+    os.environ["OMP_NUM_THREADS"] = "1"  # so that which calls are seen never depends on which thread makes them
     wanted = sys.argv[1:] or [""]
     chosen = [mutant for mutant in (*generated(), *LISTED) if any(part in str(mutant) for part in wanted)]
     options = ["-qq", "-s", "--tb=no", "--assert=plain", "-p", "no:cacheprovider"]

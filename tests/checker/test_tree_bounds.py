@@ -1,4 +1,4 @@
-"""Intervals, affine functions and equations, each held against exact fractions on numbers that cancel."""
+"""A tree's intervals, affine functions, equations and bounds, held against exact fractions on numbers that cancel."""
 
 import operator
 from fractions import Fraction
@@ -9,10 +9,12 @@ import pytest
 import scipy.sparse as sp
 
 from robustsep.atoms.tree.errors import Outside
+from robustsep.checker.point import Candidate
 from robustsep.checker.tree import affine, matrices
 from robustsep.checker.tree.affine import Affine
 from robustsep.checker.tree.equations import meet
 from robustsep.checker.tree.intervals import Interval
+from robustsep.checker.tree.judge import Judge
 from robustsep.checker.tree.lifting import lift
 
 exactly = np.vectorize(lambda v: Fraction(*map(int, (v.p, v.q))) if hasattr(v, "q") else Fraction(v), otypes=[object])
@@ -147,3 +149,109 @@ def test_semidefiniteness_is_never_claimed_within_rounding():
     assert holds(matrices.least_eigenvalue(Interval(singular + 2 * np.eye(3))), 2)
     determinant = Interval.of(np.array([4.0 * 85]), True).log()
     assert holds(matrices.log_determinant(Interval(singular + 2 * np.eye(3))), exactly(determinant.lo))
+
+
+def span(lo, hi):
+    return Interval(np.array(lo, float), np.array(hi, float))
+
+
+def test_products_that_underflow_or_overflow_are_enclosed():
+    assert holds(Interval(np.array([3 * 2.0**-1074])) * 0.5, Fraction(3, 2**1075))
+    assert holds(as_affine(np.array([[0, 1e-200]])).at(Interval(np.array([1, 1e-200]))), Fraction(1e-200) ** 2)
+    with np.errstate(over="ignore"):
+        assert (Interval(np.array([1e308])) * 4.0).lo < np.inf
+
+
+def test_wide_intervals_are_multiplied_and_divided_at_every_corner():
+    assert all(holds(span([-1], [2]) * span([-3], [5]), corner) for corner in (-6, 10))
+    with pytest.raises(Outside):
+        span([1], [1]) / span([-1], [2])
+
+
+def test_ends_and_balls_enclose_each_other():
+    ends = Interval.around(np.ones(1), np.array([1e-20]))
+    assert holds(ends, 1 - Fraction(1e-20)) and holds(ends, 1 + Fraction(1e-20))
+    middle, radius = map(exactly, span([-1e-20], [1]).ball())
+    assert middle - radius <= Fraction(-1e-20)
+    thirds = Interval.of(np.array([1.0, -1.0]), True) / 3
+    assert holds(thirds.rounded(), np.array([Fraction(1, 3), Fraction(-1, 3)]))
+
+
+def test_an_exponential_that_underflows_is_not_zero():
+    assert Interval(np.array([-800.0])).exp().hi > 0
+
+
+@pytest.mark.parametrize("terms", [[1, 1e-20, -1], [2.0**60, 1, -(2.0**60)], [1e-20, 1, -1], [1, 2.0**60, 1]])
+def test_a_sum_keeps_the_small_term_that_floats_drop(terms):
+    terms, truth, zeros = np.array(terms), sum(map(Fraction, terms)), np.zeros(3, int)
+    assert holds(Interval(terms[None]).sum(), truth)
+    assert holds(Affine.collected(zeros, zeros, Interval(terms), 1).at(Interval(np.ones(1))), truth)
+    assert holds(as_affine(np.ones((1, 3))).at(Interval(terms)), truth)
+
+
+@pytest.mark.parametrize("listed", [0, affine.MAX_LISTED])
+@pytest.mark.parametrize(("left", "right"), [(1, 3), (3, 1), (3, 3)])
+def test_the_width_of_each_factor_reaches_a_product(left, right, listed, monkeypatch):
+    monkeypatch.setattr(affine, "MAX_LISTED", listed)
+    rows, columns = np.divmod(np.arange(400), 20)
+    A, B = (Affine(rows, columns, span([1] * 400, [end] * 400), 20) for end in (left, right))
+    assert holds(A.after(B).values, 20 * left * right)
+    x = Interval(np.ones(20)) if right == 1 else span([1] * 20, [right] * 20)
+    assert holds(A.at(x), 20 * left * right)
+
+
+def test_an_equation_with_nothing_to_move_must_hold_already():
+    with pytest.raises(Outside):
+        meet(as_affine(np.array([[-1.0, 1, 1]])), Interval(np.ones(3)), np.zeros(3))
+
+
+def test_eigenvalues_and_determinants_hold_for_every_matrix_of_an_interval():
+    A = span([[4, 0.75], [0.75, 4]], [[4, 1.25], [1.25, 4]])
+    assert holds(matrices.least_eigenvalue(A), Fraction(11, 4))
+    assert holds(matrices.log_determinant(A), Fraction(np.log(16 - 1.25**2)))
+
+
+def test_a_wrong_factorisation_only_loosens_an_eigenvalue(monkeypatch):
+    monkeypatch.setattr(np.linalg, "eigh", lambda A: (np.array([2.0, 2.0]), np.eye(2)))
+    assert holds(matrices.least_eigenvalue(Interval(np.array([[2.0, 1], [1, 2]]))), 1)
+
+
+X = cp.Variable()
+
+
+def judge_of(objective, *constraints):
+    return Judge(lift(cp.Problem(cp.Minimize(objective), list(constraints))), 1e-6)
+
+
+def point(judge, value, kind="point", **options):
+    return Candidate(kind, judge.form.columns_from({X: np.array(value)}), **options)
+
+
+def multipliers(judge, value, kind="multipliers", objective=1.0):
+    return Candidate(kind, np.r_[objective, np.full(judge.form.matrix.height - 1, value)])
+
+
+@pytest.mark.parametrize("slope", [0.1, 0.3, 0.7])
+def test_the_bounds_are_rounded_away_from_the_optimum(slope):
+    judge = judge_of(slope * X, X >= 3)
+    assert judge.offer(point(judge, 3.0)) and judge.offer(multipliers(judge, slope)) and judge.is_done
+    assert Fraction(judge.lower) < 3 * Fraction(slope) < Fraction(judge.upper)
+
+
+def test_a_feasible_and_bounded_problem_admits_no_false_proof():
+    judge = judge_of(X, X >= 3)
+    assert not judge.offer(point(judge, np.nextafter(3, 0)))
+    assert not judge.offer(point(judge, 1.0, "ray"))
+    assert not judge.offer(multipliers(judge, 2.0, objective=2.0))
+    assert not judge.offer(multipliers(judge, 0.0, "contradiction"))
+
+
+def test_an_unbounded_problem_has_no_lower_bound():
+    for judge in (judge_of(X, X <= 3), judge_of(-cp.square(X))):
+        assert not any(judge.offer(multipliers(judge, value)) for value in (-1.0, 0.0, 1.0))
+
+
+def test_only_rounding_is_excused():
+    for gap, is_excused in ((2.0**-52, True), (1e-9, False)):
+        judge = judge_of(X, X == 1, 1 + gap == X)
+        assert judge.offer(point(judge, 1.0, may_excuse=True)) == is_excused
