@@ -2,9 +2,11 @@
 
 import itertools
 import math
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +21,7 @@ from robustsep.data.tasks import Task
 from robustsep.modelling.formulation import Problem, names_by_row
 from robustsep.operators.clock import GRACE
 from robustsep.operators.sharing import sharing_rows
-from robustsep.operators.threads import parallel_map, thread_count, using_threads
+from robustsep.operators.threads import parallel_stream, thread_count, using_threads
 from robustsep.results.decomposition import Decomposition
 from robustsep.results.ensembles import joined, with_vectors_from, without_vectors
 from robustsep.results.history import Step
@@ -32,11 +34,11 @@ from robustsep.solvers.run import History, Run
 
 SolveOne = Callable[[Problem, Run, Solution | None], Solution]  # its last argument is an answer to start from
 MIN_SECONDS = 0.05  # for a part; a smaller share would go on setting out, and finish nothing
-AT_ONCE = 16  # parts, each of which holds a copy of its rows
 
 
 class Posed(NamedTuple):
-    place: int
+    turn: int  # among the parts that are solved now
+    place: int  # among all
     part: Part
     problem: Problem
 
@@ -98,35 +100,34 @@ class Job:
         """Solve `count` parts, each of which comes with its place."""
         solved: dict[int, Solved] = {}
         display = self.run.history
-        for batch in self._batches(parts):
-            first = batch[0].place
-            if not self.has_begun:
-                self.table = shared_table(batch[0].problem, self.problems.data, self.run)
-            self.has_begun = True
-            display.name = f"{self.problems.formulation.name}, part {first + 1:,} of {self.problems.count:,}"
-            turns = math.ceil((count - len(solved)) / min(len(batch), thread_count()))
+        caller = threading.current_thread()
+
+        def in_turn(task: Posed, threads: int = 1) -> None:
+            turns = math.ceil((count - task.turn) / threads)
             seconds = max(self.run.seconds_left / turns, MIN_SECONDS)
+            history = History(display.name, progress=False)
+            if threading.current_thread() is caller:
+                display.name = f"{self.problems.formulation.name}, part {task.place + 1:,} of {self.problems.count:,}"
+                history = PartHistory(display)
+            solved[task.place] = self._solved(task, start_of(task.place), seconds, history)
 
-            def alone(task: Posed, seconds: float = seconds) -> Solved:
-                with using_threads(1):
-                    return self._solved(task, start_of(task.place), seconds, History(display.name, progress=False))
+        for is_shared, tasks in itertools.groupby(self._posed(parts), lambda task: suits_one_thread(task.problem)):
+            threads = min(thread_count(), count) if is_shared else 1
+            with using_threads(1 if threads > 1 else None):
+                parallel_stream(partial(in_turn, threads=threads), tasks, threads)
+        return dict(sorted(solved.items()))
 
-            if len(batch) == 1:
-                solved[first] = self._solved(batch[0], start_of(first), seconds, PartHistory(display))
-            else:
-                solved.update(zip((task.place for task in batch), parallel_map(alone, batch)))
-                display.steps = list(solved[first].solution.history)
-                display.tick()
-        return solved
-
-    def _batches(self, parts: Iterable[tuple[int, Part]]) -> Iterator[list[Posed]]:
-        tasks = (Posed(place, part, self.problems.posed(part)) for place, part in parts)
-        for is_shared, group in itertools.groupby(tasks, lambda task: suits_one_thread(task.problem)):
-            while batch := list(itertools.islice(group, AT_ONCE if is_shared and not self.run.expired else 1)):
-                yield batch
+    def _posed(self, parts: Iterable[tuple[int, Part]]) -> Iterator[Posed]:
+        """Pose each part when its turn comes, since it holds a copy of its rows."""
+        for turn, (place, part) in enumerate(parts):
+            problem = self.problems.posed(part)
+            if not self.has_begun:
+                self.table = shared_table(problem, self.problems.data, self.run)
+            self.has_begun = True
+            yield Posed(turn, place, part, problem)
 
     def _solved(self, task: Posed, start: Solution | None, seconds: float, history: History) -> Solved:
-        _, part, problem = task
+        part, problem = task.part, task.problem
         now = time.perf_counter()
         deadline = min(now + seconds, max(self.run.deadline, now))  # a late part still gives its first point
         if self.run.seconds_left < -GRACE:  # too late even for that

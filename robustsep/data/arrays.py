@@ -31,9 +31,9 @@ def is_frame(X: Any) -> bool:
 
 def frozen(value: Any) -> Any:
     """An array or a sparse matrix whose entries cannot be edited in place. Anything else as it is."""
-    if isinstance(value, np.ndarray) and value.flags.writeable:
-        return read_only(value)
-    if sp.issparse(value) and value.data.flags.writeable:
+    if isinstance(value, np.ndarray):
+        return read_only(value) if value.flags.writeable else value
+    if hasattr(value, "nnz") and sp.issparse(value) and value.data.flags.writeable:
         value = copy.copy(value)
         value.data = read_only(value.data)
     return value
@@ -119,8 +119,9 @@ def as_numbers(values: Any, name: str) -> Array:
         array = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}.") from None
-    bad = np.argwhere(~(np.abs(np.atleast_1d(array)) <= LARGEST_VALUE))
-    if len(bad):
+    is_good = np.abs(np.atleast_1d(array)) <= LARGEST_VALUE
+    if not is_good.all():
+        bad = np.argwhere(~is_good)
         where = f" in row {bad[0][0]}" if array.ndim else ""
         raise InputError(f"{name} has {_fault(np.atleast_1d(array)[tuple(bad[0])])}{where}.")
     return array

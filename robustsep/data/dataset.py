@@ -1,6 +1,5 @@
 """The one data container that every formulation shares."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -148,7 +147,8 @@ class Dataset:
         """These rows with a target of our own making. Some must have positive weight: nothing is validated again."""
         schema = self.schema and self.schema.of_rows(rows, self.n)
         weights = read_only(self.sample_weight[rows])
-        return self._replace(X=frozen(self.X[rows]), y=read_only(y), sample_weight=weights, schema=schema)
+        X = self.X[rows] if self.is_sparse else self.X.take(rows, axis=0)
+        return self._replace(X=frozen(X), y=read_only(y), sample_weight=weights, schema=schema)
 
     def select(self, *classes: Any) -> "Dataset":
         """The rows whose label is one of `classes`. Those of a built-in set may be given by name."""
@@ -167,18 +167,21 @@ class Dataset:
         """The same rows with another target. X is not validated again."""
         return self._replace(y=_labels(y, self.n))
 
+    def with_codes(self, y: Array) -> "Dataset":
+        """The same rows with a target of our own making. Nothing is validated again."""
+        return self._replace(y=read_only(y))
+
     def with_weights(self, sample_weight: Any) -> "Dataset":
         """The same rows with other weights. X is not validated again."""
         return self._replace(sample_weight=_weights(sample_weight, self.n))
 
-    def validated_once(self) -> "Dataset":
-        """The same data, checked for changes now and not again, for a job that poses many problems on it."""
-        self.require_unchanged()
+    def without_checksum(self) -> "Dataset":
+        """The same data, for a job that has checked it for changes once and poses many problems on it."""
         return self._replace(_checksum=None)
 
     def _replace(self, **fields: Any) -> "Dataset":
-        other = copy.copy(self)
-        vars(other).update(fields)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **fields)
         if "X" in fields:  # such a matrix is our own
             vars(other).update(_checksum=None)
         return other

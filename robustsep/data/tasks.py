@@ -1,6 +1,9 @@
 """What a formulation asks of the target. A task validates y and encodes it as numbers."""
 
+from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -27,9 +30,10 @@ class Task(StrEnum):
             raise InputError(f"y has only one class ({y[0]}) among the rows of positive weight; two are needed.")
         other = int(is_first.argmin())
         if self is Task.TWO_CLASSES and (is_first | (y == y[other])).all():  # no need to sort every label
-            classes, (first_code, _) = _classes_and_codes(y[[0, other]])
-            return (is_first == bool(first_code)) * 2.0 - 1.0, classes
-        classes, codes = _classes_and_codes(y)
+            classes = _sorted(y[[0, other]])
+            sign = -1.0 if classes[0] == y[0] else 1.0
+            return np.where(is_first, sign, -sign), classes
+        classes, codes = _sorted(y, partial(np.unique, return_inverse=True))
         if self is Task.TWO_CLASSES:
             raise InputError(
                 f"y has {len(classes):,} classes ({listing(classes)}), and this problem takes two. "
@@ -38,9 +42,9 @@ class Task(StrEnum):
         return codes, classes
 
 
-def _classes_and_codes(y: Array) -> tuple[Array, Array]:
+def _sorted(y: Array, sort: Callable[[Array], Any] = np.sort) -> Any:
     try:
-        return np.unique(y, return_inverse=True)
+        return sort(y)
     except TypeError:
         kinds = sorted({type(label).__name__ for label in y})
         raise InputError(f"y mixes labels that cannot be sorted together ({listing(kinds)}).") from None

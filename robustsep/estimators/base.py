@@ -1,9 +1,11 @@
 """What the estimators share: validation as scikit-learn expects it, the call to `solve`, and prediction."""
 
+import contextlib
 import copy
+import functools
 import inspect
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -24,6 +26,7 @@ from robustsep.estimators.pickling import LEFT_OUT, LEFT_OUT_OF_PLANES, expanded
 from robustsep.files.saved.fingerprint import shape_fingerprint
 from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.formulation import Formulation, names_by_row
+from robustsep.operators.local_rows import sparse_view
 from robustsep.operators.threads import using_threads
 from robustsep.results.ensembles import Ensemble, KernelEnsemble, joined
 from robustsep.results.fitted import NoModelError
@@ -31,6 +34,14 @@ from robustsep.results.schemes import class_scores, packed, unpacked, winners
 from robustsep.results.splitting import is_precomputed
 from robustsep.results.statement import Statement
 from robustsep.results.withheld import withholding
+from robustsep.solvers.plan.kernel import compiling_at_any_size
+
+
+@functools.cache
+def parameters_of(constructor: Callable[..., None]) -> Mapping[str, inspect.Parameter]:
+    """The parameters of a constructor, after self. Reading them takes as long as a small solve."""
+    _, *parameters = inspect.signature(constructor).parameters.values()
+    return {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
 
 
 class Estimator(BaseEstimator):
@@ -43,7 +54,7 @@ class Estimator(BaseEstimator):
     model_: Ensemble
 
     def __new__(cls, *args: Any, **params: Any) -> Self:
-        refuse_names(cls, params, inspect.signature(cls.__init__).parameters)
+        refuse_names(cls, params, parameters_of(cls.__init__))
         return super().__new__(cls)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -91,11 +102,13 @@ class Estimator(BaseEstimator):
     def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
         """The formulation's parameters: those of the same name, unless `fit` was given them."""
         names = lookup(self._formulation()).defaults
-        return {name: value for name, value in self.get_params(deep=False).items() if name in names} | given
+        return {
+            name: getattr(self, name) for name in sorted(parameters_of(type(self).__init__)) if name in names
+        } | given
 
     def _options(self) -> dict[str, Any]:
         """The options of `solve`. A value that only scikit-learn knows gets advice."""
-        refuse_values(self.get_params(deep=False))
+        refuse_values(self.__dict__)
         return {name: getattr(self, name) for name in ("solver", "method", "tol", "time_limit")}
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, **given: Any) -> Self:
@@ -103,7 +116,8 @@ class Estimator(BaseEstimator):
         options = self._options()
         data = self._dataset(X, y, sample_weight)
         formulation, params = self.problem(data, **given)
-        solution = solve(formulation, data, **options, **params)
+        with compiling_at_any_size():
+            solution = solve(formulation, data, **options, **params)
         if solution.model is None:
             raise NoModelError(f"{formulation.name} has no model ({solution.status}). {' '.join(solution.notes)}")
         self.given_to_fit_ = tuple(name for name, value in given.items() if value is not None)
@@ -159,7 +173,14 @@ class Estimator(BaseEstimator):
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         sample_weight = None if sample_weight is None else np.asarray(sample_weight)
-        if not self.__sklearn_tags__().target_tags.required:
+        needs_target = self.__sklearn_tags__().target_tags.required
+        if _is_plain(X, 2) and (not needs_target or _is_plain(y, 1) and not sp.issparse(y)):
+            with contextlib.suppress(InputError):  # scikit-learn words the error
+                data = Dataset.unwatched(X, y if needs_target else None, sample_weight)
+                self.__dict__.pop("feature_names_in_", None)
+                self.n_features_in_ = data.p
+                return data
+        if not needs_target:
             X, y = self._validated(X), None
         else:
             if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
@@ -178,9 +199,16 @@ class Estimator(BaseEstimator):
     def _scores(self, X: Any) -> Array:
         """A column for each output of the model."""
         check_is_fitted(self)
-        X = as_matrix(self._validated(X, reset=False), column_names(X))
+        X = self._rows_to_score(X)
         with using_threads():
             return self.model_.scores(X).reshape(X.shape[0], -1)
+
+    def _rows_to_score(self, X: Any) -> Matrix:
+        fitted = vars(self)
+        if _is_plain(X, 2) and X.shape[1] == fitted.get("n_features_in_") and "feature_names_in_" not in fitted:
+            with contextlib.suppress(InputError):  # scikit-learn words the error
+                return as_matrix(X)
+        return as_matrix(self._validated(X, reset=False), column_names(X))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
@@ -206,7 +234,6 @@ class Classifier(ClassifierMixin, Estimator):
         return self._scores(X)
 
     def predict(self, X: Any) -> Array:
-        check_is_fitted(self)
         places = winners(class_scores(self._scores(X), self.scheme_, len(self.classes_)))
         return self.classes_[places]
 
@@ -254,19 +281,34 @@ class Regressor(RegressorMixin, Estimator):
         return self._scores(X)[:, 0]
 
 
+def _is_plain(values: Any, dimensions: int) -> bool:
+    """Whether it is a bare array of real numbers. Our own checks then cover scikit-learn's, which are far slower."""
+    is_bare = type(values) in (np.ndarray, sp.csr_array, sp.csr_matrix)
+    return is_bare and values.ndim == dimensions and values.dtype.kind in "biuf"
+
+
 def _signed_multipliers(solution: Solution, codes: Array | None) -> tuple[Array, Matrix]:
     """The rows that have a multiplier, grouped by class, and a sparse matrix of their αᵢyᵢ in each output."""
     support = solution.support
     if solution.alpha is None:
         return support, sp.csr_array((0, len(solution.W)))
     if codes is None:
-        return support, sp.csr_array(solution.alpha[support, None])
+        return support, _as_sparse(solution.alpha[support, None])
     support = support[np.argsort(codes[support], kind="stable")]
     alpha, own = solution.alpha[support], codes[support, None]
     if alpha.ndim == 1:
-        return support, sp.csr_array(np.where(own == 1, 1, -1) * alpha[:, None])
+        return support, _as_sparse(np.where(own == 1, 1, -1) * alpha[:, None])
     others = np.arange(alpha.shape[1])
     if solution.scheme == "ovo":
         table = np.where(own < others, alpha, -alpha)[own != others].reshape(len(support), len(others) - 1)
         return support, unpacked(table, codes[support], len(others))
-    return support, sp.csr_array(np.where(own == others, alpha, -alpha) if solution.parts else alpha)
+    return support, _as_sparse(np.where(own == others, alpha, -alpha) if solution.parts else alpha)
+
+
+def _as_sparse(table: Array) -> Matrix:
+    """As `sp.csr_array(table)`, which goes by way of another format and takes as long as a small solve."""
+    places = np.flatnonzero(table != 0)
+    starts = places.searchsorted(np.arange(len(table) + 1) * table.shape[1])
+    kind = np.int32 if table.size < 2**31 else np.int64
+    columns = places % table.shape[1]
+    return sparse_view(sp.csr_array, table.shape, table.ravel()[places], columns.astype(kind), starts.astype(kind))

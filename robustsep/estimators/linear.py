@@ -1,6 +1,5 @@
 """Estimators with a plane: `coef_` and `intercept_`."""
 
-import inspect
 import math
 import warnings
 from typing import Any, Self
@@ -12,7 +11,7 @@ from robustsep.atoms.losses import MARGIN_LOSSES, REGRESSION_LOSSES
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
-from robustsep.estimators.base import Classifier, Estimator
+from robustsep.estimators.base import Classifier, Estimator, parameters_of
 from robustsep.estimators.several_targets import MultiTargetRegressor
 from robustsep.formulations.catalogue import lookup
 from robustsep.results.schemes import log_probabilities
@@ -51,7 +50,7 @@ class PlaneEstimator(Estimator):
     def _without_unused(self, params: dict[str, Any]) -> dict[str, Any]:
         """Drop the parameters of other atoms, as a grid search needs. Warn of those that are None unless given."""
         formulation = lookup(self._formulation())
-        defaults = inspect.signature(type(self)).parameters
+        defaults = parameters_of(type(self).__init__)
         for name, advice in formulation.unused(params).items():
             if params.get(name) is not None and defaults[name].default is None:
                 warnings.warn(f"{name} has no effect here. {advice}", stacklevel=6)

@@ -90,10 +90,11 @@ class Formulation:
 
     def pose_strictly(self, data: Dataset, params: Mapping[str, Any]) -> "Problem":
         """As `pose`, but refuse a parameter that would have no effect, since the caller meant another problem."""
-        for name, advice in sorted(self.unused(params).items()):
-            if params.get(name) is not None:
-                raise InputError(f"{name} would have no effect here. {advice}")
-        return self.pose(data, self.without_unused(params))
+        unused = self.unused(params)
+        for name in sorted(unused.keys() & params.keys()):
+            if params[name] is not None:
+                raise InputError(f"{name} would have no effect here. {unused[name]}")
+        return self.pose(data, {name: value for name, value in params.items() if name not in unused})
 
     def pose(self, data: Dataset, params: Mapping[str, Any]) -> "Problem":
         """Validate the parameters and the target, and drop the rows of weight 0."""
@@ -131,7 +132,7 @@ class Formulation:
                 params[name] = np.asarray(params[name])[kept]
         task = self.task_for(params)
         y, classes = task.encoded(used.y)
-        used = used if y is None else used.with_target(y)
+        used = used if y is None else used.with_codes(y)
         structure = self.structure(used, **params) if self.structure else None
         return Problem(self, used, params, structure, task, classes, data, self.without_unused(given), kept)
 

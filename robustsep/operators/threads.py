@@ -7,7 +7,7 @@ by its size alone, never by the number of threads, so that the answer does not d
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -32,25 +32,35 @@ def thread_count() -> int:
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[function(item) for item in items]`, shared between this thread and the pool."""
-    helpers = min(thread_count(), len(items)) - 1
-    if helpers <= 0:
+    if len(items) <= 1 or (threads := min(thread_count(), len(items))) == 1:
         return [function(item) for item in items]
-    results: list[Any] = [None] * len(items)
-    waiting = list(range(len(items)))[::-1]
+    return parallel_stream(function, items, threads)
+
+
+def parallel_stream(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """The same on so many threads. An item is drawn only when a thread is free for it, so few are held at once."""
+    results: dict[int, Result] = {}
+    waiting, lock = enumerate(items), threading.Lock()
+    is_over = False
+
+    def draw() -> tuple[int, Item] | None:
+        with lock:
+            return None if is_over else next(waiting, None)
 
     def work() -> None:
+        nonlocal is_over
         try:
-            while (index := _pop(waiting)) is not None:
-                results[index] = function(items[index])
+            for index, item in iter(draw, None):
+                results[index] = function(item)
         finally:
-            waiting.clear()  # after an error or Ctrl-C, the other threads stop too
+            is_over = True  # after an error or Ctrl-C, the other threads stop too
 
-    futures = [_pool().submit(copy_context().run, work) for _ in range(helpers)]
+    futures = [_pool().submit(copy_context().run, work) for _ in range(threads - 1)]
     work()
     for future in futures:
         if not future.cancel():
             future.result()
-    return results
+    return [results[index] for index in range(len(results))]
 
 
 @contextmanager
@@ -92,13 +102,6 @@ def _set_blas_threads(counts: list[int]) -> list[int]:
         if hasattr(library, "clear_controlling_thread"):
             library.clear_controlling_thread()
     return before
-
-
-def _pop(waiting: list[int]) -> int | None:
-    try:
-        return waiting.pop()
-    except IndexError:
-        return None
 
 
 @functools.cache

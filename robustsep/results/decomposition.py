@@ -60,7 +60,8 @@ def decomposed(formulation: Formulation, data: Dataset, params: Mapping[str, Any
     own = {name: value for name, value in params.items() if name not in CLASS_OPTIONS}
     own = with_settled_gamma(formulation, data, formulation.with_error_bars(data, own))
     own |= {name: as_numbers(own[name], name) for name in formulation.per_row if is_dask(own.get(name))}
-    decomposition = Decomposition(formulation, coded.validated_once(), own, classes, scheme)
+    data.require_unchanged()
+    decomposition = Decomposition(formulation, coded.without_checksum(), own, classes, scheme)
     if decomposition.count > MAX_PARTS:
         raise InputError(
             f"y has {len(classes):,} classes, which make {decomposition.count:,} problems; the limit is "

@@ -14,10 +14,12 @@ from robustsep.data.arrays import Array, Matrix, ReadOnlyArrays, dense, frozen
 from robustsep.data.errors import InputError, require_memory
 from robustsep.data.remote import RemoteMatrix
 from robustsep.modelling.kernels import Kernel
+from robustsep.operators.local_rows import transposed_product
 from robustsep.operators.threads import parallel_map
 from robustsep.results.fitted import KernelModel, LinearModel, NoModelError
 
 TILE = 256
+FEW_ROWS = 4  # to score; they do not repay laying the vectors out for matrix products
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,8 @@ class KernelEnsemble(ReadOnlyArrays):
             return LinearModel(self.planes, self.b).scores(X)
         if self.kernel.name == "precomputed":
             return dense(X[:, self.support] @ self.coefficients) + self.b
+        if X.shape[0] <= FEW_ROWS and self.coefficients.nnz and not (sp.issparse(X) or sp.issparse(self.vectors)):
+            return transposed_product(self.coefficients, self.kernel(X, self.vectors).T).T + self.b
         return np.vstack([self._sums(X[span]) for span in spans(X.shape[0], ROWS_AT_ONCE)]) + self.b
 
     def _sums(self, X: Matrix) -> Array:

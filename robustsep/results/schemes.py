@@ -42,7 +42,7 @@ def parts_of(data: Dataset, classes: Array | None, scheme: str, precomputed: boo
     names = _names(classes)
     if scheme == "ovr":
         for k, name in enumerate(names):
-            yield Part(f"{name} against the rest", every_row, data.with_target(codes == k))
+            yield Part(f"{name} against the rest", every_row, data.with_codes(codes == k))
         return
     members = [np.flatnonzero(codes == k) for k in range(len(classes))]
     for i, j in pairs(len(classes)):
@@ -77,11 +77,13 @@ def class_scores(scores: Array, scheme: str, count: int) -> Array:
     if scheme != "ovo":
         return scores
     votes, confidence = np.zeros((2, count, len(scores)))
-    for (i, j), score in zip(pairs(count), np.ascontiguousarray(scores.T).clip(-LARGEST_VALUE, LARGEST_VALUE)):
-        votes[i] += score > 0
-        votes[j] += score <= 0
-        confidence[i] += score
-        confidence[j] -= score
+    waiting = np.ascontiguousarray(scores.T).clip(-LARGEST_VALUE, LARGEST_VALUE)
+    for i in range(count - 1):  # class i against each later one
+        own, waiting = waiting[: count - 1 - i], waiting[count - 1 - i :]
+        votes[i] += (own > 0).sum(axis=0)
+        votes[i + 1 :] += own <= 0
+        confidence[i] += own.sum(axis=0)
+        confidence[i + 1 :] -= own
     ranking = votes + confidence / (3 * (abs(confidence) + 1))  # too little to outweigh a vote
     ranking[votes.argmax(axis=0), np.arange(len(scores))] = ranking.max(axis=0)
     return ranking.T

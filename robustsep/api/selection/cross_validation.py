@@ -28,6 +28,7 @@ from robustsep.results.decomposition import scheme_of
 from robustsep.results.grid import Grid
 from robustsep.results.selection import CrossValidation
 from robustsep.results.splitting import is_precomputed, rows_of_data, rows_of_params
+from robustsep.solvers.plan.kernel import compiling_at_any_size
 
 
 class Fold(NamedTuple):
@@ -86,6 +87,7 @@ def cross_validate(
     label = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
     result = CrossValidation(formulation.name, settings, label, scores, statuses, objectives, gaps)
     if refit and not np.isnan(result.mean_scores).all():
+        data.require_unchanged()  # the caller's scorer has run since
         with without_accuracy_warnings():
             result = replace(result, best_solution=next(follow(formulation, data, [every[result.best_index]])))
     if not result.certified:
@@ -130,7 +132,7 @@ def _fit_folds(
 def _fit_chain(name: Any, fold: Fold, chain: list[dict[str, Any]], scoring: Any) -> list[Fit]:
     own = (rows_of_params(params, lookup(name).per_row, fold.rows, fold.out_of) for params in chain)
     try:
-        with without_accuracy_warnings(), sharing_rows():
+        with without_accuracy_warnings(), sharing_rows(), compiling_at_any_size():
             return [
                 Fit(score(scoring, s, fold.test), str(s.status), s.objective, s.certificate.gap)
                 for s in follow(name, fold.train, own)

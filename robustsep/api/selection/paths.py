@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from robustsep.api.reporting import without_accuracy_warnings
@@ -36,12 +37,14 @@ def path(name: str | Formulation, data: Dataset, grid: Mapping[str, Any] | None 
 
 
 def follow(name: str | Formulation, data: Dataset, chain: Iterable[Mapping[str, Any]]) -> Iterator[Solution]:
+    """Solve for each setting in turn. The caller has just checked that the data is unchanged."""
     formulation, start = lookup(name), None
+    checked = data.without_checksum()
     for params in chain:
         own = formulation.without_unused(params)
         own = scaled_bars(formulation.with_error_bars(data, own), formulation.per_row, own.get("rho_scale", 1))
         own.pop("rho_scale", None)
-        solution = solve(name, data, start=start, **own)
+        solution = replace(solve(name, checked, start=start, **own), data=data)
         start = solution if solution.status is Status.OPTIMAL else None
         yield solution
 

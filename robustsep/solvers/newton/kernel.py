@@ -6,7 +6,7 @@ and is least where u = β. Only the rows between their limits enter Newton's equ
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -26,23 +26,51 @@ SIGMAS = 2 * 5.0 ** np.arange(15)  # times the largest entry of K
 MAX_STEPS = 100  # of Newton's method, in all
 
 
-def propose_by_newton(problem: Problem, run: Run) -> Iterator[Point]:
-    """Yields nothing where rounding keeps it from the optimum, as at a huge C."""
+def propose_by_newton(
+    problem: Problem, run: Run, head_start: Callable[[Dual, Array, Array], Array] | None = None
+) -> Iterator[Point]:
+    """Yields nothing where rounding keeps it from the optimum, as at a huge C. `head_start` improves the first β."""
     dual, sums = dual_of(problem), Sums.zero(problem.structure.gram, run.tiles)
     K = _whole_matrix(sums)
-    state = Proximal(dual, K, first_coefficients(problem, run))
-    least_gap, best = math.inf, state.centre
-    for sigma in SIGMAS / (K.diagonal().max() or 1.0):
-        if least_gap <= POLISHED or run.expired or not state.advance(sigma):
-            break
-        beta = state.centre
-        lower, upper = dual.bounds(beta, dual.goal - K @ beta, state.b)
+    least_gap, best = math.inf, first_coefficients(problem, run)
+    if head_start is not None:
+        best = head_start(dual, K, best)
+    for beta, b in _candidates(dual, K, best, run):
+        lower, upper = dual.bounds(beta, dual.goal - K @ beta, b)
         run.report(lower, upper)
         if (gap := relative_gap(lower, upper)) < least_gap:
             least_gap, best = gap, beta
+        if least_gap <= POLISHED:
+            break
     if least_gap <= NEARLY_POLISHED or run.expired:
         sums = sums.at(best)
         yield point_from(problem, dual, sums, dual.estimate(sums), run)
+
+
+def _candidates(dual: Dual, K: Array, beta: Array, run: Run) -> Iterator[tuple[Array, float]]:
+    """Feasible β, each with an intercept. A good start may already show which rows are free at the optimum."""
+    yield from _on_same_face(dual, K, beta)
+    state = Proximal(dual, K, beta)
+    for sigma in SIGMAS / (K.diagonal().max() or 1.0):
+        if run.expired or not state.advance(sigma):
+            return
+        yield state.centre, state.b
+
+
+def _on_same_face(dual: Dual, K: Array, beta: Array) -> Iterator[tuple[Array, float]]:
+    """The best β that moves only the free rows, if they stay free."""
+    free = np.flatnonzero(dual.is_free(beta))
+    if not len(free):  # as where every support vector is at its limit
+        yield beta, dual.best_intercept(dual.goal - K @ beta)
+        return
+    rows = K[free]
+    if (newton := newton_for(rows[:, free], dual.intercept)) is None:
+        return
+    change, b = newton(dual.goal[free] - rows @ beta - dual.eps * np.sign(beta[free]), dual.mass - beta.sum())
+    moved = beta.copy()
+    moved[free] += change
+    if (dual.is_free(moved) & (moved * beta > 0))[free].all():
+        yield moved, b
 
 
 def _whole_matrix(sums: Sums) -> Array:

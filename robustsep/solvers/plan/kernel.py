@@ -35,6 +35,7 @@ BYTES_PER_BLOCK_ENTRY = 48  # the peak while a dense block is solved
 Test = Callable[[Problem], bool]
 
 _job_rows: ContextVar[int] = ContextVar("job_rows", default=0)
+_always_compiles: ContextVar[bool] = ContextVar("always_compiles", default=False)
 
 
 @contextmanager
@@ -45,6 +46,16 @@ def part_of_job(rows: int) -> Iterator[None]:
         yield
     finally:
         _job_rows.reset(token)
+
+
+@contextmanager
+def compiling_at_any_size() -> Iterator[None]:
+    """For work that has loaded scikit-learn, which takes longer than the compiled loops do, and is often repeated."""
+    token = _always_compiles.set(True)
+    try:
+        yield
+    finally:
+        _always_compiles.reset(token)
 
 
 def cache_bytes(run: Run) -> float:
@@ -79,6 +90,14 @@ def _smo(problem: Problem, run: Run) -> Iterator[Point]:
     from robustsep.solvers.smo.blocks import propose_by_smo
 
     return propose_by_smo(problem, run, cache_bytes(run))
+
+
+def _newton(problem: Problem, run: Run) -> Iterator[Point]:
+    if run.method or not _always_compiles.get():
+        return propose_by_newton(problem, run)
+    from robustsep.solvers.smo.blocks import head_start
+
+    return propose_by_newton(problem, run, head_start)
 
 
 def _dense_blocks(problem: Problem, run: Run) -> Iterator[Point]:
@@ -167,7 +186,7 @@ def _takes_many_digits(problem: Problem) -> bool:
 ON_GRAM = Solver("SMO", is_linear_svm, _on_gram, algorithm="smo", suits=suits_gram)
 SOLVERS = (
     _step("smo", "SMO", _always, _suits_smo, _smo),
-    _step("newton", "proximal Newton", _takes_newton, _suits_newton, propose_by_newton),
+    _step("newton", "proximal Newton", _takes_newton, _suits_newton, _newton),
     _step("interior_point", "interior point", _has_few_features, _always, propose_whole),
     _step("interior_point", "interior point on blocks", _always, _always, _dense_blocks),
     _step("interior_point", "interior point", _has_more_features, _always, propose_whole),

@@ -15,7 +15,7 @@ import numpy as np
 
 from robustsep.checker.kernel.sums import Sums
 from robustsep.checker.point import Point
-from robustsep.data.arrays import Array
+from robustsep.data.arrays import Array, read_only
 from robustsep.modelling.formulation import Problem
 from robustsep.operators.clock import OutOfTime
 from robustsep.solvers.forms.kernel import Dual, Estimate, dual_of, first_sums, point_from
@@ -161,17 +161,11 @@ class Ascent:
         share, max_steps = BLOCK_SHARE, MAX_STEPS * len(chosen)
         if is_whole:  # the gap falls about as the slope does
             share, max_steps = min(max(needed / 2, MIN_SHARE), 0.3), MAX_WHOLE_STEPS
-        block, scale = self.dual.take(chosen), self.cache.single.scale
-        # In these units the block's numbers are near 1. A power of 2 keeps each limit exact.
-        beta_unit = 2.0 ** math.frexp(slope / scale)[1]
-        unit = beta_unit * scale
-        beta = self.beta[chosen] / beta_unit
-        r = (self.e[chosen] - self.b) / unit
-        limits = block.lo / beta_unit, block.hi / beta_unit, block.eps / unit
-        loop = loops.move_pairs if block.intercept else loops.move_singly
-        steps = loop(self.cache.block(chosen), beta, r, *limits, share * slope / unit, max_steps)
+        block, K = self.dual.take(chosen), self.cache.block(chosen)
+        r = self.e[chosen] - self.b
+        beta, steps = _stepped(block, K, self.cache.single.scale, self.beta[chosen], r, slope, share, max_steps)
         self.is_laborious = not is_whole or steps == max_steps
-        return beta * beta_unit, steps
+        return beta, steps
 
     def move(self, chosen: Array, new: Array) -> int:
         """Give the chosen rows this β, and bring the errors and the value up to date. Returns how many moved."""
@@ -199,6 +193,29 @@ class Ascent:
             self.survey()
             rising, falling = self.gains.max(axis=1)
             self.b += np.nan_to_num((rising - falling) / 2, posinf=0, neginf=0)
+
+
+def head_start(dual: Dual, K: Array, beta: Array) -> Array:
+    """A β that is about as good as single precision can tell, for a method that holds K whole and will finish it."""
+    e = dual.goal - K @ beta
+    r = e - dual.best_intercept(e)
+    scale = K.diagonal().max() or 1.0
+    rows = loops.on_demand(K.diagonal() / scale, lookup=loops.Lookup(read_only(K), np.arange(len(K)), 1 / scale))
+    return _stepped(dual, rows, scale, beta, r, abs(r).max(), MIN_SHARE, MAX_WHOLE_STEPS)[0]
+
+
+def _stepped(
+    block: Dual, K: loops.KernelRows, scale: float, beta: Array, r: Array, slope: float, share: float, max_steps: int
+) -> tuple[Array, int]:
+    """Step until a share of the slope is left. K is divided by `scale`, and r is e − b. Returns β and the steps."""
+    # In these units the block's numbers are near 1. A power of 2 keeps each limit exact.
+    beta_unit = 2.0 ** math.frexp(slope / scale)[1]
+    unit = beta_unit * scale
+    beta = beta / beta_unit
+    limits = block.lo / beta_unit, block.hi / beta_unit, block.eps / unit
+    loop = loops.move_pairs if block.intercept else loops.move_singly
+    steps = loop(K, beta, r / unit, *limits, share * slope / unit, max_steps)
+    return beta * beta_unit, steps
 
 
 def _promising(gain: Array, count: int, random: np.random.Generator) -> Array:

@@ -129,14 +129,15 @@ class RowCache:
 
     def _on_demand(self) -> loops.KernelRows | None:
         """K among the active rows, if its rows are cheap enough to make one by one. Most rows never move."""
-        tiles = self.tiles
-        if self.single.is_stored or self.single.cost > MAX_ON_DEMAND:
-            return None
-        if tiles.is_sparse or tiles.left.dtype != np.float32:
+        tiles, diagonal = self.tiles, self.single.diagonal[self.active]
+        if self.single.is_stored:
+            lookup = loops.Lookup(tiles.table, tiles.own(self.active), 1 / self.single.scale)
+            return loops.on_demand(diagonal, lookup=lookup)
+        if self.single.cost > MAX_ON_DEMAND or tiles.is_sparse or tiles.left.dtype != np.float32:
             return None
         right = np.ascontiguousarray(tiles.partners(self.active).T)
         degree = 0 if tiles.is_rbf else tiles.kernel.degree
-        return loops.on_demand(tiles.left[self.active], right, degree, self.single.diagonal[self.active])
+        return loops.on_demand(diagonal, loops.Factors(tiles.left[self.active], right, degree))
 
     def _computed(self, chosen: Array) -> Array:
         K, slots = np.empty((len(chosen),) * 2, np.float32), self.slot_of[chosen]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robustsep.data.arrays import Array
+from robustsep.data.arrays import Array, read_only
 from robustsep.operators.jit import compiled
 
 f32: Any = np.float32
@@ -14,42 +14,62 @@ INDEX = 4095  # a block has at most this many rows
 FLAT = f32(1e-6)  # the least curvature that single precision can tell from 0, as a share of the diagonal
 
 
-class KernelRows(NamedTuple):
-    """A block of K. Row i is `table[slot[i]]`, or if that slot is negative, is yet to be made from its factors.
+class Factors(NamedTuple):
+    """Row i of K is 2 to the power of left[i] @ right if `degree` is 0, and otherwise that product to the `degree`."""
 
-    It is then 2 to the power of left[i] @ right if `degree` is 0, and otherwise that product to the `degree`.
-    """
+    left: Array = np.empty((0, 0), f32)
+    right: Array = np.empty((0, 0), f32)
+    degree: int = 0
+
+
+class Lookup(NamedTuple):
+    """Row i of K is factor × table[places[i], places]."""
+
+    table: Array = read_only(np.empty((0, 0)))
+    places: Array = np.arange(0)
+    factor: float = 1.0
+
+
+NO_FACTORS, NO_LOOKUP = Factors(), Lookup()
+
+
+class KernelRows(NamedTuple):
+    """A block of K. Row i is `table[slot[i]]`, or if that slot is negative, is yet to be made or looked up."""
 
     table: Array
     slot: Array  # one more entry, the last, counts the rows in the table
     diagonal: Array
-    left: Array
-    right: Array
-    degree: int
+    factors: Factors = NO_FACTORS
+    lookup: Lookup = NO_LOOKUP
 
 
 def whole(K: Array) -> KernelRows:
     """A block whose rows are all there."""
-    return KernelRows(K, np.arange(len(K) + 1), K.diagonal().copy(), K[:0], K[:0], 0)
+    return KernelRows(K, np.arange(len(K) + 1), K.diagonal().copy())
 
 
-def on_demand(left: Array, right: Array, degree: int, diagonal: Array) -> KernelRows:
+def on_demand(diagonal: Array, factors: Factors = NO_FACTORS, lookup: Lookup = NO_LOOKUP) -> KernelRows:
     """A block whose rows are all yet to be made."""
-    n = len(left)
-    return KernelRows(np.empty((n, n), f32), np.append(np.full(n, -1), 0), diagonal.astype(f32), left, right, degree)
+    n = len(diagonal)
+    slot = np.full(n + 1, -1)
+    slot[-1] = 0
+    return KernelRows(np.empty((n, n), f32), slot, diagonal.astype(f32), factors, lookup)
 
 
 def restricted(K: KernelRows, keep: Array) -> KernelRows:
     """The block among these of its rows, with those that were made so far."""
+    factors, lookup = K.factors, K.lookup
+    if len(factors.left):
+        factors = Factors(factors.left[keep], factors.right.take(keep, axis=1), factors.degree)
+    if len(lookup.places):
+        lookup = lookup._replace(places=lookup.places[keep])
+    block = on_demand(K.diagonal[keep], factors, lookup)
     made = np.flatnonzero(K.slot[keep] >= 0)
     places = np.arange(len(made))
-    table = np.empty((len(keep), len(keep)), f32)
-    gather(K.table, K.slot[keep[made]], keep, table, places)
-    slot = np.append(np.full(len(keep), -1), len(made))
-    slot[made] = places
-    if not len(K.left):
-        return KernelRows(table, slot, K.diagonal[keep], K.left, K.right, K.degree)
-    return KernelRows(table, slot, K.diagonal[keep], K.left[keep], K.right.take(keep, axis=1), K.degree)
+    gather(K.table, K.slot[keep[made]], keep, block.table, places)
+    block.slot[made] = places
+    block.slot[-1] = len(made)
+    return block
 
 
 @compiled
@@ -90,15 +110,24 @@ def add_rows(table: Array, rows: Array, steps: Array, start: int, e: Array) -> N
 def _make_row(K: KernelRows, i: int) -> None:
     K.slot[i] = K.slot[-1]
     K.slot[-1] += 1
-    row = K.table[K.slot[i]]
+    table, places, factor = K.lookup
+    if len(places):
+        gather_scaled(table, places[i : i + 1], places, factor, K.table[K.slot[i] :])
+    else:
+        _multiply_out(K.factors, i, K.table[K.slot[i]])
+
+
+@compiled
+def _multiply_out(factors: Factors, i: int, row: Array) -> None:
+    left, right, degree = factors
     for k in range(len(row)):
         row[k] = 0
-    add_rows(K.right, np.arange(len(K.right)), K.left[i], 0, row)
-    if not K.degree:
+    add_rows(right, np.arange(len(right)), left[i], 0, row)
+    if not degree:
         exponentiate(row)
-    elif K.degree > 1:
+    elif degree > 1:
         products = row.copy()
-        for _ in range(K.degree - 1):
+        for _ in range(degree - 1):
             for k in range(len(row)):
                 row[k] *= products[k]
 
