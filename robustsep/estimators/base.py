@@ -101,10 +101,8 @@ class Estimator(BaseEstimator):
 
     def _params(self, data: Dataset, **given: Any) -> dict[str, Any]:
         """The formulation's parameters: those of the same name, unless `fit` was given them."""
-        names = lookup(self._formulation()).defaults
-        return {
-            name: getattr(self, name) for name in sorted(parameters_of(type(self).__init__)) if name in names
-        } | given
+        names = lookup(self._formulation()).defaults.keys() & parameters_of(type(self).__init__).keys()
+        return {name: getattr(self, name) for name in sorted(names)} | given
 
     def _options(self) -> dict[str, Any]:
         """The options of `solve`. A value that only scikit-learn knows gets advice."""

@@ -71,7 +71,10 @@ class Progress:
 def _column_seconds(sums: Sums) -> float:
     """How long one column of K takes in double precision."""
     beta = np.zeros(len(sums.beta))
+    zero = Sums.zero(sums.gram, sums.tiles)
+    beta[0] = 1
+    zero.at(beta)  # the first pass may load compiled loops
     beta[:PROBE] = 1
     began = time.perf_counter()
-    Sums.zero(sums.gram, sums.tiles).at(beta)
+    zero.at(beta)
     return (time.perf_counter() - began) / PROBE
