@@ -13,7 +13,7 @@ from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import thread_count
 from robustsep.solvers.plan.kernel import MAX_MIDDLING, MAX_SMALL
 
-MIN_ENTRIES = 250_000  # of X; shorter fits spend their time in Python, where threads only take turns
+MIN_ENTRIES = 500_000  # of X; shorter fits spend their time in Python, where threads only take turns
 MAX_ENTRIES = 2**24  # each job holds a copy of its fold
 
 
