@@ -65,7 +65,13 @@ class PartHistory(History):
 
 
 def solve_parts(
-    problems: Decomposition, data: Dataset, params: Mapping[str, Any], start: Any, run: Run, solve_one: SolveOne
+    problems: Decomposition,
+    data: Dataset,
+    params: Mapping[str, Any],
+    start: Any,
+    run: Run,
+    solve_one: SolveOne,
+    is_native: bool,
 ) -> Solution:
     """Solve every part within the run's one time limit. `data` and `params` are the caller's.
 
@@ -74,7 +80,7 @@ def solve_parts(
     """
     earlier = _earlier_parts(problems, start)
     with part_of_job(problems.data.n), sharing_rows():
-        job = Job(problems, run, solve_one)
+        job = Job(problems, run, solve_one, is_native)
         solved = job.solve(enumerate(problems.parts()), problems.count, lambda k: earlier[k] if earlier else None)
         while not run.expired and any(part.resume_from for part in solved.values()):
             starts = {k: part.resume_from for k, part in solved.items() if part.resume_from}
@@ -87,10 +93,11 @@ def solve_parts(
 class Job:
     """Solves parts in order, side by side where each alone would leave cores idle."""
 
-    def __init__(self, problems: Decomposition, run: Run, solve_one: SolveOne) -> None:
+    def __init__(self, problems: Decomposition, run: Run, solve_one: SolveOne, is_native: bool) -> None:
         self.problems = problems
         self.run = run
         self.solve_one = solve_one
+        self.is_native = is_native  # a named solver may not be safe on threads
         self.table: KernelTable | None = None
         self.has_begun = False
 
@@ -112,8 +119,8 @@ class Job:
             solved[task.place] = self._solved(task, start_of(task.place), seconds, history)
 
         for is_shared, tasks in itertools.groupby(self._posed(parts), lambda task: suits_one_thread(task.problem)):
-            threads = min(thread_count(), count) if is_shared else 1
-            with using_threads(1 if threads > 1 else None):
+            threads = min(thread_count(), count) if is_shared and self.is_native else 1
+            with using_threads(thread_count() // threads):
                 parallel_stream(partial(in_turn, threads=threads), tasks, threads)
         return dict(sorted(solved.items()))
 

@@ -66,11 +66,12 @@ def solve(
     solver = solver_name(solver)
     seconds = math.inf if time_limit is None else number("time_limit", time_limit, above=0, finite=False)
     history = History(trees.NAME if is_tree(name) else lookup(name).name, progress)
-    run = Run(valid_tol(tol), history, time.perf_counter() + seconds, options=_options(solver, solver_options))
-    run = replace(run, method=_method(solver, method))
+    tol, options = valid_tol(tol), _options(solver, solver_options)
+    run = Run(tol, history, time.perf_counter() + seconds, method=_method(solver, method), options=options)
 
     def solve_one(problem: Problem, run: Run, start: Solution | None) -> Solution:
-        return solve_posed(problem, solver, replace(run, start=_start(problem, start)), flag("exact", exact))
+        run = run if start is None else replace(run, start=_start(problem, start))
+        return solve_posed(problem, solver, run, flag("exact", exact))
 
     try:
         with using_threads(threads):
@@ -80,7 +81,7 @@ def solve(
                 formulation, params = as_one_problem(lookup(name), params)
                 solution = solve_one(formulation.pose_strictly(data, params), run, start)
             else:
-                solution = solve_parts(parts, data, params, start, run, solve_one)
+                solution = solve_parts(parts, data, params, start, run, solve_one, solver in ("auto", "native"))
     finally:
         history.close()
     warn_of_shortfall(solution)

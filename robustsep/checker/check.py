@@ -50,8 +50,9 @@ def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as
     def evaluate(arithmetic: Floats) -> Evidence:
         with np.errstate(all="ignore"):  # overflow gives an infinite or NaN bound, which is discarded
             evidence = EVALUATORS[type(problem.structure)](problem.structure, problem.data, finite, arithmetic, tol)
-        lower = -math.inf if math.isnan(evidence.lower) else float(evidence.lower)
-        return replace(evidence, lower=lower, upper=float(np.fmin(evidence.upper, math.inf)))
+        evidence.lower = -math.inf if math.isnan(evidence.lower) else float(evidence.lower)
+        evidence.upper = float(np.fmin(evidence.upper, math.inf))
+        return evidence
 
     require_readable(problem.data.X)
     finite = _usable_parts(problem, point)
@@ -97,7 +98,9 @@ def certificate_from(
     problem: Problem, point: Point, evidence: Evidence, tol: float, exact: bool = False, as_given: bool = False
 ) -> Certificate:
     """Turn evidence into a verdict, with its faults, and with rows numbered as the caller has them."""
-    evidence = _without_false_assumptions(replace(evidence, assumptions=evidence.assumptions + departures()), tol)
+    if found := departures():
+        evidence = replace(evidence, assumptions=evidence.assumptions + found)
+    evidence = _without_false_assumptions(evidence, tol)
     conditions = tuple(
         replace(c, index=int(problem.kept[c.index]))
         if c.kind == "row" and c.index is not None and problem.kept is not None

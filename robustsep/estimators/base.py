@@ -196,7 +196,8 @@ class Estimator(BaseEstimator):
 
     def _scores(self, X: Any) -> Array:
         """A column for each output of the model."""
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)  # for its error
         X = self._rows_to_score(X)
         with using_threads():
             return self.model_.scores(X).reshape(X.shape[0], -1)

@@ -84,7 +84,8 @@ class _SerialBlas:
     def hold(self) -> None:
         with self.lock:
             if not self.holders:
-                self.original = _set_blas_threads([1] * len(_blas_libraries()))
+                self.original = [library.get_num_threads() for library in _blas_libraries()]
+                _set_blas_threads([1] * len(self.original))
             self.holders += 1
 
     def release(self) -> None:
@@ -94,14 +95,12 @@ class _SerialBlas:
                 _set_blas_threads(self.original)
 
 
-def _set_blas_threads(counts: list[int]) -> list[int]:
-    """Returns what they were. threadpoolctl heeds only the first thread to set OpenBLAS, until that lets go."""
-    before = [library.num_threads for library in _blas_libraries()]
+def _set_blas_threads(counts: list[int]) -> None:
+    """threadpoolctl heeds only the first thread to set OpenBLAS, until that lets go."""
     for library, count in zip(_blas_libraries(), counts):
         library.set_num_threads(count)
         if hasattr(library, "clear_controlling_thread"):
             library.clear_controlling_thread()
-    return before
 
 
 @functools.cache

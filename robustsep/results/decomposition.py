@@ -108,4 +108,4 @@ def _has_many_labels(data: Dataset) -> bool:
         return False
     y = data.y if data.sample_weight.all() else data.y[data.sample_weight > 0]
     is_first = y == y[0]
-    return not np.all(is_first | (y == y[is_first.argmin()]))
+    return not (is_first | (y == y[is_first.argmin()])).all()

@@ -14,7 +14,6 @@ from robustsep.data.arrays import Array, Matrix, ReadOnlyArrays, dense, frozen
 from robustsep.data.errors import InputError, require_memory
 from robustsep.data.remote import RemoteMatrix
 from robustsep.modelling.kernels import Kernel
-from robustsep.operators.local_rows import transposed_product
 from robustsep.operators.threads import parallel_map
 from robustsep.results.fitted import KernelModel, LinearModel, NoModelError
 
@@ -63,8 +62,14 @@ class KernelEnsemble(ReadOnlyArrays):
         if self.kernel.name == "precomputed":
             return dense(X[:, self.support] @ self.coefficients) + self.b
         if X.shape[0] <= FEW_ROWS and self.coefficients.nnz and not (sp.issparse(X) or sp.issparse(self.vectors)):
-            return transposed_product(self.coefficients, self.kernel(X, self.vectors).T).T + self.b
+            return np.array([self._weighted(values) for values in self.kernel(X, self.vectors)]) + self.b
         return np.vstack([self._sums(X[span]) for span in spans(X.shape[0], ROWS_AT_ONCE)]) + self.b
+
+    def _weighted(self, values: Array) -> Array:
+        """values @ coefficients, without the cost of SciPy's transposing."""
+        weights = self.coefficients
+        terms = values.repeat(weights.indptr[1:] - weights.indptr[:-1]) * weights.data
+        return np.bincount(weights.indices, terms, len(self.b))
 
     def _sums(self, X: Matrix) -> Array:
         sums = np.zeros((X.shape[0], len(self.b)))

@@ -472,3 +472,16 @@ def test_parts_that_begin_long_after_the_limit_claim_nothing(slow_solves, tmp_pa
 def test_the_time_limit_of_an_audit_is_for_all_its_parts(slow_solves):
     rs.audit(SVC().fit(DATA.X, DATA.y), DATA, time_limit=15)
     assert slow_solves[:3] == pytest.approx([15, 5, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize("scheme", ["ovr", "ovo"])
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "logistic"])
+@pytest.mark.parametrize("layout", [np.array, sp.csr_array])
+def test_linear_parts_side_by_side_give_the_answer_of_one_thread(monkeypatch, layout, loss, scheme):
+    for name in ("MIN_ENTRIES", "MIN_SPARSE_ENTRIES"):
+        monkeypatch.setattr(f"robustsep.solvers.plan.sharing.{name}", 0)
+    wide, y = blobs(2400, 150, spread=0.2)
+    data = rs.Dataset(layout(wide * (abs(wide) > 1.4)), y)
+    serial, shared = (rs.solve("erm", data, loss=loss, C=0.1, multi_class=scheme, threads=k) for k in (1, 3))
+    assert shared.status == "optimal" and shared.parts.names == serial.parts.names
+    assert (serial.w == shared.w).all() and (serial.alpha == shared.alpha).all()

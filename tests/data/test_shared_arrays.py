@@ -15,6 +15,7 @@ USES = {
     "robustness": lambda data, solution, path: rs.robustness(solution, data),
     "separability": lambda data, solution, path: rs.separability(data),
     "cross_validate": lambda data, solution, path: rs.cross_validate("soft_margin", data, cv=2, refit=False),
+    "path": lambda data, solution, path: rs.path("soft_margin", data, C=[1, 2]),
     "audit": lambda data, solution, path: rs.audit(solution, data),
     "select": lambda data, solution, path: data.select(0),
 }
@@ -34,6 +35,14 @@ def test_a_change_is_noticed_and_can_be_undone(tmp_path, layout, use):
             use(data, solution, tmp_path / "model")
     values[:] = before
     use(data, solution, tmp_path / "model")
+
+
+def test_the_data_that_a_path_keeps_still_notices_a_change():
+    X = np.random.default_rng(0).normal(size=(20, 3))
+    last = rs.path("soft_margin", rs.Dataset(X, np.arange(20) % 2), C=[1, 2]).solutions[-1]
+    X[0] += 1
+    with pytest.raises(rs.InputError, match="X has been changed"):
+        last.predict(last.data)
 
 
 def test_labels_weights_and_parameters_are_kept_as_they_were_given():

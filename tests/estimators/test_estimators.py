@@ -288,3 +288,24 @@ def test_a_solution_and_the_detector_both_keep_the_boundary_inside(kernel, seed)
     assert on_boundary.any() and (solution.predict(X)[on_boundary] == 1).all()
     assert_array_equal(solution.predict(X), OneClassDetector(0.21, kernel=kernel).fit_predict(X))
     assert_array_equal(solution.predict(X), predictions_of(solution, rs.Dataset(X)).predicted)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly", rbf_kernel])
+@pytest.mark.parametrize("scheme", ["ovo", "ovr"])
+def test_a_row_scores_the_same_alone_as_among_many(kernel, scheme):
+    X, y = blobs(4)
+    model = KernelClassifier(kernel=kernel, multi_class=scheme).fit(X, y)
+    alone = np.vstack([model.decision_function(X[i : i + 1]) for i in range(len(X))])
+    assert_allclose(alone, model.decision_function(X), atol=1e-12)
+
+
+@pytest.mark.parametrize("layout", [np.array, sp.csr_array])
+def test_bare_arrays_get_the_checks_of_scikit_learn(layout):
+    X, y = blobs()
+    model = LinearClassifier().fit(pd.DataFrame(X, columns=list("abc")), y)
+    with pytest.warns(UserWarning, match="valid feature names"):
+        model.predict(layout(X))
+    assert not hasattr(model.fit(layout(X), y), "feature_names_in_")
+    for rows, message in [(X[:, :2], "expecting 3 features"), (X * np.nan, "NaN"), (X[:0], "0 sample")]:
+        with pytest.raises(rs.InputError, match=message):
+            model.predict(layout(rows))

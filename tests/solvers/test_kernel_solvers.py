@@ -215,3 +215,22 @@ def test_refinement_gives_up_on_a_block_of_zeros():
     problem = lookup("one_class").pose(rs.Dataset(np.zeros((9, 2)), None), {"kernel": "linear", "nu": 0.01})
     with np.errstate(all="ignore"):
         assert not list(precise.propose_refined(problem, run.Run(1e-6, run.History("one_class"))))
+
+
+@pytest.mark.parametrize(("name", "params"), [case for case in CASES if case[1].get("C") != np.inf])
+def test_a_head_start_from_smo_ends_at_rounding_level_too(name, params):
+    data = sample(name, n=150, p=5).with_weights(1 + np.arange(150) % 3)
+    plain = certificate_by(propose_by_newton, name, data, **params)
+    helped = certificate_by(functools.partial(propose_by_newton, head_start=blocks.head_start), name, data, **params)
+    assert_overlap(plain, helped)
+    assert helped.gap < 1e-9
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+@pytest.mark.parametrize("n", [200, 800])
+def test_regression_on_unscaled_features_at_a_large_cost_is_certified(n, kernel):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n, 6))
+    y = 100 * (X @ random.normal(size=6) + 0.3 * random.normal(size=n))
+    data = rs.Dataset((X + 3) * np.geomspace(0.01, 1e4, 6), y)
+    assert rs.solve("kernel_svr", data, kernel=kernel, C=1e4).status == "optimal"

@@ -11,10 +11,7 @@ from robustsep.data.errors import InputError
 from robustsep.formulations.catalogue import BUILT_IN
 from robustsep.modelling.formulation import Formulation
 from robustsep.operators.threads import thread_count
-from robustsep.solvers.plan.kernel import MAX_MIDDLING, MAX_SMALL
-
-MIN_ENTRIES = 500_000  # of X; shorter fits spend their time in Python, where threads only take turns
-MAX_ENTRIES = 2**24  # each job holds a copy of its fold
+from robustsep.solvers.plan.sharing import gains_side_by_side
 
 
 def jobs_for(
@@ -41,8 +38,6 @@ def jobs_for(
 
 def _gains(data: Dataset, params: Mapping[str, Any]) -> bool:
     """Whether such fits end sooner side by side, on a thread each, than in turn on all cores."""
-    kernel, entries = params.get("kernel", "linear"), data.X.nnz if data.is_sparse else data.X.size
+    kernel = params.get("kernel", "linear")
     is_directed = params.get("threads") or params.get("time_limit") or params.get("solver", "auto") != "auto"
-    if is_directed or not isinstance(kernel, str) or entries > MAX_ENTRIES:
-        return False
-    return entries >= MIN_ENTRIES if kernel == "linear" else MAX_SMALL < data.n <= MAX_MIDDLING
+    return not is_directed and isinstance(kernel, str) and gains_side_by_side(data, has_kernel=kernel != "linear")

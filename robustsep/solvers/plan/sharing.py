@@ -13,6 +13,8 @@ from robustsep.solvers.reductions.linear_kernel import is_linear_svm
 from robustsep.solvers.run import Run
 
 MIN_TERMS = 50  # multiplications for a kernel value; with fewer, it is computed as fast as it is fetched
+MIN_ENTRIES, MIN_SPARSE_ENTRIES = 500_000, 150_000  # of X, for fits side by side
+MAX_ENTRIES = 2**24  # each of those may hold a copy of its rows
 
 
 def shared_table(first: Problem, data: Dataset, run: Run) -> KernelTable | None:
@@ -36,8 +38,23 @@ def shared_table(first: Problem, data: Dataset, run: Run) -> KernelTable | None:
 
 
 def suits_one_thread(problem: Problem) -> bool:
-    """Whether such parts end sooner side by side. Smaller ones spend their time in Python, where threads take turns."""
-    return MAX_SMALL < problem.data.n <= MAX_MIDDLING and _kernel_of(problem) is not None
+    """Whether such parts end sooner side by side. A caller's own code may not be safe on threads."""
+    shape = problem.structure
+    if shape is None or isinstance(shape, KernelRisk) and not shape.gram.kernel.is_formula:
+        return False
+    return gains_side_by_side(problem.data, has_kernel=_kernel_of(problem) is not None)
+
+
+def gains_side_by_side(data: Dataset, has_kernel: bool) -> bool:
+    """Whether fits on such data end sooner on a thread each than in turn on all cores.
+
+    Smaller ones spend their time in Python, where threads take turns. Larger ones keep the cores busy alone.
+    """
+    if data.is_remote or (entries := data.X.nnz if data.is_sparse else data.X.size) > MAX_ENTRIES:
+        return False
+    if has_kernel:
+        return MAX_SMALL < data.n <= MAX_MIDDLING
+    return entries >= (MIN_SPARSE_ENTRIES if data.is_sparse else MIN_ENTRIES)
 
 
 def _kernel_of(problem: Problem) -> Kernel | None:

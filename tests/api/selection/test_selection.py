@@ -207,8 +207,9 @@ def test_bad_input_is_named(name, params, message):
     ("name", "shape", "params", "expected"),
     [
         ("erm", (1000, 10), {}, None),
-        ("erm", (1000, 300), {}, 2),
-        ("erm", (1000, 300), {"solver": "scs"}, None),
+        ("erm", (1000, 300), {}, None),
+        ("erm", (2000, 300), {}, 2),
+        ("erm", (2000, 300), {"solver": "scs"}, None),
         ("kernel_svm", (300, 2), {}, None),
         ("kernel_svm", (1000, 2), {}, 2),
         ("kernel_svm", (1000, 2), {"kernel": np.inner}, None),
