@@ -29,7 +29,7 @@ from robustsep.checker.rounding import DRIFT, TINY, UNIT, Floats, down, flushed,
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.modelling.structures import Risk
-from robustsep.operators.rows import Rows
+from robustsep.operators.rows import TEACHING_SIZE, Rows
 
 TINY_MOVE = 1e-160  # more than underflow can lose from a radius times a weight
 
@@ -185,6 +185,8 @@ class Evaluation:
         if feasible is None:
             return
         best = self._best_of(self._lower_bounds(feasible, is_free))
+        if self._is_penalty_lost_in_rounding(best):
+            best = self._without_penalty(best, alpha, lo, hi)
         evidence.lower = max(0.0, best.value)
         evidence.alpha = best.alpha
         evidence.backward_error = feasible.backward_error
@@ -249,6 +251,27 @@ class Evaluation:
             if found.value > best.value:
                 best = found
         return best
+
+    def _is_penalty_lost_in_rounding(self, lower: Lower) -> bool:
+        """Say whether C is so large that the penalty hardly counts, and floats cannot keep v in its dual ball."""
+        penalty, upper = self.risk.penalty, self.evidence.upper
+        if penalty.l2 or penalty.is_zero or penalty.is_bounded or self.risk.uncertainty is not None or self.r is None:
+            return False
+        if self.arithmetic.is_exact or self.arithmetic.rows.entries <= TEACHING_SIZE:  # rationals are quick
+            return False
+        low, high = lower.v
+        is_blurred = (high - low).max() > self.tol * penalty.norm_weight
+        is_slight = penalty.value(self.w) <= self.tol / 2 * upper
+        return bool(is_blurred and is_slight and relative_gap(lower.value, upper) > self.tol)
+
+    def _without_penalty(self, lower: Lower, alpha: Array, lo: Array, hi: Array) -> Lower:
+        """Return the better of `lower` and the bound from α moved until v = 0, which is the centre of that ball."""
+        is_free = np.ones(self.data.p, bool)
+        feasible = self._with_equalities(alpha, is_free, lo, hi)
+        if feasible is None or feasible.backward_error is not None:
+            return lower
+        found = next(self._lower_bounds(feasible, is_free))
+        return found._replace(v=lower.v) if found.value > lower.value else lower
 
     def _stationarity(self, lower: Lower) -> Condition:
         """Measure how far v is from the penalty's subgradients at w."""

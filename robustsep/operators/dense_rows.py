@@ -1,6 +1,7 @@
 """The passes over a large dense matrix: compiled, skipping rows of weight 0, and in single precision on request."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,18 +23,20 @@ class DenseRows(Rows):
         self.is_rough = X.dtype == np.float32
 
     def dot(self, w: Array) -> Array:
-        if not self.is_rough:
-            return super().dot(w)
-        if w.ndim > 1:
-            return _in_single_precision(super().dot, w)
+        if w.ndim > 1 or self.p <= THIN:
+            return self._by_blas(super().dot, w)
         return self.stack(functools.partial(_loops().dot, w=plain(w)))
 
     def tdot(self, a: Array) -> Array:
-        if not self.is_rough:
-            return super().tdot(a)
-        if a.ndim > 1:
-            return _in_single_precision(super().tdot, a)
+        if a.ndim > 1 or self.p <= THIN:
+            return self._by_blas(super().tdot, a)
         return self.sum(functools.partial(_loops().tdot, is_squared=False), plain(a))
+
+    def tdot_each(self, *vectors: Array) -> Array:
+        if self.p <= THIN:
+            return super().tdot_each(*vectors)
+        tdot = _loops().tdot
+        return self.sum(lambda block, *shares: np.array([tdot(block, a, False) for a in shares]), *map(plain, vectors))
 
     def gram(self, d: Array) -> Array:
         if self.p <= THIN:
@@ -64,6 +67,13 @@ class DenseRows(Rows):
     def gram_diagonal(self, d: Array) -> Array:
         return self.sum(functools.partial(_loops().tdot, is_squared=True), plain(d))
 
+    def _by_blas(self, times: Callable[[Array], Array], vectors: Array) -> Array:
+        """Multiply in the precision of the rows. Single precision has a short range, so the vectors are scaled."""
+        if not self.is_rough:
+            return times(vectors)
+        unit = max(vectors.max(), -vectors.min()) or 1.0
+        return np.multiply(times(np.divide(vectors, unit, out=np.empty_like(vectors, np.float32))), unit, dtype=float)
+
     @functools.cached_property
     def _rounded(self) -> Rows | None:
         if self.is_rough or self.p < MIN_ROUGH:
@@ -88,11 +98,6 @@ class DenseRows(Rows):
 def is_plain_array(X: Matrix) -> bool:
     """Whether the compiled loops take X."""
     return isinstance(X, np.ndarray) and X.dtype.kind == "f" and X.flags.c_contiguous
-
-
-def _in_single_precision(times: Any, vectors: Array) -> Array:
-    unit = max(vectors.max(), -vectors.min()) or 1.0
-    return np.multiply(times(np.divide(vectors, unit, out=np.empty_like(vectors, np.float32))), unit, dtype=float)
 
 
 def _loops() -> Any:

@@ -57,6 +57,10 @@ class Rows:
                 return self.in_memory(self.take(used)).tdot(a[used])
         return self.sum(transposed_product, a, work=a.size / max(len(a), 1) / 4)
 
+    def tdot_each(self, *vectors: Array) -> Array:
+        """Xᵀ a for each of a few vectors, one to a row, in one pass and in double precision."""
+        return self.tdot(np.stack(vectors).T).T
+
     def gram(self, d: Array) -> Array:
         """Xᵀ diag(d) X, dense, for d ≥ 0. Rows with d = 0 cost next to nothing."""
         if len(self.cuts) > 2 and 0 < np.count_nonzero(d) < min(self.n / 4, 32 * BLOCK_ENTRIES / self.p):
@@ -86,7 +90,7 @@ class Rows:
 
     @property
     def rough(self) -> "Rows":
-        """The same rows in single precision, where that is quicker. They may shape a step, but not a gradient."""
+        """The same rows in single precision, where that is quicker. They may guide a solver, but prove nothing."""
         return self
 
     def whole(self) -> "Rows":

@@ -54,7 +54,7 @@ def test_a_column_that_single_precision_would_spoil_keeps_the_rows_exact(column,
     assert DenseRows(X).rough.is_rough == is_rough
 
 
-@pytest.mark.parametrize("penalty", ["l2"])
+@pytest.mark.parametrize("penalty", ["l2", "l1"])
 @pytest.mark.parametrize("p", [120, 420])
 def test_newton_finishes_where_single_precision_cannot_tell_the_columns_apart(p, penalty):
     rng = np.random.default_rng(0)

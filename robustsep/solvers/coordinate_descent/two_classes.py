@@ -22,6 +22,7 @@ from robustsep.solvers.reductions.stretching import best_stretch
 from robustsep.solvers.run import Run
 
 BIAS_SHARE = 0.03  # of a row's mean squared norm
+BIAS_REACH = 30.0  # how far b moves if every multiplier crosses its range; at a small C it must still get there
 MANY_ROWS = 100_000  # more than stay in cache
 MIN_SHARED = 2_500_000  # entries; smaller epochs lose more progress on two cores than they gain time
 LEEWAY = 2.0  # in typical residuals
@@ -56,7 +57,7 @@ class PlaneState:
             self.w, self.b = form.rows.tdot(alpha * form.sign), float(start.b)
         sample = X.data[:: X.nnz // 4096 + 1]
         mean_square = (sample @ sample) / max(len(sample), 1) * self.row_length
-        self.bias_size = (BIAS_SHARE * mean_square or 1.0) if form.intercept else 0.0
+        self.bias_size = max(BIAS_SHARE * mean_square, BIAS_REACH / form.cost.sum()) if form.intercept else 0.0
         self.order = np.arange(n)
         self.leeway = self.last_gaps = math.inf
         self.earlier: Array | None = None

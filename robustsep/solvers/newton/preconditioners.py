@@ -25,6 +25,11 @@ def has_lasting_gram(form: Form) -> bool:
     return form.rows.is_shared and form.loss.is_smooth and form.loss.is_regression
 
 
+def suits_rough_gram(form: Form) -> bool:
+    """Whether a Gram matrix in single precision repays a copy of the rows."""
+    return form.rows.p >= MIN_ROUGH and not has_lasting_gram(form)
+
+
 class MendedGram:
     """Xᵀ diag(d) X as d changes, brought up to date only for the rows whose d has really changed.
 
@@ -34,7 +39,7 @@ class MendedGram:
     def __init__(self, form: Form) -> None:
         self.is_lasting = has_lasting_gram(form)
         self.exact_rows = form.rows
-        self.rows = form.rows if self.is_lasting or form.rows.p < MIN_ROUGH else form.rows.rough
+        self.rows = form.rows.rough if suits_rough_gram(form) else form.rows
         self.noise = np.zeros(form.rows.p)
         self.d: Any = None
         self.change: Any = None
@@ -73,7 +78,9 @@ class MendedGram:
             self.gram = np.add(gained, self.gram, out=gained)
         if self.is_lasting:
             self.rows.last_gram = self.d, self.gram
-        return self.gram.copy()
+        H = self.gram.copy()
+        H.flat[:: len(H) + 1] += self.noise  # so that rounding cannot make it indefinite
+        return H
 
 
 def by_diagonal(rows: Rows, d: Array, l2: float) -> Operator:
@@ -114,7 +121,7 @@ class SampledFactor:
 
     def _by_features(self, d: Array) -> Factor | None:
         H = self.gram.matrix()
-        H.flat[:: len(H) + 1] += self.l2 + 1e-14 * H.diagonal() + self.gram.noise
+        H.flat[:: len(H) + 1] += self.l2 + 1e-14 * H.diagonal()
         if self.has_intercept:
             moment = self.rows.tdot(d)
             H -= np.outer(moment, moment / d.sum())

@@ -15,9 +15,10 @@ from robustsep.operators.factor import Factor
 from robustsep.operators.krylov import largest_eigenvalue
 
 MAX_ROUNDS = 20
-SWEEPS_PER_ROUND = 30
+SWEEPS_PER_ROUND = 15
 POWER_STEPS = 8
-DAMPING = 1e-7  # along dependent columns an exact solve leaps so far that only one weight can reach 0
+DAMPING = 1e-11  # of the diagonal, for dependent columns
+MIN_HELD = 20  # weights, which with a quarter of the rest may be held before a new factor is made
 
 # Updates w and `descent` in place by up to so many sweeps, or until the worst violation is small enough. Returns it.
 Sweeps = Callable[[Array, Array, int, float], float]
@@ -41,29 +42,53 @@ def minimise_on_matrix(H: Array, descent: Array, start: Array, penalty: Penalty,
 
 
 def _step_on_face(H: Array, w: Array, descent: Array, penalty: Penalty) -> None:
-    """Take the best of a few projected Newton steps on the weights that are at no kink, in place."""
+    """Move the weights that are at no kink towards the minimum on their face, in place."""
     face = penalty.face(w)
     free = np.flatnonzero(face.is_free)
     if not len(free):
         return
-    block = H[np.ix_(free, free)] + np.diag(DAMPING * H.diagonal()[free])
+    block = H.take(free, axis=0).take(free, axis=1)
+    block.flat[:: len(free) + 1] *= 1 + DAMPING
     solve = Factor.from_gram(block if face.hessian is None else block + face.hessian(free))
     if solve is None:
         return
-    move = np.zeros(len(w))
-    move[free] = solve((descent - face.gradient)[free])
-    edge = np.where(move > 0, face.high, face.low)
-    to_edge = np.where(move != 0, (edge - w) / move, np.inf)
-    best, least = None, 0.0
-    for length in (1.0, 0.5, 0.2, 0.05, min(1.0, to_edge.min())):
-        trial = np.where(to_edge <= length, edge, w + length * move)
+    low, high = (np.broadcast_to(edge, len(w))[free] for edge in (face.low, face.high))
+    end = w.copy()
+    end[free] = _along_edges(solve, w[free], solve((descent - face.gradient)[free]), low, high)
+    for length in (1.0, 0.5, 0.2, 0.05):  # a curved norm is only roughly its quadratic model
+        trial = end if length == 1 else w + length * (end - w)
         bend = H @ (trial - w)
-        gain = (trial - w) @ (bend / 2 - descent) + penalty.norm_change(w, trial)
-        if gain < least:
-            best, least = (trial, bend), gain
-    if best is not None:
-        w[:] = best[0]
-        descent -= best[1]
+        if (trial - w) @ (bend / 2 - descent) + penalty.norm_change(w, trial) < 0:
+            w[:] = trial
+            descent -= bend
+            return
+
+
+def _along_edges(solve: Factor, w: Array, move: Array, low: Array, high: Array) -> Array:
+    """Follow Newton's move. Hold each weight that reaches an edge there, and aim for the minimum over the others.
+
+    Holding a weight changes the inverse matrix by a term of rank one, so one factor serves the whole way.
+    """
+    most = min(len(w), MIN_HELD + len(w) // 4)
+    terms = np.empty((most, len(w)))
+    is_moving = np.ones(len(w), bool)
+    for count in range(most):
+        edge = np.where(move > 0, high, low)
+        to_edge = np.where(move != 0, (edge - w) / move, np.inf)
+        j = int(to_edge.argmin())
+        if not to_edge[j] < 1:
+            return w + move
+        w = np.clip(w + to_edge[j] * move, low, high)
+        w[j] = edge[j]
+        unit = np.zeros(len(w))
+        unit[j] = 1
+        column = solve(unit) - terms[:count, j] @ terms[:count]
+        if not column[j] > 0:
+            break
+        terms[count] = column / np.sqrt(column[j])
+        is_moving[j] = False
+        move = (1 - to_edge[j]) * (move - column * (move[j] / column[j])) * is_moving
+    return w
 
 
 class ProximalGradient:

@@ -31,7 +31,7 @@ from robustsep.solvers.newton.preconditioners import (
 from robustsep.solvers.newton.quadratic import ProximalGradient, minimise_on_matrix
 
 MAX_FACTORISED_IN_PLAY = 400  # features
-MAX_EXACT_STEP = 14  # products; exact steps are fewer, so up to this cost they are the quicker way
+MAX_EXACT_STEP = 11  # products; exact steps are fewer, so up to this cost they are the quicker way
 MIN_JOINING = 100  # features
 MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED = 2000, 1000  # features
 

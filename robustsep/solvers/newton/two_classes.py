@@ -13,6 +13,7 @@ from robustsep.data.arrays import Array
 from robustsep.solvers.forms.iterate import Best, Iterate
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.newton.driver import Direction, newton
+from robustsep.solvers.newton.preconditioners import SINGLE_ROUNDING, suits_rough_gram
 from robustsep.solvers.newton.steps import Model, step_for
 from robustsep.solvers.reductions.sampling import sampled
 from robustsep.solvers.run import Run
@@ -39,6 +40,21 @@ def _first_guess(form: Form, run: Run) -> Iterate:
     return Iterate(form.penalty.within_bounds(np.zeros(p)), float(centre), None)
 
 
+def _bears_rounding(form: Form, tol: float) -> bool:
+    """Say whether the answer on rows rounded to single precision is likely to be within tol on the true ones.
+
+    Rounding disturbs v = Σ αᵢsᵢxᵢ. An L2 term feels that in the second order, and a norm in the first.
+    """
+    rows, penalty = form.rows, form.penalty
+    if not form.loss.is_smooth or tol < SINGLE_ROUNDING or not suits_rough_gram(form) or not rows.rough.is_rough:
+        return False
+    multipliers = form.cost * form.target if form.loss.is_regression else form.cost
+    noise = SINGLE_ROUNDING * abs(rows.X[:: rows.n // 16 + 1]).max() * np.linalg.norm(multipliers)
+    if penalty.l2:
+        return bool(rows.p * noise**2 < tol * penalty.l2 * form.cost.mean())
+    return bool(noise < tol * penalty.norm_weight)
+
+
 class PlaneState:
     """The plane, its residuals r, and the smoothed loss's slopes α and curvatures d there.
 
@@ -46,9 +62,10 @@ class PlaneState:
     """
 
     def __init__(self, form: Form, run: Run, start: Iterate) -> None:
-        self.form = form
         self.run = run
         self.step = step_for(form)
+        self.exact_rows = form.rows
+        self.form = form = replace(form, rows=form.rows.rough) if _bears_rounding(form, run.tol) else form
         self.w, self.b = start.w, start.b
         self.r = form.residuals(start) if start.w.any() else form.target - form.sign * start.b
         self.sharpness, self.shift = math.inf, np.zeros(1)
@@ -108,12 +125,12 @@ class PlaneState:
         accuracy = min(0.2, max(0.03, self.best.gap**0.25))
         if not form.intercept:
             v = form.rows.tdot(signed)
-            return self.step(Model(form.rows, form.penalty, self.w, v, d, 0 * v, np.inf, tol), accuracy), 0.0, v
-        v, moment = form.rows.tdot(np.stack([signed, d]).T).T
+            return self.step(Model(self.exact_rows, form.penalty, self.w, v, d, 0 * v, np.inf, tol), accuracy), 0.0, v
+        v, moment = form.rows.tdot_each(signed, d)
         mass = d.sum() or form.cost.mean() * min(self.sharpness, 1e3)  # with no row curved, nothing else limits db
         imbalance = signed.sum()
         centred = v - moment * (imbalance / mass)
-        dw = self.step(Model(form.rows, form.penalty, self.w, centred, d, moment, mass, tol), accuracy)
+        dw = self.step(Model(self.exact_rows, form.penalty, self.w, centred, d, moment, mass, tol), accuracy)
         return dw, float(imbalance - moment @ dw) / mass, v
 
     def _slope_at(self, length: float) -> tuple[float, float]:

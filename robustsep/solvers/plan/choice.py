@@ -17,6 +17,7 @@ from robustsep.solvers.reductions.row_space import is_rotatable
 
 MANY_ROWS, MANY_FEATURES = 200, 400
 MAX_ENVELOPED = 20_000  # features, for each of which the interior point has two more rows
+FEW_ROWS_PER_FEATURE = 12
 MAX_PDHG_STEPS = 300_000
 MIN_PASSES = 50  # that coordinate descent needs to have a chance
 MIN_FILLED = 0.1  # the share of its entries that a matrix must store to count as dense
@@ -109,6 +110,12 @@ def newton(form: Form) -> bool:
     if not rows.is_sparse and form.penalty.norm_weight and MANY_FEATURES < rows.p <= MAX_UNKNOWNS / 2:
         return False  # each of Newton's many steps would solve a large lasso
     return not is_small(form)
+
+
+def homotopy(form: Form) -> bool:
+    """With few rows for each feature a weak L1 penalty may nearly separate them, and Newton's first steps overshoot."""
+    is_classifier = form.loss.is_smooth and not form.loss.is_regression
+    return is_classifier and favours_zeros(form) and form.rows.n < FEW_ROWS_PER_FEATURE * form.rows.p
 
 
 def class_unknowns(form: ClassForm) -> int:

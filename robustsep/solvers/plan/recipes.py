@@ -36,6 +36,7 @@ from robustsep.solvers.reductions.columns import (
     on_independent_columns,
 )
 from robustsep.solvers.reductions.continuation import hard_margin_by_continuation, through_soft_margin
+from robustsep.solvers.reductions.homotopy import by_homotopy
 from robustsep.solvers.reductions.moved_rows import by_moving_rows
 from robustsep.solvers.reductions.polish import cleaned
 from robustsep.solvers.reductions.row_space import in_row_space, is_rotatable
@@ -71,7 +72,7 @@ def by_descent(problem: Problem, form: Form, run: Run) -> Points:
 
     method: Method = solve_by_descent
     if run.method is None:
-        is_impatient = form.rows.p <= MAX_SPARSE_FACTORISED
+        is_impatient = form.rows.p <= MAX_SPARSE_FACTORISED or not form.loss.has_flat_piece
         method = partial(solve_by_descent, max_passes=choice.affordable_passes(form), is_impatient=is_impatient)
     return _tightening(method, problem, form, run, *_ladder(run))
 
@@ -143,6 +144,8 @@ def by_newton(problem: Problem, form: Form, run: Run) -> Points:
         method = partial(by_row_generation, method, size=size_near(form, x))
     else:
         method = partial(by_row_generation, method)
+    if choice.homotopy(form):
+        method = partial(by_homotopy, method)
     # On a small problem one more step reaches rounding level. A second try begins with a fresh smoothing.
     for tol in (1e-14 if form.loss.is_smooth else 1e-10,) if choice.is_small(form) else (0.98 * run.tol, run.tol / 100):
         x = method(form, replace(run, tol=tol), x)

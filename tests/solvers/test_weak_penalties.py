@@ -1,0 +1,52 @@
+"""An L1 penalty at a large C: its quadratic models, the way there, and its proof."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import robustsep as rs
+from robustsep.atoms.penalties.elastic_net import L1
+from robustsep.solvers.newton.quadratic import minimise_on_matrix
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("n", [40, 90])
+def test_an_ill_conditioned_lasso_is_solved_on_its_matrix(n, seed):
+    rng = np.random.default_rng(seed)
+    X = 30 * (rng.normal(size=(n, 1)) + 0.01 * rng.normal(size=(n, 60)))
+    y = 30 * rng.normal(size=n)
+    w = cp.Variable(60)
+    least = cp.Problem(cp.Minimize(cp.sum_squares(X @ w - y) / 2 + cp.norm1(w))).solve(cp.CLARABEL)
+    w = minimise_on_matrix(X.T @ X, X.T @ y, np.zeros(60), L1, 1e-9)
+    w = minimise_on_matrix(X.T @ X, X.T @ (y - X @ w), w, L1, 1e-9)
+    assert np.sum((X @ w - y) ** 2) / 2 + abs(w).sum() == pytest.approx(least, rel=1e-6)
+    assert np.count_nonzero(w) <= n
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("loss", ["logistic", "squared_hinge"])
+def test_newton_reaches_a_weak_penalty_on_separable_rows(loss, layout):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 150))
+    data = rs.Dataset(layout(X), X[:, :20].sum(axis=1) > 0)
+    newton, interior = (
+        rs.solve("erm", data, loss=loss, penalty="l1", C=1e3, method=method) for method in ("newton", "interior_point")
+    )
+    assert newton.status == interior.status == "optimal"
+    assert newton.objective == pytest.approx(interior.objective, rel=2e-6)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("loss", ["logistic", "squared_hinge", "squared"])
+def test_a_penalty_that_is_lost_in_rounding_needs_no_rationals(loss, intercept):
+    rng = np.random.default_rng(0)
+    X = 1e3 * rng.normal(size=(12_000, 5))
+    data = rs.Dataset(X, np.sign(X[:, 0] + 1e3 * rng.normal(size=12_000)))
+    params = {"loss": loss, "penalty": "l1", "C": 1e5, "intercept": intercept}
+    solution = rs.solve("erm", data, **params)
+    certificate = solution.certificate
+    assert certificate.ok and certificate.proved and not certificate.exact
+    unpenalised = rs.solve("erm", data, **params | {"penalty": None}, tol=1e-10).certificate
+    assert certificate.lower <= unpenalised.upper
+    assert not rs.certify("erm", data, w=1.02 * solution.w, b=solution.b, alpha=solution.alpha, **params).ok
