@@ -61,5 +61,5 @@ def test_newton_finishes_where_single_precision_cannot_tell_the_columns_apart(p,
     detail = rng.normal(size=(2500, p))
     X = rng.normal(size=(2500, 1)) + 1e-5 * detail
     y = detail @ rng.normal(size=p) + rng.normal(size=2500)
-    solution = rs.solve("erm", rs.Dataset(X, y), loss="squared", penalty=penalty, C=1e5, method="newton")
+    solution = rs.solve("erm", rs.Dataset(X, y), loss="squared", penalty=penalty, C=1e5, method="newton", tol=1e-5)
     assert solution.status == "optimal"

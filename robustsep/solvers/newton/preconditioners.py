@@ -25,11 +25,6 @@ def has_lasting_gram(form: Form) -> bool:
     return form.rows.is_shared and form.loss.is_smooth and form.loss.is_regression
 
 
-def suits_rough_gram(form: Form) -> bool:
-    """Whether a Gram matrix in single precision repays a copy of the rows."""
-    return form.rows.p >= MIN_ROUGH and not has_lasting_gram(form)
-
-
 class MendedGram:
     """Xᵀ diag(d) X as d changes, brought up to date only for the rows whose d has really changed.
 
@@ -39,7 +34,7 @@ class MendedGram:
     def __init__(self, form: Form) -> None:
         self.is_lasting = has_lasting_gram(form)
         self.exact_rows = form.rows
-        self.rows = form.rows.rough if suits_rough_gram(form) else form.rows
+        self.rows = form.rows if self.is_lasting or form.rows.p < MIN_ROUGH else form.rows.rough
         self.noise = np.zeros(form.rows.p)
         self.d: Any = None
         self.change: Any = None

@@ -74,7 +74,7 @@ def _along_edges(solve: Factor, w: Array, move: Array, low: Array, high: Array) 
     is_moving = np.ones(len(w), bool)
     for count in range(most):
         edge = np.where(move > 0, high, low)
-        to_edge = np.where(move != 0, (edge - w) / move, np.inf)
+        to_edge = np.divide(edge - w, move, out=np.full(len(w), np.inf), where=move != 0)
         j = int(to_edge.argmin())
         if not to_edge[j] < 1:
             return w + move

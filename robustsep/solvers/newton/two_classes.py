@@ -13,22 +13,26 @@ from robustsep.data.arrays import Array
 from robustsep.solvers.forms.iterate import Best, Iterate
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.newton.driver import Direction, newton
-from robustsep.solvers.newton.preconditioners import SINGLE_ROUNDING, suits_rough_gram
+from robustsep.solvers.newton.preconditioners import MIN_ROUGH, SINGLE_ROUNDING
 from robustsep.solvers.newton.steps import Model, step_for
 from robustsep.solvers.reductions.sampling import sampled
 from robustsep.solvers.run import Run
 
 MAX_STEPS = 400
-MAX_PROXIMAL_STEPS = 40  # more mean nearly dependent columns, which the interior point takes in stride,
-FEW_FEATURES = 300  # up to this many
 MAX_STALLS = 4
+SHORT, SHORT_STEP_COST = 0.5, 5
 SHARPENING, MAX_SHARPNESS = 2.0, 1e12
 LONG_ROUND, BLUNTING = 8, 30  # after so many steps far from the minimum, the smoothing was too sharp by about this
 CENTRED = 0.05  # the multipliers move once the inner problem's error is this share of their step
 
 
-def solve_by_newton(form: Form, run: Run, start: Iterate | None) -> Iterate:
-    return newton(PlaneState(form, run, start or _first_guess(form, run)), run)
+class TooSlow(Exception):
+    """Newton's method has used up its patience far from the answer, and another method should take over."""
+
+
+def solve_by_newton(form: Form, run: Run, start: Iterate | None, patience: float = math.inf) -> Iterate:
+    """`patience` counts steps, and a step that the line search cuts short as several."""
+    return newton(PlaneState(form, run, start or _first_guess(form, run), patience), run)
 
 
 def _first_guess(form: Form, run: Run) -> Iterate:
@@ -46,7 +50,7 @@ def _bears_rounding(form: Form, tol: float) -> bool:
     Rounding disturbs v = Σ αᵢsᵢxᵢ. An L2 term feels that in the second order, and a norm in the first.
     """
     rows, penalty = form.rows, form.penalty
-    if not form.loss.is_smooth or tol < SINGLE_ROUNDING or not suits_rough_gram(form) or not rows.rough.is_rough:
+    if not form.loss.is_smooth or tol < SINGLE_ROUNDING or rows.p < MIN_ROUGH or not rows.rough.is_rough:
         return False
     multipliers = form.cost * form.target if form.loss.is_regression else form.cost
     noise = SINGLE_ROUNDING * abs(rows.X[:: rows.n // 16 + 1]).max() * np.linalg.norm(multipliers)
@@ -61,8 +65,9 @@ class PlaneState:
     The smoothed loss is  max over a of  a r − conjugate(a) − (a − centre)² / (2 sharpness).
     """
 
-    def __init__(self, form: Form, run: Run, start: Iterate) -> None:
+    def __init__(self, form: Form, run: Run, start: Iterate, patience: float) -> None:
         self.run = run
+        self.patience = patience
         self.step = step_for(form)
         self.exact_rows = form.rows
         self.form = form = replace(form, rows=form.rows.rough) if _bears_rounding(form, run.tol) else form
@@ -77,8 +82,7 @@ class PlaneState:
         self.upper = self.first_upper = form.value(start, self.r)
         self.best = Best(replace(start, alpha=self.alpha))
         self.best.offer(self.best.primal, 0.0, self.upper)
-        is_proximal = form.loss.is_smooth and not form.penalty.is_smooth and form.rows.p <= FEW_FEATURES
-        self.steps_left = MAX_PROXIMAL_STEPS if is_proximal else MAX_STEPS
+        self.steps_left = MAX_STEPS
         self.stalls = 0
         self.is_finished = False
 
@@ -149,6 +153,7 @@ class PlaneState:
         self.b += length * self.db
         self.r = self.r + length * self.dr
         self.steps_left -= 1
+        self.patience -= SHORT_STEP_COST if length < SHORT else 1
         self.round_steps += 1
 
     def is_centred(self) -> bool:
@@ -182,4 +187,7 @@ class PlaneState:
         self.run.report(self.best.lower or max(upper - max(self.decrement, rows_gap, tol * upper), 0), upper)
         is_exact_fit = upper <= 1e-26 * self.first_upper  # an optimum of 0 has no relative gap
         self.stalls = self.stalls + 1 if self.decrement <= 1e-14 * upper or is_exact_fit else 0
-        self.is_finished = self.stalls > MAX_STALLS or not self.steps_left or not math.isfinite(upper)
+        if self.patience < 0 and self.best.gap > 10 * tol:
+            raise TooSlow
+        is_spent = not self.steps_left or self.patience < 0
+        self.is_finished = self.stalls > MAX_STALLS or is_spent or not math.isfinite(upper)

@@ -18,6 +18,8 @@ from robustsep.solvers.reductions.row_space import is_rotatable
 MANY_ROWS, MANY_FEATURES = 200, 400
 MAX_ENVELOPED = 20_000  # features, for each of which the interior point has two more rows
 FEW_ROWS_PER_FEATURE = 12
+MAX_PROXIMAL_STEPS = 40
+FEW_FEATURES, MAX_CORNERED = 300, 1500  # up to which the interior point costs about as much as those steps
 MAX_PDHG_STEPS = 300_000
 MIN_PASSES = 50  # that coordinate descent needs to have a chance
 MIN_FILLED = 0.1  # the share of its entries that a matrix must store to count as dense
@@ -110,6 +112,17 @@ def newton(form: Form) -> bool:
     if not rows.is_sparse and form.penalty.norm_weight and MANY_FEATURES < rows.p <= MAX_UNKNOWNS / 2:
         return False  # each of Newton's many steps would solve a large lasso
     return not is_small(form)
+
+
+def affordable_newton_steps(form: Form) -> float:
+    """Many proximal steps mean nearly dependent columns, or rows that reach the margin a few at a time.
+
+    The interior point takes both in its stride.
+    """
+    if not form.loss.is_smooth or form.penalty.is_smooth:
+        return math.inf
+    is_cornered = form.loss.has_flat_piece and form.penalty.is_lasso and not form.penalty.l2 and form.rows.is_local
+    return MAX_PROXIMAL_STEPS if form.rows.p <= (MAX_CORNERED if is_cornered else FEW_FEATURES) else math.inf
 
 
 def homotopy(form: Form) -> bool:

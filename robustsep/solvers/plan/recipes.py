@@ -133,7 +133,8 @@ def by_class_pdhg(problem: Problem, form: ClassForm, run: Run) -> Points:
 
 def by_newton(problem: Problem, form: Form, run: Run) -> Points:
     rows, x = form.rows, start_for(form, run)
-    method: Method = two_classes.solve_by_newton
+    patience = math.inf if run.method else choice.affordable_newton_steps(form)
+    method: Method = partial(two_classes.solve_by_newton, patience=patience)
     takes_all = has_lasting_gram(form) and rows.p <= min(rows.n, MAX_DENSE_FACTORISED)
     if favours_zeros(form) and not rows.is_sparse and rows.p > MANY_COLUMNS and not takes_all:
         method = _on_few_columns(method, form)
@@ -148,7 +149,10 @@ def by_newton(problem: Problem, form: Form, run: Run) -> Points:
         method = partial(by_homotopy, method)
     # On a small problem one more step reaches rounding level. A second try begins with a fresh smoothing.
     for tol in (1e-14 if form.loss.is_smooth else 1e-10,) if choice.is_small(form) else (0.98 * run.tol, run.tol / 100):
-        x = method(form, replace(run, tol=tol), x)
+        try:
+            x = method(form, replace(run, tol=tol), x)
+        except two_classes.TooSlow:
+            return
         yield from points_from(problem, form, x, run.tol)
 
 

@@ -44,6 +44,11 @@ def by_column_generation(
     if x is not None:
         is_in |= np.atleast_2d(x.w).any(axis=0)
     tol = max(run.tol, ROUGH)
+    if x is not None and x.alpha is not None and form.sets is None and not form.has_unit_ball:
+        is_near = correlations > NEAR_MISS * form.penalty.norm_weight
+        if np.count_nonzero(is_near & ~is_in) < np.count_nonzero(is_in) / 2:  # as from the last point of a path
+            is_in |= is_near
+            tol = run.tol
     while np.count_nonzero(is_in) <= all_beyond:
         x = _on_columns(method, form, run.inner(tol), x, np.flatnonzero(is_in))
         correlations = form.correlations(x.alpha)
@@ -51,10 +56,10 @@ def by_column_generation(
         noise = 1e-14 * abs(x.alpha).sum() if form.has_unit_ball else 0.0
         correlations[is_in] = -np.inf
         wanting = np.count_nonzero(correlations > threshold * (1 + run.tol / 4) + noise)
-        if run.units is not None and not form.has_unit_ball and x.gap < 1:
-            run.report(max(form.dual_value(x.alpha, x.w), 0), form.value(x))
         if run.expired or not wanting and tol == run.tol:
             return x
+        if run.units is not None and not form.has_unit_ball and x.gap < 1:
+            run.report(max(form.dual_value(x.alpha, x.w), 0), form.value(x))
         count = np.count_nonzero(is_in)
         if wanting and count > give_up_beyond:
             return replace(x, gap=math.inf)
