@@ -193,14 +193,13 @@ def gathered(outputs: Sequence[tuple[Array, Array]], groups: Array | None) -> tu
     """From each output's rows and their values to all those rows, and a sparse matrix of rows by outputs."""
     rows, values = zip(*outputs)
     support, places = np.unique(np.concatenate(rows), return_inverse=True)
+    if groups is not None:
+        order = np.argsort(groups[support], kind="stable")
+        support, places = support[order], order.argsort()[places]
     starts = np.cumsum([0, *map(len, rows)])
     if starts[-1] < 2**31:  # SciPy would keep the wider indices
         places, starts = places.astype(np.int32), starts.astype(np.int32)
-    matrix = sp.csc_array((np.concatenate(values), places, starts), (len(support), len(rows))).tocsr()
-    if groups is None:
-        return support, matrix
-    order = np.argsort(groups[support], kind="stable")
-    return support[order], matrix[order]
+    return support, sp.csc_array((np.concatenate(values), places, starts), (len(support), len(rows))).tocsr()
 
 
 def _runs(count: int) -> list[Array]:

@@ -1,5 +1,6 @@
 """A whole kernel matrix, computed once for the many problems that are posed on its rows."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,22 +28,13 @@ class KernelTable:
         return not self.source.is_far.any()
 
     def fill(self) -> None:
-        """Compute each tile below the diagonal, which also serves for its mirror image."""
-        source, n = self.source, len(self.places)
-        values = np.empty((n, n))
-        rows = np.arange(n)
-        spans = [slice(start, start + source.width) for start in range(0, n, source.width)]
-        partners = [source.partners(rows[span]) for span in spans]
+        """Compute the values, within the time limit."""
 
-        def strip(k: int) -> None:
-            own = source.own(rows[spans[k]])
-            for span, partner in zip(spans[: k + 1], partners):
-                keep_time()
-                tile = source.values(own, partner)
-                values[span, spans[k]] = tile.T
-                values[spans[k], span] = tile
+        def tile(own: Any, partners: Any) -> Array:
+            keep_time()
+            return self.source.values(own, partners)
 
-        parallel_map(strip, range(len(spans))[::-1])
+        values = symmetric_matrix(self.source, tile, np.arange(len(self.places)), self.source.width, float)
         read_only(values)
         self.values = values
 
@@ -50,6 +42,23 @@ class KernelTable:
         """The tiles of the problem that has these rows of X. The checker takes them only for the `gram` named here."""
         assert self.values is not None and self.is_accurate
         return Stored(self.values, self.source, self.places[rows], gram)
+
+
+def symmetric_matrix(tiles: Tiles, tile: Callable[[Any, Any], Array], rows: Array, width: int, dtype: Any) -> Array:
+    """K among these rows. Each tile below the diagonal also serves for its mirror image."""
+    K = np.empty((len(rows), len(rows)), dtype)
+    spans = [slice(start, start + width) for start in range(0, len(rows), width)]
+    partners = [tiles.partners(rows[span]) for span in spans]
+
+    def strip(k: int) -> None:
+        own = tiles.own(rows[spans[k]])
+        for span, partner in zip(spans[: k + 1], partners):
+            values = tile(own, partner)
+            K[span, spans[k]] = values.T
+            K[spans[k], span] = values
+
+    parallel_map(strip, range(len(spans))[::-1])
+    return K
 
 
 class Stored(Tiles):

@@ -22,7 +22,7 @@ from robustsep.solvers.newton.driver import Direction, line_search
 from robustsep.solvers.run import Run
 
 POLISHED, NEARLY_POLISHED = 1e-12, 1e-9  # the gap to aim for, whatever tol is, and the gap to settle for
-SIGMAS = 2 * 5.0 ** np.arange(15)  # times the largest entry of K
+SIGMAS = 2 * 3.0 ** np.arange(22)  # times the largest entry of K
 MAX_STEPS = 100  # of Newton's method, in all
 
 
@@ -52,9 +52,13 @@ def _candidates(dual: Dual, K: Array, beta: Array, run: Run) -> Iterator[tuple[A
     yield from _on_same_face(dual, K, beta)
     state = Proximal(dual, K, beta)
     for sigma in SIGMAS / (K.diagonal().max() or 1.0):
+        before = state.steps
         if run.expired or not state.advance(sigma):
             return
-        yield state.centre, state.b
+        if state.is_exact:
+            yield state.centre, state.b
+        if state.is_exact and state.steps == before + 1:  # no row changed its piece
+            yield from _on_same_face(dual, K, state.centre)
 
 
 def _on_same_face(dual: Dual, K: Array, beta: Array) -> Iterator[tuple[Array, float]]:
@@ -81,11 +85,12 @@ def _whole_matrix(sums: Sums) -> Array:
 
 
 class Proximal:
-    """The primal point u and b, with f = Ku, and the feasible `centre` of the next step."""
+    """The primal point u and b, with f = Ku, and the `centre` of the next step, feasible if `is_exact`."""
 
     def __init__(self, dual: Dual, K: Array, beta: Array) -> None:
         self.dual, self.K, self.steps, self.sigma = dual, K, 0, 0.0
         self.centre, self.u, self.f = beta, beta, K @ beta
+        self.is_exact = True
         self.b = dual.best_intercept(dual.goal - self.f)
 
     def advance(self, sigma: float) -> bool:
@@ -102,12 +107,15 @@ class Proximal:
             after = self.clipped(self.z - sigma * (df + db))
             # The function is quadratic while no row changes its piece, and then the whole step is exact.
             stays = np.where(is_free, self.dual.is_free(after) & (beta * after > 0), beta == after)
-            is_exact = stays.all() and (is_free.any() or not db)
-            step = 1.0 if is_exact else self.step_along(du, df, db)
+            self.is_exact = bool(stays.all() and (is_free.any() or not db))
+            step = 1.0 if self.is_exact else self.step_along(du, df, db)
             self.u, self.f, self.b = self.u + step * du, self.f + step * df, self.b + step * db
             self.z -= sigma * step * (df + db)
-            if is_exact:  # u is β there, but without the rounding that σ magnifies
+            if self.is_exact:  # u is β there, but without the rounding that σ magnifies
                 self.centre = np.where(is_free, self.u.clip(self.dual.lo, self.dual.hi), beta)
+                return True
+            if step >= 1 and is_free.any():  # near enough for the centre to move
+                self.centre = self.clipped(self.z)
                 return True
         return False
 

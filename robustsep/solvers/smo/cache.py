@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from robustsep.checker.kernel.sums import Sums, spans
-from robustsep.checker.kernel.table import Stored
+from robustsep.checker.kernel.table import Stored, symmetric_matrix
 from robustsep.checker.kernel.tiles import Differences, Products, Tiles, power
 from robustsep.data.arrays import Array
 from robustsep.operators.threads import parallel_map
@@ -140,8 +140,11 @@ class RowCache:
         return loops.on_demand(diagonal, loops.Factors(tiles.left[self.active], right, degree))
 
     def _computed(self, chosen: Array) -> Array:
-        K, slots = np.empty((len(chosen),) * 2, np.float32), self.slot_of[chosen]
+        slots = self.slot_of[chosen]
         is_held = slots >= 0
+        if self.single.cost > MAX_ON_DEMAND and not is_held.any():  # cheaper values are made as fast as mirrored
+            return symmetric_matrix(self.tiles, self.single.values, self.active[chosen], 256, np.float32)
+        K = np.empty((len(chosen),) * 2, np.float32)
         held, fresh = np.flatnonzero(is_held), np.flatnonzero(~is_held)
         partners = self.tiles.partners(self.active[chosen]) if len(fresh) else None
 
