@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 import robustsep as rs
 from robustsep.solvers.coordinate_descent import driver
-from robustsep.solvers.newton import class_hessian as curvature
+from robustsep.solvers.newton import class_steps
 from robustsep.solvers.newton import class_subproblem as subproblem
 from robustsep.solvers.plan import choice
 from tests.support.multiclass_samples import LOSSES, MODELS, PENALTIES, blobs, documents, solve, value
@@ -152,8 +152,8 @@ def test_newton_on_tall_data_whatever_the_threads(loss):
 @pytest.mark.parametrize("most_in_block", [0, 100])
 def test_conjugate_gradients_with_each_preconditioner(loss, penalty, most_in_block, monkeypatch):
     direct = solve(blobs(), loss=loss, penalty=penalty)
-    monkeypatch.setattr(curvature, "MAX_FACTORISED", 0)
-    monkeypatch.setattr(curvature, "MAX_IN_BLOCK", most_in_block)
+    monkeypatch.setattr(class_steps, "MAX_FACTORISED", 0)
+    monkeypatch.setattr(class_steps, "MAX_IN_BLOCK", most_in_block)
     assert solve(blobs(), loss=loss, penalty=penalty).objective == pytest.approx(direct.objective, rel=1e-6)
 
 

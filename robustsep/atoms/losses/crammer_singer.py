@@ -28,13 +28,25 @@ class CrammerSinger(ClassLoss):
         return row_sums(rivals) * (1 - 2 * drift)
 
     def distribution(self, U: Array) -> Array:
-        # Project onto the simplex. Newton's method on the level at which to cut rises to it in a few steps.
-        p = U - (U.max(axis=0) - 1)
-        count = 0
-        while True:
-            np.maximum(p, 0, out=p)
-            counts = (p > 0).sum(axis=0, dtype=np.int32)
-            if counts.sum() == count:
-                return p
-            count = counts.sum()
-            p -= np.maximum(p.sum(axis=0) - 1, 0) / counts
+        below = U - U.max(axis=0)
+        entries = np.flatnonzero(~(below <= -1))  # the others get nothing
+        p = np.zeros(U.shape)
+        p.put(entries, onto_simplices(below.take(entries), entries % U.shape[1], U.shape[1]))
+        return p
+
+
+def onto_simplices(values: Array, groups: Array, count: int) -> Array:
+    """Project each of `count` groups of values onto the simplex.
+
+    Newton's method on the level at which to cut rises to it in a few steps. (Michelot, 1986)
+    """
+    greatest = np.full(count, -np.inf)
+    np.maximum.at(greatest, groups, values)
+    p = values - greatest[groups] + 1
+    kept, size = np.arange(len(p)), -1
+    while len(left := np.flatnonzero(p > 0)) != size:
+        kept, groups, p, size = kept[left], groups[left], p[left], len(left)
+        p -= (np.bincount(groups, p)[groups] - 1) / np.bincount(groups)[groups]
+    projection = np.zeros(len(values))
+    projection[kept] = p
+    return projection

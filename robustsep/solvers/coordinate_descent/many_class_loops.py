@@ -1,5 +1,8 @@
-"""The compiled epoch of dual block coordinate descent. W has a row for each feature, so one row's classes
-lie side by side in memory."""
+"""The compiled epoch of dual block coordinate descent.
+
+For sparse rows W has a row for each feature, so that its classes lie side by side in memory. For dense rows it has a
+row for each class, so that the classes that are out of the running cost nothing.
+"""
 
 import numpy as np
 
@@ -7,11 +10,13 @@ from robustsep.data.arrays import Array
 from robustsep.operators.jit import compiled, prefetch
 
 AHEAD = 32  # features whose weights are on their way from memory
+FAR_BEHIND = -1e30  # the score of a class that is set aside
 
 
 @compiled
 def epoch(
     X: tuple[Array, Array, Array],
+    dense: Array,
     y: Array,
     cost: Array,
     squares: Array,
@@ -20,49 +25,76 @@ def epoch(
     b: Array,
     eta: float,
     order: Array,
-    slack: Array,
-    gaps: Array,
+    seen: tuple[Array, Array, Array, Array],
+    margin: float,
     is_smooth: bool,
     learns: bool,
-) -> float:
+) -> None:
     """Visit the rows in `order`, and if it `learns`, maximise the dual over each one's multipliers.
 
-    b is the weight of a constant feature whose square is `eta`. Returns the rows' total loss, as each was on
-    arrival. `gaps` receives each row's share of the gap, and `slack` how far its scores are from moving it.
+    The rows are those of `dense`, if it has any. b is the weight of a constant feature whose square is `eta`.
+    `seen` receives what each row showed on arrival: its loss, its share of the gap, how far its scores are from moving
+    it, and which classes are within `margin` of doing so.
     """
     indptr, indices, data = X
+    losses, gaps, slack, is_near = seen
     K, last = len(b), len(order) - 1
     # Loops are vectorised only for arrays that lie far enough apart, so fixed distances keep the rounding the same.
     scratch = np.empty((4, K + 64))
     f, old, p, work = scratch[0, :K], scratch[1, :K], scratch[2, :K], scratch[3, :K]
-    losses = 0.0
+    needed = np.empty(K, np.uint64)
     for place in range(len(order)):
         i, soon, later = order[place], order[min(place + 1, last)], order[min(place + 2, last)]
-        for s in range(indptr[later], indptr[later + 1], 8):
-            prefetch(data, np.int64(s))
-            prefetch(indices, np.int64(s))
-        columns, values = indices[indptr[i] : indptr[i + 1]], data[indptr[i] : indptr[i + 1]]
-        _scores(columns, values, W, b, f)
-        _fetch(
-            indices,
-            np.int64(indptr[soon]),
-            min(np.int64(indptr[soon]) + AHEAD, np.int64(indptr[soon + 1])),
-            W,
-        )
-        own, level, share = y[i], f[y[i]], 1 / cost[i]
+        own, share = y[i], 1 / cost[i]
+        prefetch(alpha, later * K)
+        if len(dense):
+            for s in range(0, dense.shape[1], 8):
+                prefetch(dense, soon * dense.shape[1] + s)
+            count = 0
+            for k in range(K):
+                f[k], needed[count] = FAR_BEHIND, k
+                count += (not learns) | is_near[i, k] | (alpha[i, k] != 0) | (k == own)
+            _dense_scores(dense, i, W, b, needed, count, f)
+        else:
+            for s in range(indptr[later], indptr[later + 1], 8):
+                prefetch(data, np.int64(s))
+                prefetch(indices, np.int64(s))
+            _scores(indices[indptr[i] : indptr[i + 1]], data[indptr[i] : indptr[i + 1]], W, b, f)
+            first = np.int64(indptr[soon])
+            _fetch(indices, first, min(first + AHEAD, np.int64(indptr[soon + 1])), W)
+        level = f[own]
         for k in range(K):
             f[k] -= level
             old[k] = -alpha[i, k] * share
         old[own] += 1
         bend = max((squares[i] + eta) * cost[i], 1e-200)
         if is_smooth:
-            loss, gap = _multinomial_step(f, old, bend, p, work, learns)
+            losses[i], gap = _multinomial_step(f, old, bend, p, work, learns)
         else:
-            loss, gap, slack[i] = _crammer_singer_step(f, own, old, bend, p)
-        losses, gaps[i] = losses + cost[i] * loss, cost[i] * gap
-        if learns and slack[i] == 0:
-            _move(columns, values, own, cost[i], p, alpha[i], W, b, eta, work)
-    return losses
+            losses[i], gap, slack[i] = _crammer_singer_step(f, own, old, bend, p)
+            for k in range(K if len(dense) else 0):
+                is_near[i, k] = f[k] + 1 >= losses[i] - gap - margin
+        gaps[i] = cost[i] * gap
+        if not (learns and slack[i] == 0):
+            continue
+        changed = _move(own, cost[i], p, alpha[i], b, eta, work)
+        if len(dense):
+            _add_dense(dense, i, work, W)
+        else:
+            _add(indices[indptr[i] : indptr[i + 1]], data[indptr[i] : indptr[i + 1]], work, changed, W)
+
+
+@compiled
+def _dense_scores(X: Array, i: int, W: Array, b: Array, classes: Array, count: int, f: Array) -> None:
+    """Score row i for the first `count` of these classes. Three sums at once hide each other's latency."""
+    for s in range(0, count, 3):
+        k0, k1, k2 = classes[s], classes[min(s + 1, count - 1)], classes[min(s + 2, count - 1)]
+        f0, f1, f2 = b[k0], b[k1], b[k2]
+        for j in range(X.shape[1]):
+            f0 += X[i, j] * W[k0, j]
+            f1 += X[i, j] * W[k1, j]
+            f2 += X[i, j] * W[k2, j]
+        f[k0], f[k1], f[k2] = f0, f1, f2
 
 
 @compiled
@@ -151,19 +183,8 @@ def _multinomial_step(f: Array, old: Array, bend: float, p: Array, u: Array, lea
 
 
 @compiled
-def _move(
-    columns: Array,
-    values: Array,
-    own: int,
-    cost: float,
-    p: Array,
-    alpha: Array,
-    W: Array,
-    b: Array,
-    eta: float,
-    change: Array,
-) -> None:
-    """Make the row's multipliers cost (e_y − p), and keep W and b in step with them."""
+def _move(own: int, cost: float, p: Array, alpha: Array, b: Array, eta: float, change: Array) -> int:
+    """Make the row's multipliers cost (e_y − p), and keep b in step with them. Returns how many have changed."""
     K, mass, rivals, changed = len(p), p[own], 0.0, 0
     p[own] = 0
     for k in range(K):
@@ -172,6 +193,21 @@ def _move(
     for k in range(K):
         change[k], alpha[k] = scale * p[k] - alpha[k], scale * p[k]
         b[k], changed = b[k] + eta * change[k], changed + (change[k] != 0)
+    return changed
+
+
+@compiled
+def _add_dense(X: Array, i: int, change: Array, W: Array) -> None:
+    for k in range(len(change)):
+        step = change[k]
+        if step != 0:
+            for j in range(X.shape[1]):
+                W[k, j] += step * X[i, j]
+
+
+@compiled
+def _add(columns: Array, values: Array, change: Array, changed: int, W: Array) -> None:
+    K = len(change)
     if 3 * changed > K:
         for s in range(len(columns)):
             j, x = columns[s], values[s]
@@ -190,6 +226,15 @@ def extrapolate(now: Array, before: Array, share: float) -> None:
     """Carry on by a share of the move from `before`, which then holds the point that was left."""
     for i in range(len(now)):
         now[i], before[i] = now[i] + share * (now[i] - before[i]), now[i]
+
+
+@compiled
+def extrapolate_rows(now: Array, before: Array, rows: Array, share: float) -> None:
+    """Do the same in these rows of a table, where `before` is flat."""
+    table = before.reshape(now.shape)
+    for i in rows:
+        for k in range(now.shape[1]):
+            now[i, k], table[i, k] = now[i, k] + share * (now[i, k] - table[i, k]), now[i, k]
 
 
 @compiled

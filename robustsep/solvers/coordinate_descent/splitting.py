@@ -26,7 +26,7 @@ class SplitState(ClassState):
         super().__init__(form, run, start)
         self.U, self.rounds, self.epochs, self.apart = self.W.copy(), 0, 0, np.inf
         self.interval = self.least = 1.0 if self.form.loss.is_smooth else MIN_EPOCHS
-        self.Y = np.zeros(self.W.shape) if start is None else start.w.T.copy()
+        self.Y = self.laid_out(np.zeros(self.W.shape) if start is None else start.w.T.copy())
         self.W[:] = self.Y
         self.singular = _singular_values(self.Y)[0]
         self._scale_tau(self._best_tau() if self.Y.any() else 1 / self.squares.mean())
@@ -52,12 +52,13 @@ class SplitState(ClassState):
         self.U += self.W
         s, Q = _singular_values(self.U)
         self.singular = np.maximum(s - self.tau, 0)
-        Y = self.U @ ((Q * (self.singular / np.maximum(s, self.tau))) @ Q.T)
+        Y = self.laid_out(self.U @ ((Q * (self.singular / np.maximum(s, self.tau))) @ Q.T))
         self.U -= Y
         W = 2 * Y - self.Y  # which keeps V as it is
         if self.before:  # momentum follows the epochs alone
-            self.before[1] += (W - self.W).ravel()
+            self.before[1] += (W - self.W).ravel("K")
         self.W, self.Y = W, Y
+        self.is_near[:] = True
 
     def still_active(self, active: Array, margin: float) -> Array:
         """A new centre may move any row."""
@@ -90,7 +91,7 @@ class SplitState(ClassState):
             part *= factor
         self.tau, self.apart, self.eta = self.tau * factor, np.inf, self._balance_step()
         for now, before in zip((self.alpha, self.W), self.before):
-            before[:] = now.ravel()
+            before[:] = now.ravel("K")
 
 
 def _singular_values(A: Array) -> tuple[Array, Array]:

@@ -10,14 +10,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.data.arrays import Array, Matrix
-from robustsep.operators.local_rows import WIDE
-from robustsep.operators.rows import Rows, rows_of, with_columns
+from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.operators.local_rows import sparse_view, transposed_product
+from robustsep.operators.rows import TEACHING_SIZE, Rows, rows_of, with_columns
 from robustsep.solvers.forms.iterate import Iterate
 from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.reductions.stretching import best_stretch
 
 MAX_UNPACKED = 2**19  # entries
+TABLE_ENTRIES = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,33 +75,54 @@ class Design:
         return rows_of(self.X)
 
     @functools.cached_property
-    def squares(self) -> Rows:
-        return rows_of(self.X.power(2) if self.rows.is_sparse else self.X * self.X)
-
-    @functools.cached_property
     def sizes(self) -> Array:
         """Each feature's mean square. A feature of zeros gets that of the others."""
-        sizes = self.squares.tdot(self.cost / self.cost.sum())
+        sizes = self.rows.gram_diagonal(self.cost / self.cost.sum())
         return np.where(sizes > 1e-280, sizes, sizes.max() or 1.0)
 
     @functools.cached_property
     def lengths(self) -> Array:
         """Each row's length once the features are of one size."""
-        return np.sqrt(self.squares.dot(1 / self.sizes) + 1e-300)
+        scale = 1 / self.sizes
+        return np.sqrt(self.rows.stack(lambda X: _squared(X) @ scale) + 1e-300)
 
-    @property
-    def is_thin(self) -> bool:
-        """Whether one product in the tables' own layout is quicker than a pass in blocks."""
-        return not self.rows.is_sparse and (self.rows.p < WIDE or len(self.rows.cuts) == 2)
+    @functools.cached_property
+    def parts(self) -> list[slice]:
+        """Ranges of rows whose columns of a few tables fit in cache."""
+        count = -(-self.n * self.form.classes // TABLE_ENTRIES)
+        return [slice(self.n * k // count, self.n * (k + 1) // count) for k in range(count)]
 
     def scores(self, theta: Array) -> Array:
-        if not self.is_thin:
-            return np.ascontiguousarray(self.rows.dot(np.ascontiguousarray(theta.T)).T)
-        return theta @ self.X.T
+        table = np.empty((len(theta), self.n))
+        columns = np.ascontiguousarray(theta.T) if self.rows.is_sparse else None
+
+        def fill(X: Matrix, part: Array) -> Array:
+            if columns is None:
+                np.matmul(theta, X.T, out=part.T)
+            else:
+                part[:] = X @ columns
+            return np.zeros(0)
+
+        self.rows.stack(fill, table.T, work=len(theta) / 4)
+        return table
 
     def correlations(self, alpha: Array) -> Array:
         """Return Σ αᵢxᵢᵀ."""
-        return self.rows.tdot(np.ascontiguousarray(alpha.T)).T if not self.is_thin else alpha @ self.X
+        return self.rows.sum(lambda X, part: correlations_of(X, part.T), alpha.T, work=len(alpha) / 4)
+
+    def squared_correlations(self, table: Array) -> Array:
+        """Return the same with each entry of X squared."""
+        return self.rows.sum(lambda X, part: _squared(X).T @ part, table.T, work=len(table) / 4).T
+
+    def sparse_correlations(self, classes: Array, rows: Array, alpha: Array) -> Array:
+        """Return Σ αᵢxᵢᵀ, given the entries of α that are not 0 in the order of their classes."""
+        K = self.form.classes
+        if self.rows.entries <= TEACHING_SIZE or 8 * len(alpha) > K * self.n:  # SciPy's loop is slower for each entry
+            table = np.zeros((K, self.n))
+            table[classes, rows] = alpha
+            return self.correlations(table)
+        starts = np.searchsorted(classes, np.arange(K + 1))
+        return dense(sp.csr_array((alpha, rows, starts), shape=(K, self.n)) @ self.X)
 
     def losses(self, theta: Array) -> tuple[Array, Array]:
         """Return each row's loss, and the table of leads."""
@@ -117,11 +139,7 @@ class Design:
         return (factor * theta, value) if factor > 1 else (theta, objective)
 
     def multipliers(self, p: Array) -> Array:
-        """Return cost (e_y − p), without the cancellation in 1 − p_y."""
-        alpha = p * -self.cost
-        alpha[self.own] = 0
-        alpha[self.own] = -alpha.sum(axis=0)
-        return alpha
+        return multipliers_of(p, self.y, self.cost)
 
     def take(self, rows: Array) -> "Design":
         """Return these rows. A small, well filled block of them is quicker to work with unpacked."""
@@ -129,3 +147,20 @@ class Design:
         if sp.issparse(X) and X.shape[0] * X.shape[1] <= min(10 * X.nnz, MAX_UNPACKED):
             X = X.toarray()
         return replace(self, X=X, y=self.y[rows], cost=self.cost[rows])
+
+
+def multipliers_of(p: Array, y: Array, cost: Array) -> Array:
+    """Return cost (e_y − p), without the cancellation in 1 − p_y."""
+    alpha, own = p * -cost, (y, np.arange(len(y)))
+    alpha[own] = 0
+    alpha[own] = -alpha.sum(axis=0)
+    return alpha
+
+
+def correlations_of(X: Matrix, alpha: Array) -> Array:
+    """Return Σ αᵢxᵢᵀ over a block of rows."""
+    return transposed_product(X, alpha.T).T if sp.issparse(X) else alpha @ X
+
+
+def _squared(X: Matrix) -> Matrix:
+    return sparse_view(sp.csr_array, X.shape, X.data**2, X.indices, X.indptr) if sp.issparse(X) else X * X

@@ -21,8 +21,8 @@ class Gaps(NamedTuple):
 def assess(inner: Subproblem) -> tuple[Iterate, float, float, Gaps]:
     """Return the round's iterate, estimates of its lower and upper bound, and the parts of their gap."""
     design, penalty, theta = inner.design, inner.penalty, inner.theta.copy()
-    W, alpha = theta[inner.W], design.multipliers(inner.p)
-    losses, leads = design.losses(theta)
+    W, alpha = theta[inner.W], design.multipliers(inner.rows.p)
+    losses, leads = inner.rows.losses(theta)
     loss, linear = design.cost @ losses, np.vdot(alpha, leads)
     reward = loss + linear if inner.is_smooth else alpha[design.own].sum()
     loss_gap, norm_gap = loss + linear - reward, 0.0
@@ -34,11 +34,13 @@ def assess(inner: Subproblem) -> tuple[Iterate, float, float, Gaps]:
         upper = design.cost @ losses + penalty.value(W)
         norm_gap = abs(upper - smoothed)
     if not inner.is_smooth:
+        unstretched = upper
         theta, upper = design.stretched(theta, losses, upper)
+        loss_gap = max(loss_gap - (unstretched - upper), 0.0)
 
-    imbalance = inner.V.copy()
+    imbalance = inner.rows.V.copy()
     imbalance[inner.W] = 0
-    lower = max(design.form.less_conjugate(reward, inner.V[inner.W]) - inner.residual(imbalance), 0.0)
+    lower = max(design.form.less_conjugate(reward, inner.rows.V[inner.W]) - inner.residual(imbalance), 0.0)
     held = abs(inner.hold * inner.moved * inner.theta).sum()
     x = replace(design.iterate(theta, alpha), gap=relative_gap(lower, upper), smoothing=inner.smoothing)
     return x, lower, upper, Gaps(*np.array([loss_gap, norm_gap, held]) / upper)

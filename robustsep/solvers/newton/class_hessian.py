@@ -1,4 +1,4 @@
-"""Newton's equations for many classes.
+"""The Hessian for many classes: products with it, and its approximate inverses.
 
 Row i bends the objective by  scaleᵢ (diag(qᵢ) − qᵢqᵢᵀ) ⊗ xᵢxᵢᵀ,  for a distribution qᵢ over the classes.
 That is the sum over pairs j < k of  scaleᵢ qᵢⱼ qᵢₖ (eⱼ − eₖ)(eⱼ − eₖ)ᵀ ⊗ xᵢxᵢᵀ,  where nothing cancels.
@@ -11,20 +11,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix, dense
-from robustsep.operators.factor import factor_cost
-from robustsep.operators.krylov import Operator, conjugate_gradients
-from robustsep.operators.rows import Rows
+from robustsep.operators.krylov import Operator
+from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.forms.class_design import Design
-from robustsep.solvers.newton.equations import FEW_PRODUCTS, PRODUCT_OVERHEAD, Equations, Preconditioner
+from robustsep.solvers.newton.class_blocks import block_inverse, block_inverses, inverse_of
 
-MAX_FACTORISED = 3000  # unknowns
-MAX_IN_BLOCK = 1000  # features
 FEW_FEATURES = 40
-ROWS_PER_UNKNOWN = 8  # in a sample
-SHARED_ROWS = 4  # for each feature, in the sample for a block that all classes share
-SMOOTH_ACCURACY = 0.15
-ACCURACY, MAX_ITERATIONS = 0.1, 500  # of conjugate gradients
+OVERHEAD = 200_000  # of a step of conjugate gradients
+LEAST_SINGLE = 1e-15  # of q; subnormal numbers would slow every product
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,51 +32,85 @@ class Curvature:
     diagonal: Array
     coupling: Operator | None = None
     coupling_diagonal: Array | float = 0.0
+    may_round: bool = False  # whether products may be in single precision
 
     def times(self, D: Array) -> Array:
-        u = self.design.scores(D)
-        u -= np.einsum("ki,ki->i", self.q, u)
-        u *= self.weights
-        product = self.design.correlations(u) + self.diagonal * D
+        product = self._loss_times(D) + self.diagonal * D
         return product + self.coupling(D) if self.coupling else product
 
     @functools.cached_property
     def weights(self) -> Array:
         return self.q * self.scale
 
-    def solve(self, g: Array, equations: Equations) -> Array:
-        """Return about H⁻¹g. `equations` keeps a preconditioner from one step to the next."""
-        best, is_exact = self._best_preconditioner()
-        form, rows = self.design.form, self.design.rows
-        product = rows.entries * (len(g) if rows.is_sparse else 1.5 + len(g) / 5) + 5 * self.q.size
-        is_cheap = best.cost <= FEW_PRODUCTS * (product + PRODUCT_OVERHEAD)
-        if is_cheap or form.penalty.norm_weight or not form.loss.is_smooth:  # then H changes abruptly at each step
-            inverse = best.make()
-            return inverse(g) if is_exact else conjugate_gradients(self.times, inverse, g, ACCURACY, MAX_ITERATIONS)[0]
-        offers = [Preconditioner(product, lambda: self._apart_from_shift(self._by_entry())), best]
-        shared_cost = rows.gram_cost(min(rows.n, SHARED_ROWS * rows.p)) + factor_cost(rows.p)
-        if shared_cost < best.cost / 2:
-            offers.insert(1, Preconditioner(shared_cost, lambda: self._apart_from_shift(self._shared())))
-        return equations.solve(self.times, product, offers, g, SMOOTH_ACCURACY)
+    @functools.cached_property
+    def bends(self) -> Array:
+        """Each row's part in each class's own block."""
+        bends = 1 - self.q
+        bends *= self.q
+        bends *= self.scale
+        return bends
 
-    def _best_preconditioner(self) -> tuple[Preconditioner, bool]:
-        """Return the best that the size allows, and whether it is the inverse itself."""
-        (K, p), rows = self.design.shape, self.design.rows
-        is_smooth = self.design.form.loss.is_smooth
-        # The multinomial loss is kind to conjugate gradients, so factors are worth less.
-        if K * p <= MAX_FACTORISED / (3 if is_smooth and (rows.is_sparse or p > FEW_FEATURES) else 1):
-            most = max(ROWS_PER_UNKNOWN * K * p, 4e7 / (K * p) ** 2)
-            is_exact = rows.n <= 1.5 * most
-            count = rows.n if is_exact else int(most)
-            pairs = count * (K * p) ** 2 / 50 if p <= FEW_FEATURES else K * (K - 1) / 2 * rows.gram_cost(count)
-            make = self._factorised if is_exact else lambda: self._sampled(most)._factorised()
-            return Preconditioner(pairs + factor_cost(K * p), make), is_exact
-        if p > MAX_IN_BLOCK or is_smooth and rows.is_sparse and p**3 > 30 * rows.entries:
-            return Preconditioner(0, lambda: self._apart_from_shift(self._by_entry())), False
-        cost = K * (rows.gram_cost(min(rows.n, 2 * ROWS_PER_UNKNOWN * p)) + factor_cost(p))
-        return Preconditioner(cost, lambda: self._apart_from_shift(self._by_class())), False
+    @functools.cached_property
+    def rows_per_class(self) -> Array:
+        if self.design.form.loss.is_smooth:
+            return np.full(len(self.q), self.design.n)
+        return np.bincount(self._entries[1], minlength=len(self.q))
 
-    def _factorised(self) -> Operator:
+    @property
+    def classes_per_row(self) -> float:
+        return float(self.rows_per_class.sum() / max(self.design.n, 1))
+
+    @property
+    def product_cost(self) -> float:
+        """Estimate the cost of `times`, in the units of `Rows.gram_cost`."""
+        rows, K = self.design.rows, len(self.q)
+        around = OVERHEAD + 20 * self.diagonal.size
+        if self._is_listed:
+            return self.classes_per_row * (rows.entries + 50 * rows.n) / 2 + around
+        return rows.entries * (2.5 * K if rows.is_sparse else 1 + K / 8) + 5 * self.q.size + around
+
+    @property
+    def _is_listed(self) -> bool:
+        """Whether products visit only the entries of q that are not 0."""
+        form = self.design.form
+        is_compiled = not self.design.rows.is_sparse and form.rows.entries > TEACHING_SIZE
+        return is_compiled and not form.loss.is_smooth and self.classes_per_row < 2 + len(self.q) / 8
+
+    @functools.cached_property
+    def _entries(self) -> tuple[Array, Array]:
+        """The row and the class of each entry of q that is not 0, in the order of the rows."""
+        return np.divmod(np.flatnonzero((self.q > 0).T), len(self.q))
+
+    @functools.cached_property
+    def _loss_times(self) -> Operator:
+        design = self.design
+        if self._is_listed:
+            from robustsep.solvers.newton.class_loops import tied_product
+
+            rows, classes = self._entries
+            listed = np.searchsorted(rows, np.arange(design.n + 1)), classes, self.q[classes, rows]
+            return lambda D: tied_product(design.X, *listed, self.scale, np.ascontiguousarray(D))
+        if design.rows.is_sparse:
+            return lambda D: design.correlations(_bent(design.scores(D), self.q, self.weights))
+        return self._in_one_pass()
+
+    def _in_one_pass(self) -> Operator:
+        """Return the product that takes each block of dense rows there and back while it is in cache."""
+        rows = self.design.rows.rough if self.may_round else self.design.rows
+        kind, largest = rows.X.dtype, self.scale.max(initial=0)
+        q = np.maximum(self.q, LEAST_SINGLE, out=np.empty(self.q.shape, kind)) if rows.is_rough else self.q
+        weights = q * (self.scale / largest).astype(kind)
+
+        def times(D: Array) -> Array:
+            unit = abs(D).max() or 1.0
+            D = (D / unit).astype(kind)
+            product = rows.sum(lambda X, q, w: _bent(D @ X.T, q.T, w.T) @ X, q.T, weights.T, work=len(D) / 4)
+            product = np.multiply(product, unit * largest, dtype=float)
+            return product - product.mean(axis=0)  # which is rounding alone
+
+        return times
+
+    def factorised(self) -> Operator:
         K, p = self.design.shape
         blocks, (first, second) = np.zeros((K, p, K, p)), _pairs(K, 1)
         blocks[first, :, second] = blocks[second, :, first] = -self._pair_grams()
@@ -90,7 +119,7 @@ class Curvature:
         H.flat[:: K * p + 1] += self.diagonal.ravel()
         if self.coupling:
             H += self.coupling(np.eye(K * p).reshape(-1, K, p)).reshape(H.shape)
-        solve = _inverse(H)
+        solve = inverse_of(H)
         return lambda g: solve(g.ravel()).reshape(K, p)
 
     def _pair_grams(self) -> Array:
@@ -119,10 +148,9 @@ class Curvature:
         )
         return grams
 
-    def _sampled(self, count: float) -> "Curvature":
+    def sampled(self, count: float) -> "Curvature":
         """About `count` rows that stand for all. One that holds much of a class's curvature is always in."""
-        bends = self.weights * (1 - self.q)
-        importance = (1 / np.maximum(bends.sum(axis=1), 1e-300)) @ bends
+        importance = (1 / np.maximum(self.bends.sum(axis=1), 1e-300)) @ self.bends
         rows, chance = _sample(importance * self.design.lengths**2, count)
         sample = self.design.take(rows), self.q[:, rows], self.scale[rows] / chance
         return Curvature(*sample, self.diagonal, self.coupling)
@@ -139,29 +167,42 @@ class Curvature:
 
         return apart
 
-    def _by_class(self) -> Operator:
-        """Invert each class's own block."""
-        blocks = zip(self.weights * (1 - self.q), self.diagonal + self.coupling_diagonal)
-        solves = [self._block(bends, diagonal, 2 * ROWS_PER_UNKNOWN) for bends, diagonal in blocks]
-        return lambda g: np.array([solve(row) for solve, row in zip(solves, g)])
+    def by_class(self, count: float) -> Operator:
+        """Invert each class's own block, as about `count` of its rows give it."""
+        is_few = self.rows_per_class.max() <= count
+        bends = self.bends if is_few else _thinned(self.bends, self.design.lengths, count)
+        return self._apart_from_shift(block_inverses(self.design.rows, bends, self.diagonal + self.coupling_diagonal))
 
-    def _shared(self) -> Operator:
+    def shared(self, count: float) -> Operator:
         """Invert the mean of the classes' blocks, and use it for them all."""
-        bends = (self.weights * (1 - self.q)).mean(axis=0)
-        solve = self._block(bends, self.diagonal.mean(axis=0), SHARED_ROWS)
-        return lambda g: solve(g.T).T
+        bends = self.bends.mean(axis=0, keepdims=True)
+        bends = bends if self.design.n <= count else _thinned(bends, self.design.lengths, count)
+        solve = block_inverse(self.design.rows, bends[0], self.diagonal.mean(axis=0))
+        return self._apart_from_shift(lambda g: solve(g.T).T)
 
-    def _block(self, bends: Array, diagonal: Array, rows_per_unknown: int) -> Operator:
-        """Invert  Σ bendsᵢ xᵢxᵢᵀ + diag(diagonal),  as a sample of the rows gives it."""
-        rows, chance = _sample(bends * self.design.lengths**2, rows_per_unknown * len(diagonal))
-        weights = np.zeros(len(bends))
-        weights[rows] = bends[rows] / chance
-        return _inverse(self.design.rows.gram(weights) + np.diag(diagonal))
+    @property
+    def stiffness(self) -> float:
+        """The greatest trace of the loss's part of a class's block, in units of the penalty's."""
+        return float((self._own_bends / self.diagonal)[:, : self.design.p].sum(axis=1).max())
 
-    def _by_entry(self) -> Operator:
-        bends = self.design.squares.tdot(np.ascontiguousarray((self.weights * (1 - self.q)).T)).T
-        inverse = 1 / (bends + self.diagonal + self.coupling_diagonal)
-        return lambda g: inverse * g
+    @functools.cached_property
+    def _own_bends(self) -> Array:
+        """The diagonal of the loss's Hessian. In dense rows a feature is of about the same size in every class."""
+        if self.design.rows.is_sparse:
+            return self.design.squared_correlations(self.bends)
+        return np.outer(self.bends.sum(axis=1), self.design.sizes)
+
+    def by_entry(self) -> Operator:
+        """Invert the diagonal."""
+        inverse = 1 / (self._own_bends + self.diagonal + self.coupling_diagonal)
+        return self._apart_from_shift(lambda g: inverse * g)
+
+
+def _bent(scores: Array, q: Array, weights: Array) -> Array:
+    """Multiply each column of scores by its  scale (diag(q) − qqᵀ),  in place."""
+    scores -= np.einsum("ki,ki->i", q, scores)
+    scores *= weights
+    return scores
 
 
 def _sample(importance: Array, count: float) -> tuple[Array, Array]:
@@ -169,6 +210,14 @@ def _sample(importance: Array, count: float) -> tuple[Array, Array]:
     chance = np.minimum(importance * (count / (importance.sum() or 1)), 1)
     rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))
     return rows, chance[rows]
+
+
+def _thinned(bends: Array, lengths: Array, count: float) -> Array:
+    """Keep about `count` rows in each class, by importance, and let them stand for the rest."""
+    squares = lengths**2
+    certain = np.outer(bends @ squares / count, 1 / squares)  # a row that bends this much is always kept
+    draws = (np.arange(len(lengths)) * 0.6180339887 + 0.5) % 1
+    return np.maximum(bends, certain) * (bends > draws * certain)
 
 
 def _pair_weights(q: Array, scale: Array) -> Matrix:
@@ -181,11 +230,6 @@ def _pair_weights(q: Array, scale: Array) -> Matrix:
     row, j, k = row[one], k[one], k[other]
     pair, starts = j * (2 * K - j - 3) // 2 + k - 1, np.searchsorted(row, np.arange(n + 1))
     return sp.csc_array((scale[row] * q[j, row] * q[k, row], pair, starts), shape=(K * (K - 1) // 2, n))
-
-
-def _inverse(H: Array) -> Operator:
-    """After an overflow the step is 0, which ends the method."""
-    return Rows.factorise(H) or np.zeros_like
 
 
 @functools.lru_cache(maxsize=8)

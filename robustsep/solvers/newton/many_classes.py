@@ -15,14 +15,15 @@ from robustsep.solvers.forms.class_design import Design
 from robustsep.solvers.forms.iterate import Best, Iterate
 from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.newton.class_gaps import Gaps, assess
+from robustsep.solvers.newton.class_steps import ClassEquations
 from robustsep.solvers.newton.class_subproblem import Smoothing, Subproblem
 from robustsep.solvers.newton.driver import Direction, newton
-from robustsep.solvers.newton.equations import Equations
 from robustsep.solvers.reductions.sampling import sampled
 from robustsep.solvers.run import Run
 
 MAX_ROUNDS, MAX_STEPS, MAX_STALLS = 100, 200, 6
-SLIGHT = 0.02  # a step that gains this share of the multipliers' move ends a round
+MAX_ROUNDED_STEPS = 50  # a longer round may be held up by single precision
+SLIGHT = 0.08  # a step that gains this share of the multipliers' move ends a round
 ROUGH = 0.01  # an inner solve at this tolerance or above only serves as a start
 MIN_SAMPLED = 4000  # rows
 
@@ -39,10 +40,11 @@ class ClassState:
 
     def __init__(self, design: Design, run: Run, start: Iterate | None) -> None:
         self.run = run
-        self.equations = Equations()
+        self.equations = ClassEquations()
         self._begin_round(design, *_first_point(design, start), start and start.smoothing or _first_smoothing(design))
-        self.best = Best(design.iterate(self.inner.theta, design.multipliers(self.inner.p)))
+        self.best = Best(design.iterate(self.inner.theta, design.multipliers(self.inner.rows.p)))
         self.least_gap = math.inf
+        self.gain = 0.0
         self.rounds = self.stalls = 0
         self.is_finished = False
 
@@ -55,16 +57,19 @@ class ClassState:
     def direction(self) -> Direction | None:
         inner = self.inner
         g, self.size = inner.gradient(), inner.size()
+        last_gain = self.gain
         self.residual, self.gain = inner.residual(g), 0.0
-        if self.residual <= self.run.tol * self.size / 4:
+        is_whole_gap = inner.is_smooth and not inner.ball
+        if self.residual <= self.run.tol * self.size * (0.9 if is_whole_gap else 0.25):
             return None
-        D = -inner.curvature().solve(g, self.equations)
+        may_round = inner.is_smooth and not self.stalls and self.steps < MAX_ROUNDED_STEPS
+        D = -self.equations.solve(replace(inner.curvature(last_gain), may_round=may_round), g)
         D[:, inner.design.p :] -= D[:, inner.design.p :].mean(axis=0)  # shifting b would only add rounding
         gain = -float(np.vdot(g, D))
         if not 0 < gain < math.inf:
             return None
         self.gain = gain
-        return Direction(gain, inner.along(D, -gain), longest=1.0)
+        return Direction(gain, inner.along(D, -gain), longest=math.inf if is_whole_gap else 1.0)
 
     def move(self, length: float) -> None:
         self.inner.move(length)
@@ -120,7 +125,7 @@ class ClassState:
         smoothing = _sharpened(
             inner.smoothing, self.gaps, self.run.tol, self.steps_before if self.is_final else self.steps
         )
-        self._begin_round(design, inner.theta, inner.p, inner.ball.Z if inner.ball else inner.Z_before, smoothing)
+        self._begin_round(design, inner.theta, inner.rows.p, inner.ball.Z if inner.ball else inner.Z_before, smoothing)
 
 
 def _sharpened(smoothing: Smoothing, gaps: Gaps, tol: float, steps: int) -> Smoothing:

@@ -8,7 +8,7 @@ from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.forms.posing import AnyForm
 from robustsep.solvers.interior_point.by_rows import can_solve_by_rows
-from robustsep.solvers.newton.class_hessian import MAX_FACTORISED
+from robustsep.solvers.newton.class_steps import MAX_FACTORISED
 from robustsep.solvers.newton.steps import MAX_SPARSE_FACTORISED
 from robustsep.solvers.plan.scope import MAX_UNKNOWNS
 from robustsep.solvers.reductions.columns import favours_zeros
@@ -22,6 +22,8 @@ MAX_PROXIMAL_STEPS = 40
 FEW_FEATURES, MAX_CORNERED = 300, 1500  # up to which the interior point costs about as much as those steps
 MAX_PDHG_STEPS = 300_000
 MIN_PASSES = 50  # that coordinate descent needs to have a chance
+HEAD_START = 15  # of Newton's steps, whose time dense descent may take
+MIN_DENSE_PASSES, STIFFNESS_PER_PASS = 5, 10
 MIN_FILLED = 0.1  # the share of its entries that a matrix must store to count as dense
 PASSES_WHEN_FILLED = 500  # after these, conjugate gradients finish sooner
 
@@ -148,12 +150,22 @@ def has_many_unknowns(form: ClassForm) -> bool:
 def class_descent(form: ClassForm) -> bool:
     if is_small(form) or form.loss.is_smooth and not form.rows.is_sparse:  # there Newton's steps are matrix products
         return False
-    return has_many_unknowns(form) if form.penalty.norm_weight else affordable_class_passes(form) >= MIN_PASSES
+    if form.penalty.norm_weight:
+        return has_many_unknowns(form)
+    passes = affordable_class_passes(form)
+    if form.rows.is_sparse or passes >= MIN_PASSES:
+        return passes >= MIN_PASSES
+    stiffness = form.rows.gram_diagonal(form.cost).sum() / form.rows.n  # unless the classes part, passes grow with it
+    return passes >= max(MIN_DENSE_PASSES, stiffness / STIFFNESS_PER_PASS)
 
 
 def affordable_class_passes(form: ClassForm) -> float:
-    """Return how many passes of coordinate descent take as long as Newton's method would."""
+    """Return how many passes of coordinate descent are worth trying, given how long Newton's method would take."""
     unknowns = class_unknowns(form)
+    n, p, K = form.rows.n, form.rows.p, form.classes
+    if not (form.rows.is_sparse or form.penalty.norm_weight):
+        newton_step = 1e6 + n * K * (12 + p / 10) + K * min(n, p) ** 3 / 140  # both in nanoseconds
+        return HEAD_START * newton_step / (n * (0.6 * p + 15 * K + 60))
     if unknowns > MAX_FACTORISED:
         return PASSES_WHEN_FILLED if is_filled(form) and not form.penalty.norm_weight else math.inf
     return unknowns**3 / (3 * form.classes * (form.rows.entries + 20 * form.rows.n))

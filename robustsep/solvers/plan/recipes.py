@@ -47,6 +47,7 @@ from robustsep.solvers.run import Run
 MANY_COLUMNS = 300  # with fewer, a Gram matrix of them all costs about as much as choosing some
 MAX_COLUMNS = 2500  # a denser answer is left to a solver with sparse factorisations
 MAX_ENTRIES_AT_ONCE = 2_000_000
+POOR_GAP = 0.9  # Newton's method does better from its own start
 MAX_CLASS_WORK = 50_000_000  # about the entries that the first primal-dual steps must hold and visit
 
 Points = Iterator[Point]
@@ -84,7 +85,9 @@ def by_class_descent(problem: Problem, form: ClassForm, run: Run) -> Points:
 
     def method(form: ClassForm, run: Run, start: Iterate | None) -> Iterate:
         state = (SplitState if form.penalty.norm_weight else ClassState)(form, run, start)
-        return coordinate_descent(state, run, math.inf if run.method else choice.affordable_class_passes(form))
+        x = coordinate_descent(state, run, math.inf if run.method else choice.affordable_class_passes(form))
+        is_poor_start = x.gap > POOR_GAP and not (run.method or run.expired)
+        return replace(x, gap=math.inf) if is_poor_start else x
 
     _require_patience(form, run)
     return _tightening(method, problem, form, run, *_ladder(run))
