@@ -42,7 +42,7 @@ def scores_with_sizes(rows: Rows, w: Array) -> tuple[Array, Array, Array]:
         if is_compiled and not sp.issparse(X):
             return _loops().dense_scores(X, plain(w))
         if not sp.issparse(X):
-            return np.stack([X @ w, abs(X) @ abs(w), np.full(len(X), X.shape[1])])
+            return np.array([X @ w, abs(X) @ abs(w), np.full(len(X), X.shape[1])])
         if is_compiled:
             return _loops().scores_with_sizes(*_loops().arrays_of(X), plain(w))
         return np.stack([X @ w, _absolute(X) @ abs(w), np.diff(X.indptr)])
@@ -60,7 +60,7 @@ def correlations_with_sizes(rows: Rows, a: Array) -> tuple[Array, Array, int]:
             return _loops().dense_correlations(X, plain(a))
         if is_compiled:
             return _loops().correlations_with_sizes(*_loops().arrays_of(X), plain(a), X.shape[1]).reshape(-1, 2).T
-        return np.stack([transposed_product(X, a), transposed_product(_absolute(X), abs(a))])
+        return np.array([transposed_product(X, a), transposed_product(_absolute(X), abs(a))])
 
     (v, sizes), additions = sum_over_rows(rows, of_block, a)
     return v, sizes, additions

@@ -276,7 +276,7 @@ class Evaluation:
     def _stationarity(self, lower: Lower) -> Condition:
         """Measure how far v is from the penalty's subgradients at w."""
         penalty = self.risk.penalty
-        v = np.clip(0, *lower.v)
+        v = np.minimum(np.maximum(0, lower.v[0]), lower.v[1])
         distance = abs(v - penalty.nearest_subgradient(v, self.w))
         size = penalty.norm_weight + penalty.l2 * abs(self.w).max()
         return Condition.worst(STATIONARITY, distance, size or abs(lower.alpha).sum(), "feature")

@@ -100,7 +100,7 @@ class Floats:
         """Return Xᵀa, and its error when each aᵢ may also be off by DRIFT and by `radius`."""
         v, size, additions = correlations_with_sizes(self.rows, a)
         error = ((additions + 4) * UNIT + DRIFT) * size
-        if np.any(radius):
+        if np.count_nonzero(radius):
             error += correlations_with_sizes(self.rows, radius + np.zeros(len(a)))[1]
         if a.any():
             error += TINY

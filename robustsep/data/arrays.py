@@ -33,7 +33,7 @@ def frozen(value: Any) -> Any:
     """An array or a sparse matrix whose entries cannot be edited in place. Anything else as it is."""
     if isinstance(value, np.ndarray):
         return read_only(value) if value.flags.writeable else value
-    if hasattr(value, "nnz") and sp.issparse(value) and value.data.flags.writeable:
+    if sp.issparse(value) and value.data.flags.writeable:
         value = copy.copy(value)
         value.data = read_only(value.data)
     return value
@@ -43,10 +43,12 @@ class ReadOnlyArrays:
     """A base for frozen dataclasses, which keeps their arrays frozen too, in copies and pickles as well."""
 
     def __post_init__(self) -> None:
-        self.__setstate__(vars(self))
+        fields = vars(self)
+        fields.update({name: frozen(value) for name, value in fields.items() if hasattr(value, "shape")})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({name: frozen(value) for name, value in state.items()})
+        vars(self).update(state)
+        ReadOnlyArrays.__post_init__(self)
 
 
 def checksum(X: Matrix) -> int:

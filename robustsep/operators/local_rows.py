@@ -59,7 +59,7 @@ class Rows:
 
     def tdot_each(self, *vectors: Array) -> Array:
         """Xᵀ a for each of a few vectors, one to a row, in one pass and in double precision."""
-        return self.tdot(np.stack(vectors).T).T
+        return self.tdot(np.array(vectors).T).T
 
     def gram(self, d: Array) -> Array:
         """Xᵀ diag(d) X, dense, for d ≥ 0. Rows with d = 0 cost next to nothing."""

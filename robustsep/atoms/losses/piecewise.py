@@ -70,7 +70,7 @@ class PiecewiseQuadratic(Loss):
         is_curved = (slope > lo) & (slope < hi)
         if eps:
             is_curved &= slope != 0
-        return np.clip(slope, lo, hi, out=slope), is_curved * gain
+        return slope.clip(lo, hi, out=slope), is_curved * gain
 
     def best_constant(self, positives: float, negatives: float) -> float:
         lead = (positives - negatives) / (positives + negatives)

@@ -175,7 +175,7 @@ def _minimise(model: Model, H: Array) -> Array:
     """Return dw, given the Gram matrix H, which it overwrites."""
     raw_diagonal = H.diagonal().copy()
     if model.mass < np.inf:
-        H -= np.outer(model.moment, model.moment / model.mass)
+        H -= model.moment[:, None] * (model.moment / model.mass)
     H.flat[:: len(H) + 1] += model.penalty.l2 + 1e-14 * raw_diagonal
     descent = model.v - model.penalty.l2 * model.w
     if not model.penalty.is_smooth:

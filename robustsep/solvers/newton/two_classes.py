@@ -40,7 +40,7 @@ def _first_guess(form: Form, run: Run) -> Iterate:
     size = max(n // 12, 25 * p, 1500)
     if form.loss.is_smooth and size <= n // 4:
         return replace(solve_by_newton(sampled(form, size)[0], run.inner(0.02), None), alpha=None)
-    centre = np.average(form.target, weights=form.cost) if form.intercept and form.loss.is_regression else 0.0
+    centre = form.target @ form.cost / form.cost.sum() if form.intercept and form.loss.is_regression else 0.0
     return Iterate(form.penalty.within_bounds(np.zeros(p)), float(centre), None)
 
 
