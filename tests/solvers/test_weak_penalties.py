@@ -50,3 +50,17 @@ def test_a_penalty_that_is_lost_in_rounding_needs_no_rationals(loss, intercept):
     unpenalised = rs.solve("erm", data, **params | {"penalty": None}, tol=1e-10).certificate
     assert certificate.lower <= unpenalised.upper
     assert not rs.certify("erm", data, w=1.02 * solution.w, b=solution.b, alpha=solution.alpha, **params).ok
+
+
+@pytest.mark.parametrize("rho", [0.01, 0.5, 3, 100])
+@pytest.mark.parametrize("uncertainty", ["sphere", "ellipsoid"])
+@pytest.mark.parametrize("params", [{"penalty": "l1"}, {"penalty": "elastic_net"}, {"penalty": "l1", "loss": "logistic"}])
+def test_wide_rows_in_ellipsoids_are_solved_natively(params, uncertainty, rho):
+    rng = np.random.default_rng(0)
+    y = np.arange(24) % 2
+    X = rng.normal(size=(24, 5200 if rho < 1 else 600))
+    X[:, :5] += 2 * y[:, None]
+    radii = rho * rng.uniform(0.5, 2, (1, X.shape[1])) if uncertainty == "ellipsoid" else rho
+    data = rs.Dataset(X, y)
+    solution = rs.solve("robust_soft_margin", data, uncertainty=uncertainty, rho=radii, solver="native", **params)
+    assert solution.status == "optimal" and solution.certificate.proved

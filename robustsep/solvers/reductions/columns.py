@@ -23,7 +23,10 @@ def favours_zeros(form: AnyForm) -> bool:
     """Whether each feature has a threshold of its own, below which its weight is 0."""
     if not form.penalty.is_lasso:
         return False
-    return bool(form.penalty.norm_weight) if form.sets is None else form.sets.norm == 1
+    sets = form.sets
+    if sets is None or sets.norm == 2 and sets.is_along_axes:  # an ellipsoid's worst move leaves such features alone
+        return bool(form.penalty.norm_weight)
+    return sets.norm == 1
 
 
 def by_column_generation(
@@ -51,7 +54,7 @@ def by_column_generation(
             tol = run.tol
     while np.count_nonzero(is_in) <= all_beyond:
         x = _on_columns(method, form, run.inner(tol), x, np.flatnonzero(is_in))
-        correlations = form.correlations(x.alpha)
+        correlations = form.correlations(x.alpha, x.w) if isinstance(form, Form) else form.correlations(x.alpha)
         threshold = correlations[is_in].max() if form.has_unit_ball else form.penalty.norm_weight
         noise = 1e-14 * abs(x.alpha).sum() if form.has_unit_ball else 0.0
         correlations[is_in] = -np.inf
