@@ -18,7 +18,7 @@ from robustsep.operators.threads import parallel_map
 BLOCK_ENTRIES = 2**17
 BLOCK_ROWS = 2**13
 ENTRIES_PER_TASK = 2**18
-MAX_TASKS = 8
+MAX_TASKS = 16
 STRIP_ENTRIES, MAX_STRIP_VECTORS = 2**15, 30
 WIDE = 64  # features; from here on a pass costs far more than the work on vectors around it
 THIN = 12  # features; up to here BLAS's general product beats its symmetric one

@@ -125,11 +125,13 @@ class Form:
             return abs(v) - np.where(v > 0, -down, up)
         return abs(v) - abs(self.sets.total_worst_move(alpha, self.sign, v if w is None or not w.any() else w))
 
-    def dual_value(self, alpha: Array, w: Array, correlations: Array | None = None, spare: float = 0.0) -> float:
+    def dual_value(
+        self, alpha: Array, w: Array, correlations: Array | None = None, spare: float = 0.0, conjugates: float | None = None
+    ) -> float:
         """Estimate the dual at a balanced α within its limits. This only tells a method when to call the checker.
 
         An unpenalised weight's equality is left for the checker to enforce. Bounds that are nearly active at w may
-        add `spare` to the gap.
+        add `spare` to the gap. `conjugates` is the losses' total at α, if that is known.
         """
         penalty, conjugate = self.penalty, 0.0
         if not penalty.is_absent:
@@ -144,8 +146,11 @@ class Form:
             else:
                 is_free = penalty.face(w).is_free if penalty.is_zero else None
                 scale, conjugate = conjugate_at_most(penalty, v, v, w, spare, is_free)
-                alpha = alpha * scale
-        return float(alpha @ self.target - self.cost @ self.loss.conjugate(alpha / self.cost) - conjugate)
+                if scale != 1:
+                    alpha, conjugates = alpha * scale, None
+        if conjugates is None:
+            conjugates = self.cost @ self.loss.conjugate(alpha / self.cost)
+        return float(alpha @ self.target - conjugates - conjugate)
 
 
 def linear_form(problem: Problem, rows: Rows) -> Form:

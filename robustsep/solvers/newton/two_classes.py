@@ -182,7 +182,8 @@ class PlaneState:
             rows_gap = upper - form.penalty.value(x.w) + conjugates - alpha @ self.r
             if rows_gap <= tol * upper:
                 x = replace(x, alpha=form.rebalanced(alpha))
-                lower = form.dual_value(x.alpha, x.w, spare=tol * upper / 4)
+                known = conjugates if x.alpha is alpha else None
+                lower = form.dual_value(x.alpha, x.w, spare=tol * upper / 4, conjugates=known)
         self.best.offer(x, max(lower, 0.0), upper)
         self.run.report(self.best.lower or max(upper - max(self.decrement, rows_gap, tol * upper), 0), upper)
         is_exact_fit = upper <= 1e-26 * self.first_upper  # an optimum of 0 has no relative gap
