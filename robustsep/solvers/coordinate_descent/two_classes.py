@@ -11,7 +11,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.data.arrays import Array
-from robustsep.operators.shares import share_count
 from robustsep.operators.sparse_loops import arrays_of
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.coordinate_descent.driver import coordinate_descent
@@ -25,6 +24,7 @@ from robustsep.solvers.run import Run
 BIAS_SHARE = 0.03  # of a row's mean squared norm
 BIAS_REACH = 30.0  # how far b moves if every multiplier crosses its range; at a small C it must still get there
 MANY_ROWS = 100_000  # more than stay in cache
+MIN_SHARED = 2_500_000  # entries; smaller epochs lose more progress on two cores than they gain time
 LEEWAY = 2.0  # in typical residuals
 FIRST_DRIFT, DRIFT_EPOCHS = 9, 3  # from this epoch on, and this often, it looks for rows that still drift
 REPEATS = 128
@@ -89,16 +89,18 @@ class PlaneState:
     def _visit_active(self, b: float) -> tuple[float, float]:
         """Run the compiled epoch, and return b and the rows' gaps.
 
-        In a large epoch each of k shares of the rows gets its own copy of w, and counts its changes k times to stand in
-        for the others'. The copies' mean is then the true w, and the dual still rises (CoCoA+; Ma et al., 2015).
+        In a large epoch each half of the rows gets its own copy of w, and counts its changes twice to stand in for
+        the other's. The copies' mean is then the true w, and the dual still rises (CoCoA+; Ma et al., 2015).
         """
-        count = share_count(len(self.order) * self.row_length, len(self.w))
-        parts = [(rows, self.w.copy() if count > 1 else self.w) for rows in np.array_split(self.order, count)]
+        is_shared = len(self.order) * self.row_length > max(MIN_SHARED, 8 * len(self.w))
+        parts = (
+            [(half, self.w.copy()) for half in np.array_split(self.order, 2)] if is_shared else [(self.order, self.w)]
+        )
         settings = b, self.bias_size, self.leeway, float(len(parts))
         kept, intercepts, gaps, typical = zip(*parallel_map(lambda part: self.sweep(*part, *settings), parts))
-        if count > 1:
-            np.divide(sum(w for _, w in parts), count, out=self.w)
-        self.order = np.concatenate([rows[:end] for (rows, _), end in zip(parts, kept)])
+        if is_shared:
+            np.multiply(parts[0][1] + parts[1][1], 0.5, out=self.w)
+        self.order = np.concatenate([rows[:count] for (rows, _), count in zip(parts, kept)])
         self.leeway = LEEWAY * max(typical)
         return sum(intercepts) / len(parts), sum(gaps)
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from robustsep.data.arrays import Array
 from robustsep.operators.rows import Rows
-from robustsep.operators.shares import share_count
 from robustsep.operators.sparse_loops import arrays_of
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.newton.lasso_loops import scatter_columns, survey_columns, sweep_columns
 
 MAX_SWEEPS = 100
+MIN_SHARED = 2_500_000  # entries in a sweep
 KEPT_FEATURES = 4.0  # the constant direction keeps the weight of about this many features
 
 
@@ -50,11 +50,10 @@ class Columns:
         state.reshape(-1, 2)[: len(d), 0] = d
         descent = model.v - l2 * w
         first = np.where(w == 0, np.maximum(abs(descent) - l1, 0), descent - l1 * np.sign(w))[wanted]
-        shares = share_count(self.counts[wanted].sum(), len(d))
         for _ in range(MAX_SWEEPS):
             for order, *_ in work:
                 self.rng.shuffle(order)
-            violations, shift = _sweep(work, state, l1, l2, shift, shares)
+            violations, shift = _sweep(work, state, l1, l2, shift, self.counts[wanted].sum() > MIN_SHARED)
             violations += bool(kept) * shift**2 * (moment[wanted] @ moment[wanted])
             if violations <= accuracy**2 * (first @ first):
                 break
@@ -87,9 +86,9 @@ class Columns:
         self.batches.append((columns, starts, rows, values, units))
 
 
-def _sweep(work: list[Any], state: Array, l1: float, l2: float, shift: float, shares: int) -> tuple[float, float]:
-    """The squared violations and the new shift. The columns are shared out as dual descent shares its rows."""
-    states = [state, *(state.copy() for _ in range(shares - 1))]
+def _sweep(work: list[Any], state: Array, l1: float, l2: float, shift: float, is_shared: bool) -> tuple[float, float]:
+    """The squared violations and the new shift. Two cores share the columns as dual descent shares its rows."""
+    states = [state, state.copy()] if is_shared else [state]
 
     def share(k: int) -> tuple[float, float]:
         violations, own_shift = 0.0, shift
@@ -100,7 +99,7 @@ def _sweep(work: list[Any], state: Array, l1: float, l2: float, shift: float, sh
         return violations, own_shift
 
     violations, shifts = zip(*parallel_map(share, range(len(states))))
-    if shares > 1:
-        state += sum(states[1:])
-        state /= shares
+    if is_shared:
+        state += states[1]
+        state *= 0.5
     return sum(violations), sum(shifts) / len(shifts)
