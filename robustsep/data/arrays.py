@@ -61,6 +61,13 @@ def checksum(X: Matrix) -> int:
     return stream.intdigest()
 
 
+def may_be_shared(given: Any, X: Matrix) -> bool:
+    """Whether the caller could change X, which was laid out from what they gave."""
+    if sp.issparse(given):
+        return bool(given.format not in ("csc", "coo"))
+    return not isinstance(given, np.ndarray) or np.may_share_memory(given, X)
+
+
 def column_names(X: Any) -> tuple[str, ...] | None:
     """A data frame's column names, if they are text."""
     names = list(getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ()))

@@ -16,6 +16,7 @@ from robustsep.data.arrays import (
     column_names,
     frozen,
     is_frame,
+    may_be_shared,
     read_only,
 )
 from robustsep.data.errors import InputError, require_memory, unknown
@@ -50,7 +51,7 @@ class Dataset:
         schema: Any = None,
     ) -> None:
         self._fill(X, y, sample_weight, feature_names, schema)
-        if not self.is_remote:  # Dask's blocks have checksums of their own
+        if not self.is_remote and may_be_shared(X, self.X):  # Dask's blocks have checksums of their own
             vars(self).update(_checksum=checksum(self.X))
 
     @classmethod

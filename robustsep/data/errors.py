@@ -59,13 +59,20 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def require_memory(size: float, what: str, advice: str = "") -> None:
-    """Refuse at once what would take more bytes than this process may use."""
+def fits_in_memory(size: float) -> bool:
+    """Whether this process may use so many bytes."""
     if size < 2**28:
-        return
+        return True
     from robustsep.data.memory import memory_limit
 
-    limit = memory_limit()
-    if size > 0.8 * limit.size:
+    return bool(size <= 0.8 * memory_limit().size)
+
+
+def require_memory(size: float, what: str, advice: str = "") -> None:
+    """Refuse at once what would take more bytes than this process may use."""
+    if not fits_in_memory(size):
+        from robustsep.data.memory import memory_limit
+
+        limit = memory_limit()
         need = f"{what} needs about {size / 2**30:,.1f} GiB, and {limit.phrase} {limit.size / 2**30:.1f} GiB."
         raise InputError(f"{need} {advice}".strip())

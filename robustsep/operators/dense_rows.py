@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from robustsep.data.arrays import Array, Matrix, read_only
+from robustsep.data.errors import fits_in_memory
 from robustsep.operators.clock import keep_time
 from robustsep.operators.local_rows import BLOCK_ENTRIES, MAX_TASKS, THIN, Rows, plain
 from robustsep.operators.threads import parallel_map
@@ -76,7 +77,7 @@ class DenseRows(Rows):
 
     @functools.cached_property
     def _rounded(self) -> Rows | None:
-        if self.is_rough or self.p < MIN_ROUGH:
+        if self.is_rough or self.p < MIN_ROUGH or not fits_in_memory(2 * self.X.nbytes):
             return None
         X = np.empty(self.X.shape, np.float32)
         ends = self.stack(_loops().round_rows, X).astype(float)

@@ -110,3 +110,15 @@ def test_bad_data_is_refused_with_its_place(arguments, message):
 def test_the_task_checks_the_labels(labels, weights, message):
     with pytest.raises(rs.InputError, match=message):
         rs.solve("soft_margin", rs.Dataset([[0], [1], [2]], labels, weights))
+
+
+@pytest.mark.parametrize("dtype", [float, np.float32])
+@pytest.mark.parametrize("layout", [np.array, np.asfortranarray, sp.csr_array, sp.csc_array, sp.coo_array])
+@pytest.mark.parametrize("shape", [(4, 3), (4, 1)])
+def test_an_edit_by_the_caller_is_either_noticed_or_has_no_effect(shape, layout, dtype):
+    X = layout(np.ones(shape, dtype))
+    data = rs.Dataset(X, [0, 1, 0, 1])
+    (X.data if sp.issparse(X) else X)[0] = 5
+    if data.X.sum() != np.prod(shape):
+        with pytest.raises(rs.InputError, match="has been changed"):
+            data.require_unchanged()

@@ -28,7 +28,7 @@ def test_an_ill_conditioned_lasso_is_solved_on_its_matrix(n, seed):
 @pytest.mark.parametrize("loss", ["logistic", "squared_hinge"])
 def test_newton_reaches_a_weak_penalty_on_separable_rows(loss, layout):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(500, 150))
+    X = rng.normal(size=(400, 150))
     data = rs.Dataset(layout(X), X[:, :20].sum(axis=1) > 0)
     newton, interior = (
         rs.solve("erm", data, loss=loss, penalty="l1", C=1e3, method=method) for method in ("newton", "interior_point")
@@ -54,7 +54,9 @@ def test_a_penalty_that_is_lost_in_rounding_needs_no_rationals(loss, intercept):
 
 @pytest.mark.parametrize("rho", [0.01, 0.5, 3, 100])
 @pytest.mark.parametrize("uncertainty", ["sphere", "ellipsoid"])
-@pytest.mark.parametrize("params", [{"penalty": "l1"}, {"penalty": "elastic_net"}, {"penalty": "l1", "loss": "logistic"}])
+@pytest.mark.parametrize(
+    "params", [{"penalty": "l1"}, {"penalty": "elastic_net"}, {"penalty": "l1", "loss": "logistic"}]
+)
 def test_wide_rows_in_ellipsoids_are_solved_natively(params, uncertainty, rho):
     rng = np.random.default_rng(0)
     y = np.arange(24) % 2

@@ -40,6 +40,12 @@ class Loss(ABC):
     def is_smooth(self) -> bool: ...
 
     @property
+    def is_quadratic(self) -> bool:
+        """Whether its curvature is the same everywhere."""
+        lo, hi, eps, q, _ = self.pieces
+        return q > 0 and not eps and lo == -np.inf and hi == np.inf
+
+    @property
     def has_margin(self) -> bool:
         """Whether it is a classification loss that is 0 beyond the margin, so that stretching a plane lowers it."""
         return not self.is_regression and self.has_flat_piece

@@ -126,7 +126,12 @@ class Form:
         return abs(v) - abs(self.sets.total_worst_move(alpha, self.sign, v if w is None or not w.any() else w))
 
     def dual_value(
-        self, alpha: Array, w: Array, correlations: Array | None = None, spare: float = 0.0, conjugates: float | None = None
+        self,
+        alpha: Array,
+        w: Array,
+        correlations: Array | None = None,
+        spare: float = 0.0,
+        conjugates: float | None = None,
     ) -> float:
         """Estimate the dual at a balanced α within its limits. This only tells a method when to call the checker.
 

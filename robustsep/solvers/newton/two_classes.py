@@ -38,7 +38,9 @@ def solve_by_newton(form: Form, run: Run, start: Iterate | None, patience: float
 def _first_guess(form: Form, run: Run) -> Iterate:
     n, p = form.rows.n, form.rows.p
     size = max(n // 12, 25 * p, 1500)
-    if form.loss.is_smooth and size <= n // 4:
+    if (
+        form.loss.is_smooth and not form.loss.is_quadratic and size <= n // 4
+    ):  # a quadratic takes one step from anywhere
         return replace(solve_by_newton(sampled(form, size)[0], run.inner(0.02), None), alpha=None)
     centre = form.target @ form.cost / form.cost.sum() if form.intercept and form.loss.is_regression else 0.0
     return Iterate(form.penalty.within_bounds(np.zeros(p)), float(centre), None)

@@ -17,7 +17,7 @@ from robustsep.solvers.reductions.row_space import is_rotatable
 
 MANY_ROWS, MANY_FEATURES = 200, 400
 MAX_ENVELOPED = 20_000  # features, for each of which the interior point has two more rows
-FEW_ROWS_PER_FEATURE = 12
+FEW_ROWS_PER_FEATURE = 3
 MAX_PROXIMAL_STEPS = 40
 FEW_FEATURES, MAX_CORNERED = 300, 1500  # up to which the interior point costs about as much as those steps
 MAX_PDHG_STEPS = 300_000
