@@ -24,12 +24,12 @@ class DenseRows(Rows):
         self.is_rough = X.dtype == np.float32
 
     def dot(self, w: Array) -> Array:
-        if w.ndim > 1 or self.p <= THIN:
+        if not (self.is_rough and self._suits_loops(w)):  # so a prediction loads nothing compiled
             return self._by_blas(super().dot, w)
         return self.stack(functools.partial(_loops().dot, w=plain(w)))
 
     def tdot(self, a: Array) -> Array:
-        if a.ndim > 1 or self.p <= THIN:
+        if not self._suits_loops(a):
             return self._by_blas(super().tdot, a)
         return self.sum(functools.partial(_loops().tdot, is_squared=False), plain(a))
 
@@ -68,6 +68,9 @@ class DenseRows(Rows):
     def gram_diagonal(self, d: Array) -> Array:
         return self.sum(functools.partial(_loops().tdot, is_squared=True), plain(d))
 
+    def _suits_loops(self, vector: Array) -> bool:
+        return vector.ndim == 1 and vector.dtype != object and self.p > THIN
+
     def _by_blas(self, times: Callable[[Array], Array], vectors: Array) -> Array:
         """Multiply in the precision of the rows. Single precision has a short range, so the vectors are scaled."""
         if not self.is_rough:
@@ -98,11 +101,11 @@ class DenseRows(Rows):
 
 def is_plain_array(X: Matrix) -> bool:
     """Whether the compiled loops take X."""
-    return isinstance(X, np.ndarray) and X.dtype.kind == "f" and X.flags.c_contiguous
+    return isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64) and X.flags.c_contiguous
 
 
 def _loops() -> Any:
-    """Numba is loaded by the first pass that needs it, which a prediction does not."""
+    """Numba is loaded only by the first pass that needs it."""
     from robustsep.operators import dense_loops
 
     return dense_loops

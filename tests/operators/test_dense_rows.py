@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import robustsep as rs
+from robustsep.checker.rationals import Rationals
+from robustsep.checker.rounding import Floats
 from robustsep.operators.dense_rows import DenseRows
 from robustsep.operators.threads import using_threads
 
@@ -63,3 +65,15 @@ def test_newton_finishes_where_single_precision_cannot_tell_the_columns_apart(p,
     y = detail @ rng.normal(size=p) + rng.normal(size=2500)
     solution = rs.solve("erm", rs.Dataset(X, y), loss="squared", penalty=penalty, C=1e5, method="newton", tol=1e-5)
     assert solution.status == "optimal"
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+def test_the_checkers_compiled_products_hold_the_exact_ones(scale):
+    X, a, rng = sample(6400, 40)
+    X -= X[:, :1]  # so that the terms cancel
+    w, ones = scale * rng.normal(size=40), np.ones(6400)
+    floats, rationals = Floats(DenseRows(X)), Rationals(DenseRows(X))
+    for product in (lambda numbers: numbers.residuals(w, 0.5, ones, ones), lambda numbers: numbers.correlations(a)):
+        (found, error), (exact, slack) = product(floats), product(rationals)
+        assert (abs(found - exact) <= error + slack).all() and (found != exact).any()
+        assert error.max() < 1e-9 * abs(exact).max()

@@ -154,7 +154,7 @@ class Form:
                 if scale != 1:
                     alpha, conjugates = alpha * scale, None
         if conjugates is None:
-            conjugates = self.cost @ self.loss.conjugate(alpha / self.cost)
+            conjugates = float(self.cost @ self.loss.conjugate(alpha / self.cost))
         return float(alpha @ self.target - conjugates - conjugate)
 
 

@@ -180,7 +180,7 @@ class PlaneState:
         if self.decrement < 30 * math.sqrt(tol) * upper:
             alpha = form.clipped(self.predicted)
             # The rows' share of the gap needs no pass over the data, so look at that first.
-            conjugates = form.cost @ form.loss.conjugate(alpha / form.cost)
+            conjugates = float(form.cost @ form.loss.conjugate(alpha / form.cost))
             rows_gap = upper - form.penalty.value(x.w) + conjugates - alpha @ self.r
             if rows_gap <= tol * upper:
                 x = replace(x, alpha=form.rebalanced(alpha))
