@@ -53,6 +53,14 @@ def test_every_product_with_the_hessian_agrees_with_its_formula(loss, may_round,
     assert found == pytest.approx(expected, abs=1e-2 if may_round else 1e-9)
 
 
+def test_a_step_in_the_intercepts_alone_solves_their_equations():
+    design, rng = design_of(blobs(K=5), "multinomial"), np.random.default_rng(0)
+    H = Curvature(design, rng.dirichlet(np.ones(5), design.n).T, design.cost, rng.random(design.shape))
+    g = rng.normal(size=design.shape)
+    D = H.for_intercepts(g)
+    assert not D[:, :-1].any() and H.times(D)[:, -1] == pytest.approx(g[:, -1])
+
+
 def test_following_few_entries_along_a_step_gives_the_whole_projection():
     design, rng = design_of(blobs(n=300, K=7), "crammer_singer"), np.random.default_rng(0)
     theta, before = rng.normal(size=design.shape), np.zeros((7, 300))

@@ -44,7 +44,7 @@ class ClassLoss(ABC):
 
 def rival_leads(leads: Array, y: Array) -> Array:
     """Return a copy of the leads in which each row's own class can never be the greatest."""
-    rivals = leads.copy(order="K")
+    rivals = leads.copy(order="F")  # NumPy reduces across short rows far faster in this layout
     rivals[np.arange(len(y)), y] = -np.inf
     return rivals
 

@@ -110,6 +110,14 @@ class Curvature:
 
         return times
 
+    def for_intercepts(self, g: Array) -> Array:
+        """Solve for the intercepts alone, which needs no pass over the rows."""
+        pairs = self.weights @ self.q.T
+        np.fill_diagonal(pairs, 0)
+        x = np.zeros(g.shape)
+        x[:, -1] = inverse_of(np.diag(pairs.sum(axis=1) + self.diagonal[:, -1]) - pairs)(g[:, -1])
+        return x
+
     def factorised(self) -> Operator:
         K, p = self.design.shape
         blocks, (first, second) = np.zeros((K, p, K, p)), _pairs(K, 1)

@@ -63,7 +63,9 @@ class ClassState:
         if self.residual <= self.run.tol * self.size * (0.9 if is_whole_gap else 0.25):
             return None
         may_round = inner.is_smooth and not self.stalls and self.steps < MAX_ROUNDED_STEPS
-        D = -self.equations.solve(replace(inner.curvature(last_gain), may_round=may_round), g)
+        H = replace(inner.curvature(last_gain), may_round=may_round)
+        lacks_only_balance = is_whole_gap and inner.residual(g[inner.W]) <= self.run.tol * self.size / 2
+        D = -(H.for_intercepts(g) if lacks_only_balance else self.equations.solve(H, g))
         D[:, inner.design.p :] -= D[:, inner.design.p :].mean(axis=0)  # shifting b would only add rounding
         gain = -float(np.vdot(g, D))
         if not 0 < gain < math.inf:
