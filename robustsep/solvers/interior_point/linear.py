@@ -21,6 +21,7 @@ from robustsep.solvers.interior_point.program import Layout, Program
 from robustsep.solvers.run import Run
 
 MAX_REFINEMENTS = 10
+DIVERGED = 1e5  # the growth of the dual residual at which refinement has failed
 
 
 def interior_point(form: Form, run: Run, start: Iterate | None = None, distance: float = 1.0) -> Iterate:
@@ -157,6 +158,8 @@ def settle(state: State, unit: float) -> tuple[Array, Array, Array] | None:
     if not fixed.factorise(state.D * np.where(is_free, 1, 1e-5)):  # the rest only keep the system regular
         return None
     D, start = state.D * is_free, np.where(at_cap, program.cap, state.a * is_free)
+    first_error = abs(state.dual_residual(state.x, start, state.multiplier)).max()
+    tolerable = max(first_error, unit * abs(program.q * state.x + program.c).max())
     for kept in (state.r * ~can_settle, state.r):
         x, a, multiplier = state.x, start, state.multiplier
         last_error = math.inf
@@ -169,6 +172,8 @@ def settle(state: State, unit: float) -> tuple[Array, Array, Array] | None:
             dx, da, dm = fixed.newton(D, rows, dual_error, 0 * multiplier)
             x, a, multiplier = x + dx, a + da, multiplier + dm
             last_error = error
+        if error > DIVERGED * tolerable:  # the free rows do not fix x, so that the system was singular
+            x, a = state.x, start
         r = state.r - A.dot(x - state.x) + program.kappa * state.a
         inside = np.minimum(np.maximum(a, 0 * a), program.cap)
         is_misplaced = np.maximum(r * at_zero, -r * at_cap).max() > noise * abs(state.r).max()
