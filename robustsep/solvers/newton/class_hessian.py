@@ -223,7 +223,11 @@ def _sample(importance: Array, count: float) -> tuple[Array, Array]:
 def _thinned(bends: Array, lengths: Array, count: float) -> Array:
     """Keep about `count` rows in each class, by importance, and let them stand for the rest."""
     squares = lengths**2
-    certain = np.outer(bends @ squares / count, 1 / squares)  # a row that bends this much is always kept
+    importance = bends * squares
+    level = importance.sum(axis=1, keepdims=True) / count
+    for _ in range(3):  # a row counts once at most, which leaves room for others
+        level = np.minimum(importance, level).sum(axis=1, keepdims=True) / count
+    certain = level / squares  # a row that bends this much is always kept
     draws = (np.arange(len(lengths)) * 0.6180339887 + 0.5) % 1
     return np.maximum(bends, certain) * (bends > draws * certain)
 
