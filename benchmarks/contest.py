@@ -21,7 +21,8 @@ from benchmarks.datasets import Recipe, plain
 from benchmarks.processes import child_process, let_blas_settle
 
 GAPS = (1e-4, 1e-6)
-MAX_SECONDS = 120.0  # for our untimed solve that finds the optimum, and for whatever a peer does untimed
+MAX_SECONDS = 30.0  # for our untimed solve that finds the optimum; a race that needs longer is lost
+MAX_UNTIMED = 120.0  # for whatever a peer does untimed
 
 
 class Answer(NamedTuple):
@@ -69,7 +70,7 @@ class Contest:
     label: str = ""
     storage: str = ""
     entry: Callable[["Contest", Any, Any], Callable[..., Answer]] = solving
-    cap: float = 20.0  # seconds for one fit of a peer
+    cap: float = 10.0  # seconds for one fit of a peer
     lead: float = 8.0  # a peer is also stopped at this multiple of our time, well past the target
     named_peer: str = ""  # always timed in full, since a target names it
 
@@ -131,8 +132,10 @@ def run_contest(contest: Contest, X: Any, y: Any, gaps: Sequence[float] = GAPS, 
         result.ours[gap] = median_seconds(lambda gap=gap: certified(work, tol=gap), budget=budget)
     if contest.params.get("intercept") is False:
         free = contest.entry(contest.changed(intercept=True), X, y)
+        began = time.perf_counter()
         if free(tol=gaps[0], time_limit=MAX_SECONDS).status == "optimal":
-            result.other_intercept = median_seconds(lambda: certified(free, tol=gaps[0]), budget=budget)
+            first = time.perf_counter() - began
+            result.other_intercept = median_seconds(lambda: certified(free, tol=gaps[0]), first, budget)
         else:
             result.other_intercept = math.inf
     for peer in contest.peers:
@@ -153,7 +156,7 @@ def _times(peer: Peer, receiver: Any, child: Any, caps: dict[float, float], resu
     try:
         while waiting := [gap for gap in caps if times[gap] == math.inf]:
             cap = max(caps[gap] for gap in waiting)
-            if receiver.poll(cap if is_fitting else MAX_SECONDS):
+            if receiver.poll(cap if is_fitting else MAX_UNTIMED):
                 is_fitting, reached = receiver.recv()
                 times |= reached
             elif is_fitting:
