@@ -68,8 +68,9 @@ def playground() -> None:
 
 
 def is_progress(output: nbformat.NotebookNode) -> bool:
-    """A slow machine leaves frames of the progress line, which a repository page would print in full."""
-    return output.get("name") == "stderr" and all(frame[:1] == "\r" for frame in output.text.split("\n") if frame)
+    """A slow machine leaves frames of the progress line, and a new one a notice that it is compiling."""
+    lines = output.text.split("\n") if output.get("name") == "stderr" else []
+    return bool(lines) and all(line.startswith(("\r", "robustsep: compiling")) for line in lines if line)
 
 
 def notebooks(pattern: str = "*") -> None:
