@@ -257,7 +257,8 @@ class Evaluation:
         penalty, upper = self.risk.penalty, self.evidence.upper
         if penalty.l2 or penalty.is_zero or penalty.is_bounded or self.risk.uncertainty is not None or self.r is None:
             return False
-        if self.arithmetic.is_exact or self.arithmetic.rows.entries <= TEACHING_SIZE:  # rationals are quick
+        rows = self.arithmetic.rows
+        if self.arithmetic.is_exact or not rows.is_local or rows.entries <= TEACHING_SIZE:  # there rationals are quick
             return False
         low, high = lower.v
         is_blurred = (high - low).max() > self.tol * penalty.norm_weight
