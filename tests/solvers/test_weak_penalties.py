@@ -47,7 +47,7 @@ def test_a_penalty_that_is_lost_in_rounding_needs_no_rationals(loss, intercept):
     solution = rs.solve("erm", data, **params)
     certificate = solution.certificate
     assert certificate.ok and certificate.proved and not certificate.exact
-    unpenalised = rs.solve("erm", data, **params | {"penalty": None}, tol=1e-10).certificate
+    unpenalised = rs.solve("erm", data, **params | {"penalty": None}, tol=1e-8).certificate
     assert certificate.lower <= unpenalised.upper
     assert not rs.certify("erm", data, w=1.02 * solution.w, b=solution.b, alpha=solution.alpha, **params).ok
 

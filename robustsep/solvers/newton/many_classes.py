@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from robustsep.data.arrays import Array
+from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.solvers.forms.class_design import Design
 from robustsep.solvers.forms.iterate import Best, Iterate
 from robustsep.solvers.forms.many_classes import ClassForm
@@ -64,7 +65,8 @@ class ClassState:
             return None
         may_round = inner.is_smooth and not self.stalls and self.steps < MAX_ROUNDED_STEPS
         H = replace(inner.curvature(last_gain), may_round=may_round)
-        lacks_only_balance = is_whole_gap and inner.residual(g[inner.W]) <= self.run.tol * self.size / 2
+        is_large = inner.design.form.rows.entries > TEACHING_SIZE  # a small problem gets the digits of a whole step
+        lacks_only_balance = is_large and is_whole_gap and inner.residual(g[inner.W]) <= self.run.tol * self.size / 2
         D = -(H.for_intercepts(g) if lacks_only_balance else self.equations.solve(H, g))
         D[:, inner.design.p :] -= D[:, inner.design.p :].mean(axis=0)  # shifting b would only add rounding
         gain = -float(np.vdot(g, D))
