@@ -7,7 +7,9 @@ import scipy.sparse as sp
 
 import robustsep as rs
 from robustsep.atoms.penalties.elastic_net import L1
+from robustsep.operators.clock import OutOfTime
 from robustsep.solvers.newton.quadratic import minimise_on_matrix
+from robustsep.solvers.plan import choice, recipes
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -66,3 +68,18 @@ def test_wide_rows_in_ellipsoids_are_solved_natively(params, uncertainty, rho):
     data = rs.Dataset(X, y)
     solution = rs.solve("robust_soft_margin", data, uncertainty=uncertainty, rho=radii, solver="native", **params)
     assert solution.status == "optimal" and solution.certificate.proved
+
+
+@pytest.mark.parametrize("shape", [(500, 150), (400, 150), (900, 320)])
+def test_newtons_point_is_kept_when_the_method_after_it_runs_out_of_time(shape, monkeypatch):
+    def late(*arguments, **options):
+        raise OutOfTime
+
+    monkeypatch.setattr(recipes, "interior_point", late)
+    monkeypatch.setattr(choice, "MAX_PROXIMAL_STEPS", 1)
+    X = np.random.default_rng(0).normal(size=shape)
+    data = rs.Dataset(X, X[:, :20].sum(axis=1) > 0)
+    params = {"loss": "squared_hinge", "penalty": "l1", "C": 1e3}
+    with pytest.warns(rs.AccuracyWarning):
+        solution = rs.solve("erm", data, solver="native", **params)
+    assert (solution.predict(X) == data.y).mean() > 0.9

@@ -20,6 +20,7 @@ class Iterate:
     level: Any = 0.0
     gap: float = math.inf
     smoothing: Any = None  # how far an augmented Lagrangian had got, for the next one to go on from
+    is_abandoned: bool = False  # the method was too slow, so whatever wraps it should stop too
 
 
 # A method solves a form, of two classes or of many, to run.tol. It begins at the start if it can use one.

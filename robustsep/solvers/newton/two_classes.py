@@ -26,13 +26,11 @@ LONG_ROUND, BLUNTING = 8, 30  # after so many steps far from the minimum, the sm
 CENTRED = 0.05  # the multipliers move once the inner problem's error is this share of their step
 
 
-class TooSlow(Exception):
-    """Newton's method has used up its patience far from the answer, and another method should take over."""
-
-
 def solve_by_newton(form: Form, run: Run, start: Iterate | None, patience: float = math.inf) -> Iterate:
     """`patience` counts steps, and a step that the line search cuts short as several."""
-    return newton(PlaneState(form, run, start or _first_guess(form, run), patience), run)
+    state = PlaneState(form, run, start or _first_guess(form, run), patience)
+    x = newton(state, run)
+    return replace(x, is_abandoned=True) if state.patience < 0 and x.gap > 10 * run.tol else x
 
 
 def _first_guess(form: Form, run: Run) -> Iterate:
@@ -190,7 +188,5 @@ class PlaneState:
         self.run.report(self.best.lower or max(upper - max(self.decrement, rows_gap, tol * upper), 0), upper)
         is_exact_fit = upper <= 1e-26 * self.first_upper  # an optimum of 0 has no relative gap
         self.stalls = self.stalls + 1 if self.decrement <= 1e-14 * upper or is_exact_fit else 0
-        if self.patience < 0 and self.best.gap > 10 * tol:
-            raise TooSlow
         is_spent = not self.steps_left or self.patience < 0
         self.is_finished = self.stalls > MAX_STALLS or is_spent or not math.isfinite(upper)

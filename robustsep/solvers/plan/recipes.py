@@ -152,11 +152,10 @@ def by_newton(problem: Problem, form: Form, run: Run) -> Points:
         method = partial(by_homotopy, method)
     # On a small problem one more step reaches rounding level. A second try begins with a fresh smoothing.
     for tol in (1e-14 if form.loss.is_smooth else 1e-10,) if choice.is_small(form) else (0.98 * run.tol, run.tol / 100):
-        try:
-            x = method(form, replace(run, tol=tol), x)
-        except two_classes.TooSlow:
-            return
+        x = method(form, replace(run, tol=tol), x)
         yield from points_from(problem, form, x, run.tol)
+        if x.is_abandoned:
+            return
 
 
 def by_class_newton(problem: Problem, form: ClassForm, run: Run) -> Points:

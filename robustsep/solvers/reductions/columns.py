@@ -59,7 +59,7 @@ def by_column_generation(
         noise = 1e-14 * abs(x.alpha).sum() if form.has_unit_ball else 0.0
         correlations[is_in] = -np.inf
         wanting = np.count_nonzero(correlations > threshold * (1 + run.tol / 4) + noise)
-        if run.expired or not wanting and tol == run.tol:
+        if run.expired or x.is_abandoned or not wanting and tol == run.tol:
             return x
         if run.units is not None and not form.has_unit_ball and x.gap < 1:
             run.report(max(form.dual_value(x.alpha, x.w), 0), form.value(x))
