@@ -14,7 +14,7 @@ from robustsep.solvers.newton.equations import FEW_PRODUCTS
 
 MAX_FACTORISED = 3000  # unknowns
 MIN_MENDED = 30  # features; with fewer, a new Gram matrix costs no more than finding the changes
-MIN_ROUGH = 100  # features; with fewer, single precision saves less than its copy of X costs
+MIN_ROUGH_GRAM = 100  # features; with fewer, single precision saves less than its copy of X costs
 SINGLE_ROUNDING = 1e-7
 MIN_SIGNAL = 10  # a curvature over its noise
 ROWS_PER_FEATURE = 4  # in the first sample
@@ -34,7 +34,7 @@ class MendedGram:
     def __init__(self, form: Form) -> None:
         self.is_lasting = has_lasting_gram(form)
         self.exact_rows = form.rows
-        self.rows = form.rows if self.is_lasting or form.rows.p < MIN_ROUGH else form.rows.rough
+        self.rows = form.rows if self.is_lasting or form.rows.p < MIN_ROUGH_GRAM else form.rows.rough
         self.noise = np.zeros(form.rows.p)
         self.d: Any = None
         self.change: Any = None

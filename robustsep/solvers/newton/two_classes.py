@@ -13,7 +13,7 @@ from robustsep.data.arrays import Array
 from robustsep.solvers.forms.iterate import Best, Iterate
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.newton.driver import Direction, newton
-from robustsep.solvers.newton.preconditioners import MIN_ROUGH, SINGLE_ROUNDING
+from robustsep.solvers.newton.preconditioners import MIN_ROUGH_GRAM, SINGLE_ROUNDING
 from robustsep.solvers.newton.steps import Model, step_for
 from robustsep.solvers.reductions.sampling import sampled
 from robustsep.solvers.run import Run
@@ -50,7 +50,7 @@ def _bears_rounding(form: Form, tol: float) -> bool:
     Rounding disturbs v = Σ αᵢsᵢxᵢ. An L2 term feels that in the second order, and a norm in the first.
     """
     rows, penalty = form.rows, form.penalty
-    if not form.loss.is_smooth or tol < SINGLE_ROUNDING or rows.p < MIN_ROUGH or not rows.rough.is_rough:
+    if not form.loss.is_smooth or tol < SINGLE_ROUNDING or rows.p < MIN_ROUGH_GRAM or not rows.rough.is_rough:
         return False
     multipliers = form.cost * form.target if form.loss.is_regression else form.cost
     noise = SINGLE_ROUNDING * abs(rows.X[:: rows.n // 16 + 1]).max() * np.linalg.norm(multipliers)
