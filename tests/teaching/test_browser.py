@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import socket
 import threading
 from dataclasses import replace
 
@@ -21,9 +22,27 @@ START = [[*row, label] for row, label in zip(X, STUDY.y)]
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 
 
+class MortalServer(Server):
+    """Drops its connections when it closes, as a process does when it ends."""
+
+    def __init__(self, session, port):
+        self.connections = []
+        super().__init__(session, port)
+
+    def process_request(self, request, client_address):
+        self.connections.append(request)
+        super().process_request(request, client_address)
+
+    def server_close(self):
+        super().server_close()
+        for connection in self.connections:
+            with contextlib.suppress(OSError):  # the browser has closed it already
+                connection.shutdown(socket.SHUT_RDWR)
+
+
 @contextlib.contextmanager
 def serving(port=0):
-    with Server(Session(STUDY), port) as server:
+    with MortalServer(Session(STUDY), port) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server
         server.shutdown()
@@ -224,11 +243,9 @@ def test_a_page_carries_on_after_a_restart(visit):
     with serving() as server:
         user = visit(server.address)
         place = user.at((7, 8))
-    user.page.route("**/ask", lambda route: route.abort())  # a process that ends also drops its connections
     user.page.mouse.click(*place)
     user.sees("#notice", "has stopped")
     with serving(server.server_address[1]):
-        user.page.unroute("**/ask")
         user.expect(user.page.locator("#notice-text")).to_be_empty()
         assert len(user.points()) == 7
 
