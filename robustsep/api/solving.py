@@ -27,7 +27,7 @@ from robustsep.solvers.plan.admission import require_supported
 from robustsep.solvers.plan.table import method_name
 from robustsep.solvers.run import History, Run
 
-MIN_TOL = 1e-12
+DEFAULT_TOL, MIN_TOL = 1e-6, 1e-12
 
 
 def build(name: str | Formulation, data: Dataset, *, side: str = "primal", **params: Any) -> Any:
@@ -46,7 +46,7 @@ def solve(
     *,
     solver: str = "auto",
     method: str | None = None,
-    tol: float = 1e-6,
+    tol: float = DEFAULT_TOL,
     time_limit: float | None = None,
     exact: bool = False,
     start: Solution | None = None,

@@ -40,8 +40,19 @@ MAX_REPAIR = 1e-3  # multipliers further than this from feasible are wrong, not 
 TOO_LATE = "the time limit was reached before the bounds were computed in rationals"
 
 
-def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as_given: bool = False) -> Certificate:
-    """Judge a point. With `as_given`, multipliers that need more than a slight repair are a fault."""
+def check(
+    problem: Problem,
+    point: Point,
+    tol: float,
+    *,
+    exact: bool = False,
+    as_given: bool = False,
+    first: Floats | None = None,
+) -> Certificate:
+    """Judge a point. With `as_given`, multipliers that need more than a slight repair are a fault.
+
+    `first` is an arithmetic on the same rows that is quicker, but perhaps coarser.
+    """
     narrow = narrowing_of(problem, point.w)
     if narrow is not None:
         return narrow.widened(check(narrow.problem, narrow.narrowed(point), tol, exact=exact, as_given=as_given))
@@ -59,7 +70,9 @@ def check(problem: Problem, point: Point, tol: float, *, exact: bool = False, as
     wants_exact = exact or finite.is_exact
     evidence = None
     if not wants_exact:
-        evidence = evaluate(Floats(rows))
+        evidence = evaluate(first or Floats(rows))
+        if first is not None and _shortfall(evidence) > tol:
+            evidence = evaluate(Floats(rows))
         shortfall = _shortfall(evidence)
         if shortfall > tol and rows.can_be_whole:
             without_rounding = _shortfall(evaluate(Floats(rows, caution=0)))

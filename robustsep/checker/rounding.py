@@ -86,7 +86,7 @@ class Floats:
     def residuals(self, w: Any, b: Any, sign: Array, target: Any) -> tuple[Array, Array]:
         """Return target − sign (X w + b), and its error."""
         w, b = floats(w), floats(b)
-        f, size, terms = scores_with_sizes(self.rows, w)
+        f, size, terms = self._scores(w)
         error = 1.01 * UNIT * ((terms + 6) * size + 6 * (abs(b) + abs(target)))
         if w.any():
             error += TINY
@@ -98,7 +98,7 @@ class Floats:
 
     def correlations(self, a: Any, radius: Any = 0.0) -> tuple[Array, Array]:
         """Return Xᵀa, and its error when each aᵢ may also be off by DRIFT and by `radius`."""
-        v, size, additions = correlations_with_sizes(self.rows, a)
+        v, size, additions = self._correlations(a)
         error = ((additions + 4) * UNIT + DRIFT) * size
         if np.count_nonzero(radius):
             error += correlations_with_sizes(self.rows, radius + np.zeros(len(a)))[1]
@@ -111,3 +111,9 @@ class Floats:
         terms = a * t
         error = (SLACK + DRIFT) * abs(terms).sum() + (radius * abs(t)).sum()
         return total(terms), self.caution * 1.01 * float(error)
+
+    def _scores(self, w: Array) -> tuple[Array, Array, Array]:
+        return scores_with_sizes(self.rows, w)
+
+    def _correlations(self, a: Array) -> tuple[Array, Array, int]:
+        return correlations_with_sizes(self.rows, a)

@@ -49,6 +49,11 @@ class Rows:
         """X w."""
         return self.stack(lambda block: product(block, w), work=w.size / len(w) / 4)
 
+    def dot_each(self, vectors: Array) -> Array:
+        """X w for each row w of a matrix, one to a row, in one pass."""
+        of_block = functools.partial(product_with_each, vectors=vectors)
+        return self.map(of_block, (), lambda parts: np.concatenate(list(parts), axis=1), 1 + len(vectors) / 8)
+
     def tdot(self, a: Array) -> Array:
         """Xᵀ a."""
         if self.p >= WIDE and not self.is_sparse and self.is_local and len(self.cuts) > 2:
@@ -189,6 +194,11 @@ def product(X: Matrix, w: Array) -> Array:
     """Return X w."""
     strips, rest = _strips(X, w)
     return X @ w if strips is None else np.concatenate([(strips @ w).reshape(-1, w.shape[1]), X[rest:] @ w])
+
+
+def product_with_each(X: Matrix, vectors: Array) -> Array:
+    """Return X w for each row w of `vectors`, one to a row."""
+    return np.ascontiguousarray((X @ vectors.T).T) if sp.issparse(X) else vectors @ X.T
 
 
 def _strips(X: Matrix, vectors: Array) -> tuple[Any, int]:

@@ -1,5 +1,6 @@
 """Solve one problem for many settings, each starting from its neighbour's answer."""
 
+import itertools
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -7,6 +8,7 @@ from typing import Any
 
 from robustsep.api.reporting import without_accuracy_warnings
 from robustsep.api.selection.grid import grid_of
+from robustsep.api.selection.tracing import traced
 from robustsep.api.solution import AccuracyWarning, Solution
 from robustsep.api.solving import solve
 from robustsep.checker.certificate import Status
@@ -40,11 +42,13 @@ def follow(name: str | Formulation, data: Dataset, chain: Iterable[Mapping[str, 
     """Solve for each setting in turn. The caller has just checked that the data is unchanged."""
     formulation, start = lookup(name), None
     checked = data.without_checksum()
-    for params in chain:
-        own = formulation.without_unused(params)
-        own = scaled_bars(formulation.with_error_bars(data, own), formulation.per_row, own.get("rho_scale", 1))
-        own.pop("rho_scale", None)
-        solution = replace(solve(name, checked, start=start, **own), data=data)
+    settings = [formulation.without_unused(params) for params in chain]
+    for own, solution in itertools.zip_longest(settings, traced(formulation, checked, settings)):
+        if solution is None:
+            own = scaled_bars(formulation.with_error_bars(data, own), formulation.per_row, own.get("rho_scale", 1))
+            own.pop("rho_scale", None)
+            solution = solve(name, checked, start=start, **own)
+        solution = replace(solution, data=data)
         start = solution if solution.status is Status.OPTIMAL else None
         yield solution
 

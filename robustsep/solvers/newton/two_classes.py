@@ -14,7 +14,7 @@ from robustsep.solvers.forms.iterate import Best, Iterate
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.newton.driver import Direction, newton
 from robustsep.solvers.newton.preconditioners import MIN_ROUGH_GRAM, SINGLE_ROUNDING
-from robustsep.solvers.newton.steps import Model, step_for
+from robustsep.solvers.newton.steps import Model, Step, step_for
 from robustsep.solvers.reductions.sampling import sampled
 from robustsep.solvers.run import Run
 
@@ -26,9 +26,11 @@ LONG_ROUND, BLUNTING = 8, 30  # after so many steps far from the minimum, the sm
 CENTRED = 0.05  # the multipliers move once the inner problem's error is this share of their step
 
 
-def solve_by_newton(form: Form, run: Run, start: Iterate | None, patience: float = math.inf) -> Iterate:
-    """`patience` counts steps, and a step that the line search cuts short as several."""
-    state = PlaneState(form, run, start or _first_guess(form, run), patience)
+def solve_by_newton(
+    form: Form, run: Run, start: Iterate | None, patience: float = math.inf, step: Step | None = None
+) -> Iterate:
+    """`patience` counts steps, and a step that the line search cuts short as several. A path lends its own `step`."""
+    state = PlaneState(form, run, start or _first_guess(form, run), patience, step or step_for(form))
     x = newton(state, run)
     return replace(x, is_abandoned=True) if state.patience < 0 and x.gap > 10 * run.tol else x
 
@@ -65,10 +67,10 @@ class PlaneState:
     The smoothed loss is  max over a of  a r − conjugate(a) − (a − centre)² / (2 sharpness).
     """
 
-    def __init__(self, form: Form, run: Run, start: Iterate, patience: float) -> None:
+    def __init__(self, form: Form, run: Run, start: Iterate, patience: float, step: Step) -> None:
         self.run = run
         self.patience = patience
-        self.step = step_for(form)
+        self.step = step
         self.exact_rows = form.rows
         self.form = form = replace(form, rows=form.rows.rough) if _bears_rounding(form, run.tol) else form
         self.w, self.b = start.w, start.b
