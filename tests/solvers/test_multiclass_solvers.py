@@ -46,6 +46,22 @@ def test_awkward_data(seed):
     solve(data, **params)
 
 
+@pytest.mark.parametrize("seed", range(0, 96, 8))
+def test_awkward_data_by_the_interior_point(seed):
+    data, params = awkward(seed)
+    params |= {"loss": "crammer_singer", "penalty": "l2"}
+    inside, outside = (solve(data, **params, method=method) for method in ("interior_point", "newton"))
+    assert inside.objective == pytest.approx(outside.objective, rel=2e-6)
+
+
+@pytest.mark.parametrize("C", [1e-3, 1, 1e4])
+@pytest.mark.parametrize("shape", [{}, {"n": 15, "p": 400}])
+def test_a_small_crammer_singer_problem_is_settled_by_the_interior_point(C, shape):
+    inside, outside = (solve(blobs(**shape), C=C, loss="crammer_singer", method=m) for m in ("auto", "newton"))
+    assert inside.method == "interior point" and inside.certificate.gap < 1e-9
+    assert np.array_equal(inside.alpha == 0, outside.alpha == 0)
+
+
 @pytest.mark.parametrize("seed", [2, 4, 6, 7, 10, 30, 86, 94])
 def test_awkward_data_by_the_methods_for_many_unknowns(seed, monkeypatch):
     monkeypatch.setattr(choice, "has_many_unknowns", lambda form: True)
@@ -161,8 +177,8 @@ def test_conjugate_gradients_with_each_preconditioner(loss, penalty, most_in_blo
 def test_a_warm_start_saves_steps(loss, penalty, monkeypatch):
     steps, advance = [], subproblem.Subproblem.move
     monkeypatch.setattr(subproblem.Subproblem, "move", lambda *given: steps.append(1) or advance(*given))
-    first, cold = solve(blobs(), loss=loss, penalty=penalty), len(steps)
-    solve(blobs(), loss=loss, penalty=penalty, start=first)
+    first, cold = solve(blobs(), loss=loss, penalty=penalty, method="newton"), len(steps)
+    solve(blobs(), loss=loss, penalty=penalty, start=first, method="newton")
     assert len(steps) - cold < cold / 2
 
 

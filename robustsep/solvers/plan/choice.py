@@ -10,7 +10,7 @@ from robustsep.solvers.forms.posing import AnyForm
 from robustsep.solvers.interior_point.by_rows import can_solve_by_rows
 from robustsep.solvers.newton.class_steps import MAX_FACTORISED
 from robustsep.solvers.newton.steps import MAX_SPARSE_FACTORISED
-from robustsep.solvers.plan.scope import MAX_UNKNOWNS
+from robustsep.solvers.plan.scope import MAX_UNKNOWNS, class_unknowns
 from robustsep.solvers.reductions.columns import favours_zeros
 from robustsep.solvers.reductions.continuation import way_back
 from robustsep.solvers.reductions.row_space import is_rotatable
@@ -25,6 +25,7 @@ MIN_PASSES = 50  # that coordinate descent needs to have a chance
 HEAD_START = 15  # of Newton's steps, whose time dense descent may take
 MIN_DENSE_PASSES, STIFFNESS_PER_PASS = 5, 10
 MIN_FILLED = 0.1  # the share of its entries that a matrix must store to count as dense
+MAX_SLIGHT_UNKNOWNS, MAX_SLIGHT_WORK = 400, 130_000
 PASSES_WHEN_FILLED = 500  # after these, conjugate gradients finish sooner
 
 
@@ -133,9 +134,11 @@ def homotopy(form: Form) -> bool:
     return is_classifier and favours_zeros(form) and form.rows.n < FEW_ROWS_PER_FEATURE * form.rows.p
 
 
-def class_unknowns(form: ClassForm) -> int:
-    rows = form.rows
-    return form.classes * (rows.p if rows.is_sparse else min(rows.p, rows.n))
+def is_slight(form: ClassForm) -> bool:
+    """Whether steps that see every row and pair of classes cost so little that the fewest steps are the soonest."""
+    unknowns = class_unknowns(form)
+    work = form.rows.n * (unknowns + form.classes**2)
+    return is_small(form) and unknowns <= MAX_SLIGHT_UNKNOWNS and work <= MAX_SLIGHT_WORK
 
 
 def is_filled(form: ClassForm) -> bool:

@@ -23,6 +23,7 @@ from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.forms.posing import AnyForm, start_for
 from robustsep.solvers.interior_point.by_rows import can_solve_by_rows, row_count
 from robustsep.solvers.interior_point.linear import interior_point
+from robustsep.solvers.interior_point.many_classes import class_interior_point
 from robustsep.solvers.newton import many_classes, two_classes
 from robustsep.solvers.newton.preconditioners import has_lasting_gram
 from robustsep.solvers.newton.steps import MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED
@@ -165,9 +166,22 @@ def by_class_newton(problem: Problem, form: ClassForm, run: Run) -> Points:
         method = partial(by_column_generation, method)
     elif is_rotatable(form) and rows.p > rows.n and not rows.is_sparse:
         method = partial(in_row_space, method)
-    first = min(0.9 * run.tol, 1e-10 if rows.entries * form.classes <= TEACHING_SIZE else 1)
+    first = _first_class_tol(form, run)
     _require_patience(form, run)
     return _tightening(method, problem, form, run, first, first / 30, first / 1000)
+
+
+def by_class_interior_point(problem: Problem, form: ClassForm, run: Run) -> Points:
+    method: Method = class_interior_point
+    if form.rows.p > form.rows.n and not form.rows.is_sparse:
+        method = partial(in_row_space, method)
+    first = min(_first_class_tol(form, run), 1e-6)  # near enough to tell which multipliers are 0
+    return _tightening(method, problem, form, run, first, first / 1000)
+
+
+def _first_class_tol(form: ClassForm, run: Run) -> float:
+    """A problem for teaching is finished to rounding level."""
+    return min(0.9 * run.tol, 1e-10 if form.rows.entries * form.classes <= TEACHING_SIZE else 1)
 
 
 def by_moved_rows(problem: Problem, form: Form, run: Run) -> Points:

@@ -33,6 +33,15 @@ def class_descent(form: ClassForm) -> bool:
     return form.penalty.is_rotation_invariant
 
 
+def class_interior_point(form: ClassForm) -> bool:
+    return not form.loss.is_smooth and form.penalty == L2 and class_unknowns(form) <= MAX_UNKNOWNS / 2
+
+
+def class_unknowns(form: ClassForm) -> int:
+    rows = form.rows
+    return form.classes * (rows.p if rows.is_sparse else min(rows.p, rows.n))
+
+
 def pdhg(form: Form) -> bool:
     """With no penalty the dual has equalities, which first-order steps do not meet closely enough."""
     if not form.rows.is_local or form.penalty.is_zero:

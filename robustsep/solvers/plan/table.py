@@ -62,6 +62,7 @@ PLAN = (
     _step(
         ONE_PLANE, INTERIOR_POINT, scope.many_digits, ALWAYS, recipes.in_many_digits, "interior point in many digits"
     ),
+    _step(MANY_CLASSES, INTERIOR_POINT, scope.class_interior_point, choice.is_slight, recipes.by_class_interior_point),
     _step(MANY_CLASSES, DESCENT, scope.class_descent, choice.class_descent, recipes.by_class_descent),
     _step(MANY_CLASSES, PDHG, scope.class_pdhg, choice.has_many_unknowns, recipes.by_class_pdhg),
     _step(MANY_CLASSES, NEWTON, scope.anything, ALWAYS, recipes.by_class_newton, "augmented Lagrangian"),
