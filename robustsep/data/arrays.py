@@ -15,6 +15,7 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # a float64 array in C order, a scipy.sparse.csr_array, or a RemoteMatrix
 
 LARGEST_VALUE = 1e150  # squares must not overflow
+STRETCH = 8192  # entries; OpenBLAS shares a dot product between threads from 10,000 on
 
 
 def read_only(array: Array) -> Array:
@@ -105,9 +106,8 @@ def as_matrix(X: Any, names: Sequence[str] | None = None, first_row: int = 0) ->
         raise needs_memory("This")
     X = laid_out(X, names, first_row)
     values = X.data if sp.issparse(X) else X.reshape(-1)
-    with np.errstate(all="ignore"):
-        if np.einsum("i,i", values, values) <= LARGEST_VALUE**2:
-            return X
+    if _sum_of_squares(values) <= LARGEST_VALUE**2:
+        return X
     bad = np.flatnonzero(~(np.abs(values) <= LARGEST_VALUE))
     if not len(bad):
         return X
@@ -116,6 +116,14 @@ def as_matrix(X: Any, names: Sequence[str] | None = None, first_row: int = 0) ->
     else:
         row, column = divmod(bad[0], X.shape[1])
     raise InputError(f"X has {_fault(values[bad[0]])} in {_cell(first_row + row, column, names)}.")
+
+
+def _sum_of_squares(values: Array) -> float:
+    """Add up in stretches so short that BLAS wakes none of its threads, which would spin for long afterwards."""
+    whole = len(values) - len(values) % STRETCH
+    stretches, rest = values[:whole].reshape(-1, STRETCH), values[whole:]
+    with np.errstate(all="ignore"):
+        return float(np.vecdot(stretches, stretches).sum() + rest @ rest)
 
 
 def as_numbers(values: Any, name: str) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from robustsep.data.arrays import Array, Matrix, read_only
 from robustsep.data.errors import fits_in_memory
 from robustsep.operators.clock import keep_time
-from robustsep.operators.local_rows import BLOCK_ENTRIES, MAX_TASKS, THIN, Rows, plain
+from robustsep.operators.local_rows import BLOCK_ENTRIES, MAX_TASKS, THIN, Rows, added, plain
 from robustsep.operators.threads import parallel_map
 
 MIN_ROUGH = 32  # features; with fewer, the work on vectors outweighs the passes
@@ -24,14 +24,15 @@ class DenseRows(Rows):
         self.is_rough = X.dtype == np.float32
 
     def dot(self, w: Array) -> Array:
-        if not (self.is_rough and self._suits_loops(w)):  # so a prediction loads nothing compiled
+        if not self._suits_loops(w):
             return self._by_blas(super().dot, w)
-        return self.stack(functools.partial(_loops().dot, w=plain(w)))
+        times = _loops().dot if self.is_rough else np.dot  # so a prediction loads nothing compiled
+        return np.concatenate(self._each(times, (), plain(w)))
 
     def tdot(self, a: Array) -> Array:
         if not self._suits_loops(a):
             return self._by_blas(super().tdot, a)
-        return self.sum(functools.partial(_loops().tdot, is_squared=False), plain(a))
+        return added(self._each(_loops().tdot, (a,), False))
 
     def tdot_each(self, *vectors: Array) -> Array:
         if self.p <= THIN:
@@ -56,17 +57,19 @@ class DenseRows(Rows):
                 total += scaled.T @ scaled
             return total
 
-        total, *others = parallel_map(task, range(min(len(blocks), MAX_TASKS)))
-        for other in others:
-            total += other
+        total = added(parallel_map(task, range(min(len(blocks), MAX_TASKS))))
         total *= unit
         return total
 
     def gram_dot(self, d: Array, u: Array) -> Array:
-        return self.sum(functools.partial(_loops().gram_dot, u=plain(u)), plain(d))
+        return added(self._each(_loops().gram_dot, (d,), plain(u)))
 
     def gram_diagonal(self, d: Array) -> Array:
-        return self.sum(functools.partial(_loops().tdot, is_squared=True), plain(d))
+        return added(self._each(_loops().tdot, (d,), True))
+
+    def _each(self, loop: Callable[..., Array], per_row: tuple[Array, ...], *shared: Any) -> list[Array]:
+        per_row = tuple(map(plain, per_row))
+        return parallel_map(lambda span: loop(self.X[span], *(a[span] for a in per_row), *shared), self.spans())
 
     def _suits_loops(self, vector: Array) -> bool:
         return vector.ndim == 1 and vector.dtype != object and self.p > THIN
@@ -83,7 +86,8 @@ class DenseRows(Rows):
         if self.is_rough or self.p < MIN_ROUGH or not fits_in_memory(2 * self.X.nbytes):
             return None
         X = np.empty(self.X.shape, np.float32)
-        ends = self.stack(_loops().round_rows, X).astype(float)
+        parts = parallel_map(lambda span: _loops().round_rows(self.X[span], X[span]), self.spans(work=2))
+        ends = np.vstack(parts, dtype=float)
         low, high = ends.min(axis=0), ends.max(axis=0)
         size = np.maximum(-low, high)
         is_in_range = (size > 1 / LARGEST_ROUGH) & (size < LARGEST_ROUGH) & (high - low >= LEAST_RANGE * size)

@@ -17,6 +17,7 @@ from robustsep.operators.threads import parallel_map
 
 BLOCK_ENTRIES = 2**17
 BLOCK_ROWS = 2**13
+DENSE_TASK, SPARSE_TASK = 2**20, 175_000  # entries that repay waking a thread
 ENTRIES_PER_TASK = 2**18
 MAX_TASKS = 16
 STRIP_ENTRIES, MAX_STRIP_VECTORS = 2**15, 30
@@ -72,6 +73,14 @@ class Rows:
             curved = np.flatnonzero(d)  # together they fill few blocks, each of which costs p² to add up
             return self.in_memory(self.take(curved)).gram(d[curved])
         return self.in_long_blocks.sum(_gram, d, work=self.p / 16)
+
+    def row_gram(self) -> Array:
+        """X Xᵀ, dense. The rows must be in memory."""
+        X = self.X
+        if self.is_sparse:
+            return dense(X @ X.T)
+        count = 2 if self.n * self.entries > 64 * DENSE_TASK and self.p >= self.n else 1  # each holds n² results
+        return added(parallel_map(lambda part: part @ part.T, np.array_split(X, count, axis=1)))
 
     def gram_dot(self, d: Array, u: Array) -> Array:
         """Xᵀ diag(d) X u, in one pass."""
@@ -145,6 +154,13 @@ class Rows:
         tasks -= tasks % 2
         return join(parallel_map(task, [range(count * t // tasks, count * (t + 1) // tasks) for t in range(tasks)]))
 
+    def spans(self, work: float = 1, results: float = 0) -> list[slice]:
+        """Return each task's rows, for a compiled loop, which needs no blocks. A task must repay its own `results`."""
+        least = max(SPARSE_TASK if self.is_sparse else DENSE_TASK, 12 * (results or self.p))
+        count = int(min(work * self.entries / least, MAX_TASKS, self.n))
+        count = max(count - count % 2, 1)
+        return [slice(self.n * k // count, self.n * (k + 1) // count) for k in range(count)]
+
     @functools.cached_property
     def in_long_blocks(self) -> "Rows":
         """The same rows, cut up for work whose result has p² entries, which each block must repay."""
@@ -184,6 +200,11 @@ def sparse_view(kind: Any, shape: tuple[int, int], data: Array, indices: Array, 
     return matrix
 
 
+def added(parts: list[Array]) -> Array:
+    """Add up arrays, into the first."""
+    return functools.reduce(lambda total, part: np.add(total, part, out=total), parts)
+
+
 def plain(vector: Array) -> Array:
     """Return the one kind of vector that loops are compiled for."""
     flags = vector.flags
@@ -193,7 +214,9 @@ def plain(vector: Array) -> Array:
 def product(X: Matrix, w: Array) -> Array:
     """Return X w."""
     strips, rest = _strips(X, w)
-    return X @ w if strips is None else np.concatenate([(strips @ w).reshape(-1, w.shape[1]), X[rest:] @ w])
+    if strips is None:
+        return X.dot(w)  # `@` keeps the GIL unless it has over 500 results
+    return np.concatenate([(strips @ w).reshape(-1, w.shape[1]), X[rest:] @ w])
 
 
 def product_with_each(X: Matrix, vectors: Array) -> Array:
@@ -223,7 +246,7 @@ def transposed_product(X: Matrix, a: Array) -> Array:
         return sparse_view(sp.csc_array, X.shape[::-1], X.data, X.indices, X.indptr) @ a
     strips, rest = _strips(X, a)
     if strips is None:
-        return X.T @ a
+        return X.T.dot(a)
     shares = a[:rest].reshape(len(strips), -1, a.shape[1]).transpose(0, 2, 1)
     return ((shares @ strips).sum(axis=0) + a[rest:].T @ X[rest:]).T
 
