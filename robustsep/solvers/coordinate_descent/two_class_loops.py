@@ -13,7 +13,7 @@ ALPHA, SIGNED_COST, TARGET, SQUARED_NORM = range(4)  # a row's state shares one 
 @compiled
 def epoch(
     indptr: Array,
-    indices: Array,
+    indices: Array | None,
     data: Array,
     state: Array,
     loss: tuple[float, float, float, float, float],
@@ -24,7 +24,7 @@ def epoch(
     leeway: float,
     shares: float,
 ) -> tuple[int, float, float, float]:
-    """Maximise the dual over each row of `order` in turn, keeping w = Σ αᵢsᵢxᵢ.
+    """Maximise the dual over each row of `order` in turn, keeping w = Σ αᵢsᵢxᵢ. Dense rows have no `indices`.
 
     The intercept moves like the weight of a constant feature whose square is `bias_size`. Rows that are at a bound by
     more than `leeway` are dropped from `order`. Returns how many are kept, b, the sum of the rows' gaps as they were
@@ -38,15 +38,10 @@ def epoch(
             prefetch(indptr, order[k + 8])
             prefetch(flat, 4 * order[k + 8])
             ahead = order[k + 4]
-            for t in range(indptr[ahead], indptr[ahead + 1], 16):
-                prefetch(data, t)
-                prefetch(data, t + 8)
-                prefetch(indices, t)
+            prefetch_row(indices, data, indptr[ahead], indptr[ahead + 1])
         i = order[k]
         row, start, stop = state[i], np.uint64(indptr[i]), np.uint64(indptr[i + 1])
-        f = 0.0
-        for t in range(start, stop):
-            f += data[t] * w[indices[t]]
+        f = row_dot(indices, data, start, stop, w)
         cost, sign = abs(row[SIGNED_COST]), math.copysign(1.0, row[SIGNED_COST])
         a, r = row[ALPHA], row[TARGET] - sign * (f + b)
         if not is_logistic:
@@ -62,7 +57,7 @@ def epoch(
         if row[SQUARED_NORM] < 0:
             squared = 0.0
             for t in range(start, stop):
-                squared += data[t] * data[t]
+                squared += np.float64(data[t]) ** 2
             row[SQUARED_NORM] = squared
         curvature = cost * (row[SQUARED_NORM] + bias_size) * (0.8 + 0.2 * shares) + 1e-300
         if is_logistic:
@@ -75,9 +70,31 @@ def epoch(
             row[ALPHA], change = best, (best - a) * row[SIGNED_COST] * shares
             moved, squares = moved + 1, squares + (r - q * a - math.copysign(eps, r)) ** 2
             b += bias_size * change
-            for t in range(start, stop):
-                w[indices[t]] += change * data[t]
+            add_row(indices, data, start, stop, change, w)
     return kept, b, gaps, math.sqrt(squares / max(moved, 1))
+
+
+@compiled
+def row_dot(indices: Array | None, data: Array, start: int, stop: int, w: Array) -> float:
+    total = 0.0
+    for t in range(stop - start):
+        total += data[start + t] * w[t if indices is None else indices[start + t]]
+    return total
+
+
+@compiled
+def add_row(indices: Array | None, data: Array, start: int, stop: int, scale: float, w: Array) -> None:
+    for t in range(stop - start):
+        w[t if indices is None else indices[start + t]] += scale * data[start + t]
+
+
+@compiled
+def prefetch_row(indices: Array | None, data: Array, start: int, stop: int) -> None:
+    for t in range(start, stop, 16):
+        prefetch(data, t)
+        prefetch(data, t + 8)
+        if indices is not None:
+            prefetch(indices, t)
 
 
 @compiled

@@ -8,9 +8,9 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 
-from robustsep.data.arrays import Array
+from robustsep.data.arrays import Array, read_only
+from robustsep.operators.rows import Rows
 from robustsep.operators.sparse_loops import arrays_of
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.coordinate_descent.driver import coordinate_descent
@@ -27,6 +27,8 @@ MANY_ROWS = 100_000  # more than stay in cache
 MIN_SHARED = 2_500_000  # entries; smaller epochs lose more progress on two cores than they gain time
 LEEWAY = 2.0  # in typical residuals
 FIRST_DRIFT, DRIFT_EPOCHS = 9, 3  # from this epoch on, and this often, it looks for rows that still drift
+FIRST_FORECAST = 4  # epochs
+OPTIMISM = 1.5  # of a forecast, since later epochs gain less
 REPEATS = 128
 BUSY_SHARE = 0.4  # of the squared moves
 
@@ -35,27 +37,35 @@ def solve_by_descent(
     form: Form, run: Run, start: Iterate | None, max_passes: float = math.inf, is_impatient: bool = False
 ) -> Iterate:
     """`is_impatient` says that a cheap method can take over, so that a slow beginning is reason enough to stop."""
-    return coordinate_descent(PlaneState(form, run, start, is_impatient), run, max_passes)
+    return coordinate_descent(PlaneState(form, run, start, max_passes if is_impatient else math.inf), run, max_passes)
+
+
+def _end_to_end(rows: Rows) -> tuple[Array, Array | None, Array]:
+    """Return where each row starts, the entries' columns unless the rows are dense, and the entries."""
+    if rows.is_sparse:
+        return arrays_of(rows.X)
+    return np.arange(rows.n + 1, dtype=np.uint64) * np.uint64(rows.p), None, read_only(rows.X.ravel())
 
 
 class PlaneState:
     """The plane, the active rows in `order`, and a line of `table` for each row, which holds its α over its cost."""
 
-    def __init__(self, form: Form, run: Run, start: Iterate | None, is_impatient: bool) -> None:
+    def __init__(self, form: Form, run: Run, start: Iterate | None, patience: float) -> None:
         self.form = form
         self.run = run
-        self.is_impatient = is_impatient
+        self.patience = patience  # it gives up as soon as it expects to need more passes
+        self.marked_gaps = math.inf
         n = form.rows.n
-        X = form.rows.X if form.rows.is_sparse else sp.csr_array(form.rows.X)
-        self.row_length = X.nnz / n
+        indptr, indices, data = _end_to_end(form.rows)
+        self.row_length = len(data) / n
         self.table = np.column_stack([np.zeros(n), form.cost * form.sign, form.target, np.full(n, -1.0)])
-        self.sweep = functools.partial(epoch, *arrays_of(X), self.table, tuple(map(float, form.loss.pieces)))
+        self.sweep = functools.partial(epoch, indptr, indices, data, self.table, tuple(map(float, form.loss.pieces)))
         self.w, self.b, self.imbalance = np.zeros(form.rows.p), 0.0, 0.0
         if start is not None and start.alpha is not None:
             alpha = form.rebalanced(form.clipped(start.alpha))
             self.table[:, ALPHA] = alpha / form.cost
             self.w, self.b = form.rows.tdot(alpha * form.sign), float(start.b)
-        sample = X.data[:: X.nnz // 4096 + 1]
+        sample = data[:: len(data) // 4096 + 1]
         mean_square = (sample @ sample) / max(len(sample), 1) * self.row_length
         self.bias_size = max(BIAS_SHARE * mean_square, BIAS_REACH / form.cost.sum()) if form.intercept else 0.0
         self.order = np.arange(n)
@@ -78,8 +88,7 @@ class PlaneState:
         if self.epochs < 6 or self.epochs % 8 == 0:
             self.lower = self.form.dual_value(self.alpha, self.w, abs(self.w))
         self.run.report(self.lower, self.lower + gaps)
-        has_hardly_begun = self.epochs == 3 and gaps > self.lower and not self.run.expired
-        if has_hardly_begun and self.run.method is None and (self.is_impatient or self._is_dominated()):
+        if self.run.method is None and self._is_too_slow(gaps) and not self.run.expired:
             return math.nan
         # The gaps were met during the epoch, so the gap at its end is lower by about half an epoch's progress.
         progress = min(1, gaps / self.last_gaps) if 0 < self.last_gaps < math.inf else 1
@@ -109,7 +118,7 @@ class PlaneState:
 
         Near-duplicate rows pass their multipliers to each other in tiny steps, long after the others have settled.
         """
-        if self.is_impatient or self.epochs < FIRST_DRIFT or self.epochs % DRIFT_EPOCHS or not len(self.order):
+        if self.patience < math.inf or self.epochs < FIRST_DRIFT or self.epochs % DRIFT_EPOCHS or not len(self.order):
             return b
         if self.earlier is not None:
             moves = self.table[self.order, ALPHA] - self.earlier[self.order]
@@ -118,6 +127,21 @@ class PlaneState:
                 b = self.sweep(np.tile(self.order[is_busy], REPEATS), self.w, b, self.bias_size, math.inf, 1.0)[1]
         self.earlier = self.table[:, ALPHA].copy()
         return b
+
+    def _is_too_slow(self, gaps: float) -> bool:
+        """Forecast the passes from how the rows' gaps fell while the number of epochs last doubled."""
+        if self.patience == math.inf:
+            return self.epochs == 3 and gaps > self.lower and self._is_dominated()
+        if self.epochs.bit_count() != 1:
+            return False
+        before, self.marked_gaps = self.marked_gaps, gaps
+        goal = self.run.tol * max(self.lower, self.w @ self.w / 2)
+        if self.epochs < FIRST_FORECAST or not gaps > goal > 0:
+            return False
+        if gaps >= before:
+            return True
+        epochs = math.log(gaps / goal) / math.log(before / gaps) * self.epochs / 2
+        return OPTIMISM * epochs * len(self.order) / self.form.rows.n > self.patience
 
     def _is_dominated(self) -> bool:
         """Say whether a few unscaled features make all rows nearly parallel, so that no multiplier can move far."""

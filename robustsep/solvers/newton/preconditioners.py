@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from robustsep.data.arrays import Array, dense
+from robustsep.data.arrays import Array
 from robustsep.operators.factor import Factor, factor_cost
 from robustsep.operators.krylov import Operator
 from robustsep.operators.rows import Rows
@@ -141,7 +141,7 @@ class SampledFactor:
         part = self.rows.in_memory(self.rows.take(curved))
         root = np.sqrt(d[curved])
         unit = root / np.linalg.norm(root) if self.has_intercept else np.zeros(len(root))
-        K = dense(part.X @ part.X.T) * root * root[:, None]
+        K = part.row_gram() * root * root[:, None]
         K.flat[:: len(K) + 1] *= 1 + 1e-14
         along = K @ unit
         along -= unit * (along @ unit / 2)

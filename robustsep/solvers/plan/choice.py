@@ -2,14 +2,17 @@
 
 import math
 
+import numpy as np
+
 from robustsep.atoms.penalties.elastic_net import L2
-from robustsep.operators.rows import TEACHING_SIZE
+from robustsep.operators.rows import TEACHING_SIZE, Rows
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.forms.posing import AnyForm
 from robustsep.solvers.interior_point.by_rows import can_solve_by_rows
 from robustsep.solvers.newton.class_steps import MAX_FACTORISED
 from robustsep.solvers.newton.steps import MAX_SPARSE_FACTORISED
+from robustsep.solvers.plan import scope
 from robustsep.solvers.plan.scope import MAX_UNKNOWNS, class_unknowns
 from robustsep.solvers.reductions.columns import favours_zeros
 from robustsep.solvers.reductions.continuation import way_back
@@ -24,6 +27,9 @@ MAX_PDHG_STEPS = 300_000
 MIN_PASSES = 50  # that coordinate descent needs to have a chance
 HEAD_START = 15  # of Newton's steps, whose time dense descent may take
 MIN_DENSE_PASSES, STIFFNESS_PER_PASS = 5, 10
+FIRST_PASSES, PASSES_PER_STIFFNESS = 6, 10  # of dense descent on a hinge
+INDEPENDENT_ROWS_PER_FEATURE = 1.5
+SAMPLED_ROWS = 64
 MIN_FILLED = 0.1  # the share of its entries that a matrix must store to count as dense
 MAX_SLIGHT_UNKNOWNS, MAX_SLIGHT_WORK = 400, 130_000
 PASSES_WHEN_FILLED = 500  # after these, conjugate gradients finish sooner
@@ -60,9 +66,32 @@ def descent(form: Form) -> bool:
     return form.rows.is_sparse and is_wide and not is_small(form)
 
 
+def dense_descent(form: Form) -> bool:
+    """Its passes grow with the stiffness, unless the rows are independent. Newton's steps are few on a smooth loss."""
+    if is_small(form) or not scope.descent(form) or form.rows.is_sparse:
+        return False
+    if may_be_independent(form):
+        return True
+    return not form.loss.is_smooth and FIRST_PASSES + PASSES_PER_STIFFNESS * stiffness(form) <= affordable_passes(form)
+
+
+def may_be_independent(form: Form) -> bool:
+    """Whether the rows are so few that a plane can give each about the score that it wants."""
+    return form.rows.n < INDEPENDENT_ROWS_PER_FEATURE * form.rows.p
+
+
+def stiffness(form: AnyForm) -> float:
+    """Estimate how far a row's multiplier moves its own score as it crosses its range: the mean of costᵢ ‖xᵢ‖²."""
+    sample = np.arange(0, form.rows.n, form.rows.n // SAMPLED_ROWS + 1)
+    return float(Rows(form.rows.take(sample)).gram_diagonal(form.cost[sample]).sum() / len(sample))
+
+
 def affordable_passes(form: Form) -> float:
     """Another method takes over: soon where it can factorise, and late where the loss lets rows be set aside."""
-    if form.rows.p <= MAX_SPARSE_FACTORISED:
+    rows = form.rows
+    if not rows.is_sparse:  # about the time of that method, which grows with the size of its system
+        return min(rows.n, rows.p) / (3 if form.loss.has_flat_piece else 10)
+    if rows.p <= MAX_SPARSE_FACTORISED:
         return 20
     return 40 if form.loss.is_smooth and not form.loss.has_flat_piece else 1000
 
@@ -104,8 +133,9 @@ def affordable_steps(form: Form) -> float:
 
 def newton(form: Form) -> bool:
     rows = form.rows
-    if rows.n <= min(rows.p, 300 if form.loss.is_smooth else 600) and is_rotatable(form):
-        return False  # tiny in its row space
+    is_tiny = rows.n <= min(rows.p, 300 if form.loss.is_smooth else 600) and is_rotatable(form)  # in its row space
+    if is_tiny and (form.penalty.is_absent or not row_space(form)):
+        return False
     if is_small(form) and rows.p > MANY_FEATURES and not form.penalty.is_lasso:
         return True  # the interior point would have an unknown for every feature
     if form.loss.is_smooth:
@@ -115,6 +145,15 @@ def newton(form: Form) -> bool:
     if not rows.is_sparse and form.penalty.norm_weight and MANY_FEATURES < rows.p <= MAX_UNKNOWNS / 2:
         return False  # each of Newton's many steps would solve a large lasso
     return not is_small(form)
+
+
+def row_space(form: Form) -> bool:
+    """Whether Newton's steps repay the Gram matrix of the rows, which makes them shorter."""
+    rows = form.rows
+    if form.penalty.is_absent:
+        return rows.p > rows.n
+    is_wide = rows.is_local and not rows.is_sparse and 2 * rows.n <= rows.p and rows.n <= MAX_UNKNOWNS / 2
+    return is_wide and form.loss.is_smooth and is_rotatable(form) and not is_small(form)
 
 
 def affordable_newton_steps(form: Form) -> float:

@@ -48,6 +48,7 @@ from robustsep.solvers.run import Run
 MANY_COLUMNS = 300  # with fewer, a Gram matrix of them all costs about as much as choosing some
 MAX_COLUMNS = 2500  # a denser answer is left to a solver with sparse factorisations
 MAX_ENTRIES_AT_ONCE = 2_000_000
+DENSE_LEEWAY = 1.5  # descent that has come so far is nearly done
 POOR_GAP = 0.9  # Newton's method does better from its own start
 MAX_CLASS_WORK = 50_000_000  # about the entries that the first primal-dual steps must hold and visit
 
@@ -77,6 +78,15 @@ def by_descent(problem: Problem, form: Form, run: Run) -> Points:
         is_impatient = form.rows.p <= MAX_SPARSE_FACTORISED or not form.loss.has_flat_piece
         method = partial(solve_by_descent, max_passes=choice.affordable_passes(form), is_impatient=is_impatient)
     return _tightening(method, problem, form, run, *_ladder(run))
+
+
+def by_dense_descent(problem: Problem, form: Form, run: Run) -> Points:
+    from robustsep.solvers.coordinate_descent.two_classes import solve_by_descent
+
+    if run.tiles is None:  # else SMO has the Gram matrix already
+        passes = DENSE_LEEWAY * choice.affordable_passes(form)
+        method = partial(solve_by_descent, max_passes=passes, is_impatient=choice.may_be_independent(form))
+        yield from _tightening(method, problem, form, run, *_ladder(run))
 
 
 def by_class_descent(problem: Problem, form: ClassForm, run: Run) -> Points:
@@ -142,7 +152,7 @@ def by_newton(problem: Problem, form: Form, run: Run) -> Points:
     takes_all = has_lasting_gram(form) and rows.p <= min(rows.n, MAX_DENSE_FACTORISED)
     if favours_zeros(form) and not rows.is_sparse and rows.p > MANY_COLUMNS and not takes_all:
         method = _on_few_columns(method, form)
-    elif form.penalty.is_absent and rows.p > rows.n:
+    elif choice.row_space(form):
         method = partial(in_row_space, method)
     elif x is None and is_short(form) and form.penalty == L2 and rows.is_local and run.tol < COARSE_TOL / 100:
         x = method(form, replace(run, tol=COARSE_TOL), x)  # this shows the rows that the last digits depend on

@@ -46,6 +46,7 @@ def _probe(method: str, suits: Test, recipe: Recipe) -> Solver:
 
 ALWAYS = scope.anything
 PLAN = (
+    _probe(DESCENT, choice.dense_descent, recipes.by_dense_descent),
     kernel.ON_GRAM,
     _step(ONE_PLANE, DESCENT, scope.descent, choice.descent, recipes.by_descent),
     _step(ONE_PLANE, DESCENT, scope.descent_to_hard_margin, choice.continuation, recipes.by_continuation),

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from robustsep.data.arrays import Array
+from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.solvers.forms.iterate import Iterate, Method
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.reductions.aggregation import Aggregation, least, pieces, spread
@@ -13,13 +14,15 @@ from robustsep.solvers.reductions.sampling import sampled
 from robustsep.solvers.run import Run
 
 COARSE_TOL = 3e-3
+MIN_ROWS = 5000  # in a small problem; with fewer, a step costs mostly its overhead, and a sample doubles the steps
 MIN_SAVING = 2.5  # all rows over the working set's
 
 
 def by_row_generation(method: Method, form: Form, run: Run, start: Iterate | None, size: int = 0) -> Iterate:
     """`method` solves each smaller problem. A start replaces the first guess, which comes from a sample."""
     n, size = form.rows.n, size or working_size(form)
-    if form.loss.is_smooth or MIN_SAVING * size > n or size > form.rows.most_worked:
+    saves_little = MIN_SAVING * size > n or n < MIN_ROWS and form.rows.entries <= TEACHING_SIZE
+    if form.loss.is_smooth or saves_little or size > form.rows.most_worked:
         return method(form, run, start)
     if start is None:
         sample, chosen = sampled(form, size)
