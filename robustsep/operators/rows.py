@@ -8,7 +8,7 @@ from robustsep.data.remote import RemoteMatrix
 from robustsep.operators.in_memory import TEACHING_SIZE, rows_in_memory
 from robustsep.operators.local_rows import Rows, sparse_view
 
-__all__ = ["TEACHING_SIZE", "Rows", "rows_of", "with_columns"]
+__all__ = ["TEACHING_SIZE", "Rows", "may_compile", "rows_of", "with_columns"]
 
 
 def rows_of(X: Matrix) -> Rows:
@@ -18,6 +18,11 @@ def rows_of(X: Matrix) -> Rows:
 
         return DaskRows(X)
     return rows_in_memory(X)
+
+
+def may_compile(rows: Rows) -> bool:
+    """Whether the rows are too many for a teaching problem, or part of such rows whose loops are compiled."""
+    return rows.entries > TEACHING_SIZE or type(rows) is not Rows
 
 
 def with_columns(X: Matrix, sign: Array | None, *columns: Array) -> Matrix:

@@ -60,6 +60,7 @@ class Run:
     history: History
     deadline: float = math.inf
     start: Point | None = None
+    is_guess: bool = False  # whether only a good start is wanted, so that the gap need not be shown
     method: str | None = None  # the one algorithm to use
     tiles: Tiles | None = None  # this problem's kernel values, where a job has computed them already
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -83,6 +84,10 @@ class Run:
     def inner(self, tol: float) -> "Run":
         """For a subproblem, whose bounds are not those of the whole."""
         return replace(self, tol=tol, units=None)
+
+    def guess(self, tol: float) -> "Run":
+        """For a subproblem whose answer only starts the next one."""
+        return replace(self, tol=tol, units=None, is_guess=True)
 
 
 @dataclass(frozen=True)

@@ -4,24 +4,28 @@ import cvxpy as cp
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from robustsep.formulations.catalogue import lookup
 
 import robustsep as rs
 from robustsep.atoms.penalties.elastic_net import L1
 from robustsep.operators.clock import OutOfTime
+from robustsep.solvers.forms.posing import form_of
 from robustsep.solvers.newton.quadratic import minimise_on_matrix
 from robustsep.solvers.plan import choice, recipes
 
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("n", [40, 90])
-def test_an_ill_conditioned_lasso_is_solved_on_its_matrix(n, seed):
+@pytest.mark.parametrize("is_compiled", [True, False])
+def test_an_ill_conditioned_lasso_is_solved_on_its_matrix(is_compiled, n, seed):
     rng = np.random.default_rng(seed)
     X = 30 * (rng.normal(size=(n, 1)) + 0.01 * rng.normal(size=(n, 60)))
     y = 30 * rng.normal(size=n)
     w = cp.Variable(60)
     least = cp.Problem(cp.Minimize(cp.sum_squares(X @ w - y) / 2 + cp.norm1(w))).solve(cp.CLARABEL)
-    w = minimise_on_matrix(X.T @ X, X.T @ y, np.zeros(60), L1, 1e-9)
-    w = minimise_on_matrix(X.T @ X, X.T @ (y - X @ w), w, L1, 1e-9)
+    rank = None if is_compiled else n
+    w = minimise_on_matrix(X.T @ X, X.T @ y, np.zeros(60), L1, 1e-4, 1e-9, rank)
+    w = minimise_on_matrix(X.T @ X, X.T @ (y - X @ w), w, L1, 1e-4, 1e-9, rank)
     assert np.sum((X @ w - y) ** 2) / 2 + abs(w).sum() == pytest.approx(least, rel=1e-6)
     assert np.count_nonzero(w) <= n
 
@@ -83,3 +87,32 @@ def test_newtons_point_is_kept_when_the_method_after_it_runs_out_of_time(shape, 
     with pytest.warns(rs.AccuracyWarning):
         solution = rs.solve("erm", data, solver="native", **params)
     assert (solution.predict(X) == data.y).mean() > 0.9
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("shape", [(80, 12), (30, 400)])
+@pytest.mark.parametrize("penalty", ["l1", "elastic_net"])
+@pytest.mark.parametrize("loss", ["logistic", "squared_hinge", "squared"])
+def test_a_small_problem_ends_on_exact_zeros_without_the_interior_point(loss, penalty, shape, intercept):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=shape) + rng.normal(size=(shape[0], 1))
+    data = rs.Dataset(X, np.sign(X[:, 0] - X[:, 1] + rng.normal(size=len(X))))
+    C, l1, y = 0.15, 1.0 if penalty == "l1" else 0.5, data.y
+    solution = rs.solve("erm", data, loss=loss, penalty=penalty, C=C, intercept=intercept)
+    w, margins = solution.w, y * (X @ solution.w + solution.b)
+    slopes = {"logistic": 1 / (1 + np.exp(margins)), "squared": 2 * (1 - margins)}
+    descent = C * X.T @ (y * slopes.get(loss, 2 * np.maximum(1 - margins, 0))) - (1 - l1) * w
+    assert solution.method == "Newton" and w.any()
+    assert descent[w != 0] == pytest.approx(l1 * np.sign(w[w != 0]), abs=1e-6)
+    assert (abs(descent[w == 0]) < l1).all()
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("loss", ["logistic", "squared_hinge", "squared"])
+def test_the_first_multipliers_show_the_cost_at_which_a_feature_joins(loss, intercept):
+    rng = np.random.default_rng(0)
+    data = rs.Dataset(rng.normal(size=(60, 5)), np.where(np.arange(60) < 9, 1.0, -1.0))
+    params = {"loss": loss, "penalty": "l1", "intercept": intercept}
+    form = form_of(lookup("erm").pose_strictly(data, params))
+    C = 1 / form.correlations(form.first_alpha()).max()
+    assert [np.count_nonzero(rs.solve("erm", data, C=share * C, **params).w) for share in (0.999, 1.001)] == [0, 1]

@@ -19,6 +19,7 @@ class Iterate:
     alpha: Any
     level: Any = 0.0
     gap: float = math.inf
+    value: float | None = None  # the plane's objective, if the method knows it
     smoothing: Any = None  # how far an augmented Lagrangian had got, for the next one to go on from
     is_abandoned: bool = False  # the method was too slow, so whatever wraps it should stop too
 

@@ -94,8 +94,20 @@ class Form:
         lo, hi = self.loss.limits(self.cost)
         return np.minimum(np.maximum(alpha, lo), hi)
 
+    def at_zero(self) -> Iterate:
+        """Return the model with no features and its multipliers, for a smooth loss. A regression takes the mean."""
+        b = 0.0
+        if self.intercept and self.loss.is_regression:
+            b = self.target @ self.cost / self.cost.sum()
+        elif self.intercept and (self.sign != self.sign[0]).any():
+            b = self.loss.best_constant(float(self.cost @ (self.sign > 0)), float(self.cost @ (self.sign < 0)))
+        slopes = self.loss.derivatives(self.target - self.sign * b)[0]
+        return Iterate(np.zeros(self.rows.p), float(b), slopes * self.cost)
+
     def first_alpha(self) -> Array:
         """Return the multipliers of a model with no features, in which both classes or both sides weigh the same."""
+        if self.loss.is_smooth and self.sets is None:
+            return self.at_zero().alpha
         if self.loss.is_regression:
             return self.cost * (self.target - (np.average(self.target, weights=self.cost) if self.intercept else 0))
         if not self.intercept:

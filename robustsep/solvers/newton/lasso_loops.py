@@ -16,16 +16,38 @@ def minimise_along(w: float, descent: float, curvature: float, l1: float) -> tup
 
 @compiled
 def sweep_gram(H: Array, l1: float, w: Array, descent: Array, sweeps: int, enough: float) -> float:
-    """Sweeps that update w and the negative gradient `descent` in place. Returns the last one's worst violation."""
-    worst = 0.0
+    """Sweeps that update w and the negative gradient `descent` in place. Returns the worst violation that is left.
+
+    Each sweep begins ahead of the last, by a momentum that is dropped whenever the value rises. The order is random,
+    since a fixed one is slower by up to the number of features where they all resemble each other.
+    """
+    order, seed = np.arange(len(w)), 1
+    new, new_descent = w.copy(), descent.copy()
+    age, worst = 0, np.inf
     for _ in range(sweeps):
-        worst = 0.0
-        for j in range(len(w)):
-            best, violation = minimise_along(w[j], descent[j], H[j, j], l1)
-            change, w[j], worst = best - w[j], best, max(worst, violation)
+        for k in range(1, len(w)):
+            seed = seed * 48271 % (2**31 - 1)
+            other = seed * (k + 1) >> 31
+            order[k], order[other] = order[other], order[k]
+        for place in range(len(w)):
+            j = int(order[place])
+            best = minimise_along(new[j], new_descent[j], H[j, j], l1)[0]
+            change, new[j] = best - new[j], best
             if change != 0:
                 for k in range(len(w)):
-                    descent[k] -= change * H[j, k]
+                    new_descent[k] -= change * H[j, k]
+        rise = 0.0
+        for j in range(len(w)):
+            rise += l1 * (abs(new[j]) - abs(w[j])) - (new[j] - w[j]) * (new_descent[j] + descent[j]) / 2
+        if rise > 0 and age > 1:
+            new[:], new_descent[:], age = w, descent, 0
+            continue
+        momentum, worst = age / (age + 3), 0.0
+        age += 1
+        for j in range(len(w)):
+            worst = max(worst, minimise_along(new[j], new_descent[j], 0.0, l1)[1])
+            w[j], new[j] = new[j], new[j] + momentum * (new[j] - w[j])
+            descent[j], new_descent[j] = new_descent[j], new_descent[j] + momentum * (new_descent[j] - descent[j])
         if worst <= enough:
             break
     return worst
@@ -41,13 +63,13 @@ def sweep_columns(
     state: Array,
     features: Array,
     l1: float,
-    l2: float,
     shift: float,
     echo: float,
 ) -> tuple[float, float]:
     """One sweep over stored columns. Returns the squared violations, and the new `shift`, which is meanᵀdw.
 
-    `state[block, row]` is (dᵢ, dᵢ xᵢᵀdw). A row of `features` is (w, v, curvature or −1 if not yet known, Xᵀd, mean).
+    `state[block, row]` is (dᵢ, dᵢ xᵢᵀdw).
+    A row of `features` is (w, v, curvature or −1 if not yet known, Xᵀd, mean, ridge).
     Each change reaches `state` and `shift` `echo` times over.
     """
     violations, blocks = 0.0, len(state)
@@ -60,13 +82,13 @@ def sweep_columns(
                 for t in range(cuts[block], cuts[block + 1]):
                     squares += part[rows[t], 0] * np.float32(values[t]) * np.float32(values[t])
             squares *= units[j] * units[j]
-            feature[2] = max(squares - feature[3] * feature[4], 1e-4 * squares) + l2
+            feature[2] = max(squares - feature[3] * feature[4], 1e-4 * squares) + feature[5]
         bend = np.float32(0)
         for block in range(blocks):
             part = state[block]
             for t in range(cuts[block], cuts[block + 1]):
                 bend += part[rows[t], 1] * np.float32(values[t])
-        descent = feature[1] - l2 * feature[0] - bend * units[j] + feature[3] * shift
+        descent = feature[1] - feature[5] * feature[0] - bend * units[j] + feature[3] * shift
         best, violation = minimise_along(feature[0], descent, feature[2] * (0.8 + 0.2 * echo), l1)
         change, feature[0] = (best - feature[0]) * echo, best
         violations += violation * violation

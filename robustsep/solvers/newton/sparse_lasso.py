@@ -12,8 +12,10 @@ from robustsep.operators.rows import Rows
 from robustsep.operators.sparse_loops import arrays_of
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.newton.lasso_loops import scatter_columns, survey_columns, sweep_columns
+from robustsep.solvers.newton.quadratic import violations
 
 MAX_SWEEPS = 100
+PLAIN_SWEEPS, RISE, MAX_MOMENTUM = 4, 1.5, 0.95
 MIN_SHARED = 2_500_000  # entries in a sweep
 KEPT_FEATURES = 4.0  # the constant direction keeps the weight of about this many features
 
@@ -34,6 +36,8 @@ class Columns:
         Common features all resemble the constant one, which slows coordinate descent. An intercept takes that
         direction out. Without one, most of it is taken out all the same, and fed back between sweeps (ADMM).
         """
+        if not len(wanted):
+            return model.w
         w, d, l1, l2 = model.w, model.d, model.penalty.norm_weight, model.penalty.l2
         self._store(wanted[self.counts[wanted] == 0], model.v, l1)
         moment, mass, kept = model.moment, model.mass, 0.0
@@ -42,25 +46,40 @@ class Columns:
             moment, mass, kept = model.rows.tdot(d), d.sum() or 1.0, min(1.0, KEPT_FEATURES / max(per_row, 1))
         is_wanted = np.zeros(len(w), bool)
         is_wanted[wanted] = True
-        work: list[Any] = []
-        for j, *arrays in self.batches:
-            features = [w[j], model.v[j], -np.ones(len(j)), moment[j], moment[j] * (1 - kept) / mass]
-            work.append((np.flatnonzero(is_wanted[j]), arrays, np.column_stack(features)))
+        j = np.concatenate([columns for columns, *_ in self.batches])
+        damping = model.damping[j] if np.ndim(model.damping) else np.zeros(len(j))
+        mean = moment[j] * (1 - kept) / mass
+        features = np.column_stack([w[j], model.v[j] + damping * w[j], -np.ones(len(j)), moment[j], mean, l2 + damping])
+        ends = np.cumsum([len(columns) for columns, *_ in self.batches])
+        work = [
+            (np.flatnonzero(is_wanted[columns]), arrays, features[end - len(columns) : end])
+            for (columns, *arrays), end in zip(self.batches, ends)
+        ]
         state, shift = np.zeros((len(self.blocks), self.block_rows, 2), np.float32), 0.0
         state.reshape(-1, 2)[: len(d), 0] = d
-        descent = model.v - l2 * w
-        first = np.where(w == 0, np.maximum(abs(descent) - l1, 0), descent - l1 * np.sign(w))[wanted]
-        for _ in range(MAX_SWEEPS):
+        first = violations(w[wanted], model.v[wanted] - l2 * w[wanted], l1)
+        enough, moments = accuracy**2 * (first @ first), bool(kept) * (moment[wanted] @ moment[wanted])
+        is_shared = self.counts[wanted].sum() > MIN_SHARED
+        last: Any = None
+        age, least = 0, np.inf
+        for count in range(1, MAX_SWEEPS + 1):
             for order, *_ in work:
                 self.rng.shuffle(order)
-            violations, shift = _sweep(work, state, l1, l2, shift, self.counts[wanted].sum() > MIN_SHARED)
-            violations += bool(kept) * shift**2 * (moment[wanted] @ moment[wanted])
-            if violations <= accuracy**2 * (first @ first):
+            left, shift = _sweep(work, state, l1, shift, is_shared)
+            left += moments * shift**2
+            if left <= enough or count == MAX_SWEEPS:
                 break
             shift *= 1 - kept
+            if count < PLAIN_SWEEPS:
+                continue
+            age, least = (0, left) if left > RISE * least else (age, min(least, left))
+            before, last = last, (features[:, 0].copy(), state[..., 1].copy(), shift)
+            if age:
+                momentum = min(age / (age + 3), MAX_MOMENTUM)
+                features[:, 0], state[..., 1], shift = (new + momentum * (new - old) for new, old in zip(last, before))
+            age += 1
         w = w.copy()
-        for (columns, *_), (*_, features) in zip(self.batches, work):
-            w[columns] = features[:, 0]
+        w[j] = features[:, 0]
         return w
 
     def _store(self, columns: Array, v: Array, l1: float) -> None:
@@ -86,7 +105,7 @@ class Columns:
         self.batches.append((columns, starts, rows, values, units))
 
 
-def _sweep(work: list[Any], state: Array, l1: float, l2: float, shift: float, is_shared: bool) -> tuple[float, float]:
+def _sweep(work: list[Any], state: Array, l1: float, shift: float, is_shared: bool) -> tuple[float, float]:
     """The squared violations and the new shift. Two cores share the columns as dual descent shares its rows."""
     states = [state, state.copy()] if is_shared else [state]
 
@@ -94,7 +113,7 @@ def _sweep(work: list[Any], state: Array, l1: float, l2: float, shift: float, is
         violations, own_shift = 0.0, shift
         for order, arrays, features in work:
             mine, echo = order[k :: len(states)].copy(), float(len(states))
-            found, own_shift = sweep_columns(mine, *arrays, states[k], features, l1, l2, own_shift, echo)
+            found, own_shift = sweep_columns(mine, *arrays, states[k], features, l1, own_shift, echo)
             violations += found
         return violations, own_shift
 

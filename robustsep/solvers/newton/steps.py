@@ -12,7 +12,7 @@ import numpy as np
 from robustsep.atoms.penalties.penalty import Penalty
 from robustsep.data.arrays import Array
 from robustsep.operators.factor import factor_cost
-from robustsep.operators.rows import Rows
+from robustsep.operators.rows import Rows, may_compile
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.newton.equations import (
     MAX_PRODUCTS,
@@ -32,6 +32,7 @@ from robustsep.solvers.newton.quadratic import ProximalGradient, minimise_on_mat
 
 MAX_FACTORISED_IN_PLAY = 400  # features
 MAX_EXACT_STEP = 11  # products; exact steps are fewer, so up to this cost they are the quicker way
+MATRIX_ACCURACY = 1e-4
 MIN_JOINING = 100  # features
 MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED = 2000, 1000  # features
 
@@ -48,6 +49,7 @@ class Model:
     moment: Array
     mass: float
     tol: float
+    damping: Any = 0.0  # a curvature added for each feature
 
     def times_hessian(self, rows: Rows, d: Array, u: Array) -> Array:
         """Multiply by the Hessian, given rows that include all the curved ones."""
@@ -56,6 +58,8 @@ class Model:
 
 class Step:
     """One Newton solve's way of finding its steps. It may keep what it has computed from one step to the next."""
+
+    is_exact = False  # whether the last step went to the minimum of the problem itself
 
     def curvature(self, d: Array) -> Array:
         """The rows' curvatures as the next model should have them."""
@@ -71,13 +75,15 @@ class ByFactorising(Step):
 
     def __init__(self, form: Form) -> None:
         self.gram = MendedGram(form)
+        self.is_quadratic = form.loss.is_quadratic
 
     def curvature(self, d: Array) -> Array:
         return self.gram.follow(d)
 
     def __call__(self, model: Model, accuracy: float) -> Array:
         H = self.gram.matrix()
-        dw = _minimise(model, H)
+        self.is_exact = self.is_quadratic and not self.gram.rows.is_rough
+        dw = _minimise(model, H, 0.0 if self.is_exact else MATRIX_ACCURACY)
         rests_at_kink = not (dw.any() or model.penalty.is_smooth)
         if self.gram.rows.is_rough and not rests_at_kink and not MIN_SIGNAL * (self.gram.noise * dw) @ dw < dw @ H @ dw:
             self.gram.go_exact()
@@ -154,7 +160,8 @@ def step_for(form: Form) -> Step:
     if not penalty.is_lasso:
         return ByFactorising(form) if rows.p <= MAX_FACTORISED_IN_PLAY else ByProximalGradient()
     if penalty.norm_weight:
-        return ByCoordinates() if rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED else ByFactorising(form)
+        is_wide = rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED
+        return ByCoordinates() if is_wide and may_compile(rows) else ByFactorising(form)
     is_dear = rows.gram_cost(rows.n) + factor_cost(rows.p) > MAX_EXACT_STEP * (rows.entries + PRODUCT_OVERHEAD)
     if not rows.is_local or has_lasting_gram(form):  # products go over a cluster, or one matrix serves many solves
         is_dear = rows.p > (MAX_SPARSE_FACTORISED if rows.is_sparse else MAX_DENSE_FACTORISED)
@@ -171,14 +178,18 @@ def _columns_in_play(model: Model) -> Array:
     return np.flatnonzero(is_free | (pressure > 0) & (pressure >= np.partition(pressure, -most)[-most]))
 
 
-def _minimise(model: Model, H: Array) -> Array:
+def _minimise(model: Model, H: Array, accuracy: float = 1e-4) -> Array:
     """Return dw, given the Gram matrix H, which it overwrites."""
     raw_diagonal = H.diagonal().copy()
     if model.mass < np.inf:
         H -= model.moment[:, None] * (model.moment / model.mass)
-    H.flat[:: len(H) + 1] += model.penalty.l2 + 1e-14 * raw_diagonal
+    H.flat[:: len(H) + 1] += model.penalty.l2 + model.damping + 1e-14 * raw_diagonal
     descent = model.v - model.penalty.l2 * model.w
     if not model.penalty.is_smooth:
-        return minimise_on_matrix(H, descent, model.w, model.penalty, model.tol) - model.w
+        rank = None
+        if not may_compile(model.rows):
+            rank = 2 * len(H) if model.penalty.l2 else int(np.count_nonzero(model.d))
+        enough = model.penalty.norm_weight * max(model.tol / 4, 1e-13)
+        return minimise_on_matrix(H, descent, model.w, model.penalty, accuracy, enough, rank) - model.w
     solve = model.rows.factorise(H)
     return solve(descent) if solve else np.zeros_like(descent)

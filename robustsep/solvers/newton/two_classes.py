@@ -4,6 +4,7 @@ Each step also yields a dual point: the multipliers that the quadratic model pre
 stationarity and balance outright, so the gap closes as fast as the primal converges.
 """
 
+import functools
 import math
 from dataclasses import replace
 
@@ -21,6 +22,10 @@ from robustsep.solvers.run import Run
 MAX_STEPS = 400
 MAX_STALLS = 4
 SHORT, SHORT_STEP_COST = 0.5, 5
+KINK = 10  # a step is not lengthened if the weights that it sets to 0 cost over a tenth of its gain
+GUESSED = 0.05  # of the objective; a step that gains less ends a guess
+ROUNDED_GAP = 1e-9  # a plane at rounding level may leave this much
+DAMPED_BELOW, DAMPED_SHARE, FADING = 0.9, 0.3, 0.3
 SHARPENING, MAX_SHARPNESS = 2.0, 1e12
 LONG_ROUND, BLUNTING = 8, 30  # after so many steps far from the minimum, the smoothing was too sharp by about this
 CENTRED = 0.05  # the multipliers move once the inner problem's error is this share of their step
@@ -31,7 +36,7 @@ def solve_by_newton(
 ) -> Iterate:
     """`patience` counts steps, and a step that the line search cuts short as several. A path lends its own `step`."""
     state = PlaneState(form, run, start or _first_guess(form, run), patience, step or step_for(form))
-    x = newton(state, run)
+    x = replace(newton(state, run), value=state.best.upper if form.loss.is_smooth else None)
     return replace(x, is_abandoned=True) if state.patience < 0 and x.gap > 10 * run.tol else x
 
 
@@ -41,7 +46,9 @@ def _first_guess(form: Form, run: Run) -> Iterate:
     if (
         form.loss.is_smooth and not form.loss.is_quadratic and size <= n // 4
     ):  # a quadratic takes one step from anywhere
-        return replace(solve_by_newton(sampled(form, size)[0], run.inner(0.02), None), alpha=None)
+        return replace(solve_by_newton(sampled(form, size)[0], run.guess(0.02), None), alpha=None)
+    if form.loss.is_smooth and form.penalty.norm_weight and not form.penalty.is_bounded:
+        return form.at_zero()
     centre = form.target @ form.cost / form.cost.sum() if form.intercept and form.loss.is_regression else 0.0
     return Iterate(form.penalty.within_bounds(np.zeros(p)), float(centre), None)
 
@@ -78,6 +85,7 @@ class PlaneState:
         self.sharpness, self.shift = math.inf, np.zeros(1)
         self.round_steps = 0
         self.decrement = math.inf
+        self.damping = 0.0
         if not form.loss.is_smooth:
             self._smooth_first(start.alpha)
         self.alpha, self.d = self._derivatives(self.r)
@@ -121,22 +129,28 @@ class PlaneState:
         self.decrement = float(v @ self.dw + (self.alpha @ form.sign) * self.db - penalty.l2 * w @ self.dw)
         self.decrement -= penalty.norm_change(w, w + self.dw)
         # Past 1, a step loses its zeros and leaves its bounds.
-        is_limited = penalty.is_bounded or penalty.norm_weight and self.decrement < 0.01 * self.upper
-        return Direction(self.decrement, self._slope_at, 1.0 if is_limited else math.inf)
+        is_limited = penalty.is_bounded
+        if penalty.norm_weight:
+            kink = penalty.value(w * (w + self.dw == 0))
+            is_limited = is_limited or self.decrement < max(0.01 * self.upper, KINK * kink)
+        is_noise = penalty.norm_weight and self.decrement <= 1e-14 * self.upper  # then a search would find nothing
+        return Direction(0.0 if is_noise else self.decrement, self._slope_at, 1.0 if is_limited else math.inf)
 
     def _solve_model(self, d: Array) -> tuple[Array, float, Array]:
         """Return dw, db, and v = Σ αᵢsᵢxᵢ."""
         form, tol = self.form, self.run.tol
         signed = self.alpha * form.sign
         accuracy = min(0.2, max(0.03, self.best.gap**0.25))
+        damping = self.damping and self.damping * self.sizes
         if not form.intercept:
             v = form.rows.tdot(signed)
-            return self.step(Model(self.exact_rows, form.penalty, self.w, v, d, 0 * v, np.inf, tol), accuracy), 0.0, v
+            model = Model(self.exact_rows, form.penalty, self.w, v, d, 0 * v, np.inf, tol, damping)
+            return self.step(model, accuracy), 0.0, v
         v, moment = form.rows.tdot_each(signed, d)
         mass = d.sum() or form.cost.mean() * min(self.sharpness, 1e3)  # with no row curved, nothing else limits db
         imbalance = signed.sum()
         centred = v - moment * (imbalance / mass)
-        dw = self.step(Model(self.exact_rows, form.penalty, self.w, centred, d, moment, mass, tol), accuracy)
+        dw = self.step(Model(self.exact_rows, form.penalty, self.w, centred, d, moment, mass, tol, damping), accuracy)
         return dw, float(imbalance - moment @ dw) / mass, v
 
     def _slope_at(self, length: float) -> tuple[float, float]:
@@ -157,6 +171,19 @@ class PlaneState:
         self.steps_left -= 1
         self.patience -= SHORT_STEP_COST if length < SHORT else 1
         self.round_steps += 1
+        if self.form.loss.is_smooth and penalty.is_lasso and penalty.norm_weight:
+            self._damp(length)
+
+    def _damp(self, length: float) -> None:
+        """Add to later models some of the curvature that a short step shows this one to lack (Levenberg, Marquardt)."""
+        self.damping *= FADING
+        if 0 < length < DAMPED_BELOW and self.decrement > 1e-12 * self.upper and self.dw.any():
+            lacking = (1 / length - 1) * self.decrement
+            self.damping += DAMPED_SHARE * lacking / (self.sizes * self.dw @ self.dw or math.inf)
+
+    @functools.cached_property
+    def sizes(self) -> Array:
+        return self.form.rows.gram_diagonal(self.form.cost)
 
     def is_centred(self) -> bool:
         if self.form.loss.is_smooth:
@@ -177,7 +204,7 @@ class PlaneState:
             return
         upper = self.upper = form.value(x, self.r)
         lower = rows_gap = 0.0
-        if self.decrement < 30 * math.sqrt(tol) * upper:
+        if self.decrement < 30 * math.sqrt(tol) * upper or self.step.is_exact:
             alpha = form.clipped(self.predicted)
             # The rows' share of the gap needs no pass over the data, so look at that first.
             conjugates = float(form.cost @ form.loss.conjugate(alpha / form.cost))
@@ -191,4 +218,12 @@ class PlaneState:
         is_exact_fit = upper <= 1e-26 * self.first_upper  # an optimum of 0 has no relative gap
         self.stalls = self.stalls + 1 if self.decrement <= 1e-14 * upper or is_exact_fit else 0
         is_spent = not self.steps_left or self.patience < 0
-        self.is_finished = self.stalls > MAX_STALLS or is_spent or not math.isfinite(upper)
+        self.is_finished = self.stalls > MAX_STALLS or is_spent or not math.isfinite(upper) or self._is_settled()
+
+    def _is_settled(self) -> bool:
+        """Under a norm the gap is of first order in the gradient, so it lags far behind the plane's own error."""
+        if not (self.form.loss.is_smooth and self.form.penalty.norm_weight):
+            return False
+        if self.run.is_guess:
+            return self.decrement < min(self.run.tol, GUESSED) * self.upper
+        return self.stalls > 0 and self.run.tol < 1e-13 and self.best.gap < ROUNDED_GAP

@@ -139,7 +139,7 @@ def newton(form: Form) -> bool:
     if is_small(form) and rows.p > MANY_FEATURES and not form.penalty.is_lasso:
         return True  # the interior point would have an unknown for every feature
     if form.loss.is_smooth:
-        return form.penalty == L2 or not is_small(form)
+        return form.penalty == L2 or favours_zeros(form) or not is_small(form)
     if not rows.is_sparse and rows.p > 2 * rows.n and can_solve_by_rows(form):
         return False  # the interior point's system is the smaller
     if not rows.is_sparse and form.penalty.norm_weight and MANY_FEATURES < rows.p <= MAX_UNKNOWNS / 2:

@@ -46,6 +46,7 @@ from robustsep.solvers.reductions.scaling import in_unit_scale, with_room
 from robustsep.solvers.run import Run
 
 MANY_COLUMNS = 300  # with fewer, a Gram matrix of them all costs about as much as choosing some
+ALL_SHARE = 0.7
 MAX_COLUMNS = 2500  # a denser answer is left to a solver with sparse factorisations
 MAX_ENTRIES_AT_ONCE = 2_000_000
 DENSE_LEEWAY = 1.5  # descent that has come so far is nearly done
@@ -150,7 +151,9 @@ def by_newton(problem: Problem, form: Form, run: Run) -> Points:
     patience = math.inf if run.method else choice.affordable_newton_steps(form)
     method: Method = partial(two_classes.solve_by_newton, patience=patience)
     takes_all = has_lasting_gram(form) and rows.p <= min(rows.n, MAX_DENSE_FACTORISED)
-    if favours_zeros(form) and not rows.is_sparse and rows.p > MANY_COLUMNS and not takes_all:
+    is_small = choice.is_small(form)
+    has_many = rows.p > (FIRST_COLUMNS if is_small else math.inf if rows.is_sparse else MANY_COLUMNS)
+    if favours_zeros(form) and has_many and not takes_all:
         method = _on_few_columns(method, form)
     elif choice.row_space(form):
         method = partial(in_row_space, method)
@@ -162,7 +165,7 @@ def by_newton(problem: Problem, form: Form, run: Run) -> Points:
     if choice.homotopy(form):
         method = partial(by_homotopy, method)
     # On a small problem one more step reaches rounding level. A second try begins with a fresh smoothing.
-    for tol in (1e-14 if form.loss.is_smooth else 1e-10,) if choice.is_small(form) else (0.98 * run.tol, run.tol / 100):
+    for tol in (1e-14 if form.loss.is_smooth else 1e-10,) if is_small else (0.98 * run.tol, run.tol / 100):
         x = method(form, replace(run, tol=tol), x)
         yield from points_from(problem, form, x, run.tol)
         if x.is_abandoned:
@@ -241,7 +244,7 @@ def _on_few_columns(method: Method, form: Form, by_rows: bool = False) -> Method
         return partial(
             by_column_generation, method, all_beyond=min(rows.p / 2, row_count(form) if are_cheap else math.inf)
         )
-    all_beyond = rows.p / 2 if rows.p <= MAX_COLUMNS else math.inf
+    all_beyond = ALL_SHARE * rows.p if rows.p <= MAX_COLUMNS else math.inf
     give_up_beyond = max(4 * FIRST_COLUMNS, min(2 * rows.n, MAX_COLUMNS))
     return partial(by_column_generation, method, all_beyond=all_beyond, give_up_beyond=give_up_beyond)
 

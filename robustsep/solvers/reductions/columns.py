@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.linalg as sl
 
+from robustsep.checker.certificate import relative_gap
 from robustsep.data.arrays import Array, dense
 from robustsep.solvers.forms.iterate import Iterate, Method
 from robustsep.solvers.forms.linear import Form
@@ -14,7 +15,9 @@ from robustsep.solvers.interior_point.program import MAX_QR_WORK, centre_of
 from robustsep.solvers.reductions.aggregation import least
 from robustsep.solvers.run import Run
 
-FIRST_COLUMNS = 100
+FIRST_COLUMNS, MIN_JOINING = 100, 10
+SETTLED = 0.05  # of the columns; once fewer want to join, the next solve may be the last
+FULL, FULL_GROWTH = 0.9, 3  # an answer that uses this share of its columns gets so many times as many more
 ROUGH = 1e-2  # the gap to which each problem is solved while many columns are still joining
 NEAR_MISS = 0.95  # of the threshold; the last solves are dear, so columns this near join for them
 
@@ -43,33 +46,42 @@ def by_column_generation(
     """
     x, p = start, form.rows.p
     correlations = form.correlations(form.first_alpha() if x is None or x.alpha is None else x.alpha)
-    is_in = least(-correlations, FIRST_COLUMNS)
-    if x is not None:
-        is_in |= np.atleast_2d(x.w).any(axis=0)
-    tol = max(run.tol, ROUGH)
-    if x is not None and x.alpha is not None and form.sets is None and not form.has_unit_ball:
-        is_near = correlations > NEAR_MISS * form.penalty.norm_weight
-        if np.count_nonzero(is_near & ~is_in) < np.count_nonzero(is_in) / 2:  # as from the last point of a path
-            is_in |= is_near
+    is_in = np.zeros(p, bool) if x is None else np.atleast_2d(x.w).any(axis=0)
+    tol, joining = max(run.tol, ROUGH), FIRST_COLUMNS
+    is_scaled = x is not None and x.alpha is not None or form.loss.is_smooth  # as the optimal multipliers are
+    if is_scaled and form.sets is None and not form.has_unit_ball:
+        correlations[is_in] = -np.inf
+        near = int(np.count_nonzero(correlations > NEAR_MISS * form.penalty.norm_weight))
+        count = int(np.count_nonzero(is_in))
+        if near < max(count, FIRST_COLUMNS) / 2:  # as from the last point of a path
             tol = run.tol
+        joining = min(max(near, MIN_JOINING), max(count // 2, FIRST_COLUMNS))
+    is_in |= least(-correlations, int(joining))
     while np.count_nonzero(is_in) <= all_beyond:
-        x = _on_columns(method, form, run.inner(tol), x, np.flatnonzero(is_in))
+        inner = run.guess(tol) if tol > run.tol else run.inner(tol)
+        x = _on_columns(method, form, inner, x, np.flatnonzero(is_in))
         correlations = form.correlations(x.alpha, x.w) if isinstance(form, Form) else form.correlations(x.alpha)
         threshold = correlations[is_in].max() if form.has_unit_ball else form.penalty.norm_weight
         noise = 1e-14 * abs(x.alpha).sum() if form.has_unit_ball else 0.0
+        if x.value is not None and isinstance(form, Form):
+            lower = max(form.dual_value(x.alpha, x.w, correlations), 0)
+            run.report(lower, x.value)
+            if (gap := relative_gap(min(lower, x.value), x.value)) <= run.tol:
+                return replace(x, gap=gap)
         correlations[is_in] = -np.inf
         wanting = np.count_nonzero(correlations > threshold * (1 + run.tol / 4) + noise)
         if run.expired or x.is_abandoned or not wanting and tol == run.tol:
             return x
-        if run.units is not None and not form.has_unit_ball and x.gap < 1:
+        if run.units is not None and not form.has_unit_ball and x.gap < 1 and x.value is None:
             run.report(max(form.dual_value(x.alpha, x.w), 0), form.value(x))
-        count = np.count_nonzero(is_in)
+        count = int(np.count_nonzero(is_in))
         if wanting and count > give_up_beyond:
             return replace(x, gap=math.inf)
-        if wanting < 0.05 * count:
+        if wanting < SETTLED * count:
             tol = run.tol
             wanting = max(wanting, np.count_nonzero(correlations > NEAR_MISS * threshold + noise))
-        is_in |= least(-correlations, int(min(wanting, count)))
+        is_full = x.value is not None and np.count_nonzero(x.w) > FULL * count
+        is_in |= least(-correlations, min(int(wanting), count * (FULL_GROWTH if is_full else 1)))
     is_used = is_in | (np.bincount(form.rows.X.indices, minlength=p) > 0 if form.rows.is_sparse else True)
     return _on_columns(method, form, run, x, np.flatnonzero(is_used))
 

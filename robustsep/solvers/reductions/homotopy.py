@@ -21,7 +21,7 @@ def by_homotopy(method: Method, form: Form, run: Run, start: Iterate | None) -> 
     reach = form.correlations(form.first_alpha()).max() / form.penalty.norm_weight / FIRST_C
     stages = int(np.log(reach) / np.log(GROWTH)) if 1 < reach < np.inf else 0
     for stage in range(min(stages, MAX_STAGES) if stages >= MIN_STAGES else 0, 0, -1):
-        x = method(replace(form, cost=form.cost / GROWTH**stage), run.inner(STAGE_TOL), start)
+        x = method(replace(form, cost=form.cost / GROWTH**stage), run.guess(STAGE_TOL), start)
         if x.is_abandoned:
             return x
         start = replace(x, alpha=GROWTH * x.alpha)
