@@ -79,7 +79,7 @@ def solve_parts(
     Those that were cut short then go on in whatever time the others did not need.
     """
     earlier = _earlier_parts(problems, start)
-    with part_of_job(problems.data.n), sharing_rows():
+    with part_of_job(problems.data.n), sharing_rows(in_turn=False):
         job = Job(problems, run, solve_one, is_native)
         solved = job.solve(enumerate(problems.parts()), problems.count, lambda k: earlier[k] if earlier else None)
         while not run.expired and any(part.resume_from for part in solved.values()):

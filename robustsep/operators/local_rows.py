@@ -36,7 +36,7 @@ class Rows:
     is_local = can_be_whole = True
     is_rough = False  # whether they are another matrix's rows, rounded to single precision
     min_block_rows = 8
-    is_shared = False  # whether later solves will use these rows too
+    is_shared = False  # whether later solves will use these rows too, one at a time
     last_gram: tuple[Array, Array] | None = None  # if so, the weights and the Gram matrix that the last one ended with
     most_sampled = most_worked = 2**62  # rows that may be taken for a first guess, and for a working set
 

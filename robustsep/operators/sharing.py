@@ -16,15 +16,21 @@ class _Shared:
 
 
 _shared: ContextVar[_Shared | None] = ContextVar("shared_rows", default=None)
+_in_turn = ContextVar("in_turn", default=False)
 
 
 @contextmanager
-def sharing_rows() -> Iterator[None]:
-    """Keep the last matrix's passes meanwhile. The matrix must not change."""
+def sharing_rows(in_turn: bool = True) -> Iterator[None]:
+    """Keep the last matrix's passes meanwhile. The matrix must not change.
+
+    Only solves that come in turn share a Gram matrix. Side by side, an answer would depend on which thread was first.
+    """
     token = _shared.set(_shared.get() or _Shared())
+    order = _in_turn.set(in_turn)
     try:
         yield
     finally:
+        _in_turn.reset(order)
         _shared.reset(token)
 
 
@@ -37,6 +43,6 @@ def rows_for_solving(X: Matrix) -> Rows:
     if last is not None and last[0] is X:
         return last[1]
     rows = rows_of(in_best_storage(X))
-    rows.is_shared = True
+    rows.is_shared = _in_turn.get()
     shared.last = X, rows
     return rows

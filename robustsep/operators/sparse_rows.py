@@ -28,7 +28,8 @@ class SparseRows(Rows):
         return super().tdot(a) if a.shape[1] > FEW_VECTORS else np.array([self.tdot(column) for column in a.T]).T
 
     def gram(self, d: Array) -> Array:
-        return added(self._each(loops.gram, (d,), self.p, work=self.entries / self.n / 2, results=self.p**2 / 8))
+        work = self.entries / self.n / 2 * np.count_nonzero(d) / self.n
+        return added(self._each(loops.gram, (d,), self.p, work=work, results=self.p**2 / 2))
 
     def gram_dot(self, d: Array, u: Array) -> Array:
         return added(self._each(loops.gram_dot, (d,), plain(u)))

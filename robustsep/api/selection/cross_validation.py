@@ -28,6 +28,7 @@ from robustsep.results.decomposition import scheme_of
 from robustsep.results.grid import Grid
 from robustsep.results.selection import CrossValidation
 from robustsep.results.splitting import is_precomputed, rows_of_data, rows_of_params
+from robustsep.solvers.plan.choice import on_folds
 from robustsep.solvers.plan.kernel import compiling_at_any_size
 
 
@@ -105,10 +106,14 @@ def _fit_folds(
 ) -> list[list[Fit]]:
     """A row for each setting and a column for each fold. One job follows one chain on one fold."""
     chains, every = grid.chains(), grid.complete
-    n_jobs = jobs_for(n_jobs, formulation, data, every, scoring, len(chains) * len(folds))
+    count = len(chains) * len(folds)
+    is_our_choice = n_jobs is None and effective_n_jobs(None) == 1
+    n_jobs = jobs_for(n_jobs, formulation, data, every, scoring, count)
     # A worker in another process knows only the built-in formulations by name.
     name = formulation.name if formulation in BUILT_IN else formulation
-    shared = {"threads": 1, "progress": False} if effective_n_jobs(n_jobs) > 1 else {}
+    workers = effective_n_jobs(n_jobs)
+    last_round = count % workers if is_our_choice else 0  # these jobs share the cores that would be idle
+    threads = iter([1] * (count - last_round) + [workers // max(last_round, 1)] * last_round)
 
     def jobs() -> Iterator[Any]:
         for number, (train, test) in enumerate(folds, 1):
@@ -116,6 +121,7 @@ def _fit_folds(
             sides = rows_of_data(data, train, columns), rows_of_data(data, test, columns)
             fold = Fold(number, train, data.n, *refitted(*sides))
             for chain in chains:
+                shared = {"threads": next(threads), "progress": False} if workers > 1 else {}
                 settings = [in_refitted_units(shared | every[k], data.schema, fold.train.schema) for k in chain]
                 yield delayed(_fit_chain)(name, fold, settings, scoring)
 
@@ -132,7 +138,7 @@ def _fit_folds(
 def _fit_chain(name: Any, fold: Fold, chain: list[dict[str, Any]], scoring: Any) -> list[Fit]:
     own = (rows_of_params(params, lookup(name).per_row, fold.rows, fold.out_of) for params in chain)
     try:
-        with without_accuracy_warnings(), sharing_rows(), compiling_at_any_size():
+        with without_accuracy_warnings(), sharing_rows(), compiling_at_any_size(), on_folds(chain[0].get("tol")):
             return [
                 Fit(score(scoring, s, fold.test), str(s.status), s.objective, s.certificate.gap)
                 for s in follow(name, fold.train, own)

@@ -22,7 +22,7 @@ ROWS_PER_FEATURE = 4  # in the first sample
 
 def has_lasting_gram(form: Form) -> bool:
     """Whether the next solve on these rows is likely to find most of their curvatures as this one leaves them."""
-    return form.rows.is_shared and form.loss.is_smooth and form.loss.is_regression
+    return form.rows.is_shared and form.loss.is_smooth and not form.loss.pieces.is_entropic
 
 
 class MendedGram:

@@ -1,6 +1,9 @@
 """Of the methods that can take a problem, which "auto" tries, and how long it waits for each."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -34,9 +37,25 @@ MIN_FILLED = 0.1  # the share of its entries that a matrix must store to count a
 MAX_SLIGHT_UNKNOWNS, MAX_SLIGHT_WORK = 400, 130_000
 PASSES_WHEN_FILLED = 500  # after these, conjugate gradients finish sooner
 
+LOOSE_TOL = 1e-4  # at 1e-6 the small problems' own methods are as quick as the others
+
+_is_hurried = ContextVar("is_hurried", default=False)
+
+
+@contextmanager
+def on_folds(tol: object) -> Iterator[None]:
+    """For answers that are only scored. With a loose tol and an L2 penalty, small ones are then solved no further."""
+    token = _is_hurried.set(isinstance(tol, float) and tol >= LOOSE_TOL)
+    try:
+        yield
+    finally:
+        _is_hurried.reset(token)
+
 
 def is_small(form: AnyForm) -> bool:
     """Whether it is a problem for teaching, which loads nothing compiled and is finished to rounding level."""
+    if _is_hurried.get() and isinstance(form, Form) and scope.descent(form):
+        return False
     return form.rows.entries <= TEACHING_SIZE
 
 

@@ -150,7 +150,7 @@ def by_newton(problem: Problem, form: Form, run: Run) -> Points:
     rows, x = form.rows, start_for(form, run)
     patience = math.inf if run.method else choice.affordable_newton_steps(form)
     method: Method = partial(two_classes.solve_by_newton, patience=patience)
-    takes_all = has_lasting_gram(form) and rows.p <= min(rows.n, MAX_DENSE_FACTORISED)
+    takes_all = has_lasting_gram(form) and form.loss.is_regression and rows.p <= min(rows.n, MAX_DENSE_FACTORISED)
     is_small = choice.is_small(form)
     has_many = rows.p > (FIRST_COLUMNS if is_small else math.inf if rows.is_sparse else MANY_COLUMNS)
     if favours_zeros(form) and has_many and not takes_all:

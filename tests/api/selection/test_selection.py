@@ -227,3 +227,21 @@ def test_only_fits_of_middling_size_run_side_by_side_by_default(name, shape, par
 def test_an_estimator_is_sent_to_scikit_learn():
     with pytest.raises(rs.InputError, match="GridSearchCV"):
         rs.cross_validate(LinearClassifier(), [[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_loose_tol_holds_on_every_fold(loss, intercept):
+    exact, loose = (rs.cross_validate("erm", DATA, C=C, loss=loss, intercept=intercept, tol=t) for t in (1e-9, 1e-4))
+    assert loose.certified
+    assert_allclose(loose.objectives, exact.objectives, rtol=1.1e-4)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_path_that_keeps_its_gram_matrix_does_not_depend_on_the_threads(classes):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(8000, 70))
+    data = rs.Dataset(X, (X[:, :classes] + rng.normal(size=(8000, classes))).argmax(axis=1))
+    one, two = (rs.path("erm", data, C=[1e-4, 1e-3, 1], loss="squared_hinge", threads=count) for count in (1, 2))
+    assert_array_equal(one.w, two.w)
+    assert one.objectives[-1] == pytest.approx(rs.solve("erm", data, loss="squared_hinge").objective, rel=2e-6)
