@@ -24,15 +24,17 @@ class Factor:
     scale: Array
 
     @classmethod
-    def from_gram(cls, H: Array) -> "Factor | None":
+    def from_gram(cls, H: Array, is_rough: bool = False) -> "Factor | None":
+        """`is_rough` works in single precision, in half the time, for a preconditioner that is no finer anyway."""
         keep_time(len(H) ** 3 / 3 / FLOPS)
         diagonal = H.diagonal()
         scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
-        for ridge in (4e-16, 1e-14, 1e-12, 1e-9, 1e-6):
-            scaled = H * scale
-            scaled *= scale[:, None]
+        factorise = lapack.spotrf if is_rough else lapack.dpotrf
+        for ridge in (0.0,) if is_rough else (4e-16, 1e-14, 1e-12, 1e-9, 1e-6):
+            scaled = np.multiply(H, scale, out=np.empty(H.shape, np.float32 if is_rough else float))
+            scaled *= scale[:, None].astype(scaled.dtype)
             scaled.flat[:: len(H) + 1] = 1 + ridge
-            R, failure = lapack.dpotrf(scaled.T, clean=False, overwrite_a=True)
+            R, failure = factorise(scaled.T, clean=False, overwrite_a=True)
             if not failure and np.isfinite(R[-1, -1]):
                 return cls(R, scale)
         return None
@@ -58,4 +60,8 @@ class Factor:
         if g.ndim > 1:
             return self.scale[:, None] * lapack.dpotrs(self.R, self.scale[:, None] * g)[0]
         # For one vector these are several times quicker than LAPACK's routine.
-        return self.scale * blas.dtrsv(self.R, blas.dtrsv(self.R, self.scale * g, trans=1))
+        g = self.scale * g
+        if self.R.dtype == float:
+            return self.scale * blas.dtrsv(self.R, blas.dtrsv(self.R, g, trans=1))
+        unit = abs(g).max() or 1.0  # single precision has a short range
+        return unit * self.scale * blas.strsv(self.R, blas.strsv(self.R, g / unit, trans=1))

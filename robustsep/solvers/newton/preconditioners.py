@@ -120,7 +120,7 @@ class SampledFactor:
         if self.has_intercept:
             moment = self.rows.tdot(d)
             H -= np.outer(moment, moment / d.sum())
-        return Factor.from_gram(H)
+        return Factor.from_gram(H, self.gram.rows.is_rough)
 
     def _is_wide(self, curved: int) -> bool:
         return curved < 0.7 * self.rows.p or self.rows.p > MAX_FACTORISED
@@ -141,12 +141,14 @@ class SampledFactor:
         part = self.rows.in_memory(self.rows.take(curved))
         root = np.sqrt(d[curved])
         unit = root / np.linalg.norm(root) if self.has_intercept else np.zeros(len(root))
-        K = part.row_gram() * root * root[:, None]
+        K = part.row_gram() * root
+        K *= root[:, None]
         K.flat[:: len(K) + 1] *= 1 + 1e-14
-        along = K @ unit
-        along -= unit * (along @ unit / 2)
-        K -= np.outer(unit, along) + np.outer(along, unit)
-        K += np.outer(unit, unit * K.diagonal().mean())  # nothing is asked in this direction, so any value will do
+        if self.has_intercept:
+            along = K @ unit
+            along -= unit * (along @ unit / 2)
+            along -= unit * (K.diagonal() - 2 * unit * along).mean() / 2  # nothing is asked along it, so any value does
+            K -= np.column_stack([unit, along]) @ np.vstack([along, unit])
         K.flat[:: len(K) + 1] += self.l2
         solve = Factor.from_gram(K)
         if solve is None:
