@@ -26,9 +26,11 @@ KINK = 10  # a step is not lengthened if the weights that it sets to 0 cost over
 GUESSED = 0.05  # of the objective; a step that gains less ends a guess
 ROUNDED_GAP = 1e-9  # a plane at rounding level may leave this much
 DAMPED_BELOW, DAMPED_SHARE, FADING = 0.9, 0.3, 0.3
-SHARPENING, MAX_SHARPNESS = 2.0, 1e12
+SHARPENING, QUICK_SHARPENING, MAX_SHARPNESS = 1.2, 2.0, 1e12
+SHORT_ROUND, MAX_ROUND = 2, 20  # steps between moves of the multipliers
+SMOOTHING_SHARE = 0.8  # of the gap that is asked for
 LONG_ROUND, BLUNTING = 8, 30  # after so many steps far from the minimum, the smoothing was too sharp by about this
-CENTRED = 0.05  # the multipliers move once the inner problem's error is this share of their step
+CENTRED = 0.8  # the multipliers move once the inner problem's error is this share of their step
 
 
 def solve_by_newton(
@@ -94,7 +96,7 @@ class PlaneState:
         self.best.offer(self.best.primal, 0.0, self.upper)
         self.steps_left = MAX_STEPS
         self.stalls = 0
-        self.is_finished = False
+        self.is_finished = self.is_sharp_enough = False
 
     def _smooth_first(self, alpha: Array | None) -> None:
         """Centre on the multipliers. Without any, round off the kink over about half of the rows."""
@@ -192,7 +194,10 @@ class PlaneState:
         return self.decrement <= CENTRED * self.sharpness * float((move * move) @ self.form.cost)
 
     def recentre(self) -> None:
-        self._centre_at(self.alpha, min(self.sharpness * SHARPENING, MAX_SHARPNESS))
+        if self.is_sharp_enough and not self.stalls and self.round_steps < MAX_ROUND:
+            return  # the rest of the gap goes as this function is minimised, and a sharper one would take longer
+        growth = QUICK_SHARPENING if self.round_steps <= SHORT_ROUND else SHARPENING
+        self._centre_at(self.alpha, min(self.sharpness * growth, MAX_SHARPNESS))
         self.alpha, self.d = self._derivatives(self.r)
 
     def measure(self, is_centred: bool) -> None:
@@ -213,6 +218,7 @@ class PlaneState:
                 x = replace(x, alpha=form.rebalanced(alpha))
                 known = conjugates if x.alpha is alpha else None
                 lower = form.dual_value(x.alpha, x.w, spare=tol * upper / 4, conjugates=known)
+        self.is_sharp_enough = 0 < rows_gap <= SMOOTHING_SHARE * tol * upper
         self.best.offer(x, max(lower, 0.0), upper)
         self.run.report(self.best.lower or max(upper - max(self.decrement, rows_gap, tol * upper), 0), upper)
         is_exact_fit = upper <= 1e-26 * self.first_upper  # an optimum of 0 has no relative gap
