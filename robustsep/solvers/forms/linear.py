@@ -18,6 +18,8 @@ from robustsep.modelling.structures import Hull, Risk
 from robustsep.operators.rows import Rows
 from robustsep.solvers.forms.iterate import Iterate
 
+SAMPLED_ROWS = 64
+
 
 @dataclass(frozen=True, eq=False)
 class Form:
@@ -52,6 +54,12 @@ class Form:
     def has_unit_ball(self) -> bool:
         """Whether the penalty stands for the constraint ‖w‖₁ ≤ 1."""
         return bool(self.hulls and self.penalty.norm_weight)
+
+    @property
+    def stiffness(self) -> float:
+        """About how far a row's multiplier moves its own score as it grows by its cost: the mean of costᵢ ‖xᵢ‖²."""
+        sample = np.arange(0, self.rows.n, self.rows.n // SAMPLED_ROWS + 1)
+        return float(Rows(self.rows.take(sample)).gram_diagonal(self.cost[sample]).sum() / len(sample))
 
     def take(self, rows: Array) -> "Form":
         """Return the problem on these rows alone."""

@@ -2,7 +2,7 @@
 
 A kink, in the loss or in the penalty, is rounded off by a proximal term about the current multipliers. Newton's
 method minimises that smooth function. Once little is left to gain, the multipliers move to the function's slopes and
-the rounding is made sharper. A smooth problem needs no rounding, and then this is Newton's method alone.
+the rounding is made sharper. Most smooth problems need no rounding, and then this is Newton's method alone.
 """
 
 import contextlib

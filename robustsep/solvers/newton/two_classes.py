@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from robustsep.atoms.penalties.elastic_net import L2
 from robustsep.data.arrays import Array
 from robustsep.solvers.forms.iterate import Best, Iterate
 from robustsep.solvers.forms.linear import Form
@@ -30,6 +31,8 @@ SHARPENING, QUICK_SHARPENING, MAX_SHARPNESS = 1.2, 2.0, 1e12
 SHORT_ROUND, MAX_ROUND = 2, 20  # steps between moves of the multipliers
 SMOOTHING_SHARE = 0.8  # of the gap that is asked for
 LONG_ROUND, BLUNTING = 8, 30  # after so many steps far from the minimum, the smoothing was too sharp by about this
+FAR = 0.05  # the share of the objective that a step promises to gain, far from the minimum
+EASY_STIFFNESS = 100  # sharpness × cost × ‖x‖², at which a few steps find the minimum
 CENTRED = 0.8  # the multipliers move once the inner problem's error is this share of their step
 
 
@@ -88,6 +91,8 @@ class PlaneState:
         self.round_steps = 0
         self.decrement = math.inf
         self.damping = 0.0
+        self.length = 1.0  # of the last step
+        self.may_soften = form.loss.has_flat_piece and form.penalty == L2 and form.rows.is_local
         if not form.loss.is_smooth:
             self._smooth_first(start.alpha)
         self.alpha, self.d = self._derivatives(self.r)
@@ -108,22 +113,38 @@ class PlaneState:
         else:
             self._centre_at(alpha, 2 / spread)
 
+    def _ease(self) -> None:
+        """Round the loss off more, if the steps make little headway while the minimum is still far.
+
+        Where a plane can nearly fit every row, the multipliers end far below their costs. A loss as sharp as those
+        costs then lets few rows reach their margin in each step. The first short step shows that.
+        """
+        if not self.decrement > FAR * self.upper:
+            return
+        if self.may_soften and self.length < SHORT:
+            self.may_soften = False
+            if (stiffness := self.form.stiffness) * min(self.sharpness, 1) > 10 * EASY_STIFFNESS:
+                self._centre_at(np.zeros(len(self.r)), EASY_STIFFNESS / stiffness)
+                self.alpha, self.d = self._derivatives(self.r)
+        elif self.sharpness < math.inf and self.round_steps >= LONG_ROUND:
+            self._centre_at(self.shift * self.sharpness * self.form.cost, self.sharpness / BLUNTING)
+            self.alpha, self.d = self._derivatives(self.r)
+
     def _centre_at(self, alpha: Array, sharpness: float) -> None:
         self.sharpness = sharpness
         self.round_steps = 0
         self.shift = alpha / (sharpness * self.form.cost)
 
     def _derivatives(self, r: Array) -> tuple[Array, Array]:
-        slope, curvature = self.form.loss.derivatives(r if self.form.loss.is_smooth else r + self.shift, self.sharpness)
+        shifted = r if self.sharpness == math.inf else r + self.shift
+        slope, curvature = self.form.loss.derivatives(shifted, self.sharpness)
         slope *= self.form.cost
         curvature *= self.form.cost
         return slope, curvature
 
     def direction(self) -> Direction:
         form, penalty, w = self.form, self.form.penalty, self.w
-        if not form.loss.is_smooth and self.round_steps >= LONG_ROUND and self.decrement > 0.05 * self.upper:
-            self._centre_at(self.shift * self.sharpness * form.cost, self.sharpness / BLUNTING)
-            self.alpha, self.d = self._derivatives(self.r)
+        self._ease()
         d = self.step.curvature(self.d)
         self.dw, self.db, v = self._solve_model(d)
         self.dr = -form.sign * (form.rows.dot(self.dw) + self.db)
@@ -173,6 +194,7 @@ class PlaneState:
         self.steps_left -= 1
         self.patience -= SHORT_STEP_COST if length < SHORT else 1
         self.round_steps += 1
+        self.length = length
         if self.form.loss.is_smooth and penalty.is_lasso and penalty.norm_weight:
             self._damp(length)
 
@@ -188,7 +210,7 @@ class PlaneState:
         return self.form.rows.gram_diagonal(self.form.cost)
 
     def is_centred(self) -> bool:
-        if self.form.loss.is_smooth:
+        if self.sharpness == math.inf:
             return False
         move = self.alpha / (self.sharpness * self.form.cost) - self.shift
         return self.decrement <= CENTRED * self.sharpness * float((move * move) @ self.form.cost)

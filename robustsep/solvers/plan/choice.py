@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-import numpy as np
-
 from robustsep.atoms.penalties.elastic_net import L2
-from robustsep.operators.rows import TEACHING_SIZE, Rows
+from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.forms.posing import AnyForm
@@ -32,7 +30,6 @@ HEAD_START = 15  # of Newton's steps, whose time dense descent may take
 MIN_DENSE_PASSES, STIFFNESS_PER_PASS = 5, 10
 FIRST_PASSES, PASSES_PER_STIFFNESS = 6, 10  # of dense descent on a hinge
 INDEPENDENT_ROWS_PER_FEATURE = 1.5
-SAMPLED_ROWS = 64
 MIN_FILLED = 0.1  # the share of its entries that a matrix must store to count as dense
 MAX_SLIGHT_UNKNOWNS, MAX_SLIGHT_WORK = 400, 130_000
 PASSES_WHEN_FILLED = 500  # after these, conjugate gradients finish sooner
@@ -91,7 +88,7 @@ def dense_descent(form: Form) -> bool:
         return False
     if may_be_independent(form):
         return True
-    return not form.loss.is_smooth and FIRST_PASSES + PASSES_PER_STIFFNESS * stiffness(form) <= affordable_passes(form)
+    return not form.loss.is_smooth and FIRST_PASSES + PASSES_PER_STIFFNESS * form.stiffness <= affordable_passes(form)
 
 
 def may_be_independent(form: Form) -> bool:
@@ -99,17 +96,11 @@ def may_be_independent(form: Form) -> bool:
     return form.rows.n < INDEPENDENT_ROWS_PER_FEATURE * form.rows.p
 
 
-def stiffness(form: AnyForm) -> float:
-    """Estimate how far a row's multiplier moves its own score as it crosses its range: the mean of costᵢ ‖xᵢ‖²."""
-    sample = np.arange(0, form.rows.n, form.rows.n // SAMPLED_ROWS + 1)
-    return float(Rows(form.rows.take(sample)).gram_diagonal(form.cost[sample]).sum() / len(sample))
-
-
 def affordable_passes(form: Form) -> float:
     """Another method takes over: soon where it can factorise, and late where the loss lets rows be set aside."""
     rows = form.rows
     if not rows.is_sparse:  # about the time of that method, which grows with the size of its system
-        return min(rows.n, rows.p) / (3 if form.loss.has_flat_piece else 10)
+        return min(rows.n, rows.p) / (3 if form.loss.has_flat_piece and not row_space(form) else 10)
     if rows.p <= MAX_SPARSE_FACTORISED:
         return 20
     return 40 if form.loss.is_smooth and not form.loss.has_flat_piece else 1000
