@@ -23,7 +23,7 @@ HUGE = 1e308  # a sum up to here does not overflow
 
 def total(terms: Array) -> float:
     """Add up, so that no term passes through more than 15 roundings for each factor of 16 in length."""
-    terms = np.ravel(terms)
+    terms = np.ravel(terms, "K")
     while len(terms) > 256:
         terms = np.add.reduceat(terms, np.arange(0, len(terms), 16))
     try:

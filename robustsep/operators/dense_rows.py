@@ -83,7 +83,7 @@ class DenseRows(Rows):
 
     @functools.cached_property
     def _rounded(self) -> Rows | None:
-        if self.is_rough or self.p < MIN_ROUGH or not fits_in_memory(2 * self.X.nbytes):
+        if self.is_rough or self.p * self.vectors < MIN_ROUGH or not fits_in_memory(2 * self.X.nbytes):
             return None
         X = np.empty(self.X.shape, np.float32)
         parts = parallel_map(lambda span: _loops().round_rows(self.X[span], X[span]), self.spans(work=2))

@@ -1,6 +1,7 @@
 """Solve with a Gram matrix that may be singular, as repeated and one-hot columns make it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -57,11 +58,13 @@ class Factor:
         return float(abs(self.R.diagonal()).min() ** 2)
 
     def __call__(self, g: Array) -> Array:
-        if g.ndim > 1:
-            return self.scale[:, None] * lapack.dpotrs(self.R, self.scale[:, None] * g)[0]
-        # For one vector these are several times quicker than LAPACK's routine.
-        g = self.scale * g
+        scale = self.scale if g.ndim == 1 else self.scale[:, None]
+        g = scale * g
         if self.R.dtype == float:
-            return self.scale * blas.dtrsv(self.R, blas.dtrsv(self.R, g, trans=1))
+            return scale * self._solved(g, blas.dtrsv, lapack.dpotrs)
         unit = abs(g).max() or 1.0  # single precision has a short range
-        return unit * self.scale * blas.strsv(self.R, blas.strsv(self.R, g / unit, trans=1))
+        return unit * scale * self._solved(g / unit, blas.strsv, lapack.spotrs)
+
+    def _solved(self, g: Array, trsv: Any, potrs: Any) -> Array:
+        """For one vector, two triangular solves are several times quicker than LAPACK's routine."""
+        return trsv(self.R, trsv(self.R, g, trans=1)) if g.ndim == 1 else potrs(self.R, g)[0]

@@ -21,6 +21,7 @@ DENSE_TASK, SPARSE_TASK = 2**20, 175_000  # entries that repay waking a thread
 ENTRIES_PER_TASK = 2**18
 MAX_TASKS = 16
 STRIP_ENTRIES, MAX_STRIP_VECTORS = 2**15, 30
+STRIP_RESULTS, MIN_STRIP_LENGTH = 1200, 32  # OpenBLAS multiplies rows by rows in place within these limits
 WIDE = 64  # features; from here on a pass costs far more than the work on vectors around it
 THIN = 12  # features; up to here BLAS's general product beats its symmetric one
 
@@ -37,6 +38,7 @@ class Rows:
     is_rough = False  # whether they are another matrix's rows, rounded to single precision
     min_block_rows = 8
     is_shared = False  # whether later solves will use these rows too, one at a time
+    vectors = 1  # that a pass usually multiplies by
     last_gram: tuple[Array, Array] | None = None  # if so, the weights and the Gram matrix that the last one ended with
     most_sampled = most_worked = 2**62  # rows that may be taken for a first guess, and for a working set
 
@@ -221,19 +223,29 @@ def product(X: Matrix, w: Array) -> Array:
 
 def product_with_each(X: Matrix, vectors: Array) -> Array:
     """Return X w for each row w of `vectors`, one to a row."""
-    return np.ascontiguousarray((X @ vectors.T).T) if sp.issparse(X) else vectors @ X.T
+    if sp.issparse(X):
+        return np.ascontiguousarray((X @ vectors.T).T)
+    strips, rest = _strips(X, vectors.T, STRIP_RESULTS // len(vectors))
+    if strips is None:
+        return vectors @ X.T
+    table = np.empty((len(vectors), len(X)), np.result_type(X, vectors))
+    shares = table[:, :rest].reshape(len(vectors), len(strips), -1).transpose(1, 0, 2)
+    np.matmul(vectors, strips.transpose(0, 2, 1), out=shares)
+    table[:, rest:] = vectors @ X[rest:].T
+    return table
 
 
-def _strips(X: Matrix, vectors: Array) -> tuple[Any, int]:
+def _strips(X: Matrix, vectors: Array, most_rows: int = BLOCK_ROWS) -> tuple[Any, int]:
     """View a long dense X as a stack of strips, and say where the rest begins. None unless there are a few vectors.
 
     For a large product BLAS first copies X into its own layout, which costs as much as multiplying by a few vectors.
     """
-    if vectors.ndim == 1 or X.shape[1] < WIDE or vectors.shape[1] > MAX_STRIP_VECTORS:
+    if vectors.ndim == 1 or X.shape[1] <= THIN or vectors.shape[1] > MAX_STRIP_VECTORS:
         return None, 0
     if sp.issparse(X) or not X.flags.c_contiguous:
         return None, 0
-    height = STRIP_ENTRIES // X.shape[1]
+    height = min(STRIP_ENTRIES // X.shape[1], most_rows if X.shape[1] >= MIN_STRIP_LENGTH else BLOCK_ROWS)
+    height -= height % 8
     if not 8 <= height <= len(X) // 2:
         return None, 0
     rest = len(X) - len(X) % height

@@ -6,6 +6,7 @@ import scipy.sparse as sp
 from robustsep.formulations.catalogue import lookup
 
 import robustsep as rs
+from robustsep.operators.factor import Factor
 from robustsep.operators.rows import rows_of
 from robustsep.solvers.coordinate_descent import many_classes as descent
 from robustsep.solvers.forms.class_design import Design
@@ -51,6 +52,33 @@ def test_every_product_with_the_hessian_agrees_with_its_formula(loss, may_round,
     expected = (design.cost * q * (f - (q * f).sum(axis=0))) @ design.X + diagonal * D
     found = Curvature(design, q, design.cost, diagonal, may_round=may_round).times(D)
     assert found == pytest.approx(expected, abs=1e-2 if may_round else 1e-9)
+
+
+@pytest.mark.parametrize(("n", "p", "K"), [(9001, 14, 26), (2999, 100, 3), (1203, 500, 20), (3001, 40, 45)])
+def test_products_by_strips_and_blocks_agree_with_plain_ones(n, p, K):
+    design, rng = design_of(blobs(n=n, p=p, K=K), "multinomial"), np.random.default_rng(0)
+    D, alpha = rng.normal(size=design.shape), rng.normal(size=(K, n))
+    assert np.allclose(design.scores(D), D @ design.X.T, rtol=0, atol=1e-9)
+    assert np.allclose(design.correlations(alpha), alpha @ design.X, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("size", [1e-60, 1, 1e60])
+@pytest.mark.parametrize("shape", [(30,), (30, 4)])
+def test_a_factor_in_single_precision_solves_at_any_scale(size, shape):
+    rng = np.random.default_rng(0)
+    B, units, x = rng.normal(size=(90, 30)), np.logspace(-20, 20, 30), size * rng.normal(size=shape)
+    H = B.T @ B * units * units[:, None]
+    assert (Factor.from_gram(H, is_rough=True)(H @ (x.T / units).T).T * units).T == pytest.approx(x, abs=1e-4 * size)
+    assert Factor.from_gram(np.array([[1.0, 2], [2, 1]]), is_rough=True) is None
+
+
+def test_momentum_halves_the_epochs_of_a_stiff_multinomial_problem(monkeypatch):
+    data, epochs = blobs(n=400, p=30, K=7, spread=0.4), counted(monkeypatch, descent.ClassState, "epoch")
+    solve(data, C=3, loss="multinomial", tol=1e-4, method="coordinate_descent")
+    with_momentum = len(epochs)
+    monkeypatch.setattr(descent, "PLAIN_EPOCHS", np.inf)
+    solve(data, C=3, loss="multinomial", tol=1e-4, method="coordinate_descent")
+    assert with_momentum < (len(epochs) - with_momentum) / 2
 
 
 def test_a_step_in_the_intercepts_alone_solves_their_equations():

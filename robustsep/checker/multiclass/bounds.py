@@ -7,7 +7,7 @@ With no penalty, V must be exactly 0.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ def evaluate(risk: ClassRisk, data: Dataset, point: Point, arithmetic: Floats, t
     evidence = Evidence()
     y = data.y
     cost = np.maximum(risk.C * data.sample_weight, TINY)  # above 0, even where the product underflows
-    point = point.rounded()
+    point = _laid_out(point.rounded())
     if point.w is not None:
         leads, error = leads_of(arithmetic, point.w, point.b + np.zeros(risk.classes), y)
         counted = np.where(risk.is_behind, -np.inf, leads) if isinstance(risk, LimitingRisk) else leads
@@ -90,6 +90,12 @@ def losses_at_most(loss: ClassLoss, leads: Array, y: Array, losses: Array, error
     return worst * (1 + _row_error(leads.shape[1]))
 
 
+def _laid_out(point: Point) -> Point:
+    """Give the tables one layout, whatever they came in. NumPy is far faster along long columns than short rows."""
+    W, alpha = (None if table is None else np.asfortranarray(table) for table in (point.w, point.alpha))
+    return Point(W, point.b, alpha)
+
+
 def _row_error(classes: int) -> float:
     """Return the share by which a sum along one row, and a few operations on each term, may be off."""
     return 2 * (classes + 8) * UNIT
@@ -104,5 +110,7 @@ def _multipliers(flows: Array, y: Array) -> Array:
 
 def _stationarity(penalty: Penalty, W: Array, V: Array) -> Condition:
     """Measure how far V is from the penalty's subgradients at W."""
-    distance = abs(V - penalty.nearest_subgradient(V, W)).max(axis=0)
-    return Condition.worst(STATIONARITY, distance, penalty.norm_weight + penalty.l2 * abs(W).max(), "feature")
+    distance = V - penalty.nearest_subgradient(V, W)
+    scale = penalty.norm_weight + penalty.l2 * max(W.max(), -W.min())
+    worst = Condition.worst(STATIONARITY, np.abs(distance, out=distance).ravel("F"), scale, "feature")
+    return replace(worst, index=worst.index and worst.index // len(W))

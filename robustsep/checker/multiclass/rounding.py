@@ -22,7 +22,7 @@ def leads_of(arithmetic: Floats, W: Array, b: Array, y: Array) -> tuple[Array, A
         f = np.column_stack([exact_dot(rows, w) for w in W]) + arithmetic.number(b)
         leads = floats(f - f[own][:, None])
         return leads, 4 * UNIT * abs(leads) + TINY
-    f = rows.dot(np.ascontiguousarray(W.T))
+    f = rows.dot_each(W).T
     f += b
     f -= f[own][:, None]
     # Each feature's weights, added up in size, bound the rounding of any two scores at the cost of one.

@@ -24,6 +24,7 @@ from robustsep.solvers.run import Run
 ENTRIES_PER_CALL = 2**26  # times classes; the clock and Ctrl-C are heard between calls
 FEW = (48, 400)  # one row in so many gets extra turns, if those hold this share of the gap:
 MUCH = 0.3
+PLAIN_EPOCHS = 6  # without momentum; on a smooth loss they often suffice, and it would slow them
 
 
 class ClassState:
@@ -55,7 +56,8 @@ class ClassState:
             self.b += start.b if form.intercept else 0
         else:
             self._settle_duplicates(X)
-        has_momentum = not form.loss.is_smooth and p < rows.entries  # else it costs more than an epoch
+        has_momentum = p < rows.entries  # else it costs more than an epoch
+        has_momentum &= not (form.loss.is_smooth and form.penalty.norm_weight)
         self.before = [np.zeros(part.size) for part in (self.alpha, self.W) if has_momentum]
         self.active = self.visited = np.arange(n)
         self.random = np.random.default_rng(0)
@@ -64,7 +66,10 @@ class ClassState:
         self.stretch = 1.0
 
     def epoch(self) -> float:
-        self.extrapolate(min(self.age / (self.age + 10), 0.95))
+        if self.form.loss.is_smooth and self.passes < PLAIN_EPOCHS:
+            self.age = -1.0  # so that the first push, which has no earlier point, is 0
+        else:
+            self.extrapolate(min(max(self.age, 0) / (self.age + 10), 0.95))
         active = self.visited = self.active
         order = self.order(active, self.random)
         self.learn(order, self.run)

@@ -25,7 +25,7 @@ def points_from(problem: Problem, form: Form | ClassForm, x: Iterate, tol: float
     """Yield the points that an iterate suggests: a plane, or weights that may show that the hulls meet."""
     shape = problem.structure
     if isinstance(form, ClassForm):
-        yield Point(np.ascontiguousarray(x.w), x.b, np.ascontiguousarray(x.alpha))
+        yield Point(x.w, x.b, x.alpha)
         return
     if isinstance(shape, Risk):
         x = tidied(form, x, tol) if x.w.dtype != object else x

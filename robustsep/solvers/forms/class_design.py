@@ -11,14 +11,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix, dense
-from robustsep.operators.local_rows import sparse_view, transposed_product
+from robustsep.operators.local_rows import product_with_each, sparse_view, transposed_product
 from robustsep.operators.rows import TEACHING_SIZE, Rows, rows_of, with_columns
 from robustsep.solvers.forms.iterate import Iterate
 from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.reductions.stretching import best_stretch
 
 MAX_UNPACKED = 2**19  # entries
-TABLE_ENTRIES = 2**16
+TABLE_ENTRIES, BLOCK_ENTRIES = 2**16, 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,19 @@ class Design:
 
     @functools.cached_property
     def rows(self) -> Rows:
-        return rows_of(self.X)
+        return self._cut_for_tables(rows_of(self.X))
+
+    @functools.cached_property
+    def rough_rows(self) -> Rows:
+        return self._cut_for_tables(self.rows.rough)
+
+    def _cut_for_tables(self, rows: Rows) -> Rows:
+        """A dense block and its columns of a few tables must fit in cache, and repay the dozen calls made on it."""
+        rows.vectors = self.form.classes
+        if not rows.is_sparse:
+            count = max(len(self.parts), -(-rows.entries // BLOCK_ENTRIES))
+            rows.cuts = _cuts(self.n, count)
+        return rows
 
     @functools.cached_property
     def sizes(self) -> Array:
@@ -89,18 +101,17 @@ class Design:
     @functools.cached_property
     def parts(self) -> list[slice]:
         """Ranges of rows whose columns of a few tables fit in cache."""
-        count = -(-self.n * self.form.classes // TABLE_ENTRIES)
-        return [slice(self.n * k // count, self.n * (k + 1) // count) for k in range(count)]
+        cuts = _cuts(self.n, -(-self.n * self.form.classes // TABLE_ENTRIES))
+        return list(map(slice, cuts, cuts[1:]))
 
     def scores(self, theta: Array) -> Array:
+        if len(self.rows.cuts) == 2:
+            return product_with_each(self.X, theta)
         table = np.empty((len(theta), self.n))
         columns = np.ascontiguousarray(theta.T) if self.rows.is_sparse else None
 
         def fill(X: Matrix, part: Array) -> Array:
-            if columns is None:
-                np.matmul(theta, X.T, out=part.T)
-            else:
-                part[:] = X @ columns
+            part[:] = product_with_each(X, theta).T if columns is None else X @ columns
             return np.zeros(0)
 
         self.rows.stack(fill, table.T, work=len(theta) / 4)
@@ -159,7 +170,13 @@ def multipliers_of(p: Array, y: Array, cost: Array) -> Array:
 
 def correlations_of(X: Matrix, alpha: Array) -> Array:
     """Return Σ αᵢxᵢᵀ over a block of rows."""
-    return transposed_product(X, alpha.T).T if sp.issparse(X) else alpha @ X
+    return transposed_product(X, alpha.T).T if sp.issparse(X) or X.size > TEACHING_SIZE else alpha @ X
+
+
+def _cuts(n: int, count: int) -> list[int]:
+    """Return the ends of one range of rows, or of an even number of about `count`."""
+    count = max(min(count + count % 2 * (count > 1), n), 1)
+    return [n * k // count for k in range(count + 1)]
 
 
 def _squared(X: Matrix) -> Matrix:

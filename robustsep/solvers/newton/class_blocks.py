@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from robustsep.data.arrays import Array, Matrix
 from robustsep.operators.clock import keep_time
-from robustsep.operators.factor import factor_cost
+from robustsep.operators.factor import Factor, factor_cost
 from robustsep.operators.krylov import Operator
 from robustsep.operators.rows import Rows
 from robustsep.operators.threads import parallel_map
@@ -56,7 +56,7 @@ def block_inverse(rows: Rows, bends: Array, diagonal: Array) -> Operator:
     for source in dict.fromkeys((rows.rough, rows)):
         H = source.gram(bends)
         H.flat[:: rows.p + 1] += diagonal
-        factor = Rows.factorise(H)
+        factor = Factor.from_gram(H, source.is_rough)
         if factor and (not source.is_rough or factor.least_pivot > LEAST_SINGLE_PIVOT):
             return factor
     return np.zeros_like

@@ -22,8 +22,8 @@ def assess(inner: Subproblem) -> tuple[Iterate, float, float, Gaps]:
     """Return the round's iterate, estimates of its lower and upper bound, and the parts of their gap."""
     design, penalty, theta = inner.design, inner.penalty, inner.theta.copy()
     W, alpha = theta[inner.W], design.multipliers(inner.rows.p)
-    losses, leads = inner.rows.losses(theta)
-    loss, linear = design.cost @ losses, np.vdot(alpha, leads)
+    losses, linear = inner.rows.losses(theta, alpha)
+    loss = design.cost @ losses
     reward = loss + linear if inner.is_smooth else alpha[design.own].sum()
     loss_gap, norm_gap = loss + linear - reward, 0.0
     upper = loss + penalty.value(W)

@@ -12,9 +12,10 @@ import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix, dense
 from robustsep.operators.krylov import Operator
+from robustsep.operators.local_rows import product_with_each
 from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.operators.threads import parallel_map
-from robustsep.solvers.forms.class_design import Design
+from robustsep.solvers.forms.class_design import Design, correlations_of
 from robustsep.solvers.newton.class_blocks import block_inverse, block_inverses, inverse_of
 
 FEW_FEATURES = 40
@@ -67,7 +68,7 @@ class Curvature:
         around = OVERHEAD + 20 * self.diagonal.size
         if self._is_listed:
             return self.classes_per_row * (rows.entries + 50 * rows.n) / 2 + around
-        return rows.entries * (2.5 * K if rows.is_sparse else 1 + K / 8) + 5 * self.q.size + around
+        return rows.entries * (2.5 * K if rows.is_sparse else 0.7 + K / 12) + 5 * self.q.size + around
 
     @property
     def _is_listed(self) -> bool:
@@ -96,7 +97,7 @@ class Curvature:
 
     def _in_one_pass(self) -> Operator:
         """Return the product that takes each block of dense rows there and back while it is in cache."""
-        rows = self.design.rows.rough if self.may_round else self.design.rows
+        rows = self.design.rough_rows if self.may_round else self.design.rows
         kind, largest = rows.X.dtype, self.scale.max(initial=0)
         q = np.maximum(self.q, LEAST_SINGLE, out=np.empty(self.q.shape, kind)) if rows.is_rough else self.q
         weights = q * (self.scale / largest).astype(kind)
@@ -104,7 +105,11 @@ class Curvature:
         def times(D: Array) -> Array:
             unit = abs(D).max() or 1.0
             D = (D / unit).astype(kind)
-            product = rows.sum(lambda X, q, w: _bent(D @ X.T, q.T, w.T) @ X, q.T, weights.T, work=len(D) / 4)
+
+            def of_block(X: Array, q: Array, weights: Array) -> Array:
+                return correlations_of(X, _bent(product_with_each(X, D), q.T, weights.T))
+
+            product = rows.sum(of_block, q.T, weights.T, work=len(D) / 4)
             product = np.multiply(product, unit * largest, dtype=float)
             return product - product.mean(axis=0)  # which is rounding alone
 

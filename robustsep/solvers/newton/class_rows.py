@@ -31,10 +31,11 @@ class SmoothRows:
             self.U, self.p = self.end, self.found
         self._correlate()
 
-    def losses(self, theta: Array) -> tuple[Array, Array]:
-        """Return each row's loss at θ, which is where the rows are, and the table of leads."""
-        leads = self.U - self.U[self.design.own]
-        return self.design.form.loss.value(leads.T, self.design.y), leads
+    def losses(self, theta: Array, alpha: Array) -> tuple[Array, float]:
+        """Return each row's loss at θ, which is where the rows are, and the sum of α times the leads."""
+        lost = alpha[self.design.own] / self.design.cost  # 1 − p_y, with all its digits
+        losses = np.where(lost < 0.5, -np.log1p(-np.minimum(lost, 0.5)), self.rough_losses())
+        return losses, float(np.vdot(self.V, theta))
 
     def rough_losses(self) -> Array:
         return -np.log(self.p[self.design.own])
@@ -96,8 +97,9 @@ class ProjectedRows:
         self.holders = entries % self.design.n
         self.counts = np.bincount(self.holders, minlength=self.design.n)
 
-    def losses(self, theta: Array) -> tuple[Array, Array]:
-        return self.design.losses(theta)
+    def losses(self, theta: Array, alpha: Array) -> tuple[Array, float]:
+        losses, leads = self.design.losses(theta)
+        return losses, float(np.vdot(alpha, leads))
 
     def rough_losses(self) -> Array:
         return 1 - self.p[self.design.own]

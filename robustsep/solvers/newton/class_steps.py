@@ -7,18 +7,19 @@ import numpy as np
 
 from robustsep.data.arrays import Array
 from robustsep.operators.factor import factor_cost
-from robustsep.operators.krylov import conjugate_gradients
+from robustsep.operators.krylov import Operator, conjugate_gradients
 from robustsep.solvers.newton.class_blocks import MAX_IN_BLOCK, block_sizes, blocks_cost
 from robustsep.solvers.newton.class_hessian import FEW_FEATURES, Curvature
 from robustsep.solvers.newton.equations import PRODUCT_OVERHEAD, Equations, Preconditioner
 
 MAX_FACTORISED = 3000  # unknowns
 MAX_IN_BLOCKS = 10**8  # entries of all the classes' factors
-ROWS_PER_UNKNOWN, MIN_SAMPLED = 4, 700  # in the sample that a preconditioner is made from
-MILD = 30  # a stiffness at which the diagonal is preconditioner enough
+ROWS_PER_UNKNOWN, MIN_SAMPLED = 3, 700  # in the sample that a preconditioner is made from
+MILD = 100  # a stiffness at which the diagonal is preconditioner enough
 WEAKER = 2  # the diagonal's solutions are worse at the same accuracy, so Newton's method takes more steps
 FEW_PRODUCTS = 5  # a factor that costs no more is made anew at each step
-SMOOTH_ACCURACY, ACCURACY, MAX_ITERATIONS = 0.2, 0.1, 500  # of conjugate gradients
+FRESH_PRODUCTS = 3  # that a sample's new factor needs at most
+SMOOTH_ACCURACY, ACCURACY, MAX_ITERATIONS = 0.3, 0.1, 500  # of conjugate gradients
 
 
 class ClassEquations:
@@ -26,18 +27,26 @@ class ClassEquations:
 
     def __init__(self) -> None:
         self.equations = Equations()
+        self.sampled: Operator | None = None  # a sample's factor, for as long as it is as good as a new one
         self.products = {"diagonal": 0.0, "blocks": 0.0}  # that each preconditioner has lately needed
 
     def solve(self, H: Curvature, g: Array) -> Array:
         """Return about H⁻¹g."""
         form = H.design.form
         whole, is_exact = _whole(H)
-        if whole and whole.cost <= FEW_PRODUCTS * (H.product_cost + PRODUCT_OVERHEAD):
+        is_cheap = whole and whole.cost <= FEW_PRODUCTS * (H.product_cost + PRODUCT_OVERHEAD)
+        is_abrupt = not form.loss.is_smooth or form.penalty.norm_weight
+        if whole and is_cheap and (is_exact or is_abrupt):
             return _solved_by(H, whole, is_exact, g)
-        if not form.loss.is_smooth or form.penalty.norm_weight:
+        if is_abrupt:
             return self._afresh(H, whole, is_exact, g)
         if not H.design.rows.is_sparse and H.stiffness < MILD:
             return _solved_by(H, _diagonal(H), False, g)
+        if whole and is_cheap:
+            inverse = self.sampled or whole.make()
+            x, count = conjugate_gradients(H.times, inverse, g, ACCURACY, MAX_ITERATIONS)
+            self.sampled = inverse if count <= FRESH_PRODUCTS else None
+            return x
         return self.equations.solve(H.times, H.product_cost, _ladder(H, whole), g, SMOOTH_ACCURACY)
 
     def _afresh(self, H: Curvature, whole: Preconditioner | None, is_exact: bool, g: Array) -> Array:

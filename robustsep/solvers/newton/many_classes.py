@@ -43,7 +43,7 @@ class ClassState:
         self.run = run
         self.equations = ClassEquations()
         self._begin_round(design, *_first_point(design, start), start and start.smoothing or _first_smoothing(design))
-        self.best = Best(design.iterate(self.inner.theta, design.multipliers(self.inner.rows.p)))
+        self.best = Best(design.iterate(self.inner.theta, np.zeros(self.inner.rows.p.shape)))
         self.least_gap = math.inf
         self.gain = 0.0
         self.rounds = self.stalls = 0
