@@ -68,7 +68,7 @@ def test_a_factor_in_single_precision_solves_at_any_scale(size, shape):
     rng = np.random.default_rng(0)
     B, units, x = rng.normal(size=(90, 30)), np.logspace(-20, 20, 30), size * rng.normal(size=shape)
     H = B.T @ B * units * units[:, None]
-    assert (Factor.from_gram(H, is_rough=True)(H @ (x.T / units).T).T * units).T == pytest.approx(x, abs=1e-4 * size)
+    assert pytest.approx(x, abs=1e-4 * size) == (Factor.from_gram(H, is_rough=True)(H @ (x.T / units).T).T * units).T
     assert Factor.from_gram(np.array([[1.0, 2], [2, 1]]), is_rough=True) is None
 
 

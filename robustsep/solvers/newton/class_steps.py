@@ -28,6 +28,7 @@ class ClassEquations:
     def __init__(self) -> None:
         self.equations = Equations()
         self.sampled: Operator | None = None  # a sample's factor, for as long as it is as good as a new one
+        self.is_mild = True  # so far
         self.products = {"diagonal": 0.0, "blocks": 0.0}  # that each preconditioner has lately needed
 
     def solve(self, H: Curvature, g: Array) -> Array:
@@ -40,7 +41,8 @@ class ClassEquations:
             return _solved_by(H, whole, is_exact, g)
         if is_abrupt:
             return self._afresh(H, whole, is_exact, g)
-        if not H.design.rows.is_sparse and H.stiffness < MILD:
+        self.is_mild = self.is_mild and not H.design.rows.is_sparse and H.stiffness < MILD
+        if self.is_mild:
             return _solved_by(H, _diagonal(H), False, g)
         if whole and is_cheap:
             inverse = self.sampled or whole.make()
