@@ -29,6 +29,7 @@ LEEWAY = 2.0  # in typical residuals
 FIRST_DRIFT, DRIFT_EPOCHS = 9, 3  # from this epoch on, and this often, it looks for rows that still drift
 FIRST_FORECAST = 4  # epochs
 OPTIMISM = 1.5  # of a forecast, since later epochs gain less
+FEW_PASSES = 50  # within which no row drifts for long
 REPEATS = 128
 BUSY_SHARE = 0.4  # of the squared moves
 
@@ -118,7 +119,7 @@ class PlaneState:
 
         Near-duplicate rows pass their multipliers to each other in tiny steps, long after the others have settled.
         """
-        if self.patience < math.inf or self.epochs < FIRST_DRIFT or self.epochs % DRIFT_EPOCHS or not len(self.order):
+        if self.patience < FEW_PASSES or self.epochs < FIRST_DRIFT or self.epochs % DRIFT_EPOCHS or not len(self.order):
             return b
         if self.earlier is not None:
             moves = self.table[self.order, ALPHA] - self.earlier[self.order]

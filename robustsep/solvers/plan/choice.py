@@ -25,6 +25,7 @@ FEW_ROWS_PER_FEATURE = 3
 MAX_PROXIMAL_STEPS = 40
 FEW_FEATURES, MAX_CORNERED = 300, 1500  # up to which the interior point costs about as much as those steps
 MAX_PDHG_STEPS = 300_000
+PATIENCE = 1000  # passes of coordinate descent, where no other method is likely to be quicker
 MIN_PASSES = 50  # that coordinate descent needs to have a chance
 HEAD_START = 15  # of Newton's steps, whose time dense descent may take
 MIN_DENSE_PASSES, STIFFNESS_PER_PASS = 5, 10
@@ -103,7 +104,11 @@ def affordable_passes(form: Form) -> float:
         return min(rows.n, rows.p) / (3 if form.loss.has_flat_piece and not row_space(form) else 10)
     if rows.p <= MAX_SPARSE_FACTORISED:
         return 20
-    return 40 if form.loss.is_smooth and not form.loss.has_flat_piece else 1000
+    if form.loss.is_smooth and not form.loss.has_flat_piece:
+        return 40
+    if may_be_independent(form):
+        return PATIENCE
+    return (25 if form.loss.is_smooth else 60) * max(1, 10 * rows.p / rows.n)  # Newton's steps are fewer on tall data
 
 
 def descent_probe(form: Form) -> bool:
@@ -126,6 +131,8 @@ def pdhg(form: Form) -> bool:
     rows = form.rows
     is_very_wide = rows.is_sparse and rows.p > MAX_ENVELOPED and not is_small(form) and favours_zeros(form)
     if not (is_broad(form) or is_very_wide or not form.penalty.is_lasso and rows.p > MAX_UNKNOWNS):
+        return False
+    if form.penalty == L2 and scope.newton(form) and not may_be_independent(form):
         return False
     if not (rows.is_sparse or form.penalty.l2) and min(rows.n, rows.p) <= MAX_UNKNOWNS and form.penalty.is_lasso:
         return False  # a linear programme takes so many steps that dense products cost as much as factorising

@@ -26,7 +26,7 @@ from robustsep.solvers.interior_point.linear import interior_point
 from robustsep.solvers.interior_point.many_classes import class_interior_point
 from robustsep.solvers.newton import many_classes, two_classes
 from robustsep.solvers.newton.preconditioners import has_lasting_gram
-from robustsep.solvers.newton.steps import MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED
+from robustsep.solvers.newton.steps import MAX_DENSE_FACTORISED
 from robustsep.solvers.pdhg.two_classes import solve_by_pdhg
 from robustsep.solvers.plan import choice
 from robustsep.solvers.plan.scope import MAX_UNKNOWNS
@@ -76,8 +76,8 @@ def by_descent(problem: Problem, form: Form, run: Run) -> Points:
 
     method: Method = solve_by_descent
     if run.method is None:
-        is_impatient = form.rows.p <= MAX_SPARSE_FACTORISED or not form.loss.has_flat_piece
-        method = partial(solve_by_descent, max_passes=choice.affordable_passes(form), is_impatient=is_impatient)
+        passes = choice.affordable_passes(form)
+        method = partial(solve_by_descent, max_passes=passes, is_impatient=passes < choice.PATIENCE)
     return _tightening(method, problem, form, run, *_ladder(run))
 
 
