@@ -42,13 +42,13 @@ def follow(name: str | Formulation, data: Dataset, chain: Iterable[Mapping[str, 
     """Solve for each setting in turn. The caller has just checked that the data is unchanged."""
     formulation, start = lookup(name), None
     checked = data.without_checksum()
-    settings = [formulation.without_unused(params) for params in chain]
-    for own, solution in itertools.zip_longest(settings, traced(formulation, checked, settings)):
+    settings = list(chain)
+    for params, solution in itertools.zip_longest(settings, traced(formulation, data, settings)):
         if solution is None:
+            own = formulation.without_unused(params)
             own = scaled_bars(formulation.with_error_bars(data, own), formulation.per_row, own.get("rho_scale", 1))
             own.pop("rho_scale", None)
-            solution = solve(name, checked, start=start, **own)
-        solution = replace(solution, data=data)
+            solution = replace(solve(name, checked, start=start, **own), data=data)
         start = solution if solution.status is Status.OPTIMAL else None
         yield solution
 

@@ -27,7 +27,10 @@ LEFT_TO_PLAN = {"solver": "auto", "method": None, "time_limit": None, "exact": F
 
 
 def traced(formulation: Formulation, data: Dataset, chain: Sequence[Mapping[str, Any]]) -> Iterator[Solution | None]:
-    """Yield the solutions of the first settings, as far as they can be traced. None stands for one that is not ok."""
+    """Yield the solutions of the first settings, as far as they can be traced. None stands for one that is not ok.
+
+    The caller has just checked that the data is unchanged.
+    """
     problems = _posed(formulation, data, chain)
     if not problems:
         return
@@ -56,10 +59,10 @@ def _posed(formulation: Formulation, data: Dataset, chain: Sequence[Mapping[str,
         given = params.pop(name, default)
         if type(given) is not type(default) or given != default:
             return []
-    if data.is_remote or decomposed(formulation, data, params) is not None:
+    if data.is_remote or decomposed(formulation, data.without_checksum(), params) is not None:
         return []
-    formulation, params = as_one_problem(formulation, params)
-    first = formulation.pose_strictly(data, params)
+    formulation, params = as_one_problem(formulation, formulation.without_unused(params))
+    first = replace(formulation.pose_strictly(data.without_checksum(), params), given_data=data)
     return [_at_cost(first, own["C"]) for own in chain] if can_trace(first) else []
 
 
