@@ -29,6 +29,14 @@ class Family(Generic[Atom]):
         """The parameters of all the atoms."""
         return {name: default for own in self.parameters.values() for name, default in own.items()}
 
+    @functools.cached_property
+    def users(self) -> dict[str, str]:
+        """The atoms that have each parameter, in words."""
+        return {
+            name: " or ".join(repr(user) for user, own in self.parameters.items() if name in own)
+            for name in self.defaults
+        }
+
     def key(self, name: Any) -> str:
         """Return the name as `makers` has it. None stands for "none"."""
         key = "none" if name is None else name

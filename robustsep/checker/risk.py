@@ -4,6 +4,7 @@ Any plane gives an upper bound, its objective. Any feasible α gives the lower b
     Σ αᵢtᵢ − Σ costᵢ loss*(αᵢ / costᵢ) − R*(v),    v = Σ αᵢsᵢxᵢ.
 """
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -70,7 +71,7 @@ def worst_residuals(risk: Risk, arithmetic: Floats, w: Array, b: Any, sign: Arra
 def loss_at_most(loss: Loss, r: Array, error: Array, cost: Array) -> float:
     """Bound the total loss where each residual may be off by its error. A convex function is greatest at an end."""
     ends = [r + error, r - error] if loss.is_regression else [r + error]
-    worst = np.maximum.reduce([loss.value(end) for end in ends])
+    worst = functools.reduce(np.maximum, map(loss.value, ends))
     if not worst.any() and all(loss.is_zero_at(end).all() for end in ends):
         return 0.0
     return total(np.maximum(cost, TINY) * worst) + underflow_of(cost)
@@ -260,10 +261,12 @@ class Evaluation:
         rows = self.arithmetic.rows
         if self.arithmetic.is_exact or not rows.is_local or rows.entries <= TEACHING_SIZE:  # there rationals are quick
             return False
+        if not relative_gap(lower.value, upper) > self.tol:
+            return False
         low, high = lower.v
         is_blurred = (high - low).max() > self.tol * penalty.norm_weight
         is_slight = penalty.value(self.w) <= self.tol / 2 * upper
-        return bool(is_blurred and is_slight and relative_gap(lower.value, upper) > self.tol)
+        return bool(is_blurred and is_slight)
 
     def _without_penalty(self, lower: Lower, alpha: Array, lo: Array, hi: Array) -> Lower:
         """Return the better of `lower` and the bound from α moved until v = 0, which is the centre of that ball."""

@@ -26,11 +26,10 @@ from robustsep.estimators.pickling import LEFT_OUT, LEFT_OUT_OF_PLANES, expanded
 from robustsep.files.saved.fingerprint import shape_fingerprint
 from robustsep.formulations.catalogue import lookup
 from robustsep.modelling.formulation import Formulation, names_by_row
-from robustsep.operators.local_rows import sparse_view
 from robustsep.operators.threads import using_threads
 from robustsep.results.ensembles import Ensemble, KernelEnsemble, joined
 from robustsep.results.fitted import NoModelError
-from robustsep.results.schemes import class_scores, packed, unpacked, winners
+from robustsep.results.schemes import class_scores, packed, winners
 from robustsep.results.splitting import is_precomputed
 from robustsep.results.statement import Statement
 from robustsep.results.withheld import withholding
@@ -56,6 +55,11 @@ class Estimator(BaseEstimator):
     def __new__(cls, *args: Any, **params: Any) -> Self:
         refuse_names(cls, params, parameters_of(cls.__init__))
         return super().__new__(cls)
+
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        """As scikit-learn's, which reads the signature again for every `clone` and `set_params`."""
+        return sorted(parameters_of(cls.__init__))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve and certify. A sample weight is the same as repeating the row."""
@@ -91,7 +95,18 @@ class Estimator(BaseEstimator):
     def dual_coef_(self) -> Array:
         """The signed multipliers of the rows in `support_`, with a row for each output."""
         check_is_fitted(self)
-        return frozen(self._per_score(self._multipliers.T.toarray()))
+        return frozen(self._per_score(self._signed_multipliers().T))
+
+    def _signed_multipliers(self) -> Array:
+        """A row for each of `support_`. A plane does not need them, so its are made only when they are asked for."""
+        if "_multipliers" in vars(self):
+            return self._multipliers.toarray()
+        support = self.support_
+        alpha = self.solution_.alpha
+        return np.empty((0, len(self.solution_.W))) if alpha is None else self._signed(alpha[support]) + 0.0
+
+    def _signed(self, alpha: Array) -> Array:
+        return alpha[:, None]
 
     def _per_score(self, values: Array) -> Array:
         return values
@@ -133,14 +148,16 @@ class Estimator(BaseEstimator):
         model: Any = solution.model
         if not solution.parts:
             model = joined([model], [np.arange(data.n)], data.X, codes)
-        self.n_support_ = np.array([len(solution.support)])  # a classifier counts them by class
+        support = solution.support
+        self.n_support_ = np.array([len(support)])  # a classifier counts them by class
         if isinstance(model, KernelEnsemble):
             self.support_ = model.support
             self._multipliers = model.coefficients
             self.support_vectors_ = np.empty((0, 0)) if is_precomputed(solution.params) else model.vectors
             self.gamma_ = model.kernel.gamma
             return model
-        self.support_, self._multipliers = _signed_multipliers(solution, codes)
+        self.__dict__.pop("_multipliers", None)
+        self.support_ = support if codes is None else support[np.argsort(codes[support], kind="stable")]
         return model
 
     def _freeze(self) -> None:
@@ -248,14 +265,23 @@ class Classifier(ClassifierMixin, Estimator):
             raise unknown("multi_class", self.multi_class, self._schemes)
         return self.multi_class
 
-    @property
-    def dual_coef_(self) -> Array:
-        """One against one, the layout is that of SVC: a row for each class but the vector's own."""
-        check_is_fitted(self)
-        if self.scheme_ != "ovo":
-            return super().dual_coef_
-        count = len(self.classes_)
-        return frozen(packed(self._multipliers, np.repeat(np.arange(count), self.n_support_), count).T)
+    def _signed_multipliers(self) -> Array:
+        """One against one, the layout is that of SVC: a column for each class but the vector's own."""
+        if self.scheme_ == "ovo" and "_multipliers" in vars(self):
+            return packed(self._multipliers, self._support_codes(), len(self.classes_))
+        return super()._signed_multipliers()
+
+    def _signed(self, alpha: Array) -> Array:
+        own = self._support_codes()[:, None]
+        if alpha.ndim == 1:
+            return np.where(own == 1, 1, -1) * alpha[:, None]
+        others = np.arange(alpha.shape[1])
+        if self.solution_.scheme == "ovo":
+            return np.where(own < others, alpha, -alpha)[own != others].reshape(len(alpha), len(others) - 1)
+        return np.where(own == others, alpha, -alpha) if self.solution_.parts else alpha
+
+    def _support_codes(self) -> Array:
+        return np.repeat(np.arange(len(self.classes_)), self.n_support_)
 
     def _per_score(self, values: Array) -> Array:
         return np.diff(values, axis=0) if len(values) == 2 else values  # two classes, solved jointly
@@ -284,30 +310,3 @@ def _is_plain(values: Any, dimensions: int) -> bool:
     """Whether it is a bare array of real numbers. Our own checks then cover scikit-learn's, which are far slower."""
     is_bare = type(values) in (np.ndarray, sp.csr_array, sp.csr_matrix)
     return is_bare and values.ndim == dimensions and values.dtype.kind in "biuf"
-
-
-def _signed_multipliers(solution: Solution, codes: Array | None) -> tuple[Array, Matrix]:
-    """The rows that have a multiplier, grouped by class, and a sparse matrix of their αᵢyᵢ in each output."""
-    support = solution.support
-    if solution.alpha is None:
-        return support, sp.csr_array((0, len(solution.W)))
-    if codes is None:
-        return support, _as_sparse(solution.alpha[support, None])
-    support = support[np.argsort(codes[support], kind="stable")]
-    alpha, own = solution.alpha[support], codes[support, None]
-    if alpha.ndim == 1:
-        return support, _as_sparse(np.where(own == 1, 1, -1) * alpha[:, None])
-    others = np.arange(alpha.shape[1])
-    if solution.scheme == "ovo":
-        table = np.where(own < others, alpha, -alpha)[own != others].reshape(len(support), len(others) - 1)
-        return support, unpacked(table, codes[support], len(others))
-    return support, _as_sparse(np.where(own == others, alpha, -alpha) if solution.parts else alpha)
-
-
-def _as_sparse(table: Array) -> Matrix:
-    """As `sp.csr_array(table)`, which goes by way of another format and takes as long as a small solve."""
-    places = np.flatnonzero(table != 0)
-    starts = places.searchsorted(np.arange(len(table) + 1) * table.shape[1])
-    kind = np.int32 if table.size < 2**31 else np.int64
-    columns = places % table.shape[1]
-    return sparse_view(sp.csr_array, table.shape, table.ravel()[places], columns.astype(kind), starts.astype(kind))

@@ -69,8 +69,7 @@ class Formulation:
             chosen = params.get(choice, self.defaults[choice])
             own = {} if callable(chosen) else family.parameters[family.key(chosen)]
             for name in family.defaults.keys() - own.keys():
-                users = " or ".join(repr(user) for user, theirs in family.parameters.items() if name in theirs)
-                unused[name] = f"It goes with {choice}={users}, not with {chosen!r}."
+                unused[name] = f"It goes with {choice}={family.users[name]}, not with {chosen!r}."
         for name, other in self.replacements.items():
             idle, used = (name, other) if params.get(name) is None else (other, name)
             unused[idle] = f"{used} takes its place."

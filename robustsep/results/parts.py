@@ -1,5 +1,6 @@
 """The parts of a solution. It keeps their models as one, and makes each part's own when that is asked for."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
@@ -93,9 +94,9 @@ def multipliers_by_class(alphas: Sequence[Array | None], rows: Sequence[Array], 
     """
     count = int(codes.max()) + 1
     table = np.zeros((len(codes), count))
-    firsts, seconds = np.triu_indices(count, 1)
+    pairs = list(itertools.combinations(range(count), 2)) if scheme == "ovo" else []
     for place, (alpha, own) in enumerate(zip(alphas, rows)):
         if alpha is not None:
-            columns = place if scheme == "ovr" else firsts[place] + seconds[place] - codes[own]
+            columns = place if scheme == "ovr" else sum(pairs[place]) - codes[own]
             table[own, columns] = alpha
     return table

@@ -78,5 +78,8 @@ class PiecewiseQuadratic(Loss):
 
     def _excess(self, r: Array) -> Array:
         """Return how far r is beyond the interval where the loss is 0."""
-        size = abs(r) if self.pieces.lo else r
-        return (size - self.pieces.eps if self.pieces.eps else size).clip(0, math.inf)
+        lo, _, eps, _, _ = self.pieces
+        size = abs(r) if lo else r
+        if lo and not eps:
+            return size
+        return (size - eps if eps else size).clip(0, math.inf)
