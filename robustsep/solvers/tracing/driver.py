@@ -25,6 +25,7 @@ from robustsep.solvers.run import Run
 
 PATIENCE = 20  # Newton's steps for one value
 PASSES_PER_VALUE = 3  # that Newton's method takes
+MAX_RATIO = 1.7  # of neighbouring values; further apart they share too little, and the plan is as quick
 MAX_STRIDE = 1.5  # of the last change in log C, as far as which the path is continued in a straight line
 BATCH_ENTRIES, MIN_BATCH = 2**19, 8
 
@@ -44,7 +45,7 @@ def batch_size(problem: Problem) -> int:
 
 
 def trace(problem: Problem, values: Sequence[float], run: Run) -> Iterator[Point]:
-    """Yield a point for each value of C in turn. It ends early at one that it cannot solve."""
+    """Yield a point for each value of C in turn. It ends early where the plan would do better."""
     from robustsep.solvers.tracing.lasting_step import MAX_COLUMNS, TooManyColumns
 
     form = replace(form_of(problem), cost=problem.data.sample_weight)
@@ -52,9 +53,9 @@ def trace(problem: Problem, values: Sequence[float], run: Run) -> Iterator[Point
     is_gram_cheap = rows.gram_cost(rows.n) < PASSES_PER_VALUE * len(values) * rows.entries
     if form.loss.is_quadratic and is_gram_cheap and rows.p <= min(rows.n, MAX_COLUMNS):
         yield from _on_gram(form, values, run, batch_size(problem))
-        return
-    with contextlib.suppress(TooManyColumns):
-        yield from _by_newton(form, values, run)
+    elif np.median(np.divide(values[1:], values[:-1])) <= MAX_RATIO:
+        with contextlib.suppress(TooManyColumns):
+            yield from _by_newton(form, values, run)
 
 
 def _penalty_at(form: Form, C: float) -> ElasticNet:
@@ -84,7 +85,7 @@ def _by_newton(form: Form, values: Sequence[float], run: Run) -> Iterator[Point]
     from robustsep.solvers.tracing.lasting_step import ByActiveSet
 
     rows = form.rows
-    step = step_for(form) if rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED else ByActiveSet(rows)
+    step = step_for(form) if rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED else ByActiveSet(form)
     run = run.inner(0.95 * run.tol)
     known: list[tuple[float, Iterate]] = []
     for C in values:

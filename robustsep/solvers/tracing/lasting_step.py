@@ -4,6 +4,7 @@ import numpy as np
 
 from robustsep.data.arrays import Array
 from robustsep.operators.rows import Rows
+from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.newton.steps import Model, Step
 from robustsep.solvers.reductions.aggregation import least
 from robustsep.solvers.tracing.active_set import ActiveSet
@@ -12,7 +13,7 @@ MAX_COLUMNS = 2000
 FEW_COLUMNS = 100  # all of which are in play from the start
 MIN_JOINING = 50
 NEAR_MISS = 0.85  # of the threshold; such columns will soon be wanted, and join in one copy with those that are
-MAX_DRIFT = 0.15  # of the total curvature
+MAX_DRIFT = 0.08  # of the total curvature, where that changes smoothly
 
 
 class TooManyColumns(Exception):
@@ -22,8 +23,9 @@ class TooManyColumns(Exception):
 class ByActiveSet(Step):
     """The columns in play are copied out of dense rows as they come to be wanted. Of sparse rows, all are in play."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
+    def __init__(self, form: Form) -> None:
+        self.rows = rows = form.rows
+        self.max_drift = MAX_DRIFT if form.loss.pieces.is_entropic else 0.0  # a row on the wrong piece spoils the dual
         self.has_all = rows.is_sparse or rows.p <= FEW_COLUMNS
         self.columns = np.arange(rows.p if self.has_all else 0)
         capacity = min(rows.p, MAX_COLUMNS)
@@ -33,7 +35,7 @@ class ByActiveSet(Step):
         self.is_stale = True
 
     def curvature(self, d: Array) -> Array:
-        if abs(d - self.d).sum() > MAX_DRIFT * d.sum():
+        if abs(d - self.d).sum() > self.max_drift * d.sum():
             self.d = d
             self.is_stale = True
         return self.d
