@@ -34,6 +34,24 @@ def compressed(X: Array) -> tuple[Array, Array, Array]:
 
 
 @compiled
+def take_columns(indptr: Array, indices: Array, data: Array, places: Array) -> tuple[Array, Array, Array]:
+    """Return the data, indices and row lengths of the columns that have a place of 0 or more."""
+    kept_data = np.empty(indptr[-1] - indptr[0] + np.uint64(1))
+    kept_indices = np.empty(len(kept_data), np.int32)
+    lengths = np.empty(len(indptr) - 1, np.int32)
+    end = np.uint64(0)
+    for i in range(len(lengths)):
+        start = end
+        for t in range(indptr[i], indptr[i + 1]):  # without a branch, as above
+            place = places[indices[t]]
+            kept_data[end] = data[t]
+            kept_indices[end] = place
+            end += np.uint64(place >= 0)
+        lengths[i] = end - start
+    return kept_data[:end], kept_indices[:end], lengths
+
+
+@compiled
 def gram(indptr: Array, indices: Array, data: Array, d: Array, p: int) -> Array:
     """Xᵀ diag(d) X. Each pair of entries in a row is visited once."""
     half = np.zeros((p, p))

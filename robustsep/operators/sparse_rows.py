@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix
 from robustsep.operators import sparse_loops as loops
-from robustsep.operators.local_rows import Rows, added, plain
+from robustsep.operators.local_rows import Rows, added, plain, sparse_view
 from robustsep.operators.threads import parallel_map
 
 FEW_VECTORS = 6  # SciPy is better at more
@@ -36,6 +36,16 @@ class SparseRows(Rows):
 
     def gram_diagonal(self, d: Array) -> Array:
         return added(self._each(loops.tdot, (d,), self.p, True))
+
+    def take_columns(self, columns: Array) -> Matrix:
+        if self.entries >= 2**31 or (np.diff(columns) <= 0).any():
+            return super().take_columns(columns)
+        places = np.full(self.p, -1, np.int32)
+        places[columns] = np.arange(len(columns))
+        data, indices, lengths = map(np.concatenate, zip(*self._each(loops.take_columns, (), places, results=1)))
+        indptr = np.zeros(self.n + 1, np.int32)
+        np.cumsum(lengths, out=indptr[1:])
+        return sparse_view(sp.csr_array, (self.n, len(columns)), data, indices, indptr)
 
     @classmethod
     def in_memory(cls, X: Matrix) -> Rows:

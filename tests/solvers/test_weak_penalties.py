@@ -9,6 +9,7 @@ from robustsep.formulations.catalogue import lookup
 import robustsep as rs
 from robustsep.atoms.penalties.elastic_net import L1
 from robustsep.operators.clock import OutOfTime
+from robustsep.operators.rows import rows_of
 from robustsep.solvers.forms.posing import form_of
 from robustsep.solvers.newton.quadratic import minimise_on_matrix
 from robustsep.solvers.plan import choice, recipes
@@ -116,3 +117,27 @@ def test_the_first_multipliers_show_the_cost_at_which_a_feature_joins(loss, inte
     form = form_of(lookup("erm").pose_strictly(data, params))
     C = 1 / form.correlations(form.first_alpha()).max()
     assert [np.count_nonzero(rs.solve("erm", data, C=share * C, **params).w) for share in (0.999, 1.001)] == [0, 1]
+
+
+def words(n, p, seed=0):
+    """Sparse rows of 60 words each, a few of which are common, and labels from a hundred of them."""
+    rng = np.random.default_rng(seed)
+    columns = (p * rng.random(60 * n) ** 3).astype(int)
+    X = sp.csr_array((rng.random(60 * n) / 4, (np.repeat(np.arange(n), 60), columns)), (n, p))
+    scores = X[:, :100] @ rng.normal(size=100)
+    return X, np.where(scores > np.quantile(scores, 0.8), 1.0, -1.0)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("C", [0.1, 3, 300])
+@pytest.mark.parametrize("loss", ["logistic", "squared_hinge", "squared"])
+def test_newton_alone_proves_wide_sparse_rows_from_few_features_to_a_close_fit(loss, C, intercept):
+    data = rs.Dataset(*words(1000, 3000))
+    solution = rs.solve("erm", data, loss=loss, penalty="l1", C=C, intercept=intercept, method="newton")
+    assert solution.status == "optimal" and solution.certificate.proved
+
+
+@pytest.mark.parametrize("columns", [[], [2999], [0, 5, 7, 2000], [7, 5, 5]])
+def test_compiled_sparse_rows_give_the_columns_that_scipy_does(columns):
+    X, columns = words(7000, 3000)[0], np.array(columns, int)
+    assert (rows_of(X).take_columns(columns).toarray() == X[:, columns].toarray()).all()

@@ -1,5 +1,6 @@
 """The one form to which every problem with one plane is brought for the native methods."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -122,6 +123,10 @@ class Form:
             return self.cost
         is_positive = self.sign > 0
         return self.cost / np.where(is_positive, self.cost @ is_positive, self.cost @ ~is_positive)
+
+    @functools.cached_property
+    def first_correlations(self) -> Array:
+        return self.correlations(self.first_alpha())
 
     def rebalanced(self, alpha: Array) -> Array:
         """Make Σ αᵢsᵢ = 0 by moving the free multipliers, which costs the dual only in second order."""

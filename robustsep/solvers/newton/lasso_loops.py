@@ -63,37 +63,41 @@ def sweep_columns(
     state: Array,
     features: Array,
     l1: float,
+    share: float,
     shift: float,
     echo: float,
 ) -> tuple[float, float]:
     """One sweep over stored columns. Returns the squared violations, and the new `shift`, which is meanᵀdw.
 
     `state[block, row]` is (dᵢ, dᵢ xᵢᵀdw).
-    A row of `features` is (w, v, curvature or −1 if not yet known, Xᵀd, mean, ridge).
+    A row of `features` is (w, v, curvature or −1 if not yet known, Xᵀd, ridge), and the mean is `share` Xᵀd.
     Each change reaches `state` and `shift` `echo` times over.
     """
     violations, blocks = 0.0, len(state)
     for j in order:
         feature, cuts = features[j], starts[j * blocks : (j + 1) * blocks + 1]
         if feature[2] < 0:
-            squares = 0.0
+            moment = squares = 0.0
             for block in range(blocks):
                 part = state[block]
                 for t in range(cuts[block], cuts[block + 1]):
-                    squares += part[rows[t], 0] * np.float32(values[t]) * np.float32(values[t])
+                    term = part[rows[t], 0] * np.float32(values[t])
+                    moment += term
+                    squares += term * np.float32(values[t])
             squares *= units[j] * units[j]
-            feature[2] = max(squares - feature[3] * feature[4], 1e-4 * squares) + feature[5]
+            feature[3] = moment * units[j]
+            feature[2] = max(squares - share * feature[3] ** 2, 1e-4 * squares) + feature[4]
         bend = np.float32(0)
         for block in range(blocks):
             part = state[block]
             for t in range(cuts[block], cuts[block + 1]):
                 bend += part[rows[t], 1] * np.float32(values[t])
-        descent = feature[1] - feature[5] * feature[0] - bend * units[j] + feature[3] * shift
+        descent = feature[1] - feature[4] * feature[0] - bend * units[j] + feature[3] * shift
         best, violation = minimise_along(feature[0], descent, feature[2] * (0.8 + 0.2 * echo), l1)
         change, feature[0] = (best - feature[0]) * echo, best
         violations += violation * violation
         if change != 0:
-            shift, step = shift + change * feature[4], np.float32(change * units[j])
+            shift, step = shift + change * feature[3] * share, np.float32(change * units[j])
             for block in range(blocks):
                 part = state[block]
                 for t in range(cuts[block], cuts[block + 1]):

@@ -14,8 +14,9 @@ from robustsep.operators.threads import parallel_map
 from robustsep.solvers.newton.lasso_loops import scatter_columns, survey_columns, sweep_columns
 from robustsep.solvers.newton.quadratic import violations
 
-MAX_SWEEPS = 100
-PLAIN_SWEEPS, RISE, MAX_MOMENTUM = 4, 1.5, 0.95
+MAX_SWEEPS = 300
+PLAIN_SWEEPS, STRIDE = 4, 2  # before any momentum, and between its pushes, whose noise one sweep does not take out
+RISE = 30  # of the squared violations, at which the momentum is dropped
 MIN_SHARED = 2_500_000  # entries in a sweep
 KEPT_FEATURES = 4.0  # the constant direction keeps the weight of about this many features
 
@@ -30,26 +31,26 @@ class Columns:
         self.batches: list[tuple[Array, ...]] = []  # columns, their starts, rows, values, and units
         self.rng = np.random.default_rng(0)
 
-    def descend(self, model: Any, wanted: Array, accuracy: float) -> Array:
+    def descend(self, model: Any, wanted: Array, accuracy: float) -> tuple[Array, float]:
         """Minimise Newton's model over the wanted weights, until its violations have fallen by `accuracy`.
+
+        Returns the weights, and the number of sweeps that this took.
 
         Common features all resemble the constant one, which slows coordinate descent. An intercept takes that
         direction out. Without one, most of it is taken out all the same, and fed back between sweeps (ADMM).
         """
-        if not len(wanted):
-            return model.w
         w, d, l1, l2 = model.w, model.d, model.penalty.norm_weight, model.penalty.l2
         self._store(wanted[self.counts[wanted] == 0], model.v, l1)
-        moment, mass, kept = model.moment, model.mass, 0.0
-        if mass == np.inf:
-            per_row = self.counts[wanted].sum() / len(d)
-            moment, mass, kept = model.rows.tdot(d), d.sum() or 1.0, min(1.0, KEPT_FEATURES / max(per_row, 1))
+        entries = self.counts[wanted].sum()
+        kept = min(1.0, KEPT_FEATURES / max(entries / len(d), 1)) if model.mass == np.inf else 0.0
+        share = (1 - kept) / (d.sum() or 1.0)
         is_wanted = np.zeros(len(w), bool)
         is_wanted[wanted] = True
         j = np.concatenate([columns for columns, *_ in self.batches])
         damping = model.damping[j] if np.ndim(model.damping) else np.zeros(len(j))
-        mean = moment[j] * (1 - kept) / mass
-        features = np.column_stack([w[j], model.v[j] + damping * w[j], -np.ones(len(j)), moment[j], mean, l2 + damping])
+        features = np.column_stack(
+            [w[j], model.v[j] + damping * w[j], -np.ones(len(j)), np.zeros(len(j)), l2 + damping]
+        )
         ends = np.cumsum([len(columns) for columns, *_ in self.batches])
         work = [
             (np.flatnonzero(is_wanted[columns]), arrays, features[end - len(columns) : end])
@@ -58,29 +59,31 @@ class Columns:
         state, shift = np.zeros((len(self.blocks), self.block_rows, 2), np.float32), 0.0
         state.reshape(-1, 2)[: len(d), 0] = d
         first = violations(w[wanted], model.v[wanted] - l2 * w[wanted], l1)
-        enough, moments = accuracy**2 * (first @ first), bool(kept) * (moment[wanted] @ moment[wanted])
-        is_shared = self.counts[wanted].sum() > MIN_SHARED
+        enough = accuracy**2 * (first @ first)
         last: Any = None
         age, least = 0, np.inf
         for count in range(1, MAX_SWEEPS + 1):
             for order, *_ in work:
                 self.rng.shuffle(order)
-            left, shift = _sweep(work, state, l1, shift, is_shared)
-            left += moments * shift**2
+            left, shift = _sweep(work, state, l1, share, shift, entries > MIN_SHARED)
+            left += bool(kept) * shift**2 * (features[:, 3] @ features[:, 3])
             if left <= enough or count == MAX_SWEEPS:
                 break
             shift *= 1 - kept
-            if count < PLAIN_SWEEPS:
+            if count < PLAIN_SWEEPS or count % STRIDE:
                 continue
             age, least = (0, left) if left > RISE * least else (age, min(least, left))
             before, last = last, (features[:, 0].copy(), state[..., 1].copy(), shift)
             if age:
-                momentum = min(age / (age + 3), MAX_MOMENTUM)
+                momentum = age / (age + 3)
                 features[:, 0], state[..., 1], shift = (new + momentum * (new - old) for new, old in zip(last, before))
             age += 1
         w = w.copy()
         w[j] = features[:, 0]
-        return w
+        return w, count
+
+    def entries_in(self, columns: Array) -> float:
+        return float(sum(found[columns, 0].sum() for found in self.survey))
 
     def _store(self, columns: Array, v: Array, l1: float) -> None:
         if not len(columns):
@@ -105,19 +108,21 @@ class Columns:
         self.batches.append((columns, starts, rows, values, units))
 
 
-def _sweep(work: list[Any], state: Array, l1: float, shift: float, is_shared: bool) -> tuple[float, float]:
+def _sweep(
+    work: list[Any], state: Array, l1: float, share: float, shift: float, is_shared: bool
+) -> tuple[float, float]:
     """The squared violations and the new shift. Two cores share the columns as dual descent shares its rows."""
     states = [state, state.copy()] if is_shared else [state]
 
-    def share(k: int) -> tuple[float, float]:
+    def sweep(k: int) -> tuple[float, float]:
         violations, own_shift = 0.0, shift
         for order, arrays, features in work:
             mine, echo = order[k :: len(states)].copy(), float(len(states))
-            found, own_shift = sweep_columns(mine, *arrays, states[k], features, l1, own_shift, echo)
+            found, own_shift = sweep_columns(mine, *arrays, states[k], features, l1, share, own_shift, echo)
             violations += found
         return violations, own_shift
 
-    violations, shifts = zip(*parallel_map(share, range(len(states))))
+    violations, shifts = zip(*parallel_map(sweep, range(len(states))))
     if is_shared:
         state += states[1]
         state *= 0.5

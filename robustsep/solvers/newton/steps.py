@@ -22,6 +22,7 @@ from robustsep.solvers.newton.equations import (
     Preconditioner,
 )
 from robustsep.solvers.newton.preconditioners import (
+    MAX_FACTORISED,
     MIN_SIGNAL,
     MendedGram,
     SampledFactor,
@@ -29,10 +30,14 @@ from robustsep.solvers.newton.preconditioners import (
     has_lasting_gram,
 )
 from robustsep.solvers.newton.quadratic import ProximalGradient, minimise_on_matrix
+from robustsep.solvers.reductions.aggregation import least
 
 MAX_FACTORISED_IN_PLAY = 400  # features
 MAX_EXACT_STEP = 11  # products; exact steps are fewer, so up to this cost they are the quicker way
-MATRIX_ACCURACY = 1e-4
+MAX_LASSO_STEP = 25  # the same beside sparse coordinate descent; thrice that if one step is all it takes
+QUICK_SWEEPS, SLOW_SWEEPS = 10, 60
+EXACT_GAIN = 1.5  # steps by descent that one on a matrix is worth
+MATRIX_ACCURACY = 1e-3
 MIN_JOINING = 100  # features
 MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED = 2000, 1000  # features
 
@@ -51,6 +56,12 @@ class Model:
     tol: float
     damping: Any = 0.0  # a curvature added for each feature
 
+    def of_columns(self, columns: Array) -> "Model":
+        """Return the model of these weights alone. Its rows are still the whole rows."""
+        damping = self.damping[columns] if np.ndim(self.damping) else 0.0
+        part = replace(self, penalty=self.penalty.of_columns(columns), damping=damping)
+        return replace(part, w=self.w[columns], v=self.v[columns], moment=self.moment[columns])
+
     def times_hessian(self, rows: Rows, d: Array, u: Array) -> Array:
         """Multiply by the Hessian, given rows that include all the curved ones."""
         return self.penalty.l2 * u + rows.gram_dot(d, u) - self.moment * (self.moment @ u / self.mass)
@@ -60,6 +71,7 @@ class Step:
     """One Newton solve's way of finding its steps. It may keep what it has computed from one step to the next."""
 
     is_exact = False  # whether the last step went to the minimum of the problem itself
+    is_slow = False  # whether it took many sweeps
 
     def curvature(self, d: Array) -> Array:
         """The rows' curvatures as the next model should have them."""
@@ -117,10 +129,14 @@ class ByConjugateGradients(Step):
 
 
 class ByCoordinates(Step):
-    """For many features and an L1 penalty: coordinate descent on the columns that are, or want to be, non-zero."""
+    """For many features and an L1 penalty: coordinate descent on the columns that are, or want to be, non-zero.
+
+    Once it needs so many sweeps that those columns' Gram matrix would cost less, that takes over.
+    """
 
     def __init__(self) -> None:
         self.columns: Any = None
+        self.sweeps = 0.0  # that the last descent needed
 
     def __call__(self, model: Model, accuracy: float) -> Array:
         from robustsep.solvers.newton.sparse_lasso import Columns
@@ -131,8 +147,24 @@ class ByCoordinates(Step):
         wanted = np.flatnonzero(excess > 0)
         most = max(2 * int(np.count_nonzero(w)), 1000)
         if len(wanted) > most:
-            wanted = wanted[np.argpartition(-excess[wanted], most)[:most]]
-        return self.columns.descend(model, wanted, accuracy) - w
+            wanted = wanted[least(-excess[wanted], most)]
+        if not len(wanted):
+            return np.zeros(len(w))
+        if self.sweeps > QUICK_SWEEPS and self._is_matrix_cheaper(model, wanted):
+            curved = np.flatnonzero(model.d)
+            rows = model.rows.in_memory(model.rows.take(curved)) if len(curved) < len(model.d) / 2 else model.rows
+            gram = rows.in_memory(rows.take_columns(wanted)).gram(model.d if rows is model.rows else model.d[curved])
+            return np.bincount(wanted, _minimise(model.of_columns(wanted), gram), len(w))
+        end, self.sweeps = self.columns.descend(model, wanted, accuracy)
+        self.is_slow = self.sweeps > SLOW_SWEEPS
+        return end - w
+
+    def _is_matrix_cheaper(self, model: Model, wanted: Array) -> bool:
+        entries, n = self.columns.entries_in(wanted), model.rows.n
+        gram = np.count_nonzero(model.d) * (entries / n) ** 2 / 1.5
+        sweeps = (2 * model.rows.entries + gram + factor_cost(len(wanted))) / (entries + PRODUCT_OVERHEAD)
+        is_regular = len(wanted) < np.count_nonzero(model.d) or model.penalty.l2  # or else it takes many factors
+        return bool(is_regular and len(wanted) <= MAX_FACTORISED and sweeps < EXACT_GAIN * self.sweeps)
 
 
 class ByProximalGradient(Step):
@@ -143,8 +175,7 @@ class ByProximalGradient(Step):
         if not len(columns):
             return np.zeros(len(model.w))
         rows = model.rows.in_memory(model.rows.take_columns(columns))
-        part = replace(model, rows=rows, penalty=model.penalty.of_columns(columns))
-        part = replace(part, w=model.w[columns], v=model.v[columns], moment=model.moment[columns])
+        part = model.of_columns(columns)
         if len(columns) <= MAX_FACTORISED_IN_PLAY:
             return np.bincount(columns, _minimise(part, rows.gram(model.d)), len(model.w))
         diagonal = part.penalty.l2 + rows.gram_diagonal(model.d)
@@ -160,8 +191,9 @@ def step_for(form: Form) -> Step:
     if not penalty.is_lasso:
         return ByFactorising(form) if rows.p <= MAX_FACTORISED_IN_PLAY else ByProximalGradient()
     if penalty.norm_weight:
-        is_wide = rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED
-        return ByCoordinates() if is_wide and may_compile(rows) else ByFactorising(form)
+        passes = (rows.gram_cost(rows.n) + factor_cost(rows.p)) / (rows.entries + PRODUCT_OVERHEAD)
+        is_wide = rows.p > MAX_SPARSE_FACTORISED or passes > MAX_LASSO_STEP * (3 if form.loss.is_quadratic else 1)
+        return ByCoordinates() if rows.is_sparse and is_wide and may_compile(rows) else ByFactorising(form)
     is_dear = rows.gram_cost(rows.n) + factor_cost(rows.p) > MAX_EXACT_STEP * (rows.entries + PRODUCT_OVERHEAD)
     if not rows.is_local or has_lasting_gram(form):  # products go over a cluster, or one matrix serves many solves
         is_dear = rows.p > (MAX_SPARSE_FACTORISED if rows.is_sparse else MAX_DENSE_FACTORISED)

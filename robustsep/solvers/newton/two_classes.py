@@ -25,8 +25,10 @@ MAX_STALLS = 4
 SHORT, SHORT_STEP_COST = 0.5, 5
 KINK = 10  # a step is not lengthened if the weights that it sets to 0 cost over a tenth of its gain
 GUESSED = 0.05  # of the objective; a step that gains less ends a guess
-ROUNDED_GAP = 1e-9  # a plane at rounding level may leave this much
-DAMPED_BELOW, DAMPED_SHARE, FADING = 0.9, 0.3, 0.3
+ROUNDING_TOL, ROUNDED_GAP = 1e-13, 1e-9  # a smaller tol asks for a plane at rounding level, which may leave this gap
+CLOSE_FIT, UNFINISHED = 0.05, 1e-4  # of the loss at 0, and of the objective
+SOFT_PATIENCE = 5  # steps on a softened loss are many, but make headway
+DAMPED_BELOW, DAMPED_SHARE, FADING = 0.9, 0.3, 0.3  # a step's length; of the curvature lacking; at each step
 SHARPENING, QUICK_SHARPENING, MAX_SHARPNESS = 1.2, 2.0, 1e12
 SHORT_ROUND, MAX_ROUND = 2, 20  # steps between moves of the multipliers
 SMOOTHING_SHARE = 0.8  # of the gap that is asked for
@@ -93,6 +95,8 @@ class PlaneState:
         self.damping = 0.0
         self.length = 1.0  # of the last step
         self.may_soften = form.loss.has_flat_piece and form.penalty == L2 and form.rows.is_local
+        self.is_lasso = bool(form.loss.is_smooth and form.penalty.is_lasso and form.penalty.norm_weight)
+        self.is_cornered = self.is_lasso and not form.loss.pieces.is_entropic and run.tol > ROUNDING_TOL
         if not form.loss.is_smooth:
             self._smooth_first(start.alpha)
         self.alpha, self.d = self._derivatives(self.r)
@@ -119,6 +123,8 @@ class PlaneState:
         Where a plane can nearly fit every row, the multipliers end far below their costs. A loss as sharp as those
         costs then lets few rows reach their margin in each step. The first short step shows that.
         """
+        if self.is_cornered and self.sharpness == math.inf and (self.length < SHORT or self.step.is_slow):
+            self._soften_by_fit()
         if not self.decrement > FAR * self.upper:
             return
         if self.may_soften and self.length < SHORT:
@@ -129,6 +135,16 @@ class PlaneState:
         elif self.sharpness < math.inf and self.round_steps >= LONG_ROUND:
             self._centre_at(self.shift * self.sharpness * self.form.cost, self.sharpness / BLUNTING)
             self.alpha, self.d = self._derivatives(self.r)
+
+    def _soften_by_fit(self) -> None:
+        """A close fit under an L1 penalty is nearly a linear programme. Aim for residuals like the targets' size."""
+        form = self.form
+        fit = self.upper / (form.cost * (self.alpha != 0) @ form.target**2 or math.inf)
+        if 0 < fit < CLOSE_FIT and self.decrement > UNFINISHED * self.upper:
+            self._centre_at(np.zeros(len(self.r)), fit)
+            self.alpha, self.d = self._derivatives(self.r)
+            self.damping = 0.0
+            self.patience *= SOFT_PATIENCE
 
     def _centre_at(self, alpha: Array, sharpness: float) -> None:
         self.sharpness = sharpness
@@ -195,7 +211,7 @@ class PlaneState:
         self.patience -= SHORT_STEP_COST if length < SHORT else 1
         self.round_steps += 1
         self.length = length
-        if self.form.loss.is_smooth and penalty.is_lasso and penalty.norm_weight:
+        if self.is_lasso:
             self._damp(length)
 
     def _damp(self, length: float) -> None:
@@ -218,7 +234,7 @@ class PlaneState:
     def recentre(self) -> None:
         if self.is_sharp_enough and not self.stalls and self.round_steps < MAX_ROUND:
             return  # the rest of the gap goes as this function is minimised, and a sharper one would take longer
-        growth = QUICK_SHARPENING if self.round_steps <= SHORT_ROUND else SHARPENING
+        growth = QUICK_SHARPENING if self.round_steps <= SHORT_ROUND and not self.is_cornered else SHARPENING
         self._centre_at(self.alpha, min(self.sharpness * growth, MAX_SHARPNESS))
         self.alpha, self.d = self._derivatives(self.r)
 
@@ -254,4 +270,4 @@ class PlaneState:
             return False
         if self.run.is_guess:
             return self.decrement < min(self.run.tol, GUESSED) * self.upper
-        return self.stalls > 0 and self.run.tol < 1e-13 and self.best.gap < ROUNDED_GAP
+        return self.stalls > 0 and self.run.tol < ROUNDING_TOL and self.best.gap < ROUNDED_GAP

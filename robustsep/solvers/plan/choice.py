@@ -21,8 +21,8 @@ from robustsep.solvers.reductions.row_space import is_rotatable
 
 MANY_ROWS, MANY_FEATURES = 200, 400
 MAX_ENVELOPED = 20_000  # features, for each of which the interior point has two more rows
-FEW_ROWS_PER_FEATURE = 3
-MAX_PROXIMAL_STEPS = 40
+FEW_ROWS_PER_FEATURE = 20
+MAX_PROXIMAL_STEPS, MAX_TALLNESS = 40, 6
 FEW_FEATURES, MAX_CORNERED = 300, 1500  # up to which the interior point costs about as much as those steps
 MAX_PDHG_STEPS = 300_000
 PATIENCE = 1000  # passes of coordinate descent, where no other method is likely to be quicker
@@ -181,7 +181,9 @@ def affordable_newton_steps(form: Form) -> float:
     if not form.loss.is_smooth or form.penalty.is_smooth:
         return math.inf
     is_cornered = form.loss.has_flat_piece and form.penalty.is_lasso and not form.penalty.l2 and form.rows.is_local
-    return MAX_PROXIMAL_STEPS if form.rows.p <= (MAX_CORNERED if is_cornered else FEW_FEATURES) else math.inf
+    if is_cornered and form.rows.p <= MAX_CORNERED:  # Newton's matrix has about as many rows as features, not all
+        return MAX_PROXIMAL_STEPS * min(max(form.rows.n / form.rows.p - 1, 1), MAX_TALLNESS)
+    return MAX_PROXIMAL_STEPS if form.rows.p <= FEW_FEATURES else math.inf
 
 
 def homotopy(form: Form) -> bool:

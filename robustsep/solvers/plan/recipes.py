@@ -26,7 +26,7 @@ from robustsep.solvers.interior_point.linear import interior_point
 from robustsep.solvers.interior_point.many_classes import class_interior_point
 from robustsep.solvers.newton import many_classes, two_classes
 from robustsep.solvers.newton.preconditioners import has_lasting_gram
-from robustsep.solvers.newton.steps import MAX_DENSE_FACTORISED
+from robustsep.solvers.newton.steps import MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED
 from robustsep.solvers.pdhg.two_classes import solve_by_pdhg
 from robustsep.solvers.plan import choice
 from robustsep.solvers.plan.scope import MAX_UNKNOWNS
@@ -46,7 +46,7 @@ from robustsep.solvers.reductions.scaling import in_unit_scale, with_room
 from robustsep.solvers.run import Run
 
 MANY_COLUMNS = 300  # with fewer, a Gram matrix of them all costs about as much as choosing some
-ALL_SHARE = 0.7
+FIRST_SPARSE_COLUMNS, MAX_SPARSE_COLUMNS = 200, 3000  # more hold most of the entries, so that a copy saves little
 MAX_COLUMNS = 2500  # a denser answer is left to a solver with sparse factorisations
 MAX_ENTRIES_AT_ONCE = 2_000_000
 DENSE_LEEWAY = 1.5  # descent that has come so far is nearly done
@@ -152,8 +152,12 @@ def by_newton(problem: Problem, form: Form, run: Run) -> Points:
     method: Method = partial(two_classes.solve_by_newton, patience=patience)
     takes_all = has_lasting_gram(form) and form.loss.is_regression and rows.p <= min(rows.n, MAX_DENSE_FACTORISED)
     is_small = choice.is_small(form)
-    has_many = rows.p > (FIRST_COLUMNS if is_small else math.inf if rows.is_sparse else MANY_COLUMNS)
-    if favours_zeros(form) and has_many and not takes_all:
+    many = FIRST_COLUMNS if is_small else math.inf if rows.is_sparse else MANY_COLUMNS
+    is_wide_and_sparse = rows.is_sparse and rows.is_local and rows.p > MAX_SPARSE_FACTORISED and not is_small
+    if favours_zeros(form) and is_wide_and_sparse and form.loss.is_smooth:
+        all_beyond = min(rows.p / 4, MAX_SPARSE_COLUMNS)
+        method = partial(by_column_generation, method, all_beyond=all_beyond, first=FIRST_SPARSE_COLUMNS)
+    elif favours_zeros(form) and rows.p > many and not takes_all:
         method = _on_few_columns(method, form)
     elif choice.row_space(form):
         method = partial(in_row_space, method)
@@ -244,7 +248,7 @@ def _on_few_columns(method: Method, form: Form, by_rows: bool = False) -> Method
         return partial(
             by_column_generation, method, all_beyond=min(rows.p / 2, row_count(form) if are_cheap else math.inf)
         )
-    all_beyond = ALL_SHARE * rows.p if rows.p <= MAX_COLUMNS else math.inf
+    all_beyond = max(0.7 * rows.p - FIRST_COLUMNS, rows.p / 3) if rows.p <= MAX_COLUMNS else math.inf
     give_up_beyond = max(4 * FIRST_COLUMNS, min(2 * rows.n, MAX_COLUMNS))
     return partial(by_column_generation, method, all_beyond=all_beyond, give_up_beyond=give_up_beyond)
 

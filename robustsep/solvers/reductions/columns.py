@@ -8,6 +8,7 @@ import scipy.linalg as sl
 
 from robustsep.checker.certificate import relative_gap
 from robustsep.data.arrays import Array, dense
+from robustsep.operators.rows import may_compile
 from robustsep.solvers.forms.iterate import Iterate, Method
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.forms.posing import AnyForm
@@ -39,23 +40,31 @@ def by_column_generation(
     start: Iterate | None,
     all_beyond: float = math.inf,
     give_up_beyond: float = math.inf,
+    first: int = FIRST_COLUMNS,
 ) -> Iterate:
     """Solve on a few features, and add those whose correlation with the multipliers passes the penalty's threshold.
 
     With more than `all_beyond` features in play it takes them all, and with more than `give_up_beyond` it stops.
     """
     x, p = start, form.rows.p
-    correlations = form.correlations(form.first_alpha() if x is None or x.alpha is None else x.alpha)
+    if x is not None and x.alpha is not None:
+        correlations = form.correlations(x.alpha)
+    elif isinstance(form, Form):
+        correlations = form.first_correlations.copy()
+    else:
+        correlations = form.correlations(form.first_alpha())
     is_in = np.zeros(p, bool) if x is None else np.atleast_2d(x.w).any(axis=0)
-    tol, joining = max(run.tol, ROUGH), FIRST_COLUMNS
+    tol, joining = max(run.tol, ROUGH), first
     is_scaled = x is not None and x.alpha is not None or form.loss.is_smooth  # as the optimal multipliers are
     if is_scaled and form.sets is None and not form.has_unit_ball:
         correlations[is_in] = -np.inf
         near = int(np.count_nonzero(correlations > NEAR_MISS * form.penalty.norm_weight))
         count = int(np.count_nonzero(is_in))
-        if near < max(count, FIRST_COLUMNS) / 2:  # as from the last point of a path
+        if near < max(count / 2, first):  # as from the last point of a path
             tol = run.tol
-        joining = min(max(near, MIN_JOINING), max(count // 2, FIRST_COLUMNS))
+        joining = min(max(near, MIN_JOINING), max(count // 2, first))
+        if form.rows.is_sparse and may_compile(form.rows) and x is None and near > all_beyond:
+            joining = near  # sparse columns overlap little, so most of these would join
     is_in |= least(-correlations, int(joining))
     while np.count_nonzero(is_in) <= all_beyond:
         inner = run.guess(tol) if tol > run.tol else run.inner(tol)
@@ -70,20 +79,21 @@ def by_column_generation(
                 return replace(x, gap=gap)
         correlations[is_in] = -np.inf
         wanting = np.count_nonzero(correlations > threshold * (1 + run.tol / 4) + noise)
-        if run.expired or x.is_abandoned or not wanting and tol == run.tol:
+        count = int(np.count_nonzero(is_in))
+        is_settled = wanting < SETTLED * count
+        if run.expired or x.is_abandoned or not wanting and tol == run.tol or is_settled and run.is_guess:
             return x
         if run.units is not None and not form.has_unit_ball and x.gap < 1 and x.value is None:
             run.report(max(form.dual_value(x.alpha, x.w), 0), form.value(x))
-        count = int(np.count_nonzero(is_in))
         if wanting and count > give_up_beyond:
             return replace(x, gap=math.inf)
-        if wanting < SETTLED * count:
+        if is_settled:
             tol = run.tol
             wanting = max(wanting, np.count_nonzero(correlations > NEAR_MISS * threshold + noise))
         is_full = x.value is not None and np.count_nonzero(x.w) > FULL * count
         is_in |= least(-correlations, min(int(wanting), count * (FULL_GROWTH if is_full else 1)))
-    is_used = is_in | (np.bincount(form.rows.X.indices, minlength=p) > 0 if form.rows.is_sparse else True)
-    return _on_columns(method, form, run, x, np.flatnonzero(is_used))
+    is_used = is_in | (form.rows.gram_diagonal(np.ones(form.rows.n)) > 0 if form.rows.is_sparse else True)
+    return _on_columns(method, form, run, x, np.flatnonzero(is_used | (is_used.mean() > FULL)))
 
 
 def on_independent_columns(method: Method, form: Form, run: Run, start: Iterate | None) -> Iterate:
