@@ -17,7 +17,7 @@ from robustsep.operators.threads import parallel_map
 
 BLOCK_ENTRIES = 2**17
 BLOCK_ROWS = 2**13
-DENSE_TASK, SPARSE_TASK = 2**20, 175_000  # entries that repay waking a thread
+DENSE_TASK, SPARSE_TASK = 2**20, 100_000  # entries that repay waking a thread
 ENTRIES_PER_TASK = 2**18
 MAX_TASKS = 16
 STRIP_ENTRIES, MAX_STRIP_VECTORS = 2**15, 30

@@ -79,8 +79,9 @@ class MendedGram:
 
 
 def by_diagonal(rows: Rows, d: Array, l2: float) -> Operator:
-    # The full diagonal would spread the many eigenvalues that the penalty holds together at l2.
-    diagonal = l2 + 0.01 * rows.gram_diagonal(d)
+    # If few rows bear the curvature, the full diagonal would spread the eigenvalues that the penalty holds at l2.
+    share = 0.3 if d.sum() ** 2 > rows.p * (d @ d) else 0.01
+    diagonal = l2 + share * rows.gram_diagonal(d)
     return lambda u: u / diagonal
 
 

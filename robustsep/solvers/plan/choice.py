@@ -30,7 +30,8 @@ MIN_PASSES = 50  # that coordinate descent needs to have a chance
 HEAD_START = 15  # of Newton's steps, whose time dense descent may take
 MIN_DENSE_PASSES, STIFFNESS_PER_PASS = 5, 10
 FIRST_PASSES, PASSES_PER_STIFFNESS = 6, 10  # of dense descent on a hinge
-INDEPENDENT_ROWS_PER_FEATURE = 1.5
+INDEPENDENT_ROWS_PER_FEATURE, TALL_ROWS_PER_FEATURE = 1.5, 2.3
+MILD = 0.5  # stiffness × curvature, up to which a few epochs settle any number of rows
 MIN_FILLED = 0.1  # the share of its entries that a matrix must store to count as dense
 MAX_SLIGHT_UNKNOWNS, MAX_SLIGHT_WORK = 400, 130_000
 PASSES_WHEN_FILLED = 500  # after these, conjugate gradients finish sooner
@@ -78,9 +79,16 @@ def continuation(form: Form) -> bool:
 
 
 def descent(form: Form) -> bool:
-    """It needs many epochs on correlated features, where few enough of them let Newton's method factorise."""
-    is_wide = not form.loss.is_smooth or form.rows.p > MAX_SPARSE_FACTORISED
-    return form.rows.is_sparse and is_wide and not is_small(form)
+    """On a smooth loss Newton's method is quicker, if it can factorise or the rows far outnumber the features."""
+    rows = form.rows
+    if not rows.is_sparse or is_small(form):
+        return False
+    if not form.loss.is_smooth:
+        return True
+    if rows.p <= MAX_SPARSE_FACTORISED:
+        return False
+    least_bend = 4 if form.loss.pieces.is_entropic else form.loss.pieces.q  # of the conjugate
+    return rows.n < TALL_ROWS_PER_FEATURE * rows.p or form.stiffness < MILD * least_bend
 
 
 def dense_descent(form: Form) -> bool:
@@ -108,7 +116,7 @@ def affordable_passes(form: Form) -> float:
         return 40
     if may_be_independent(form):
         return PATIENCE
-    return (25 if form.loss.is_smooth else 60) * max(1, 10 * rows.p / rows.n)  # Newton's steps are fewer on tall data
+    return 60 * max(1, 10 * rows.p / rows.n)  # Newton's steps are fewer on tall data
 
 
 def descent_probe(form: Form) -> bool:
