@@ -10,7 +10,7 @@ from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
 from robustsep.api.solution import Solution
-from robustsep.data.arrays import Array
+from robustsep.data.arrays import Array, as_numbers
 from robustsep.data.dataset import Dataset
 from robustsep.data.errors import InputError, unknown
 from robustsep.data.targets import is_fractional
@@ -42,6 +42,8 @@ def score(scoring: str | Callable[..., float], solution: Solution, test: Dataset
         raise InputError(f"The score {scoring!r} needs a target y, and the data has none.")
     if scoring == "accuracy":
         return float(np.average(solution.predict(test) == test.y, weights=test.sample_weight))
+    if scoring == "r2" and solution.task is Task.REGRESSION and (found := _r2(solution, test)) is not None:
+        return found
     weights = {} if (test.sample_weight == 1).all() else {"sample_weight": test.sample_weight}
     view = SolutionAsEstimator(solution)
     try:
@@ -54,6 +56,15 @@ def score(scoring: str | Callable[..., float], solution: Solution, test: Dataset
             "it needs probabilities, and so a logistic loss without ovo." if "predict_proba" in str(error) else error
         )
         raise InputError(f"The score {scoring!r} does not suit this problem: {reason}") from None
+
+
+def _r2(solution: Solution, test: Dataset) -> float | None:
+    """Return R², or None where y is constant. scikit-learn's checks take longer than a point of a path."""
+    y, weights = as_numbers(test.y, "The target y of a regression"), test.sample_weight
+    spread = weights @ (y - np.average(y, weights=weights)) ** 2
+    if len(y) < 2 or not spread > 0:
+        return None
+    return float(1 - weights @ (y - solution.predict(test)) ** 2 / spread)
 
 
 class SolutionAsEstimator(BaseEstimator):

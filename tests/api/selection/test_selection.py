@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from robustsep.formulations.catalogue import lookup
-from sklearn.metrics import f1_score, make_scorer
+from sklearn.metrics import f1_score, make_scorer, r2_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 
@@ -245,3 +245,10 @@ def test_a_path_that_keeps_its_gram_matrix_does_not_depend_on_the_threads(classe
     one, two = (rs.path("erm", data, C=[1e-4, 1e-3, 1], loss="squared_hinge", threads=count) for count in (1, 2))
     assert_array_equal(one.w, two.w)
     assert one.objectives[-1] == pytest.approx(rs.solve("erm", data, loss="squared_hinge").objective, rel=2e-6)
+
+
+@pytest.mark.parametrize("y", [TARGET, np.where(np.arange(60) < 20, 1.0, TARGET)], ids=["varied", "one fold constant"])
+def test_r2_is_that_of_scikit_learn(y):
+    data = rs.Dataset(X, y, 1 + np.arange(60) % 3)
+    ours, theirs = (rs.cross_validate("svr", data, C=C, cv=3, scoring=s) for s in ("r2", make_scorer(r2_score)))
+    assert_allclose(ours.scores, theirs.scores, atol=1e-12)

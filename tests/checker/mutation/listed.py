@@ -4,6 +4,11 @@ from tests.checker.mutation.mutants import Mutant
 
 # For each file and function, what to replace and with what.
 CHANGES = {
+    "checker/batches.py": {
+        "Foreseen._scores": {"np.array_equal(w, known.vector)": "True"},
+        "Foreseen._correlations": {"distance / DRIFT": "0"},
+        "foreseen": {"abs(W).max(axis=0)": "W[0]"},
+    },
     "checker/certificate.py": {"Certificate.__post_init__": {"self.lower > self.upper": "False"}},
     "checker/check.py": {
         "_usable_parts": {"np.any(point.b != 0)": "False"},
