@@ -38,9 +38,11 @@ def propose_by_newton(
     for beta, b in _candidates(dual, K, best, run):
         lower, upper = dual.bounds(beta, dual.goal - K @ beta, b)
         run.report(lower, upper)
-        if (gap := relative_gap(lower, upper)) < least_gap:
+        gap = relative_gap(lower, upper)
+        is_rounding = least_gap <= min(gap, NEARLY_POLISHED)
+        if gap < least_gap:
             least_gap, best = gap, beta
-        if least_gap <= POLISHED:
+        if least_gap <= POLISHED or is_rounding:
             break
     if least_gap <= NEARLY_POLISHED or run.expired:
         sums = sums.at(best)
@@ -67,8 +69,8 @@ def _on_same_face(dual: Dual, K: Array, beta: Array) -> Iterator[tuple[Array, fl
     if not len(free):  # as where every support vector is at its limit
         yield beta, dual.best_intercept(dual.goal - K @ beta)
         return
-    rows = K[free]
-    if (newton := newton_for(rows[:, free], dual.intercept)) is None:
+    rows = K.take(free, axis=0)
+    if (newton := newton_for(rows.take(free, axis=1), dual.intercept)) is None:
         return
     change, b = newton(dual.goal[free] - rows @ beta - dual.eps * np.sign(beta[free]), dual.mass - beta.sum())
     moved = beta.copy()
@@ -129,8 +131,8 @@ class Proximal:
         du, excess = beta - self.u, self.dual.intercept * (beta.sum() - self.dual.mass)
         if not len(free):  # b has no curvature, so the line search finds how far it goes
             return du, excess / self.sigma if abs(excess) > 1e-14 * abs(beta).sum() else 0.0
-        rows = self.K[free]
-        H = rows[:, free]
+        rows = self.K.take(free, axis=0)
+        H = rows.take(free, axis=1)
         H.flat[:: len(free) + 1] += 1 / self.sigma
         if (newton := newton_for(H, self.dual.intercept)) is None:
             return None

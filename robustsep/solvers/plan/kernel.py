@@ -92,9 +92,15 @@ def _smo(problem: Problem, run: Run) -> Iterator[Point]:
     return propose_by_smo(problem, run, cache_bytes(run))
 
 
-def _newton(problem: Problem, run: Run) -> Iterator[Point]:
-    if run.method or not _always_compiles.get():
-        return propose_by_newton(problem, run)
+def _suits_head_start(problem: Problem) -> bool:
+    return _always_compiles.get() and _suits_newton(problem)
+
+
+def _suits_newton_alone(problem: Problem) -> bool:
+    return not _always_compiles.get() and _suits_newton(problem)
+
+
+def _newton_after_smo(problem: Problem, run: Run) -> Iterator[Point]:
     from robustsep.solvers.smo.blocks import head_start
 
     return propose_by_newton(problem, run, head_start)
@@ -148,7 +154,7 @@ def _reduced(propose: Method, problem: Problem, run: Run) -> Iterator[Point]:
     return propose(problem, run)
 
 
-def _step(method: str, label: str, takes: Test, suits: Test, propose: Method) -> Solver:
+def _step(method: str | None, label: str, takes: Test, suits: Test, propose: Method) -> Solver:
     def accepts(problem: Problem) -> bool:
         return isinstance(problem.structure, KernelRisk) and takes(problem)
 
@@ -186,7 +192,8 @@ def _takes_many_digits(problem: Problem) -> bool:
 ON_GRAM = Solver("SMO", is_linear_svm, _on_gram, algorithm="smo", suits=suits_gram)
 SOLVERS = (
     _step("smo", "SMO", _always, _suits_smo, _smo),
-    _step("newton", "proximal Newton", _takes_newton, _suits_newton, _newton),
+    _step(None, "proximal Newton", _takes_newton, _suits_head_start, _newton_after_smo),
+    _step("newton", "proximal Newton", _takes_newton, _suits_newton_alone, propose_by_newton),
     _step("interior_point", "interior point", _has_few_features, _always, propose_whole),
     _step("interior_point", "interior point on blocks", _always, _always, _dense_blocks),
     _step("interior_point", "interior point", _has_more_features, _always, propose_whole),

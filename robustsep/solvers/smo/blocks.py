@@ -153,7 +153,12 @@ class Ascent:
         self.gains[:, self.recent] = -np.inf
         count = (self.size - len(self.recent)) // 2
         new = [_promising(gain, count, self.random) for gain in self.gains]
-        return np.unique(np.concatenate([self.recent, *new]))
+        return np.flatnonzero(self._marked(np.concatenate([self.recent, *new])))
+
+    def _marked(self, positions: Array) -> Array:
+        mask = np.zeros(len(self.e), bool)
+        mask[positions] = True
+        return mask
 
     def solve_block(self, chosen: Array, slope: float, needed: float) -> tuple[Array, int]:
         """The chosen rows' new β, and the steps that it took. `needed` is the share of the gap that may be left."""
@@ -186,7 +191,7 @@ class Ascent:
         """Keep the block's free rows for the next, newcomers first, and put b where they show it to be."""
         free = chosen[self.dual.is_free(self.beta)[chosen]]
         if len(chosen) < len(self.e):
-            self.recent = free[np.argsort(np.isin(free, self.recent), kind="stable")[: self.size // 2]]
+            self.recent = free[np.argsort(self._marked(self.recent)[free], kind="stable")[: self.size // 2]]
         if self.dual.intercept and len(free):
             self.b = float(np.mean(self.e[free] - self.dual.eps * np.sign(self.beta[free])))
         elif self.dual.intercept:
@@ -224,7 +229,7 @@ def _promising(gain: Array, count: int, random: np.random.Generator) -> Array:
     if len(pool) <= count:
         return _greatest(gain, np.flatnonzero(gain > -np.inf), count)
     top = count // 4
-    return np.r_[_greatest(gain, pool, top), random.choice(pool, count - top, False, shuffle=False)]
+    return np.concatenate([_greatest(gain, pool, top), random.choice(pool, count - top, False, shuffle=False)])
 
 
 def _greatest(gain: Array, pool: Array, count: int) -> Array:
