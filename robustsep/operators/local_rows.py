@@ -225,7 +225,7 @@ def product_with_each(X: Matrix, vectors: Array) -> Array:
     """Return X w for each row w of `vectors`, one to a row."""
     if sp.issparse(X):
         return np.ascontiguousarray((X @ vectors.T).T)
-    strips, rest = _strips(X, vectors.T, STRIP_RESULTS // len(vectors))
+    strips, rest = _strips(X, vectors.T, len(vectors))
     if strips is None:
         return vectors @ X.T
     table = np.empty((len(vectors), len(X)), np.result_type(X, vectors))
@@ -235,7 +235,13 @@ def product_with_each(X: Matrix, vectors: Array) -> Array:
     return table
 
 
-def _strips(X: Matrix, vectors: Array, most_rows: int = BLOCK_ROWS) -> tuple[Any, int]:
+def strip_height(p: int, by_rows: int = 1) -> int:
+    """Return the rows in a strip that BLAS multiplies in place, by so many vectors that are stored as rows."""
+    height = min(STRIP_ENTRIES // p, STRIP_RESULTS // by_rows if p >= MIN_STRIP_LENGTH else BLOCK_ROWS)
+    return height - height % 8
+
+
+def _strips(X: Matrix, vectors: Array, by_rows: int = 1) -> tuple[Any, int]:
     """View a long dense X as a stack of strips, and say where the rest begins. None unless there are a few vectors.
 
     For a large product BLAS first copies X into its own layout, which costs as much as multiplying by a few vectors.
@@ -244,8 +250,7 @@ def _strips(X: Matrix, vectors: Array, most_rows: int = BLOCK_ROWS) -> tuple[Any
         return None, 0
     if sp.issparse(X) or not X.flags.c_contiguous:
         return None, 0
-    height = min(STRIP_ENTRIES // X.shape[1], most_rows if X.shape[1] >= MIN_STRIP_LENGTH else BLOCK_ROWS)
-    height -= height % 8
+    height = strip_height(X.shape[1], by_rows)
     if not 8 <= height <= len(X) // 2:
         return None, 0
     rest = len(X) - len(X) % height

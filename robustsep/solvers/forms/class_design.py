@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.operators.dense_rows import DenseRows, is_plain_array
 from robustsep.operators.local_rows import product_with_each, sparse_view, transposed_product
 from robustsep.operators.rows import TEACHING_SIZE, Rows, rows_of, with_columns
 from robustsep.solvers.forms.iterate import Iterate
@@ -72,14 +73,9 @@ class Design:
 
     @functools.cached_property
     def rows(self) -> Rows:
-        return self._cut_for_tables(rows_of(self.X))
-
-    @functools.cached_property
-    def rough_rows(self) -> Rows:
-        return self._cut_for_tables(self.rows.rough)
-
-    def _cut_for_tables(self, rows: Rows) -> Rows:
         """A dense block and its columns of a few tables must fit in cache, and repay the dozen calls made on it."""
+        is_long_work = self.form.loss.is_smooth and self.form.rows.entries > TEACHING_SIZE and is_plain_array(self.X)
+        rows = DenseRows(self.X) if is_long_work else rows_of(self.X)  # which can be rounded to single precision
         rows.vectors = self.form.classes
         if not rows.is_sparse:
             count = max(len(self.parts), -(-rows.entries // BLOCK_ENTRIES))

@@ -10,17 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from robustsep.data.arrays import Array, Matrix, dense
+from robustsep.data.arrays import Array, Matrix, dense, read_only
+from robustsep.operators.dense_rows import is_plain_array
 from robustsep.operators.krylov import Operator
-from robustsep.operators.local_rows import product_with_each
+from robustsep.operators.local_rows import added, strip_height
 from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.operators.threads import parallel_map
-from robustsep.solvers.forms.class_design import Design, correlations_of
+from robustsep.solvers.forms.class_design import Design
 from robustsep.solvers.newton.class_blocks import block_inverse, block_inverses, inverse_of
 
 FEW_FEATURES = 40
 OVERHEAD = 200_000  # of a step of conjugate gradients
-LEAST_SINGLE = 1e-15  # of q; subnormal numbers would slow every product
+MIN_STRIP, MAX_STRIP = 32, 256  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +69,19 @@ class Curvature:
         around = OVERHEAD + 20 * self.diagonal.size
         if self._is_listed:
             return self.classes_per_row * (rows.entries + 50 * rows.n) / 2 + around
-        return rows.entries * (2.5 * K if rows.is_sparse else 0.7 + K / 12) + 5 * self.q.size + around
+        if self._is_compiled and self.may_round:
+            return rows.entries * (0.3 + K / 24) + 3 * self.q.size + around
+        return rows.entries * (2.5 * K if rows.is_sparse else 1 + K / 8) + 5 * self.q.size + around
 
     @property
     def _is_listed(self) -> bool:
         """Whether products visit only the entries of q that are not 0."""
-        form = self.design.form
-        is_compiled = not self.design.rows.is_sparse and form.rows.entries > TEACHING_SIZE
-        return is_compiled and not form.loss.is_smooth and self.classes_per_row < 2 + len(self.q) / 8
+        is_smooth = self.design.form.loss.is_smooth
+        return self._is_compiled and not is_smooth and self.classes_per_row < 2 + len(self.q) / 8
+
+    @property
+    def _is_compiled(self) -> bool:
+        return not self.design.rows.is_sparse and self.design.form.rows.entries > TEACHING_SIZE
 
     @functools.cached_property
     def _entries(self) -> tuple[Array, Array]:
@@ -91,26 +97,24 @@ class Curvature:
             rows, classes = self._entries
             listed = np.searchsorted(rows, np.arange(design.n + 1)), classes, self.q[classes, rows]
             return lambda D: tied_product(design.X, *listed, self.scale, np.ascontiguousarray(D))
-        if design.rows.is_sparse:
-            return lambda D: design.correlations(_bent(design.scores(D), self.q, self.weights))
-        return self._in_one_pass()
+        if self._is_compiled and is_plain_array(design.X) and design.n:
+            return self._in_one_pass()
+        return lambda D: design.correlations(_bent(design.scores(D), self.q, self.weights))
 
     def _in_one_pass(self) -> Operator:
-        """Return the product that takes each block of dense rows there and back while it is in cache."""
-        rows = self.design.rough_rows if self.may_round else self.design.rows
-        kind, largest = rows.X.dtype, self.scale.max(initial=0)
-        q = np.maximum(self.q, LEAST_SINGLE, out=np.empty(self.q.shape, kind)) if rows.is_rough else self.q
-        weights = q * (self.scale / largest).astype(kind)
+        from robustsep.solvers.newton.class_loops import full_product
+
+        rows = self.design.rows.rough if self.may_round else self.design.rows
+        X, q, K = read_only(rows.X), np.ascontiguousarray(self.q), len(self.q)
+        largest = self.scale.max()
+        scale, spans = self.scale / largest, rows.spans(work=K / 2)
+        height = min(max(strip_height(rows.p, K), MIN_STRIP), MAX_STRIP)
 
         def times(D: Array) -> Array:
-            unit = abs(D).max() or 1.0
-            D = (D / unit).astype(kind)
-
-            def of_block(X: Array, q: Array, weights: Array) -> Array:
-                return correlations_of(X, _bent(product_with_each(X, D), q.T, weights.T))
-
-            product = rows.sum(of_block, q.T, weights.T, work=len(D) / 4)
-            product = np.multiply(product, unit * largest, dtype=float)
+            unit = abs(D).max() or 1.0  # single precision has a short range
+            D = np.ascontiguousarray(D / unit, X.dtype)
+            shares = parallel_map(lambda span: full_product(X, q, scale, D, span.start, span.stop, height), spans)
+            product = added(shares) * (unit * largest)
             return product - product.mean(axis=0)  # which is rounding alone
 
         return times

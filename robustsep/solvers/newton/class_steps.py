@@ -15,7 +15,7 @@ from robustsep.solvers.newton.equations import PRODUCT_OVERHEAD, Equations, Prec
 MAX_FACTORISED = 3000  # unknowns
 MAX_IN_BLOCKS = 10**8  # entries of all the classes' factors
 ROWS_PER_UNKNOWN, MIN_SAMPLED = 3, 700  # in the sample that a preconditioner is made from
-MILD = 100  # a stiffness at which the diagonal is preconditioner enough
+MILD = 300  # a stiffness at which the diagonal is preconditioner enough
 WEAKER = 2  # the diagonal's solutions are worse at the same accuracy, so Newton's method takes more steps
 FEW_PRODUCTS = 5  # a factor that costs no more is made anew at each step
 FRESH_PRODUCTS = 3  # that a sample's new factor needs at most
