@@ -15,6 +15,7 @@ from robustsep.solvers.newton import class_rows
 from robustsep.solvers.newton.class_blocks import block_inverses
 from robustsep.solvers.newton.class_hessian import Curvature
 from robustsep.solvers.newton.class_subproblem import Subproblem
+from robustsep.solvers.newton.preconditioners import thinned
 from tests.support.multiclass_samples import LOSSES, blobs, documents, solve
 
 
@@ -70,6 +71,14 @@ def test_a_factor_in_single_precision_solves_at_any_scale(size, shape):
     H = B.T @ B * units * units[:, None]
     assert pytest.approx(x, abs=1e-4 * size) == (Factor.from_gram(H, is_rough=True)(H @ (x.T / units).T).T * units).T
     assert Factor.from_gram(np.array([[1.0, 2], [2, 1]]), is_rough=True) is None
+
+
+@pytest.mark.parametrize("shape", [(20_000,), (3, 20_000)])
+def test_thinned_rows_are_about_as_many_as_asked_and_stand_for_all(shape):
+    bends = np.random.default_rng(0).lognormal(0, 2, shape) * (np.arange(20_000) % 2)
+    kept = thinned(bends, 1000)
+    assert np.count_nonzero(kept, axis=-1) == pytest.approx(1000, rel=0.1)
+    assert kept.sum(axis=-1) == pytest.approx(bends.sum(axis=-1), rel=0.1) and not kept[..., ::2].any()
 
 
 def test_momentum_halves_the_epochs_of_a_stiff_multinomial_problem(monkeypatch):

@@ -89,10 +89,10 @@ class Design:
         return np.where(sizes > 1e-280, sizes, sizes.max() or 1.0)
 
     @functools.cached_property
-    def lengths(self) -> Array:
-        """Each row's length once the features are of one size."""
+    def squares(self) -> Array:
+        """Each row's squared length once the features are of one size."""
         scale = 1 / self.sizes
-        return np.sqrt(self.rows.stack(lambda X: _squared(X) @ scale) + 1e-300)
+        return self.rows.stack(lambda X: _squared(X) @ scale) + 1e-300
 
     @functools.cached_property
     def parts(self) -> list[slice]:

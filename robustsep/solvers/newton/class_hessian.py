@@ -18,6 +18,7 @@ from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.forms.class_design import Design
 from robustsep.solvers.newton.class_blocks import block_inverse, block_inverses, inverse_of
+from robustsep.solvers.newton.preconditioners import thinned
 
 FEW_FEATURES = 40
 OVERHEAD = 200_000  # of a step of conjugate gradients
@@ -168,8 +169,9 @@ class Curvature:
     def sampled(self, count: float) -> "Curvature":
         """About `count` rows that stand for all. One that holds much of a class's curvature is always in."""
         importance = (1 / np.maximum(self.bends.sum(axis=1), 1e-300)) @ self.bends
-        rows, chance = _sample(importance * self.design.lengths**2, count)
-        sample = self.design.take(rows), self.q[:, rows], self.scale[rows] / chance
+        scale = thinned(self.scale, count, importance * self.design.squares / self.scale)
+        rows = np.flatnonzero(scale)
+        sample = self.design.take(rows), self.q[:, rows], scale[rows]
         return Curvature(*sample, self.diagonal, self.coupling)
 
     def _apart_from_shift(self, inverse: Operator) -> Operator:
@@ -187,13 +189,13 @@ class Curvature:
     def by_class(self, count: float) -> Operator:
         """Invert each class's own block, as about `count` of its rows give it."""
         is_few = self.rows_per_class.max() <= count
-        bends = self.bends if is_few else _thinned(self.bends, self.design.lengths, count)
+        bends = self.bends if is_few else thinned(self.bends, count, self.design.squares)
         return self._apart_from_shift(block_inverses(self.design.rows, bends, self.diagonal + self.coupling_diagonal))
 
     def shared(self, count: float) -> Operator:
         """Invert the mean of the classes' blocks, and use it for them all."""
         bends = self.bends.mean(axis=0, keepdims=True)
-        bends = bends if self.design.n <= count else _thinned(bends, self.design.lengths, count)
+        bends = bends if self.design.n <= count else thinned(bends, count, self.design.squares)
         solve = block_inverse(self.design.rows, bends[0], self.diagonal.mean(axis=0))
         return self._apart_from_shift(lambda g: solve(g.T).T)
 
@@ -220,25 +222,6 @@ def _bent(scores: Array, q: Array, weights: Array) -> Array:
     scores -= np.einsum("ki,ki->i", q, scores)
     scores *= weights
     return scores
-
-
-def _sample(importance: Array, count: float) -> tuple[Array, Array]:
-    """At most `count` rows, evenly spread by importance, and the chance that each had."""
-    chance = np.minimum(importance * (count / (importance.sum() or 1)), 1)
-    rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))
-    return rows, chance[rows]
-
-
-def _thinned(bends: Array, lengths: Array, count: float) -> Array:
-    """Keep about `count` rows in each class, by importance, and let them stand for the rest."""
-    squares = lengths**2
-    importance = bends * squares
-    level = importance.sum(axis=1, keepdims=True) / count
-    for _ in range(3):  # a row counts once at most, which leaves room for others
-        level = np.minimum(importance, level).sum(axis=1, keepdims=True) / count
-    certain = level / squares  # a row that bends this much is always kept
-    draws = (np.arange(len(lengths)) * 0.6180339887 + 0.5) % 1
-    return np.maximum(bends, certain) * (bends > draws * certain)
 
 
 def _pair_weights(q: Array, scale: Array) -> Matrix:

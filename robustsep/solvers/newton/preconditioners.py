@@ -15,6 +15,7 @@ from robustsep.solvers.newton.equations import FEW_PRODUCTS
 MAX_FACTORISED = 3000  # unknowns
 MIN_MENDED = 30  # features; with fewer, a new Gram matrix costs no more than finding the changes
 MIN_ROUGH_GRAM = 100  # features; with fewer, single precision saves less than its copy of X costs
+GOLDEN_RATIO = 0.6180339887
 SINGLE_ROUNDING = 1e-7
 MIN_SIGNAL = 10  # a curvature over its noise
 ROWS_PER_FEATURE = 4  # in the first sample
@@ -78,6 +79,21 @@ class MendedGram:
         return H
 
 
+def thinned(bends: Array, count: float, sizes: Array | float = 1.0) -> Array:
+    """Keep about `count` rows, each with a chance in proportion to its bend times its size, to stand for the rest.
+
+    `bends` may have a row for each class. The same evenly spread draws serve every time.
+    """
+    importance = bends * sizes
+    level = importance.sum(axis=-1, keepdims=True) / count
+    for _ in range(3):  # a row counts once at most, which leaves room for others
+        level = np.minimum(importance, level).sum(axis=-1, keepdims=True) / count
+    draws = np.arange(bends.shape[-1]) * GOLDEN_RATIO + 0.5
+    draws -= np.floor(draws)
+    certain = level / sizes  # a row that bends this much is always kept
+    return np.where(bends > draws * certain, np.maximum(bends, certain), 0.0)
+
+
 def by_diagonal(rows: Rows, d: Array, l2: float) -> Operator:
     # If few rows bear the curvature, the full diagonal would spread the eigenvalues that the penalty holds at l2.
     share = 0.3 if d.sum() ** 2 > rows.p * (d @ d) else 0.01
@@ -108,7 +124,7 @@ class SampledFactor:
     def inverse(self, d: Array) -> Operator | None:
         if self._is_wide(int(np.count_nonzero(d))):
             return self._by_rows(d)
-        d = self.gram.follow(self._thinned(d))
+        d = self.gram.follow(d if np.count_nonzero(d) < 1.3 * self.size else thinned(d, self.size))
         factor = self._by_features(d)
         if self.gram.rows.is_rough and (factor is None or (factor.pivots < MIN_SIGNAL * self.gram.noise).any()):
             self.gram.go_exact()
@@ -125,14 +141,6 @@ class SampledFactor:
 
     def _is_wide(self, curved: int) -> bool:
         return curved < 0.7 * self.rows.p or self.rows.p > MAX_FACTORISED
-
-    def _thinned(self, d: Array) -> Array:
-        """Keep each row with a chance in proportion to its curvature. The same draws serve every time."""
-        if np.count_nonzero(d) < 1.3 * self.size:
-            return d
-        chance = np.minimum(d * (self.size / d.sum()), 1)
-        is_kept = np.random.default_rng(0).random(len(d)) < chance
-        return np.divide(d, chance, out=np.zeros(len(d)), where=is_kept)
 
     def _by_rows(self, d: Array) -> Operator | None:
         """Use Woodbury's identity. Centring the rows is a projection, which commutes with the identity matrix."""
