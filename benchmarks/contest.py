@@ -18,7 +18,8 @@ import numpy as np
 
 import robustsep as rs
 from benchmarks.datasets import Recipe, plain
-from benchmarks.processes import child_process, let_blas_settle
+from benchmarks.processes import child_process, let_blas_settle, take_peers_mode
+from robustsep.checker.processor import departures
 
 GAPS = (1e-4, 1e-6)
 MAX_SECONDS = 30.0  # for our untimed solve that finds the optimum; a race that needs longer is lost
@@ -124,6 +125,8 @@ def certified(work: Callable[..., Answer], **options: Any) -> Answer:
 
 def run_contest(contest: Contest, X: Any, y: Any, gaps: Sequence[float] = GAPS, budget: float = 1.5) -> Result:
     """Time us, and then each peer. `budget` is the seconds that each may spend on repeating a run."""
+    if found := departures():
+        raise Uncertified(" ".join(found))
     result = Result()
     work = contest.entry(contest, X, y)
     optimum = certified(work, tol=min(gaps) / 3, time_limit=MAX_SECONDS).objective
@@ -176,6 +179,7 @@ def _climb(peer: Peer, X: Any, y: Any, optimum: Any, gaps: list[float], budget: 
     """Tighten the peer's tolerance. Each message says whether a fit is starting, and the seconds to each new gap."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     logging.disable()
+    take_peers_mode()
     inputs = peer.prepare(X, y)
     X = plain(X)
     time.sleep(0.15)

@@ -1,6 +1,7 @@
 """Work in a child process that can be ended, since compiled code cannot be interrupted."""
 
 import contextlib
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -8,6 +9,31 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
+
+_peers_modes: list[Any] = []
+
+
+@contextlib.contextmanager
+def importing_peers() -> Iterator[None]:
+    """Put the processor's floating-point mode back afterwards, and keep the peers' own for `take_peers_mode`.
+
+    Importing Snap ML makes it flush subnormal numbers. robustsep would then prove nothing, and search X in each check.
+    """
+    ours, theirs = ctypes.create_string_buffer(1024), ctypes.create_string_buffer(1024)  # room for any fenv_t
+    ctypes.CDLL(None).fegetenv(ours)
+    take_peers_mode()
+    try:
+        yield
+    finally:
+        ctypes.CDLL(None).fegetenv(theirs)
+        ctypes.CDLL(None).fesetenv(ours)
+        _peers_modes[:] = [theirs]
+
+
+def take_peers_mode() -> None:
+    """Give this thread the floating-point mode that the peers set for themselves."""
+    for mode in _peers_modes:
+        ctypes.CDLL(None).fesetenv(mode)
 
 
 def let_blas_settle() -> None:

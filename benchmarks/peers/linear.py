@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from benchmarks.contest import Contest, Peer
 from benchmarks.datasets import Recipe
 from benchmarks.generators import overlapping
+from benchmarks.processes import importing_peers
 
 ITERATIONS = 1_000_000
 EPSILON, L1_RATIO = 0.1, 0.5  # our defaults
@@ -134,8 +135,9 @@ def warming(fit: Any) -> Any:
 
 def load(contest: Contest, X: Any, y: Any) -> None:
     """Import the peers and compile what this contest needs, here rather than in every child process."""
-    for module in ("celer", "cyanure.estimators", "rehline", "snapml", "sklearn.svm", "sklearnex.linear_model"):
-        importlib.import_module(module)
+    with importing_peers():
+        for module in ("celer", "cyanure.estimators", "rehline", "snapml", "sklearn.svm", "sklearnex.linear_model"):
+            importlib.import_module(module)
     with warnings.catch_warnings(action="ignore"):
         _liblinear(0, 1)(*overlapping(200, 3), 1.0)
         for peer in contest.peers:

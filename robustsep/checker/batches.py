@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from robustsep.checker.certificate import Certificate
 from robustsep.checker.check import check
 from robustsep.checker.point import Point
+from robustsep.checker.processor import require_readable
 from robustsep.checker.products import correlations_with_sizes, scores_with_sizes, sum_over_rows
 from robustsep.checker.rounding import DRIFT, Floats
 from robustsep.data.arrays import Array, Matrix
@@ -62,6 +63,7 @@ def foreseen(rows: Rows, W: Array, A: Array) -> Iterator[Foreseen]:
     def times_multipliers(X: Matrix, shares: Array) -> Array:
         return np.ascontiguousarray(transposed_product(X, shares).T) if sp.issparse(X) else shares.T @ X
 
+    require_readable(rows.X)
     work = 1 + len(W) / 8
     with np.errstate(all="ignore"):  # overflow gives bounds that are discarded
         F = rows.map(times_planes, (), lambda parts: np.concatenate(list(parts), axis=1), work)

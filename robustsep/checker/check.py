@@ -51,7 +51,7 @@ def check(
 ) -> Certificate:
     """Judge a point. With `as_given`, multipliers that need more than a slight repair are a fault.
 
-    `first` is an arithmetic on the same rows that is quicker, but perhaps coarser.
+    `first` is an arithmetic on the same rows that is quicker, but perhaps coarser. Its maker has found them readable.
     """
     narrow = narrowing_of(problem, point.w)
     if narrow is not None:
@@ -65,7 +65,8 @@ def check(
         evidence.upper = float(np.fmin(evidence.upper, math.inf))
         return evidence
 
-    require_readable(problem.data.X)
+    if first is None:
+        require_readable(problem.data.X)
     finite = _usable_parts(problem, point)
     wants_exact = exact or finite.is_exact
     evidence = None
