@@ -140,8 +140,8 @@ def pdhg(form: Form) -> bool:
     is_very_wide = rows.is_sparse and rows.p > MAX_ENVELOPED and not is_small(form) and favours_zeros(form)
     if not (is_broad(form) or is_very_wide or not form.penalty.is_lasso and rows.p > MAX_UNKNOWNS):
         return False
-    if form.penalty == L2 and scope.newton(form) and not may_be_independent(form):
-        return False
+    if form.penalty == L2 and scope.newton(form) and rows.p < 2 * rows.n:
+        return False  # Newton's method is several times as quick, unless the data is wide
     if not (rows.is_sparse or form.penalty.l2) and min(rows.n, rows.p) <= MAX_UNKNOWNS and form.penalty.is_lasso:
         return False  # a linear programme takes so many steps that dense products cost as much as factorising
     return form.sets is not None or not form.loss.is_smooth and (rows.is_sparse or bool(form.penalty.norm_weight))
