@@ -32,8 +32,8 @@ class Factor:
         scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
         factorise = lapack.spotrf if is_rough else lapack.dpotrf
         for ridge in (0.0,) if is_rough else (4e-16, 1e-14, 1e-12, 1e-9, 1e-6):
-            scaled = np.multiply(H, scale, out=np.empty(H.shape, np.float32 if is_rough else float))
-            scaled *= scale[:, None].astype(scaled.dtype)
+            scaled = H * scale
+            scaled = np.multiply(scaled, scale[:, None], out=np.empty(H.shape, np.float32) if is_rough else scaled)
             scaled.flat[:: len(H) + 1] = 1 + ridge
             R, failure = factorise(scaled.T, clean=False, overwrite_a=True)
             if not failure and np.isfinite(R[-1, -1]):

@@ -23,6 +23,7 @@ from robustsep.solvers.run import Run
 
 BIAS_SHARE = 0.03  # of a row's mean squared norm
 BIAS_REACH = 30.0  # how far b moves if every multiplier crosses its range; at a small C it must still get there
+BIAS_STEP = 0.1  # the most that it may come to move for one such multiplier
 MANY_ROWS = 100_000  # more than stay in cache
 MIN_SHARED = 2_500_000  # entries; smaller epochs lose more progress on two cores than they gain time
 LEEWAY = 2.0  # in typical residuals
@@ -66,9 +67,9 @@ class PlaneState:
             alpha = form.rebalanced(form.clipped(start.alpha))
             self.table[:, ALPHA] = alpha / form.cost
             self.w, self.b = form.rows.tdot(alpha * form.sign), float(start.b)
-        sample = data[:: len(data) // 4096 + 1]
-        mean_square = (sample @ sample) / max(len(sample), 1) * self.row_length
+        mean_square = form.stiffness / form.cost.mean() if form.intercept else 0.0
         self.bias_size = max(BIAS_SHARE * mean_square, BIAS_REACH / form.cost.sum()) if form.intercept else 0.0
+        self.bias_limits = BIAS_SHARE * mean_square, max(self.bias_size, BIAS_STEP / form.cost.mean())
         self.order = np.arange(n)
         self.leeway = self.last_gaps = math.inf
         self.earlier: Array | None = None
@@ -85,7 +86,8 @@ class PlaneState:
         shuffle(self.order, 8 if len(self.order) > MANY_ROWS else 1, self.epochs)
         b = self._revisit_drifting(self.b + self.bias_size * self.imbalance)
         b, gaps = self._visit_active(b)
-        self.imbalance, self.b = (b - self.b) / (self.bias_size or 1), b
+        if self.form.intercept:
+            self._recentre(b)
         if self.epochs < 6 or self.epochs % 8 == 0:
             self.lower = self.form.dual_value(self.alpha, self.w, abs(self.w))
         self.run.report(self.lower, self.lower + gaps)
@@ -95,6 +97,14 @@ class PlaneState:
         progress = min(1, gaps / self.last_gaps) if 0 < self.last_gaps < math.inf else 1
         self.last_gaps = gaps
         return gaps * math.sqrt(max(progress, 0)) / self.lower if self.lower > 0 else math.inf if gaps > 0 else 0.0
+
+    def _recentre(self, b: float) -> None:
+        """Move the centre to b. Its steps grow while it keeps its direction, and shrink when it turns back."""
+        before, self.imbalance = self.imbalance, (b - self.b) / self.bias_size
+        self.b = b
+        least_size, greatest_size = self.bias_limits
+        growth = 2 if before * self.imbalance >= 0 else 1 / 4
+        self.bias_size = min(max(growth * self.bias_size, least_size, 1e-9 * greatest_size), greatest_size)
 
     def _visit_active(self, b: float) -> tuple[float, float]:
         """Run the compiled epoch, and return b and the rows' gaps.
