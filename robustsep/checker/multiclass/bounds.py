@@ -8,6 +8,7 @@ With no penalty, V must be exactly 0.
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,9 @@ from robustsep.checker.rounding import TINY, UNIT, Floats, sum_at_most, total
 from robustsep.data.arrays import Array
 from robustsep.data.dataset import Dataset
 from robustsep.modelling.structures import ClassRisk
+from robustsep.operators.threads import parallel_map
+
+MIN_SIDE_BY_SIDE = 100_000  # entries of the tables, from which the two bounds repay a thread each
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,28 +40,55 @@ class LimitingRisk(ClassRisk):
 def evaluate(risk: ClassRisk, data: Dataset, point: Point, arithmetic: Floats, tol: float) -> Evidence:
     """Bound the optimum from above by the point's weights, and from below by its multipliers."""
     evidence = Evidence()
-    y = data.y
     cost = np.maximum(risk.C * data.sample_weight, TINY)  # above 0, even where the product underflows
     point = _laid_out(point.rounded())
-    if point.w is not None:
-        leads, error = leads_of(arithmetic, point.w, point.b + np.zeros(risk.classes), y)
-        counted = np.where(risk.is_behind, -np.inf, leads) if isinstance(risk, LimitingRisk) else leads
-        losses = risk.loss.value(counted, y)
-        penalty = risk.penalty.value_at_most(point.w, norms)
-        evidence.objective = penalty + total(cost * losses)
-        worst = losses_at_most(risk.loss, counted, y, losses, error)
-        evidence.upper = sum_at_most(penalty, total(cost * worst), underflow_of(cost))
-    if point.alpha is None:
-        return evidence
+    sides = (
+        partial(_bound_below, risk, data, cost, point.alpha, arithmetic, tol, evidence),
+        partial(_bound_above, risk, data.y, cost, point, arithmetic, evidence),
+    )
+    is_long = not arithmetic.is_exact and risk.classes * (data.n + data.p) > MIN_SIDE_BY_SIDE
+    dual, primal = parallel_map(lambda side: side(), sides) if is_long else [side() for side in sides]
+    if primal and dual:
+        (losses, leads), (rewards, V) = primal, dual
+        row_gaps = cost * losses - rewards + np.einsum("ik,ik->i", evidence.alpha, leads)
+        evidence.conditions += [
+            _stationarity(risk.penalty, point.w, V.T),
+            Condition.worst(COMPLEMENTARITY, row_gaps, evidence.objective),
+        ]
+    return evidence
 
-    given = np.where(risk.is_behind, 0.0, point.alpha) if isinstance(risk, LimitingRisk) else point.alpha
+
+def _bound_above(
+    risk: ClassRisk, y: Array, cost: Array, point: Point, arithmetic: Floats, evidence: Evidence
+) -> tuple[Array, Array] | None:
+    """Set the objective and the upper bound, if there are weights. Return the losses and the leads."""
+    if point.w is None:
+        return None
+    leads, error = leads_of(arithmetic, point.w, point.b + np.zeros(risk.classes), y)
+    counted = np.where(risk.is_behind, -np.inf, leads) if isinstance(risk, LimitingRisk) else leads
+    losses = risk.loss.value(counted, y)
+    penalty = risk.penalty.value_at_most(point.w, norms)
+    evidence.objective = penalty + total(cost * losses)
+    worst = losses_at_most(risk.loss, counted, y, losses, error)
+    evidence.upper = sum_at_most(penalty, total(cost * worst), underflow_of(cost))
+    return losses, leads
+
+
+def _bound_below(
+    risk: ClassRisk, data: Dataset, cost: Array, alpha: Array | None, arithmetic: Floats, tol: float, evidence: Evidence
+) -> tuple[Array, Array] | None:
+    """Set the repaired α and the lower bound, if there are multipliers that give one. Return the rewards and Vᵀ."""
+    if alpha is None:
+        return None
+    y = data.y
+    given = np.where(risk.is_behind, 0.0, alpha) if isinstance(risk, LimitingRisk) else alpha
     flows, evidence.conditions = repaired(given, y, cost, risk.intercept)
     evidence.alpha = _multipliers(flows, y)
     drift: Any = _row_error(risk.classes)
     if risk.penalty.is_zero:
         restored = without_correlation(arithmetic, flows, y, cost, risk.intercept)
         if restored is None:
-            return evidence
+            return None
         flows, shares, evidence.backward_error = restored
         evidence.alpha = _multipliers(flows, y)
         drift = np.minimum(drift + shares, 0.5)
@@ -67,18 +98,13 @@ def evaluate(risk: ClassRisk, data: Dataset, point: Point, arithmetic: Floats, t
         allowed_error = tol * risk.penalty.norm_weight / 100 or math.inf
         V, V_error = correlations_of(arithmetic, evidence.alpha, row_sums(flows), allowed_error)
         scale, conjugate = scaled_conjugate(risk.penalty, V.T, V_error.T)
-        flows = scale * flows
+        if scale != 1:
+            flows = scale * flows
         if 0 < scale < 1:
             evidence.alpha = scale * evidence.alpha
     rewards = risk.loss.rewards_at_least(flows, cost, drift)
     evidence.lower = max(0.0, dual_at_least(total(rewards), conjugate, underflow_of(cost)))
-    if point.w is not None:
-        row_gaps = cost * losses - rewards + np.einsum("ik,ik->i", evidence.alpha, leads)
-        evidence.conditions += [
-            _stationarity(risk.penalty, point.w, V.T),
-            Condition.worst(COMPLEMENTARITY, row_gaps, evidence.objective),
-        ]
-    return evidence
+    return rewards, V
 
 
 def losses_at_most(loss: ClassLoss, leads: Array, y: Array, losses: Array, error: Array) -> Array:

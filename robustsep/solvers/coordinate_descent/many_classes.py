@@ -24,6 +24,7 @@ from robustsep.solvers.run import Run
 ENTRIES_PER_CALL = 2**26  # times classes; the clock and Ctrl-C are heard between calls
 FEW = (48, 400)  # one row in so many gets extra turns, if those hold this share of the gap:
 MUCH = 0.3
+FEW_TURNS = 0.5  # up to this C‖x‖², duplicates settle in their first turns
 PLAIN_EPOCHS = 6  # without momentum; on a smooth loss they often suffice, and it would slow them
 
 
@@ -54,7 +55,7 @@ class ClassState:
             self.alpha[np.arange(n), self.y] = -row_sums(self.alpha)
             self.W += form.rows.tdot(self.alpha)
             self.b += start.b if form.intercept else 0
-        else:
+        elif self.cost.max() * self.squares.max() > FEW_TURNS:
             self._settle_duplicates(X)
         has_momentum = p < rows.entries  # else it costs more than an epoch
         has_momentum &= not (form.loss.is_smooth and form.penalty.norm_weight)

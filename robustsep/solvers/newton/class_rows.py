@@ -24,11 +24,13 @@ class SmoothRows:
     def __init__(self, design: Design, theta: Array) -> None:
         self.design = design
         shape = len(theta), design.n
-        self.U: Array = np.zeros(shape)
-        self.p: Array = np.full(shape, 1 / len(theta))
-        if theta.any():
-            self.along(theta)(1.0)
-            self.U, self.p = self.end, self.found
+        self.U: Array = design.scores(theta) if theta.any() else np.zeros(shape)
+        self.p: Array = np.empty(shape)
+
+        def fill(part: slice) -> None:
+            self.p[:, part] = design.form.loss.distribution(self.U[:, part]) if theta.any() else 1 / len(theta)
+
+        parallel_map(fill, design.parts)
         self._correlate()
 
     def losses(self, theta: Array, alpha: Array) -> tuple[Array, float]:

@@ -66,7 +66,7 @@ CHANGES = {
     "checker/kernel/split_tiles.py": {"SplitTiles.error": {"low_roundings * self.unit * low_share": "0"}},
     "checker/kernel/tiles.py": {"Differences.error": {"EXP_ERROR": "0"}, "Products.error": {"EXP_ERROR": "0"}},
     "checker/multiclass/bounds.py": {
-        "evaluate": {
+        "_bound_below": {
             "_row_error(risk.classes)": "0.0",
             "scale * flows": "flows",
             "drift + shares": "drift",
