@@ -90,6 +90,17 @@ def test_momentum_halves_the_epochs_of_a_stiff_multinomial_problem(monkeypatch):
     assert with_momentum < (len(epochs) - with_momentum) / 2
 
 
+@pytest.mark.parametrize("unit", [1e-40, 1e-10, 1e10, 1e40])
+def test_the_compiled_product_with_the_hessian_holds_in_any_units(unit):
+    data, rng = blobs(n=1000, p=60, K=8), np.random.default_rng(0)
+    design = design_of(rs.Dataset(unit * data.X, data.y), "multinomial")
+    q, D = rng.dirichlet(np.ones(8), 1000).T, rng.normal(size=design.shape) * (np.arange(61) < 60)
+    f = D @ design.X.T
+    expected = (q * (f - (q * f).sum(axis=0))) @ design.X
+    found = Curvature(design, q, design.cost, np.zeros(design.shape), may_round=True).times(D)
+    assert (found - expected)[:, :60] / unit**2 == pytest.approx(0, abs=1e-2)
+
+
 def test_a_step_in_the_intercepts_alone_solves_their_equations():
     design, rng = design_of(blobs(K=5), "multinomial"), np.random.default_rng(0)
     H = Curvature(design, rng.dirichlet(np.ones(5), design.n).T, design.cost, rng.random(design.shape))

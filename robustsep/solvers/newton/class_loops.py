@@ -5,7 +5,7 @@ import numpy as np
 from robustsep.data.arrays import Array
 from robustsep.operators.jit import compiled
 
-LEAST = 1e-25  # subnormal numbers would slow every product
+LEAST_SINGLE = 1e-30  # subnormal numbers would slow every product
 
 
 @compiled
@@ -36,6 +36,7 @@ def full_product(X: Array, q: Array, scale: Array, D: Array, first: int, last: i
     Each strip of `height` rows goes there and back while it is in cache.
     """
     product = np.zeros(D.shape)
+    least = LEAST_SINGLE if X.itemsize == 4 else 0.0
     for start in range(first, last, height):
         stop = min(start + height, last)
         strip, weights = X[start:stop], scale[start:stop]
@@ -48,7 +49,7 @@ def full_product(X: Array, q: Array, scale: Array, D: Array, first: int, last: i
             shares, row = q[k, start:stop], scores[k]
             for i in range(len(means)):
                 bent = weights[i] * shares[i] * (row[i] - means[i])
-                row[i] = bent if abs(bent) > LEAST else 0.0
+                row[i] = bent if abs(bent) > least else 0.0
         share = np.dot(scores, strip)
         for k in range(len(D)):
             for j in range(D.shape[1]):
