@@ -34,6 +34,7 @@ SHORT_ROUND, MAX_ROUND = 2, 20  # steps between moves of the multipliers
 SMOOTHING_SHARE = 0.8  # of the gap that is asked for
 LONG_ROUND, BLUNTING = 8, 30  # after so many steps far from the minimum, the smoothing was too sharp by about this
 FAR = 0.05  # the share of the objective that a step promises to gain, far from the minimum
+MIN_SOFTENED = 40  # features; with fewer, so few rows rest on the margin that they soon get there
 EASY_STIFFNESS = 100  # sharpness × cost × ‖x‖², at which a few steps find the minimum
 CENTRED = 0.8  # the multipliers move once the inner problem's error is this share of their step
 
@@ -94,7 +95,8 @@ class PlaneState:
         self.decrement = math.inf
         self.damping = 0.0
         self.length = 1.0  # of the last step
-        self.may_soften = form.loss.has_flat_piece and form.penalty == L2 and form.rows.is_local
+        is_broad = form.rows.is_local and form.rows.p >= MIN_SOFTENED
+        self.may_soften = form.loss.has_flat_piece and form.penalty == L2 and is_broad
         self.is_lasso = bool(form.loss.is_smooth and form.penalty.is_lasso and form.penalty.norm_weight)
         self.is_cornered = self.is_lasso and not form.loss.pieces.is_entropic and run.tol > ROUNDING_TOL
         if not form.loss.is_smooth:
