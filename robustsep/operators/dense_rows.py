@@ -48,12 +48,17 @@ class DenseRows(Rows):
         count = int(np.ceil(len(curved) / max(BLOCK_ENTRIES / self.p, GRAM_ROWS * self.p)))
         count += count % 2 * (len(curved) * self.p > BLOCK_ENTRIES)
         blocks = np.array_split(curved, max(count, 1))
+        is_even = len(curved) == self.n and d.min() == d.max()  # then the rows need no scaled copy
+        unit = d[0] if is_even else unit
 
         def task(first: int) -> Array:
             total = np.zeros((self.p, self.p))
             for rows in blocks[first::MAX_TASKS]:
                 keep_time()
-                scaled = _loops().scaled_rows(self.X, rows, np.sqrt(d[rows] / unit))
+                if is_even and len(rows):
+                    scaled = self.X[rows[0] : rows[-1] + 1]
+                else:
+                    scaled = _loops().scaled_rows(self.X, rows, np.sqrt(d[rows] / unit))
                 total += scaled.T @ scaled
             return total
 

@@ -271,7 +271,10 @@ def transposed_product(X: Matrix, a: Array) -> Array:
 def _gram(X: Matrix, d: Array) -> Array:
     keep_time()
     if sp.issparse(X) and X.shape[0] * X.shape[1] > 10 * X.nnz:
-        return (X.T @ X.multiply(d[:, None])).toarray()
+        if not d.all():
+            X, d = X[np.flatnonzero(d)], d[d != 0]
+        scaled = sparse_view(sp.csr_array, X.shape, X.data * np.repeat(d, np.diff(X.indptr)), X.indices, X.indptr)
+        return (X.T.tocsr() @ scaled).toarray()
     X = dense(X)  # one well-filled block, which BLAS multiplies far faster
     if X.shape[1] <= THIN:
         return np.multiply(X.T, d, order="C") @ X

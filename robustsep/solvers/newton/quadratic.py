@@ -17,12 +17,13 @@ from robustsep.operators.krylov import largest_eigenvalue
 
 MAX_ROUNDS = 20
 SWEEPS_PER_ROUND, COMPILED_SWEEPS = 15, 40  # which cost about as much as a step on the face
-MAX_GUESSES = 8
-MIN_JOINING = 3  # weights
+MAX_GUESSES = 4  # rounds of holding, after which the end is clipped
+MIN_GUESSED = 20  # weights, which with half of the rest may be held at once
+MIN_JOINING, FIRST_JOINING = 3, 30  # weights
 ROUNDING = 1e-15
 POWER_STEPS = 8
 DAMPING = 1e-11  # of the diagonal, for dependent columns
-MIN_HELD = 20  # weights, which with a quarter of the rest may be held before a new factor is made
+MIN_HELD = 100  # weights, which with a quarter of the rest may be held before a new factor is made
 
 # Updates w and `descent` in place by up to so many sweeps, or until the worst violation is small enough. Returns it.
 Sweeps = Callable[[Array, Array, int, float], float]
@@ -66,13 +67,14 @@ def violations(w: Array, descent: Array, l1: float) -> Array:
 
 
 def _admit(H: Array, l1: float, rank: int, w: Array, descent: Array, count: int, enough: float) -> float:
-    """In place of sweeps, move off 0 the weights that press hardest, up to half of the rank that is left."""
+    """In place of sweeps, move off 0 the weights that press hardest. The rank leaves room for only so many."""
     pressure = violations(w, descent, l1)
     worst = float(abs(pressure).max())
     joining = np.flatnonzero((abs(pressure) > enough) & (w == 0) & (H.diagonal() > 0))
     if len(joining):
         move = pressure[joining] / H.diagonal()[joining]
-        most = max((rank - int(np.count_nonzero(w))) // 2, MIN_JOINING)
+        used = int(np.count_nonzero(w))
+        most = min(max((rank - used) // 2, rank // 8, MIN_JOINING), max(used, FIRST_JOINING))
         if len(joining) > most:
             best = np.argpartition(-move * pressure[joining], most)[:most]
             joining, move = joining[best], move[best]
@@ -124,7 +126,7 @@ def _holding_all(solve: Factor, w: Array, move: Array, low: Array, high: Array) 
         is_held |= is_past[met]
         is_past[met] = False
         new = np.flatnonzero(is_past)
-        if len(met) + len(new) > MIN_HELD + len(w) // 2:
+        if len(met) + len(new) > MIN_GUESSED + len(w) // 2:
             return w
         is_above = end[new] > high[new]
         met, is_held = np.concatenate([met, new]), np.concatenate([is_held, np.ones(len(new), bool)])

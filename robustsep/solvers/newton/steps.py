@@ -37,7 +37,7 @@ MAX_EXACT_STEP = 11  # products; exact steps are fewer, so up to this cost they 
 MAX_LASSO_STEP = 25  # the same beside sparse coordinate descent; thrice that if one step is all it takes
 QUICK_SWEEPS, SLOW_SWEEPS = 10, 60
 EXACT_GAIN = 1.5  # steps by descent that one on a matrix is worth
-MATRIX_ACCURACY = 1e-3
+MATRIX_ACCURACY = 1e-4  # of the violations, which sweeps over a matrix cut cheaply
 MIN_JOINING = 100  # features
 MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED = 2000, 1000  # features
 
@@ -95,7 +95,8 @@ class ByFactorising(Step):
     def __call__(self, model: Model, accuracy: float) -> Array:
         H = self.gram.matrix()
         self.is_exact = self.is_quadratic and not self.gram.rows.is_rough
-        dw = _minimise(model, H, 0.0 if self.is_exact else MATRIX_ACCURACY)
+        accuracy = MATRIX_ACCURACY if self.is_quadratic or not model.penalty.is_lasso else accuracy**2 / 2
+        dw = _minimise(model, H, 0.0 if self.is_exact else accuracy)
         rests_at_kink = not (dw.any() or model.penalty.is_smooth)
         if self.gram.rows.is_rough and not rests_at_kink and not MIN_SIGNAL * (self.gram.noise * dw) @ dw < dw @ H @ dw:
             self.gram.go_exact()
@@ -210,7 +211,7 @@ def _columns_in_play(model: Model) -> Array:
     return np.flatnonzero(is_free | (pressure > 0) & (pressure >= np.partition(pressure, -most)[-most]))
 
 
-def _minimise(model: Model, H: Array, accuracy: float = 1e-4) -> Array:
+def _minimise(model: Model, H: Array, accuracy: float = MATRIX_ACCURACY) -> Array:
     """Return dw, given the Gram matrix H, which it overwrites."""
     raw_diagonal = H.diagonal().copy()
     if model.mass < np.inf:

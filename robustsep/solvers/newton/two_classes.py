@@ -272,4 +272,4 @@ class PlaneState:
             return False
         if self.run.is_guess:
             return self.decrement < min(self.run.tol, GUESSED) * self.upper
-        return self.stalls > 0 and self.run.tol < ROUNDING_TOL and self.best.gap < ROUNDED_GAP
+        return self.run.tol < ROUNDING_TOL and self.stalls > (self.best.gap > ROUNDED_GAP)

@@ -190,7 +190,8 @@ def affordable_newton_steps(form: Form) -> float:
         return math.inf
     is_cornered = form.loss.has_flat_piece and form.penalty.is_lasso and not form.penalty.l2 and form.rows.is_local
     if is_cornered and form.rows.p <= MAX_CORNERED:  # Newton's matrix has about as many rows as features, not all
-        return MAX_PROXIMAL_STEPS * min(max(form.rows.n / form.rows.p - 1, 1), MAX_TALLNESS)
+        tallness = 1 if is_small(form) else form.rows.n / form.rows.p - 1
+        return MAX_PROXIMAL_STEPS * min(max(tallness, 1), MAX_TALLNESS)
     return MAX_PROXIMAL_STEPS if form.rows.p <= FEW_FEATURES else math.inf
 
 
