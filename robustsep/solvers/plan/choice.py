@@ -196,9 +196,9 @@ def affordable_newton_steps(form: Form) -> float:
 
 
 def homotopy(form: Form) -> bool:
-    """With few rows for each feature a weak L1 penalty may nearly separate them, and Newton's first steps overshoot."""
-    is_classifier = form.loss.is_smooth and not form.loss.is_regression
-    return is_classifier and favours_zeros(form) and form.rows.n < FEW_ROWS_PER_FEATURE * form.rows.p
+    """With few rows for each feature a weak L1 penalty may nearly separate or fit them, and first steps overshoot."""
+    rows_per_feature = 1 if form.loss.is_regression else FEW_ROWS_PER_FEATURE
+    return form.loss.is_smooth and favours_zeros(form) and form.rows.n < rows_per_feature * form.rows.p
 
 
 def is_slight(form: ClassForm) -> bool:

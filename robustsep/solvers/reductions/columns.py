@@ -91,6 +91,7 @@ def by_column_generation(
             tol = run.tol
             wanting = max(wanting, np.count_nonzero(correlations > NEAR_MISS * threshold + noise))
         is_full = x.value is not None and np.count_nonzero(x.w) > FULL * count
+        is_full = is_full and (1 + FULL_GROWTH) * count < form.rows.n  # more columns than rows make a singular matrix
         is_in |= least(-correlations, min(int(wanting), count * (FULL_GROWTH if is_full else 1)))
     is_used = is_in | (form.rows.gram_diagonal(np.ones(form.rows.n)) > 0 if form.rows.is_sparse else True)
     return _on_columns(method, form, run, x, np.flatnonzero(is_used | (is_used.mean() > FULL)))

@@ -9,7 +9,7 @@ from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.run import Run
 
 GROWTH = 8.0  # of C from one stage to the next
-MIN_STAGES, MAX_STAGES = 3, 20  # a C that needs fewer is reached sooner at one go
+MIN_STAGES, MAX_STAGES = 2, 20  # a C that needs fewer is reached sooner at one go
 STAGE_TOL = 0.3
 SLIGHT = 0.1  # of the objective; once the penalty is less, a greater C changes little
 FIRST_C = 20.0  # times the greatest C whose answer is 0
