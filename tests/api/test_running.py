@@ -152,6 +152,8 @@ def test_a_teaching_problem_loads_nothing_heavy():
     python(
         "import sys, robustsep as rs; assert 'numpy' not in sys.modules\n"
         "rs.solve('soft_margin', rs.Dataset([[0], [1], [3], [2]], [0, 0, 1, 0]))\n"
+        "import scipy.sparse as sp; X = sp.random_array((40, 1200), density=0.05, rng=0)\n"
+        "for X in X, X.toarray(): rs.solve('erm', rs.Dataset(X, [0, 1] * 20), loss='logistic', penalty='l1', C=9)\n"
         "assert not {'numba', 'cvxpy', 'sklearn', 'pandas', 'matplotlib'} & set(sys.modules)"
     )
 

@@ -34,7 +34,7 @@ class Columns:
     def descend(self, model: Any, wanted: Array, accuracy: float) -> tuple[Array, float]:
         """Minimise Newton's model over the wanted weights, until its violations have fallen by `accuracy`.
 
-        Returns the weights, and the number of sweeps that this took.
+        Returns the weights, and the number of sweeps that this took. Later sweeps begin ahead, by a momentum.
 
         Common features all resemble the constant one, which slows coordinate descent. An intercept takes that
         direction out. Without one, most of it is taken out all the same, and fed back between sweeps (ADMM).

@@ -38,6 +38,7 @@ MAX_LASSO_STEP = 25  # the same beside sparse coordinate descent; thrice that if
 QUICK_SWEEPS, SLOW_SWEEPS = 10, 60
 EXACT_GAIN = 1.5  # steps by descent that one on a matrix is worth
 MATRIX_ACCURACY = 1e-4  # of the violations, which sweeps over a matrix cut cheaply
+FEW_ROWS = 10  # for each feature; with fewer, minimising on the matrix costs more than forming it
 MIN_JOINING = 100  # features
 MAX_DENSE_FACTORISED, MAX_SPARSE_FACTORISED = 2000, 1000  # features
 
@@ -95,7 +96,8 @@ class ByFactorising(Step):
     def __call__(self, model: Model, accuracy: float) -> Array:
         H = self.gram.matrix()
         self.is_exact = self.is_quadratic and not self.gram.rows.is_rough
-        accuracy = MATRIX_ACCURACY if self.is_quadratic or not model.penalty.is_lasso else accuracy**2 / 2
+        is_dear = model.penalty.is_lasso and not self.is_quadratic and model.rows.n < FEW_ROWS * len(H)
+        accuracy = accuracy**2 / 2 if is_dear else MATRIX_ACCURACY
         dw = _minimise(model, H, 0.0 if self.is_exact else accuracy)
         rests_at_kink = not (dw.any() or model.penalty.is_smooth)
         if self.gram.rows.is_rough and not rests_at_kink and not MIN_SIGNAL * (self.gram.noise * dw) @ dw < dw @ H @ dw:

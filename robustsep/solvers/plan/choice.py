@@ -21,7 +21,7 @@ from robustsep.solvers.reductions.row_space import is_rotatable
 
 MANY_ROWS, MANY_FEATURES = 200, 400
 MAX_ENVELOPED = 20_000  # features, for each of which the interior point has two more rows
-FEW_ROWS_PER_FEATURE = 20
+FEW_ROWS_PER_FEATURE, CORNERED_ROWS_PER_FEATURE = 3, 20
 MAX_PROXIMAL_STEPS, MAX_TALLNESS = 40, 6
 FEW_FEATURES, MAX_CORNERED = 300, 1500  # up to which the interior point costs about as much as those steps
 MAX_PDHG_STEPS = 300_000
@@ -198,6 +198,8 @@ def affordable_newton_steps(form: Form) -> float:
 def homotopy(form: Form) -> bool:
     """With few rows for each feature a weak L1 penalty may nearly separate or fit them, and first steps overshoot."""
     rows_per_feature = 1 if form.loss.is_regression else FEW_ROWS_PER_FEATURE
+    if form.loss.has_margin and not is_small(form):  # rows reach it a few at a time
+        rows_per_feature = CORNERED_ROWS_PER_FEATURE
     return form.loss.is_smooth and favours_zeros(form) and form.rows.n < rows_per_feature * form.rows.p
 
 
