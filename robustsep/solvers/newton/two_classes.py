@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from robustsep.atoms.penalties.elastic_net import L2
 from robustsep.data.arrays import Array
 from robustsep.solvers.forms.iterate import Best, Iterate
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.newton.driver import Direction, newton
 from robustsep.solvers.newton.preconditioners import MIN_ROUGH_GRAM, SINGLE_ROUNDING
+from robustsep.solvers.newton.smoothing import Smoothing
 from robustsep.solvers.newton.steps import Model, Step, step_for
 from robustsep.solvers.reductions.sampling import sampled
 from robustsep.solvers.run import Run
@@ -26,17 +26,11 @@ SHORT, SHORT_STEP_COST = 0.5, 5
 KINK = 10  # a step is not lengthened if the weights that it sets to 0 cost over a tenth of its gain
 GUESSED = 0.05  # of the objective; a step that gains less ends a guess
 ROUNDING_TOL, ROUNDED_GAP = 1e-13, 1e-9  # a smaller tol asks for a plane at rounding level, which may leave this gap
-CLOSE_FIT, UNFINISHED = 0.05, 1e-4  # of the loss at 0, and of the objective
+FAR, UNFINISHED = 0.05, 1e-4  # shares of the objective that a step promises to gain
 SOFT_PATIENCE = 5  # steps on a softened loss are many, but make headway
 DAMPED_BELOW, DAMPED_SHARE, FADING = 0.9, 0.3, 0.3  # a step's length; of the curvature lacking; at each step
-SHARPENING, QUICK_SHARPENING, MAX_SHARPNESS = 1.2, 2.0, 1e12
-SHORT_ROUND, MAX_ROUND = 2, 20  # steps between moves of the multipliers
 SMOOTHING_SHARE = 0.8  # of the gap that is asked for
-LONG_ROUND, BLUNTING = 8, 30  # after so many steps far from the minimum, the smoothing was too sharp by about this
-FAR = 0.05  # the share of the objective that a step promises to gain, far from the minimum
-MIN_SOFTENED = 40  # features; with fewer, so few rows rest on the margin that they soon get there
-EASY_STIFFNESS = 100  # sharpness × cost × ‖x‖², at which a few steps find the minimum
-CENTRED = 0.8  # the multipliers move once the inner problem's error is this share of their step
+MAX_ROUND = 20  # steps between moves of the multipliers
 
 
 def solve_by_newton(
@@ -77,10 +71,7 @@ def _bears_rounding(form: Form, tol: float) -> bool:
 
 
 class PlaneState:
-    """The plane, its residuals r, and the smoothed loss's slopes α and curvatures d there.
-
-    The smoothed loss is  max over a of  a r − conjugate(a) − (a − centre)² / (2 sharpness).
-    """
+    """The plane, its residuals r, and the smoothed loss's slopes α and curvatures d there."""
 
     def __init__(self, form: Form, run: Run, start: Iterate, patience: float, step: Step) -> None:
         self.run = run
@@ -90,18 +81,13 @@ class PlaneState:
         self.form = form = replace(form, rows=form.rows.rough) if _bears_rounding(form, run.tol) else form
         self.w, self.b = start.w, start.b
         self.r = form.residuals(start) if start.w.any() else form.target - form.sign * start.b
-        self.sharpness, self.shift = math.inf, np.zeros(1)
-        self.round_steps = 0
+        self.smoothing = Smoothing(form, self.r, start.alpha)
         self.decrement = math.inf
         self.damping = 0.0
         self.length = 1.0  # of the last step
-        is_broad = form.rows.is_local and form.rows.p >= MIN_SOFTENED
-        self.may_soften = form.loss.has_flat_piece and form.penalty == L2 and is_broad
         self.is_lasso = bool(form.loss.is_smooth and form.penalty.is_lasso and form.penalty.norm_weight)
         self.is_cornered = self.is_lasso and not form.loss.pieces.is_entropic and run.tol > ROUNDING_TOL
-        if not form.loss.is_smooth:
-            self._smooth_first(start.alpha)
-        self.alpha, self.d = self._derivatives(self.r)
+        self.alpha, self.d = self.smoothing.derivatives(self.r)
         self.upper = self.first_upper = form.value(start, self.r)
         self.best = Best(replace(start, alpha=self.alpha))
         self.best.offer(self.best.primal, 0.0, self.upper)
@@ -109,56 +95,19 @@ class PlaneState:
         self.stalls = 0
         self.is_finished = self.is_sharp_enough = False
 
-    def _smooth_first(self, alpha: Array | None) -> None:
-        """Centre on the multipliers. Without any, round off the kink over about half of the rows."""
-        lo, hi = self.form.loss.pieces[:2]
-        sizes = abs(self.r[:: len(self.r) // 1000 + 1])
-        spread = float(max(np.median(sizes), sizes.mean() / 4)) or float(abs(self.r).max()) or 1.0
-        if alpha is None:
-            self._centre_at(self.form.cost * (lo + hi) / 2, 0.4 * (hi - lo) / spread)
-        else:
-            self._centre_at(alpha, 2 / spread)
-
     def _ease(self) -> None:
-        """Round the loss off more, if the steps make little headway while the minimum is still far.
-
-        Where a plane can nearly fit every row, the multipliers end far below their costs. A loss as sharp as those
-        costs then lets few rows reach their margin in each step. The first short step shows that.
-        """
-        if self.is_cornered and self.sharpness == math.inf and (self.length < SHORT or self.step.is_slow):
-            self._soften_by_fit()
-        if not self.decrement > FAR * self.upper:
-            return
-        if self.may_soften and self.length < SHORT:
-            self.may_soften = False
-            if (stiffness := self.form.stiffness) * min(self.sharpness, 1) > 10 * EASY_STIFFNESS:
-                self._centre_at(np.zeros(len(self.r)), EASY_STIFFNESS / stiffness)
-                self.alpha, self.d = self._derivatives(self.r)
-        elif self.sharpness < math.inf and self.round_steps >= LONG_ROUND:
-            self._centre_at(self.shift * self.sharpness * self.form.cost, self.sharpness / BLUNTING)
-            self.alpha, self.d = self._derivatives(self.r)
-
-    def _soften_by_fit(self) -> None:
-        """A close fit under an L1 penalty is nearly a linear programme. Aim for residuals like the targets' size."""
-        form = self.form
-        fit = self.upper / (form.cost * (self.alpha != 0) @ form.target**2 or math.inf)
-        if 0 < fit < CLOSE_FIT and self.decrement > UNFINISHED * self.upper:
-            self._centre_at(np.zeros(len(self.r)), fit)
-            self.alpha, self.d = self._derivatives(self.r)
+        """Round the loss off more, if the steps make little headway while the minimum is still far."""
+        smoothing, is_short = self.smoothing, self.length < SHORT
+        is_held_up = self.is_cornered and smoothing.is_absent and (is_short or self.step.is_slow)
+        is_eased = False
+        if is_held_up and self.decrement > UNFINISHED * self.upper and smoothing.soften_by_fit(self.alpha, self.upper):
             self.damping = 0.0
             self.patience *= SOFT_PATIENCE
-
-    def _centre_at(self, alpha: Array, sharpness: float) -> None:
-        self.sharpness = sharpness
-        self.round_steps = 0
-        self.shift = alpha / (sharpness * self.form.cost)
-
-    def _derivatives(self, r: Array) -> tuple[Array, Array]:
-        shifted = r if self.sharpness == math.inf else r + self.shift
-        slope, curvature = self.form.loss.derivatives(shifted, self.sharpness)
-        slope *= self.form.cost
-        curvature *= self.form.cost
-        return slope, curvature
+            is_eased = True
+        elif self.decrement > FAR * self.upper:
+            is_eased = is_short and smoothing.soften_by_stiffness() or smoothing.blunt()
+        if is_eased:
+            self.alpha, self.d = smoothing.derivatives(self.r)
 
     def direction(self) -> Direction:
         form, penalty, w = self.form, self.form.penalty, self.w
@@ -188,7 +137,9 @@ class PlaneState:
             model = Model(self.exact_rows, form.penalty, self.w, v, d, 0 * v, np.inf, tol, damping)
             return self.step(model, accuracy), 0.0, v
         v, moment = form.rows.tdot_each(signed, d)
-        mass = d.sum() or form.cost.mean() * min(self.sharpness, 1e3)  # with no row curved, nothing else limits db
+        mass = d.sum() or form.cost.mean() * min(
+            self.smoothing.sharpness, 1e3
+        )  # with no row curved, nothing else limits db
         imbalance = signed.sum()
         centred = v - moment * (imbalance / mass)
         dw = self.step(Model(self.exact_rows, form.penalty, self.w, centred, d, moment, mass, tol, damping), accuracy)
@@ -196,7 +147,7 @@ class PlaneState:
 
     def _slope_at(self, length: float) -> tuple[float, float]:
         penalty, dw, dr = self.form.penalty, self.dw, self.dr
-        self.alpha, self.d = self._derivatives(self.r + length * dr)
+        self.alpha, self.d = self.smoothing.derivatives(self.r + length * dr)
         slope = penalty.l2 * (self.w + length * dw) @ dw + self.alpha @ dr
         if penalty.norm_weight:  # from the near side of any kink
             slope += penalty.face(self.w + length * (1 - 1e-9) * dw).gradient @ dw
@@ -211,7 +162,7 @@ class PlaneState:
         self.r = self.r + length * self.dr
         self.steps_left -= 1
         self.patience -= SHORT_STEP_COST if length < SHORT else 1
-        self.round_steps += 1
+        self.smoothing.round_steps += 1
         self.length = length
         if self.is_lasso:
             self._damp(length)
@@ -228,17 +179,13 @@ class PlaneState:
         return self.form.rows.gram_diagonal(self.form.cost)
 
     def is_centred(self) -> bool:
-        if self.sharpness == math.inf:
-            return False
-        move = self.alpha / (self.sharpness * self.form.cost) - self.shift
-        return self.decrement <= CENTRED * self.sharpness * float((move * move) @ self.form.cost)
+        return self.smoothing.is_centred(self.alpha, self.decrement)
 
     def recentre(self) -> None:
-        if self.is_sharp_enough and not self.stalls and self.round_steps < MAX_ROUND:
+        if self.is_sharp_enough and not self.stalls and self.smoothing.round_steps < MAX_ROUND:
             return  # the rest of the gap goes as this function is minimised, and a sharper one would take longer
-        growth = QUICK_SHARPENING if self.round_steps <= SHORT_ROUND and not self.is_cornered else SHARPENING
-        self._centre_at(self.alpha, min(self.sharpness * growth, MAX_SHARPNESS))
-        self.alpha, self.d = self._derivatives(self.r)
+        self.smoothing.recentre(self.alpha)
+        self.alpha, self.d = self.smoothing.derivatives(self.r)
 
     def measure(self, is_centred: bool) -> None:
         form, tol = self.form, self.run.tol
