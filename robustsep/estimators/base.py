@@ -284,7 +284,8 @@ class Classifier(ClassifierMixin, Estimator):
         return np.repeat(np.arange(len(self.classes_)), self.n_support_)
 
     def _per_score(self, values: Array) -> Array:
-        return np.diff(values, axis=0) if len(values) == 2 else values  # two classes, solved jointly
+        is_joint_pair = len(values) == len(self.classes_) == 2
+        return np.diff(values, axis=0) if is_joint_pair else values
 
     def problem(self, data: Dataset, **given: Any) -> tuple[Formulation, dict[str, Any]]:
         formulation, params = super().problem(data, **given)

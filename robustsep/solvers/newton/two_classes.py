@@ -137,9 +137,8 @@ class PlaneState:
             model = Model(self.exact_rows, form.penalty, self.w, v, d, 0 * v, np.inf, tol, damping)
             return self.step(model, accuracy), 0.0, v
         v, moment = form.rows.tdot_each(signed, d)
-        mass = d.sum() or form.cost.mean() * min(
-            self.smoothing.sharpness, 1e3
-        )  # with no row curved, nothing else limits db
+        # With no row curved, nothing else limits db.
+        mass = d.sum() or form.cost.mean() * min(self.smoothing.sharpness, 1e3)
         imbalance = signed.sum()
         centred = v - moment * (imbalance / mass)
         dw = self.step(Model(self.exact_rows, form.penalty, self.w, centred, d, moment, mass, tol, damping), accuracy)
@@ -219,4 +218,5 @@ class PlaneState:
             return False
         if self.run.is_guess:
             return self.decrement < min(self.run.tol, GUESSED) * self.upper
-        return self.run.tol < ROUNDING_TOL and self.stalls > (self.best.gap > ROUNDED_GAP)
+        least_stalls = 1 if self.best.gap <= ROUNDED_GAP else 2
+        return self.run.tol < ROUNDING_TOL and self.stalls >= least_stalls
