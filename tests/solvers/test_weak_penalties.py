@@ -141,3 +141,12 @@ def test_newton_alone_proves_wide_sparse_rows_from_few_features_to_a_close_fit(l
 def test_compiled_sparse_rows_give_the_columns_that_scipy_does(columns):
     X, columns = words(7000, 3000)[0], np.array(columns, int)
     assert (rows_of(X).take_columns(columns).toarray() == X[:, columns].toarray()).all()
+
+
+@pytest.mark.parametrize("C", [1e2, 1e4, 1e5])
+def test_a_linear_programme_in_raw_units_needs_no_extra_digits(C):
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(size=(3000, 20)) * np.logspace(-1, 4, 20)
+    scores = (X / X.std(axis=0)) @ rng.normal(size=20) + 2 * rng.normal(size=3000)
+    solution = rs.solve("erm", rs.Dataset(X, scores > np.median(scores)), loss="hinge", penalty="l1", C=C, tol=1e-8)
+    assert (solution.status, solution.method) == ("optimal", "interior point")

@@ -42,7 +42,7 @@ from robustsep.solvers.reductions.moved_rows import by_moving_rows
 from robustsep.solvers.reductions.polish import cleaned
 from robustsep.solvers.reductions.row_space import in_row_space, is_rotatable
 from robustsep.solvers.reductions.rows import COARSE_TOL, by_row_generation, is_short, size_near
-from robustsep.solvers.reductions.scaling import in_unit_scale, with_room
+from robustsep.solvers.reductions.scaling import in_unit_scale, with_room, with_weaker_norm
 from robustsep.solvers.run import Run
 
 MANY_COLUMNS = 300  # with fewer, a Gram matrix of them all costs about as much as choosing some
@@ -214,6 +214,7 @@ def by_interior_point(problem: Problem, form: Form, run: Run) -> Points:
     n, p = form.rows.n, form.rows.p
     # Small problems are cheap to finish to rounding level; large ones need only their inactive rows told apart.
     first = min(run.tol / 10, 1e-9 if choice.is_small(form) else 1e-5)
+    x: Iterate | None = None
     for tol, distance in ((first, 1.0), (first * 1e-3, 1e6)):
         method: Method = partial(in_unit_scale, partial(interior_point, distance=distance))
         if form.penalty.is_absent and distance == 1:
@@ -224,7 +225,8 @@ def by_interior_point(problem: Problem, form: Form, run: Run) -> Points:
         elif p > min(max(2 * n, 100), 500) and favours_zeros(form):
             method = _on_few_columns(method, form, by_rows=can_solve_by_rows(form))
         start = None if form.hulls else start_for(form, run)
-        x = method(with_room(form, min(run.tol / 100, 10 * tol)), replace(run, tol=tol), start)
+        eased = form if x is None else with_weaker_norm(form, x, run.tol)
+        x = method(with_room(eased, min(run.tol / 100, 10 * tol)), replace(run, tol=tol), start)
         is_unsettled = x.alpha.all() and form.loss.has_flat_piece  # the optimum is degenerate
         for point in points_from(problem, form, x, run.tol):
             if point.w is not None and (is_unsettled or not form.penalty.is_lasso) and not run.expired:

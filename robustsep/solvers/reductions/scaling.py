@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from robustsep.atoms.penalties.elastic_net import L1
 from robustsep.solvers.forms.iterate import Iterate, Method
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.run import Run
@@ -28,3 +29,14 @@ def with_room(form: Form, share: float) -> Form:
     if form.sets is None or form.penalty.l2:
         return form
     return replace(form, sets=form.sets.with_radii(lambda rho: rho * (1 - share)))
+
+
+def with_weaker_norm(form: Form, near: Iterate, tol: float) -> Form:
+    """Lower an L1 penalty by as much as costs a quarter of tol, near this answer.
+
+    The multipliers then keep v inside the true dual ball. At a large C rounding needs that room, and it is cheap.
+    """
+    if form.penalty != L1 or form.hulls or not near.gap < 1:
+        return form
+    share = tol / 4 * form.value(near) / (form.penalty.value(near.w) or np.inf)
+    return replace(form, penalty=replace(L1, norm_weight=1 - min(float(share), 0.5)))
