@@ -24,7 +24,7 @@ from robustsep.solvers.run import Run
 
 MAX_ROUNDS, MAX_STEPS, MAX_STALLS = 100, 200, 6
 MAX_ROUNDED_STEPS = 50  # a longer round may be held up by single precision
-SLIGHT = 0.08  # a step that gains this share of the multipliers' move ends a round
+SLIGHT = 0.3  # a step that gains this share of the multipliers' move ends a round
 ROUGH = 0.01  # an inner solve at this tolerance or above only serves as a start
 MIN_SAMPLED = 4000  # rows
 
@@ -134,7 +134,7 @@ class ClassState:
 
 def _sharpened(smoothing: Smoothing, gaps: Gaps, tol: float, steps: int) -> Smoothing:
     """Sharpen whichever smoothing accounts for the gap. The fewer steps the last round took, the bolder."""
-    growth = 10 if steps <= 2 and gaps.loss + gaps.norm > 0.5 else 3.5 if steps <= 5 else 2.5
+    growth = 10 if steps <= 2 and gaps.loss + gaps.norm > 0.5 else 3.5 if steps <= 3 else 1.5
     sigma, tau, hold = smoothing
     enough = max(*gaps, tol) / 10
     return Smoothing(
