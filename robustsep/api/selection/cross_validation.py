@@ -1,5 +1,6 @@
 """Cross-validation: a path on each fold's training rows, scored on its other rows."""
 
+import itertools
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -21,7 +22,7 @@ from robustsep.data.errors import InputError, flag
 from robustsep.data.tasks import Task
 from robustsep.files.data.refitting import in_refitted_units, refitted
 from robustsep.formulations.catalogue import BUILT_IN, lookup
-from robustsep.modelling.formulation import Formulation
+from robustsep.modelling.formulation import Formulation, names_by_row
 from robustsep.operators.sharing import sharing_rows
 from robustsep.operators.threads import using_threads
 from robustsep.results.decomposition import scheme_of
@@ -112,8 +113,7 @@ def _fit_folds(
     # A worker in another process knows only the built-in formulations by name.
     name = formulation.name if formulation in BUILT_IN else formulation
     workers = effective_n_jobs(n_jobs)
-    last_round = count % workers if is_our_choice else 0  # these jobs share the cores that would be idle
-    threads = iter([1] * (count - last_round) + [workers // max(last_round, 1)] * last_round)
+    threads = _threads_of_jobs(count, workers) if is_our_choice else itertools.repeat(1)
 
     def jobs() -> Iterator[Any]:
         for number, (train, test) in enumerate(folds, 1):
@@ -135,9 +135,16 @@ def _fit_folds(
     return fits
 
 
+def _threads_of_jobs(count: int, workers: int) -> Iterator[int]:
+    """One for each job. Those of a last round that is not full share the cores that would be idle."""
+    last_round = count % workers
+    for left in range(count, 0, -1):
+        yield workers // last_round if left <= last_round else 1
+
+
 def _fit_chain(name: Any, fold: Fold, chain: list[dict[str, Any]], scoring: Any) -> list[Fit]:
-    own = (rows_of_params(params, lookup(name).per_row, fold.rows, fold.out_of) for params in chain)
     try:
+        own = _on_training_rows(chain, lookup(name).per_row, fold)
         with without_accuracy_warnings(), sharing_rows(), compiling_at_any_size(), on_folds(chain[0].get("tol")):
             return [
                 Fit(score(scoring, s, fold.test), str(s.status), s.objective, s.certificate.gap)
@@ -145,3 +152,10 @@ def _fit_chain(name: Any, fold: Fold, chain: list[dict[str, Any]], scoring: Any)
             ]
     except InputError as error:
         raise InputError(f"In fold {fold.number}: {error}") from None
+
+
+def _on_training_rows(chain: list[dict[str, Any]], per_row: tuple[str, ...], fold: Fold) -> list[dict[str, Any]]:
+    """The settings differ in one number alone, so they share one copy of what goes by row."""
+    first = rows_of_params(chain[0], per_row, fold.rows, fold.out_of)
+    by_row = {name: first[name] for name in names_by_row(chain[0], per_row, fold.out_of)}
+    return [params | by_row for params in chain]

@@ -252,3 +252,15 @@ def test_r2_is_that_of_scikit_learn(y):
     data = rs.Dataset(X, y, 1 + np.arange(60) % 3)
     ours, theirs = (rs.cross_validate("svr", data, C=C, cv=3, scoring=s) for s in ("r2", make_scorer(r2_score)))
     assert_allclose(ours.scores, theirs.scores, atol=1e-12)
+
+
+def test_a_fold_copies_its_error_bars_once_for_all_values(monkeypatch):
+    seen = []
+
+    def follow(name, data, chain):
+        seen.append(chain := list(chain))
+        return paths.follow(name, data, chain)
+
+    monkeypatch.setattr("robustsep.api.selection.cross_validation.follow", follow)
+    rs.cross_validate("robust_soft_margin", DATA, C=C, uncertainty="box", rho=BARS, cv=2, refit=False)
+    assert [len({id(params["rho"]) for params in chain}) for chain in seen] == [1, 1]
