@@ -34,9 +34,9 @@ def traced(formulation: Formulation, data: Dataset, chain: Sequence[Mapping[str,
     problems = _posed(formulation, data, chain)
     if not problems:
         return
-    tol, progress = valid_tol(chain[0].get("tol", DEFAULT_TOL)), chain[0].get("progress")
-    history = History(formulation.name, progress)
-    points = trace(problems[0], [problem.structure.C for problem in problems], Run(tol, history))
+    tol = valid_tol(chain[0].get("tol", DEFAULT_TOL))
+    run = Run(tol, History(formulation.name, chain[0].get("progress")))
+    points = trace(problems[0], [problem.structure.C for problem in problems], run)
     size = batch_size(problems[0])
     try:
         for first in range(0, len(problems), size):
@@ -44,10 +44,12 @@ def traced(formulation: Formulation, data: Dataset, chain: Sequence[Mapping[str,
                 batch = list(itertools.islice(points, size))
                 if not batch:
                     return
-                certificates = check_together(problems[first : first + len(batch)], batch, tol)
-            yield from map(_solution, problems[first:], certificates)
+                posed = problems[first : first + len(batch)]
+                certificates = check_together(posed, batch, tol)
+            for problem, certificate in zip(posed, certificates):
+                yield _solution(problem, certificate, run)
     finally:
-        history.close()
+        run.history.close()
 
 
 def _posed(formulation: Formulation, data: Dataset, chain: Sequence[Mapping[str, Any]]) -> list[Problem]:
@@ -82,9 +84,10 @@ def _at_cost(problem: Problem, C: float) -> Problem:
     )
 
 
-def _solution(problem: Problem, certificate: Certificate) -> Solution | None:
+def _solution(problem: Problem, certificate: Certificate, run: Run) -> Solution | None:
+    """The history holds the point's own bounds alone, timed from the start of the job."""
     if not certificate.ok:
         return None
-    run = Run(certificate.tol, History(problem.formulation.name, progress=False))
+    run.history.steps.clear()
     run.history.add(certificate.lower, certificate.upper, checked=True)
     return solution_from(problem, certificate, "native", LABELS[NEWTON], run)

@@ -86,7 +86,7 @@ def _by_newton(form: Form, values: Sequence[float], run: Run) -> Iterator[Point]
 
     rows = form.rows
     step = step_for(form) if rows.is_sparse and rows.p > MAX_SPARSE_FACTORISED else ByActiveSet(form)
-    run = run.inner(0.95 * run.tol)
+    run = replace(run, tol=0.95 * run.tol)  # the rest is for the checker's rounding
     known: list[tuple[float, Iterate]] = []
     for C in values:
         start = _predicted(known, C) if known else Iterate(np.zeros(rows.p), 0.0, None)

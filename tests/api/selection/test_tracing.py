@@ -71,6 +71,18 @@ def test_batches_and_threads_change_no_answer(monkeypatch):
     assert_array_equal(rs.path("erm", data, C=values, loss="logistic", penalty="l1", threads=1).w, whole.w)
 
 
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_progress_shows_a_gap_and_each_history_is_the_point_s_own(loss, monkeypatch, capsys):
+    monkeypatch.setattr("robustsep.solvers.run.PROGRESS_AFTER", 0)
+    data, values = problem("tall", loss)
+    path = rs.path("erm", data, C=values, loss=loss, penalty="l1", progress=True)
+    shown = capsys.readouterr().err
+    assert "gap" in shown and "inf" not in shown
+    for solution in path:
+        (step,) = solution.history
+        assert step.checked and (step.lower, step.upper) == (solution.certificate.lower, solution.certificate.upper)
+
+
 def test_a_wrong_point_is_refused_and_solved_again(monkeypatch, left_to_plan):
     def spoilt(*args):
         return (replace(point, w=point.w + (k == 5)) for k, point in enumerate(driver.trace(*args)))
