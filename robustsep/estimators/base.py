@@ -98,7 +98,7 @@ class Estimator(BaseEstimator):
         return frozen(self._per_score(self._signed_multipliers().T))
 
     def _signed_multipliers(self) -> Array:
-        """A row for each of `support_`. A plane does not need them, so its are made only when they are asked for."""
+        """A row for each of `support_`. A kernel's model holds them; for a plane they are made on request."""
         if "_multipliers" in vars(self):
             return self._multipliers.toarray()
         support = self.support_

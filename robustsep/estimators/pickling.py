@@ -14,7 +14,7 @@ from robustsep.results.ensembles import KernelEnsemble
 from robustsep.results.schemes import Combined
 
 LEFT_OUT = ("solution_", "solutions_")
-LEFT_OUT_OF_PLANES = ("support_", "_multipliers")  # they grow with the rows, and a plane predicts without them
+LEFT_OUT_OF_PLANES = ("support_",)  # it grows with the rows, and a plane predicts without it
 ROUNDING = 1e-13  # of a plane's largest weight
 
 

@@ -99,6 +99,15 @@ def test_the_attributes_and_tied_votes_are_those_of_svc(classes, kernel):
         assert (theirs.decision_function(new).argmax(axis=1) != theirs.predict(new)).any()
 
 
+@pytest.mark.parametrize("classes", [2, 3, 4])
+@pytest.mark.parametrize("estimator", [LinearClassifier(multi_class="ovo"), KernelClassifier(kernel="linear")])
+def test_the_multipliers_one_against_one_are_those_of_svc(estimator, classes):
+    X, y = blobs(classes, 100)
+    ours, theirs = clone(estimator).fit(X, y), SVC(kernel="linear", tol=1e-10).fit(X, y)
+    assert_array_equal(ours.support_, theirs.support_)
+    assert_allclose(ours.dual_coef_, theirs.dual_coef_, atol=2e-4)
+
+
 def test_regression_and_one_class_agree_with_scikit_learn():
     X, _ = blobs()
     target = np.sin(X[:, 0])
