@@ -105,7 +105,8 @@ class PlaneState:
             self.patience *= SOFT_PATIENCE
             is_eased = True
         elif self.decrement > FAR * self.upper:
-            is_eased = is_short and smoothing.soften_by_stiffness() or smoothing.blunt()
+            may_soften = is_short and self.run.tol > ROUNDING_TOL  # only whole steps reach rounding level
+            is_eased = may_soften and smoothing.soften_by_stiffness() or smoothing.blunt()
         if is_eased:
             self.alpha, self.d = smoothing.derivatives(self.r)
 
