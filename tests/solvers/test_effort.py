@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 import robustsep as rs
+from benchmarks.generators import Synthetic
 from robustsep.operators.factor import Factor
 from robustsep.operators.rows import rows_of
 from robustsep.solvers.reductions.row_space import RowSpace
@@ -60,6 +61,26 @@ def test_newton_is_not_held_up_by_separable_rows_and_a_large_cost(loss):
     data = labelled(correlated(1000, 200, share=0.9), noise=0)
     answer = rs.solve("erm", data, loss=loss, C=5000, tol=1e-4, method="newton")
     assert answer.status == "optimal" and steps(answer) < 70
+
+
+@pytest.mark.parametrize(
+    ("recipe", "loss"),
+    [
+        (Synthetic(1500, 6000, density=0.01, units=2, noise=0.05, seed=4), "squared"),
+        (Synthetic(2700, 1700, density=0.09, units=4, noise=0, seed=1), "squared_hinge"),
+    ],
+    ids=["interpolating", "separating"],
+)
+def test_a_weak_l1_penalty_on_sparse_rows_does_not_stall_in_its_sweeps(recipe, loss):
+    answer = rs.solve("erm", rs.Dataset(*recipe.generate()), loss=loss, penalty="l1", C=1e4, intercept=False)
+    assert (answer.status, answer.method) == ("optimal", "Newton")
+    assert steps(answer) < 120
+
+
+def test_a_rare_class_in_fairly_tall_sparse_rows_goes_to_descent():
+    X = sp.random_array((3000, 1100), density=0.05, rng=0, format="csr")
+    answer = rs.solve("erm", rs.Dataset(X, np.arange(3000) % 20 == 0), loss="squared_hinge", C=1e3, tol=1e-4)
+    assert (answer.status, answer.method) == ("optimal", "dual coordinate descent")
 
 
 def test_the_intercept_keeps_pace_with_descent_at_a_small_cost():

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from robustsep.data.arrays import Array
+from robustsep.operators.clock import keep_time
 from robustsep.operators.rows import Rows
 from robustsep.operators.sparse_loops import arrays_of
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.newton.lasso_loops import scatter_columns, survey_columns, sweep_columns
 from robustsep.solvers.newton.quadratic import violations
 
-MAX_SWEEPS = 300
 PLAIN_SWEEPS, STRIDE = 4, 2  # before any momentum, and between its pushes, whose noise one sweep does not take out
 RISE = 30  # of the squared violations, at which the momentum is dropped
 MIN_SHARED = 2_500_000  # entries in a sweep
@@ -31,7 +31,7 @@ class Columns:
         self.batches: list[tuple[Array, ...]] = []  # columns, their starts, rows, values, and units
         self.rng = np.random.default_rng(0)
 
-    def descend(self, model: Any, wanted: Array, accuracy: float) -> tuple[Array, float]:
+    def descend(self, model: Any, wanted: Array, accuracy: float, max_sweeps: int) -> tuple[Array, int]:
         """Minimise Newton's model over the wanted weights, until its violations have fallen by `accuracy`.
 
         Returns the weights, and the number of sweeps that this took. Later sweeps begin ahead, by a momentum.
@@ -62,12 +62,13 @@ class Columns:
         enough = accuracy**2 * (first @ first)
         last: Any = None
         age, least = 0, np.inf
-        for count in range(1, MAX_SWEEPS + 1):
+        for count in range(1, max_sweeps + 1):
+            keep_time()
             for order, *_ in work:
                 self.rng.shuffle(order)
             left, shift = _sweep(work, state, l1, share, shift, entries > MIN_SHARED)
             left += bool(kept) * shift**2 * (features[:, 3] @ features[:, 3])
-            if left <= enough or count == MAX_SWEEPS:
+            if left <= enough or count == max_sweeps:
                 break
             shift *= 1 - kept
             if count < PLAIN_SWEEPS or count % STRIDE:

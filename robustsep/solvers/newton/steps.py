@@ -36,7 +36,9 @@ MAX_FACTORISED_IN_PLAY = 400  # features
 MAX_EXACT_STEP = 11  # products; exact steps are fewer, so up to this cost they are the quicker way
 MAX_LASSO_STEP = 25  # the same beside sparse coordinate descent; thrice that if one step is all it takes
 QUICK_SWEEPS, SLOW_SWEEPS = 10, 60
+FIRST_SWEEP_LIMIT, LAST_SWEEP_LIMIT = 300, 5000
 EXACT_GAIN = 1.5  # steps by descent that one on a matrix is worth
+SINGULAR_FACTORS = 2  # that a step takes where the columns outnumber the curved rows
 MATRIX_ACCURACY = 1e-4  # of the violations, which sweeps over a matrix cut cheaply
 FEW_ROWS = 10  # for each feature; with fewer, minimising on the matrix costs more than forming it
 MIN_JOINING = 100  # features
@@ -139,7 +141,7 @@ class ByCoordinates(Step):
 
     def __init__(self) -> None:
         self.columns: Any = None
-        self.sweeps = 0.0  # that the last descent needed
+        self.sweeps = 0  # that the last descent needed
 
     def __call__(self, model: Model, accuracy: float) -> Array:
         from robustsep.solvers.newton.sparse_lasso import Columns
@@ -158,16 +160,19 @@ class ByCoordinates(Step):
             rows = model.rows.in_memory(model.rows.take(curved)) if len(curved) < len(model.d) / 2 else model.rows
             gram = rows.in_memory(rows.take_columns(wanted)).gram(model.d if rows is model.rows else model.d[curved])
             return np.bincount(wanted, _minimise(model.of_columns(wanted), gram), len(w))
-        end, self.sweeps = self.columns.descend(model, wanted, accuracy)
+        # A descent that was cut short shows neither what it needs, nor what its momentum can do.
+        limit = min(max(FIRST_SWEEP_LIMIT, 2 * self.sweeps), LAST_SWEEP_LIMIT)
+        end, self.sweeps = self.columns.descend(model, wanted, accuracy, limit)
         self.is_slow = self.sweeps > SLOW_SWEEPS
         return end - w
 
     def _is_matrix_cheaper(self, model: Model, wanted: Array) -> bool:
         entries, n = self.columns.entries_in(wanted), model.rows.n
         gram = np.count_nonzero(model.d) * (entries / n) ** 2 / 1.5
-        sweeps = (2 * model.rows.entries + gram + factor_cost(len(wanted))) / (entries + PRODUCT_OVERHEAD)
-        is_regular = len(wanted) < np.count_nonzero(model.d) or model.penalty.l2  # or else it takes many factors
-        return bool(is_regular and len(wanted) <= MAX_FACTORISED and sweeps < EXACT_GAIN * self.sweeps)
+        is_regular = len(wanted) < np.count_nonzero(model.d) or model.penalty.l2
+        factors = (1 if is_regular else SINGULAR_FACTORS) * factor_cost(len(wanted))
+        sweeps = (2 * model.rows.entries + gram + factors) / (entries + PRODUCT_OVERHEAD)
+        return bool(len(wanted) <= MAX_FACTORISED and sweeps < EXACT_GAIN * self.sweeps)
 
 
 class ByProximalGradient(Step):

@@ -30,7 +30,8 @@ MIN_PASSES = 50  # that coordinate descent needs to have a chance
 HEAD_START = 15  # of Newton's steps, whose time dense descent may take
 MIN_DENSE_PASSES, STIFFNESS_PER_PASS = 5, 10
 FIRST_PASSES, PASSES_PER_STIFFNESS = 6, 10  # of dense descent on a hinge
-INDEPENDENT_ROWS_PER_FEATURE, TALL_ROWS_PER_FEATURE = 1.5, 2.3
+INDEPENDENT_ROWS_PER_FEATURE = 1.5
+TALL_ROWS_PER_FEATURE, TALL_ROWS_IF_SET_ASIDE = 2.3, 5
 MILD = 0.5  # stiffness × curvature, up to which a few epochs settle any number of rows
 MIN_FILLED = 0.1  # the share of its entries that a matrix must store to count as dense
 MAX_SLIGHT_UNKNOWNS, MAX_SLIGHT_WORK = 400, 130_000
@@ -88,7 +89,8 @@ def descent(form: Form) -> bool:
     if rows.p <= MAX_SPARSE_FACTORISED:
         return False
     least_bend = 4 if form.loss.pieces.is_entropic else form.loss.pieces.q  # of the conjugate
-    return rows.n < TALL_ROWS_PER_FEATURE * rows.p or form.stiffness < MILD * least_bend
+    rows_per_feature = TALL_ROWS_IF_SET_ASIDE if form.loss.has_flat_piece else TALL_ROWS_PER_FEATURE
+    return rows.n < rows_per_feature * rows.p or form.stiffness < MILD * least_bend
 
 
 def dense_descent(form: Form) -> bool:
