@@ -133,3 +133,71 @@ def scatter_columns(
             if place >= 0:
                 rows[ends[place]], values[ends[place]] = i, round(data[t] / units[place])
                 ends[place] += 1
+
+
+@compiled
+def list_bending_rows(
+    starts: Array, rows: Array, values: Array, classes: Array, features: Array, q: Array, neglected: float
+) -> tuple[Array, Array, Array]:
+    """For each weight, list the rows that give all but a `neglected` share of its curvature, Σ qᵢₖ(1 − qᵢₖ) xᵢⱼ².
+
+    `rows` and `values` begin with X by columns, and the lists go after it. A weight keeps its whole column if a list
+    would save little, or there is no room. Returns each list's span, the curvature, and the part that is left out.
+    """
+    spans = np.empty((len(features), 2), np.uint64)
+    curvature, left_out = np.zeros(len(features)), np.zeros(len(features))
+    bends, free = np.empty(q.shape[1]), np.int64(starts[-1])
+    for e in range(len(features)):
+        first, last, shares = starts[features[e]], starts[features[e] + 1], q[classes[e]]
+        total, length = 0.0, int(last) - int(first)
+        for t in range(first, last):
+            share = shares[rows[t]]
+            bends[t - first] = np.float64(values[t]) ** 2 * share * max(1 - share, 1e-16)
+            total += bends[t - first]
+        spans[e, 0], spans[e, 1], curvature[e] = first, last, total
+        if free + length >= len(rows):
+            continue
+        end, least, lost = free, neglected * total / max(length, 1), 0.0
+        for t in range(first, last):
+            rows[end], values[end] = rows[t], values[t]  # overwritten if unwanted, which spares a branch
+            is_kept = bends[t - first] > least
+            end += is_kept
+            lost += 0.0 if is_kept else bends[t - first]
+        if 4 * (end - free) < 3 * length:
+            spans[e, 0], spans[e, 1], left_out[e] = free, end, lost
+            free = end
+    return spans, curvature, left_out
+
+
+@compiled
+def sweep_class_weights(
+    order: Array,
+    classes: Array,
+    spans: Array,
+    rows: Array,
+    values: Array,
+    q: Array,
+    terms: Array,
+    w: Array,
+    scores: Array,
+    means: Array,
+) -> float:
+    """One sweep over weights with those lists. Returns the squared violations.
+
+    The model bends by the variance, under each row's q, of the change in its `scores`, whose `means` it also keeps.
+    A row of `terms` is (the descent at w = 0 while no score has changed, ridge, curvature, l1, the unit of `values`).
+    """
+    violations = 0.0
+    for e in order:
+        descent, ridge, curvature, l1, unit = terms[e]
+        own, shares, bend = scores[classes[e]], q[classes[e]], 0.0
+        for t in range(spans[e, 0], spans[e, 1]):
+            bend += values[t] * shares[rows[t]] * (own[rows[t]] - means[rows[t]])
+        best, violation = minimise_along(w[e], descent - ridge * w[e] - unit * bend, curvature, l1)
+        step, w[e] = unit * (best - w[e]), best
+        violations += violation * violation
+        if step != 0:
+            for t in range(spans[e, 0], spans[e, 1]):
+                own[rows[t]] += step * values[t]
+                means[rows[t]] += step * values[t] * shares[rows[t]]
+    return violations

@@ -61,7 +61,7 @@ def minimise_on_matrix(
     return w
 
 
-def violations(w: Array, descent: Array, l1: float) -> Array:
+def violations(w: Array, descent: Array, l1: float | Array) -> Array:
     """Return the steepest way down for each weight under an L1 penalty, which is 0 at the minimum."""
     return descent - np.where(w, np.copysign(l1, w), np.minimum(np.maximum(descent, -l1), l1))
 

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 
 from robustsep.data.arrays import Array
-from robustsep.operators.clock import keep_time
 from robustsep.operators.rows import Rows
 from robustsep.operators.sparse_loops import arrays_of
 from robustsep.operators.threads import parallel_map
 from robustsep.solvers.newton.lasso_loops import scatter_columns, survey_columns, sweep_columns
+from robustsep.solvers.newton.momentum import sweep_with_momentum
 from robustsep.solvers.newton.quadratic import violations
 
-PLAIN_SWEEPS, STRIDE = 4, 2  # before any momentum, and between its pushes, whose noise one sweep does not take out
-RISE = 30  # of the squared violations, at which the momentum is dropped
 MIN_SHARED = 2_500_000  # entries in a sweep
 KEPT_FEATURES = 4.0  # the constant direction keeps the weight of about this many features
 
@@ -31,10 +29,10 @@ class Columns:
         self.batches: list[tuple[Array, ...]] = []  # columns, their starts, rows, values, and units
         self.rng = np.random.default_rng(0)
 
-    def descend(self, model: Any, wanted: Array, accuracy: float, max_sweeps: int) -> tuple[Array, int]:
+    def descend(self, model: Any, wanted: Array, accuracy: float, last_count: int) -> tuple[Array, int]:
         """Minimise Newton's model over the wanted weights, until its violations have fallen by `accuracy`.
 
-        Returns the weights, and the number of sweeps that this took. Later sweeps begin ahead, by a momentum.
+        Returns the weights, and the number of sweeps that this took.
 
         Common features all resemble the constant one, which slows coordinate descent. An intercept takes that
         direction out. Without one, most of it is taken out all the same, and fed back between sweeps (ADMM).
@@ -56,29 +54,19 @@ class Columns:
             (np.flatnonzero(is_wanted[columns]), arrays, features[end - len(columns) : end])
             for (columns, *arrays), end in zip(self.batches, ends)
         ]
-        state, shift = np.zeros((len(self.blocks), self.block_rows, 2), np.float32), 0.0
+        state, shift = np.zeros((len(self.blocks), self.block_rows, 2), np.float32), np.zeros(1)
         state.reshape(-1, 2)[: len(d), 0] = d
         first = violations(w[wanted], model.v[wanted] - l2 * w[wanted], l1)
-        enough = accuracy**2 * (first @ first)
-        last: Any = None
-        age, least = 0, np.inf
-        for count in range(1, max_sweeps + 1):
-            keep_time()
+
+        def sweep() -> float:
             for order, *_ in work:
                 self.rng.shuffle(order)
-            left, shift = _sweep(work, state, l1, share, shift, entries > MIN_SHARED)
-            left += bool(kept) * shift**2 * (features[:, 3] @ features[:, 3])
-            if left <= enough or count == max_sweeps:
-                break
-            shift *= 1 - kept
-            if count < PLAIN_SWEEPS or count % STRIDE:
-                continue
-            age, least = (0, left) if left > RISE * least else (age, min(least, left))
-            before, last = last, (features[:, 0].copy(), state[..., 1].copy(), shift)
-            if age:
-                momentum = age / (age + 3)
-                features[:, 0], state[..., 1], shift = (new + momentum * (new - old) for new, old in zip(last, before))
-            age += 1
+            left, moved = _sweep(work, state, l1, share, shift[0], entries > MIN_SHARED)
+            shift[0] = (1 - kept) * moved
+            return left + bool(kept) * moved**2 * (features[:, 3] @ features[:, 3])
+
+        moving = features[:, 0], state[..., 1], shift
+        count = sweep_with_momentum(sweep, moving, accuracy**2 * (first @ first), last_count)
         w = w.copy()
         w[j] = features[:, 0]
         return w, count

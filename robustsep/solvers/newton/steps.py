@@ -36,7 +36,6 @@ MAX_FACTORISED_IN_PLAY = 400  # features
 MAX_EXACT_STEP = 11  # products; exact steps are fewer, so up to this cost they are the quicker way
 MAX_LASSO_STEP = 25  # the same beside sparse coordinate descent; thrice that if one step is all it takes
 QUICK_SWEEPS, SLOW_SWEEPS = 10, 60
-FIRST_SWEEP_LIMIT, LAST_SWEEP_LIMIT = 300, 5000
 EXACT_GAIN = 1.5  # steps by descent that one on a matrix is worth
 SINGULAR_FACTORS = 2  # that a step takes where the columns outnumber the curved rows
 MATRIX_ACCURACY = 1e-4  # of the violations, which sweeps over a matrix cut cheaply
@@ -160,9 +159,7 @@ class ByCoordinates(Step):
             rows = model.rows.in_memory(model.rows.take(curved)) if len(curved) < len(model.d) / 2 else model.rows
             gram = rows.in_memory(rows.take_columns(wanted)).gram(model.d if rows is model.rows else model.d[curved])
             return np.bincount(wanted, _minimise(model.of_columns(wanted), gram), len(w))
-        # A descent that was cut short shows neither what it needs, nor what its momentum can do.
-        limit = min(max(FIRST_SWEEP_LIMIT, 2 * self.sweeps), LAST_SWEEP_LIMIT)
-        end, self.sweeps = self.columns.descend(model, wanted, accuracy, limit)
+        end, self.sweeps = self.columns.descend(model, wanted, accuracy, self.sweeps)
         self.is_slow = self.sweeps > SLOW_SWEEPS
         return end - w
 

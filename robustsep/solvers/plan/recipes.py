@@ -188,6 +188,12 @@ def by_class_newton(problem: Problem, form: ClassForm, run: Run) -> Points:
     return _tightening(method, problem, form, run, first, first / 30, first / 1000)
 
 
+def by_class_lasso(problem: Problem, form: ClassForm, run: Run) -> Points:
+    from robustsep.solvers.newton.class_lasso import solve_by_proximal_newton
+
+    return _tightening(solve_by_proximal_newton, problem, form, run, *_ladder(run))
+
+
 def by_class_interior_point(problem: Problem, form: ClassForm, run: Run) -> Points:
     method: Method = class_interior_point
     if form.rows.p > form.rows.n and not form.rows.is_sparse:

@@ -1,6 +1,7 @@
 """Which problems each method can take at all. `method=` is held to this, and "auto" chooses within it."""
 
 from robustsep.atoms.penalties.elastic_net import L2
+from robustsep.operators.rows import may_compile
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.forms.many_classes import ClassForm
 from robustsep.solvers.reductions.columns import favours_zeros
@@ -50,6 +51,11 @@ def pdhg(form: Form) -> bool:
     if sets is None:
         return True
     return form.penalty.is_lasso and sets.norm is not None and sets.centres is None and not sets.varies_by_cell
+
+
+def class_lasso(form: ClassForm) -> bool:
+    """Dense features are too correlated for its coordinate descent."""
+    return form.loss.is_smooth and favours_zeros(form) and form.rows.is_sparse and may_compile(form.rows)
 
 
 def class_pdhg(form: ClassForm) -> bool:

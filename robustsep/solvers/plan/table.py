@@ -66,6 +66,7 @@ PLAN = (
     _step(MANY_CLASSES, INTERIOR_POINT, scope.class_interior_point, choice.is_slight, recipes.by_class_interior_point),
     _step(MANY_CLASSES, DESCENT, scope.class_descent, choice.class_descent, recipes.by_class_descent),
     _step(MANY_CLASSES, PDHG, scope.class_pdhg, choice.has_many_unknowns, recipes.by_class_pdhg),
+    _step(MANY_CLASSES, NEWTON, scope.class_lasso, choice.has_many_unknowns, recipes.by_class_lasso, "proximal Newton"),
     _step(MANY_CLASSES, NEWTON, scope.anything, ALWAYS, recipes.by_class_newton, "augmented Lagrangian"),
     *kernel.SOLVERS,
 )
