@@ -23,7 +23,7 @@ PATHS = {
         lambda: blobs(n=90, p=600),
         {"loss": "multinomial", "penalty": "elastic_net", "C": 3},
     ),
-    "proximal newton": (NEWTON, documents, {"loss": "multinomial", "penalty": "elastic_net", "C": 3}),
+    "proximal newton": (NEWTON, documents, {"loss": "multinomial", "penalty": "elastic_net", "C": 300}),
     "row space": (NEWTON, lambda: blobs(n=30, p=200), {}),
 }
 every_path = pytest.mark.parametrize("path", PATHS)
@@ -66,7 +66,7 @@ def test_a_solve_stops_as_soon_as_its_time_is_up(path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("path", "looks"),
-    [("primal-dual", 9), ("column generation", 40), ("proximal newton", 4), ("newton from a sample", 20)],
+    [("primal-dual", 9), ("column generation", 40), ("proximal newton", 8), ("newton from a sample", 20)],
 )
 def test_a_solve_that_is_cut_short_returns_the_best_plane_it_saw(path, looks, monkeypatch):
     for more in range(0, looks, looks // 4):

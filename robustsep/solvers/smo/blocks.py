@@ -22,7 +22,7 @@ from robustsep.solvers.forms.kernel import Dual, Estimate, dual_of, first_sums, 
 from robustsep.solvers.run import Run
 from robustsep.solvers.smo import loops
 from robustsep.solvers.smo.cache import RowCache
-from robustsep.solvers.smo.progress import Progress
+from robustsep.solvers.smo.progress import VALUE_WORK, Progress
 
 BLOCK = 1024  # rows, at first
 FIRST_AIM = 1e-5  # the gap at which the errors of rows that were set aside begin to show
@@ -34,6 +34,7 @@ MAX_WHOLE_STEPS = 16_000  # ... or, if it holds all rows, for this many before t
 MAX_SWEEPS = 4  # over the active rows without halving the gap, before the block grows
 MAX_SETBACKS = 3
 REST_SHARE = 0.7  # a row is set aside if moving would lose this share of the steepest slope
+REVIEW_AFTER = 5  # times the work of computing every row's error
 POOL_SHARE = 0.05  # a row may be drawn at random if it gains this share of the most that any does
 
 
@@ -80,6 +81,8 @@ class Ascent:
         self.size = BLOCK
         self.is_laborious = not self.fits_one_block()  # so that setting rows aside repays its cost
         self.recent = np.arange(0)  # free rows of the last block, which stay for the next
+        self.is_first = not sums.beta.any()
+        self.shrunk_at = math.inf  # the work that had been done when rows were last set aside
         cache.activate_all()
 
     @functools.cached_property
@@ -97,7 +100,9 @@ class Ascent:
             progress.observe(gap / abs(self.value) if self.value else math.inf)
             if progress.should_hand_over(aim, self.dual.is_free(self.beta), self.gains, slope):
                 return
-            self.shrink(slope)
+            if self.is_review_due(progress):
+                return
+            self.shrink(slope, progress)
             self.grow(progress)
             chosen = self.choose()
             needed = max(aim * abs(self.value) / gap, aim)
@@ -121,7 +126,12 @@ class Ascent:
             return short + idle, slope
         return abs(idle) + 2 * self.gains.max() * self.value if self.value > 0 else math.inf, slope
 
-    def shrink(self, slope: float) -> None:
+    def is_review_due(self, progress: Progress) -> bool:
+        """Whether to look at all rows before going on. Some that were set aside on the first way up will come back."""
+        work_of_review = VALUE_WORK * len(self.all_beta) * int(np.count_nonzero(self.all_beta))
+        return self.is_first and progress.work - self.shrunk_at > REVIEW_AFTER * work_of_review
+
+    def shrink(self, slope: float, progress: Progress) -> None:
         """Set aside the rows that would lose much by moving, if they are many."""
         if not self.is_laborious:
             return
@@ -136,6 +146,7 @@ class Ascent:
         self.e = self.e[keep]
         self.gains = self.gains[:, keep]
         self.cache.shrink(keep)
+        self.shrunk_at = progress.work
 
     def grow(self, progress: Progress) -> None:
         """Double the block if the gap is slow to fall, as it is when the free rows do not fit in one."""
