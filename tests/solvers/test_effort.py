@@ -77,6 +77,12 @@ def test_a_weak_l1_penalty_on_sparse_rows_does_not_stall_in_its_sweeps(recipe, l
     assert steps(answer) < 120
 
 
+def test_rare_features_do_not_make_logistic_steps_overshoot():
+    X, y = Synthetic(12_356, 100_000, density=0.0005, units=2, seed=11).generate()
+    answer = rs.solve("erm", rs.Dataset(X, y), loss="logistic", penalty="l1", C=10, tol=1e-4)
+    assert answer.status == "optimal" and steps(answer) < 35
+
+
 def test_a_rare_class_in_fairly_tall_sparse_rows_goes_to_descent():
     X = sp.random_array((3000, 1100), density=0.05, rng=0, format="csr")
     answer = rs.solve("erm", rs.Dataset(X, np.arange(3000) % 20 == 0), loss="squared_hinge", C=1e3, tol=1e-4)

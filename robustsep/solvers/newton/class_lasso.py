@@ -19,7 +19,6 @@ from robustsep.solvers.reductions.aggregation import least
 from robustsep.solvers.run import Run
 
 FIRST_WEIGHTS = 2000
-FIRST_REACH, REACH_GROWTH = 4.0, 2.0  # how far one weight may move a score in a step, and its growth at a whole one
 MAX_STEPS, MAX_STALLS = 200, 4
 
 
@@ -38,7 +37,6 @@ class LassoState:
         self.theta = design.theta(start)
         self.rows = SmoothRows(design, self.theta)
         self.best = Best(design.iterate(self.theta, design.multipliers(self.rows.p)))
-        self.reach = FIRST_REACH
         self.steps = self.stalls = 0
         self.is_finished = False
 
@@ -59,7 +57,7 @@ class LassoState:
         w = self.theta[self.entries]
         descent = self.rows.V[self.entries] - l2 * w
         accuracy = min(0.2, max(0.1, self.best.gap**0.25))
-        end = self.model.minimise(self.entries, self.rows.p, w, descent, l1, l2, self.reach, accuracy)
+        end = self.model.minimise(self.entries, self.rows.p, w, descent, l1, l2, accuracy)
         self.dw = dw = end - w
         self.decrement = float(descent @ dw - l1 @ (abs(end) - abs(w)))
         D = np.zeros(self.theta.shape)
@@ -76,7 +74,7 @@ class LassoState:
         self.theta[self.entries] += length * self.dw
         self.rows.move(length)
         self._shift_crowded_features()
-        self.reach = self.reach * REACH_GROWTH if length == 1 else max(self.reach * length / REACH_GROWTH, FIRST_REACH)
+        self.model.reach.follow(length)
         self.steps += 1
 
     def _shift_crowded_features(self) -> None:

@@ -8,6 +8,7 @@ from robustsep.solvers.forms.class_design import Design
 from robustsep.solvers.newton.lasso_loops import list_bending_rows, sweep_class_weights
 from robustsep.solvers.newton.momentum import sweep_with_momentum
 from robustsep.solvers.newton.quadratic import violations
+from robustsep.solvers.newton.reach import Reach
 
 NEGLECTED = 0.005  # of a weight's curvature may come from rows that are left off its list
 LIST_ROOM = 3  # times the entries of X
@@ -28,6 +29,7 @@ class ClassModel:
         self.values = np.empty(len(self.rows), np.float32)
         self.rows[: X.nnz] = X.indices
         self.values[: X.nnz] = X.data * roots[X.indices] / np.repeat(self.units, np.diff(X.indptr))
+        self.reach = Reach()
         self.rng = np.random.default_rng(0)
         self.sweeps = 0  # that the last step took
 
@@ -39,15 +41,13 @@ class ClassModel:
         descent: Array,
         l1: Array,
         l2: Array,
-        reach: float,
         accuracy: float,
     ) -> Array:
         """Return new values for these weights, at which the model's violations are `accuracy` of what they were."""
         classes, features = entries
         spans, curvature, left_out = list_bending_rows(self.starts, self.rows, self.values, *entries, q, NEGLECTED)
         units, first = self.units[features], violations(w, descent, l1)
-        # The loss's curvature changes exponentially with a score. This damping vanishes with the violations.
-        added = l2 + abs(first) * self.largest[features] / reach
+        added = l2 + self.reach.damping(first, self.largest[features])
         ridge, curvature = units**2 * left_out + added, units**2 * curvature + added
         terms = np.column_stack([descent + ridge * w, ridge, curvature, l1, units])
         end, scores, means = w.copy(), np.zeros(q.shape), np.zeros(q.shape[1])

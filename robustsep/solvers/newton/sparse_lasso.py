@@ -46,6 +46,9 @@ class Columns:
         is_wanted[wanted] = True
         j = np.concatenate([columns for columns, *_ in self.batches])
         damping = model.damping[j] if np.ndim(model.damping) else np.zeros(len(j))
+        if model.reach:
+            largest = np.max([found[j, 1] for found in self.survey], axis=0)
+            damping += model.reach.damping(violations(w[j], model.v[j] - l2 * w[j], l1), largest)
         features = np.column_stack(
             [w[j], model.v[j] + damping * w[j], -np.ones(len(j)), np.zeros(len(j)), l2 + damping]
         )

@@ -30,6 +30,7 @@ from robustsep.solvers.newton.preconditioners import (
     has_lasting_gram,
 )
 from robustsep.solvers.newton.quadratic import ProximalGradient, minimise_on_matrix
+from robustsep.solvers.newton.reach import Reach
 from robustsep.solvers.reductions.aggregation import least
 
 MAX_FACTORISED_IN_PLAY = 400  # features
@@ -57,6 +58,7 @@ class Model:
     mass: float
     tol: float
     damping: Any = 0.0  # a curvature added for each feature
+    reach: Reach | None = None  # which only sparse columns need
 
     def of_columns(self, columns: Array) -> "Model":
         """Return the model of these weights alone. Its rows are still the whole rows."""

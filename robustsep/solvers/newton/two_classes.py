@@ -15,6 +15,7 @@ from robustsep.solvers.forms.iterate import Best, Iterate
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.newton.driver import Direction, newton
 from robustsep.solvers.newton.preconditioners import MIN_ROUGH_GRAM, SINGLE_ROUNDING
+from robustsep.solvers.newton.reach import Reach
 from robustsep.solvers.newton.smoothing import Smoothing
 from robustsep.solvers.newton.steps import Model, Step, step_for
 from robustsep.solvers.reductions.sampling import sampled
@@ -84,6 +85,7 @@ class PlaneState:
         self.smoothing = Smoothing(form, self.r, start.alpha)
         self.decrement = math.inf
         self.damping = 0.0
+        self.reach = Reach() if form.loss.pieces.is_entropic else None
         self.length = 1.0  # of the last step
         self.is_lasso = bool(form.loss.is_smooth and form.penalty.is_lasso and form.penalty.norm_weight)
         self.is_cornered = self.is_lasso and not form.loss.pieces.is_entropic and run.tol > ROUNDING_TOL
@@ -135,14 +137,16 @@ class PlaneState:
         damping = self.damping and self.damping * self.sizes
         if not form.intercept:
             v = form.rows.tdot(signed)
-            model = Model(self.exact_rows, form.penalty, self.w, v, d, 0 * v, np.inf, tol, damping)
+            model = Model(self.exact_rows, form.penalty, self.w, v, d, 0 * v, np.inf, tol, damping, self.reach)
             return self.step(model, accuracy), 0.0, v
         v, moment = form.rows.tdot_each(signed, d)
         # With no row curved, nothing else limits db.
         mass = d.sum() or form.cost.mean() * min(self.smoothing.sharpness, 1e3)
         imbalance = signed.sum()
         centred = v - moment * (imbalance / mass)
-        dw = self.step(Model(self.exact_rows, form.penalty, self.w, centred, d, moment, mass, tol, damping), accuracy)
+        dw = self.step(
+            Model(self.exact_rows, form.penalty, self.w, centred, d, moment, mass, tol, damping, self.reach), accuracy
+        )
         return dw, float(imbalance - moment @ dw) / mass, v
 
     def _slope_at(self, length: float) -> tuple[float, float]:
@@ -166,6 +170,8 @@ class PlaneState:
         self.length = length
         if self.is_lasso:
             self._damp(length)
+        if self.reach:
+            self.reach.follow(length)
 
     def _damp(self, length: float) -> None:
         """Add to later models some of the curvature that a short step shows this one to lack (Levenberg, Marquardt)."""
