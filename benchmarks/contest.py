@@ -130,6 +130,8 @@ def run_contest(contest: Contest, X: Any, y: Any, gaps: Sequence[float] = GAPS, 
     result = Result()
     work = contest.entry(contest, X, y)
     optimum = certified(work, tol=min(gaps) / 3, time_limit=MAX_SECONDS).objective
+    if contest.entry is not solving:  # under a time limit, a search may have taken a way that loads other loops
+        work(tol=gaps[0])
     let_blas_settle()
     for gap in gaps:
         result.ours[gap] = median_seconds(lambda gap=gap: certified(work, tol=gap), budget=budget)

@@ -107,7 +107,7 @@ HALVES = {
         regressions=("cpu_act", "raw cpu_act"),
     ),
     "report": Half(
-        seed=3000,
+        seed=4000,
         part=1,
         tables=("svmguide1", "german.numer", "leukemia", Cut("raw shuttle", positives=(6,))),
         sparse="a9a.t",

@@ -34,21 +34,36 @@ def compressed(X: Array) -> tuple[Array, Array, Array]:
 
 
 @compiled
-def take_columns(indptr: Array, indices: Array, data: Array, places: Array) -> tuple[Array, Array, Array]:
-    """Return the data, indices and row lengths of the columns that have a place of 0 or more."""
-    kept_data = np.empty(indptr[-1] - indptr[0] + np.uint64(1))
-    kept_indices = np.empty(len(kept_data), np.int32)
+def count_placed(indptr: Array, indices: Array, data: Array, places: Array) -> Array:
+    """Count each row's entries in the columns that have a place of 0 or more."""
     lengths = np.empty(len(indptr) - 1, np.int32)
-    end = np.uint64(0)
     for i in range(len(lengths)):
-        start = end
-        for t in range(indptr[i], indptr[i + 1]):  # without a branch, as above
+        length = 0
+        for t in range(indptr[i], indptr[i + 1]):
+            length += places[indices[t]] >= 0
+        lengths[i] = length
+    return lengths
+
+
+@compiled
+def copy_placed(
+    indptr: Array,
+    indices: Array,
+    data: Array,
+    starts: Array,
+    stops: Array,
+    places: Array,
+    kept_indices: Array,
+    kept_data: Array,
+) -> None:
+    """Copy those entries, with their places as columns. Each row's go from its start to its stop."""
+    for i in range(len(starts)):
+        t, end = indptr[i], np.uint64(starts[i])
+        while end < np.uint64(stops[i]):  # an unwanted entry is overwritten, which spares a branch
             place = places[indices[t]]
-            kept_data[end] = data[t]
-            kept_indices[end] = place
+            kept_indices[end], kept_data[end] = place, data[t]
             end += np.uint64(place >= 0)
-        lengths[i] = end - start
-    return kept_data[:end], kept_indices[:end], lengths
+            t += np.uint64(1)
 
 
 @compiled

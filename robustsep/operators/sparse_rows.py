@@ -42,9 +42,10 @@ class SparseRows(Rows):
             return super().take_columns(columns)
         places = np.full(self.p, -1, np.int32)
         places[columns] = np.arange(len(columns))
-        data, indices, lengths = map(np.concatenate, zip(*self._each(loops.take_columns, (), places, results=1)))
         indptr = np.zeros(self.n + 1, np.int32)
-        np.cumsum(lengths, out=indptr[1:])
+        np.cumsum(np.concatenate(self._each(loops.count_placed, (), places, results=1)), out=indptr[1:])
+        indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
+        self._each(loops.copy_placed, (indptr[:-1], indptr[1:]), places, indices, data, results=1)
         return sparse_view(sp.csr_array, (self.n, len(columns)), data, indices, indptr)
 
     @classmethod
