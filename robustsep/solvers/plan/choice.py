@@ -23,7 +23,8 @@ MANY_ROWS, MANY_FEATURES = 200, 400
 MAX_ENVELOPED = 20_000  # features, for each of which the interior point has two more rows
 FEW_ROWS_PER_FEATURE, CORNERED_ROWS_PER_FEATURE = 3, 20
 MAX_PROXIMAL_STEPS, MAX_TALLNESS = 40, 6
-FEW_FEATURES, MAX_CORNERED = 300, 1500  # up to which the interior point costs about as much as those steps
+FEW_FEATURES = 300  # up to which the interior point costs about as much as those steps
+MAX_SPARSE_CORNERED, MAX_DENSE_CORNERED = 1500, 2500  # the same where few rows are curved
 MAX_PDHG_STEPS = 300_000
 PATIENCE = 1000  # passes of coordinate descent, where no other method is likely to be quicker
 MIN_PASSES = 50  # that coordinate descent needs to have a chance
@@ -191,7 +192,8 @@ def affordable_newton_steps(form: Form) -> float:
     if not form.loss.is_smooth or form.penalty.is_smooth:
         return math.inf
     is_cornered = form.loss.has_flat_piece and form.penalty.is_lasso and not form.penalty.l2 and form.rows.is_local
-    if is_cornered and form.rows.p <= MAX_CORNERED:  # Newton's matrix has about as many rows as features, not all
+    most = MAX_SPARSE_CORNERED if form.rows.is_sparse else MAX_DENSE_CORNERED
+    if is_cornered and form.rows.p <= most:  # Newton's matrix has about as many rows as features, not all
         tallness = 1 if is_small(form) else form.rows.n / form.rows.p - 1
         return MAX_PROXIMAL_STEPS * min(max(tallness, 1), MAX_TALLNESS)
     return MAX_PROXIMAL_STEPS if form.rows.p <= FEW_FEATURES else math.inf
