@@ -29,18 +29,21 @@ ROUGH = 0.01  # an inner solve at this tolerance or above only serves as a start
 MIN_SAMPLED = 4000  # rows
 
 
-def solve_by_newton(form: ClassForm, run: Run, start: Iterate | None) -> Iterate:
+def solve_by_newton(form: ClassForm, run: Run, start: Iterate | None, patience: float = math.inf) -> Iterate:
+    """It gives up after `patience` steps."""
     if start is None and form.rows.n >= max(MIN_SAMPLED, 8 * form.classes * form.rows.p):
         # A rough answer from a quarter of the rows spares the full data the many short first steps.
-        start = replace(solve_by_newton(sampled(form, form.rows.n // 4)[0], run.inner(0.1), None), alpha=None)
-    return newton(ClassState(Design.of(form), run, start), run)
+        sample = sampled(form, form.rows.n // 4)[0]
+        start = replace(solve_by_newton(sample, run.inner(0.1), None, patience), alpha=None)
+    return newton(ClassState(Design.of(form), run, start, patience), run)
 
 
 class ClassState:
     """The round's subproblem, and how far Newton's method has got with it."""
 
-    def __init__(self, design: Design, run: Run, start: Iterate | None) -> None:
+    def __init__(self, design: Design, run: Run, start: Iterate | None, patience: float) -> None:
         self.run = run
+        self.patience = patience
         self.equations = ClassEquations()
         self._begin_round(design, *_first_point(design, start), start and start.smoothing or _first_smoothing(design))
         self.best = Best(design.iterate(self.inner.theta, np.zeros(self.inner.rows.p.shape)))
@@ -78,10 +81,11 @@ class ClassState:
     def move(self, length: float) -> None:
         self.inner.move(length)
         self.steps += 1
+        self.patience -= 1
         self.run.history.tick()
 
     def is_centred(self) -> bool:
-        if not self.gain or self.steps >= MAX_STEPS or self.run.expired:
+        if not self.gain or self.steps >= MAX_STEPS or self.patience < 0 or self.run.expired:
             return True
         if self.is_final:
             if self.gain <= 1e-14 * self.size and self.residual > 0.9 * self.least_residual:  # only rounding is left
@@ -108,7 +112,7 @@ class ClassState:
             self.stalls += 1
         serves_as_start = tol >= ROUGH and self.run.units is None and smoothing_gap <= tol
         has_failed = self.stalls > MAX_STALLS or self.rounds >= MAX_ROUNDS or not np.isfinite(smoothing_gap)
-        self.is_finished = serves_as_start or has_failed
+        self.is_finished = serves_as_start or has_failed or self.patience < 0
 
     def _lacks_only_stationarity(self) -> bool:
         return not self.is_final and sum(self.gaps) < self.run.tol / 2

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from robustsep.atoms.penalties.elastic_net import L2
+from robustsep.operators.factor import factor_cost
 from robustsep.operators.rows import TEACHING_SIZE
 from robustsep.solvers.forms.linear import Form
 from robustsep.solvers.forms.many_classes import ClassForm
@@ -36,6 +37,7 @@ TALL_ROWS_PER_FEATURE, TALL_ROWS_IF_SET_ASIDE = 2.3, 5
 MILD = 0.5  # stiffness × curvature, up to which a few epochs settle any number of rows
 MIN_FILLED = 0.1  # the share of its entries that a matrix must store to count as dense
 MAX_SLIGHT_UNKNOWNS, MAX_SLIGHT_WORK = 400, 130_000
+INTERIOR_ITERATIONS, PRODUCTS_PER_STEP, MIN_CLASS_STEPS = 25, 10, 200
 PASSES_WHEN_FILLED = 500  # after these, conjugate gradients finish sooner
 
 LOOSE_TOL = 1e-4  # at 1e-6 the small problems' own methods are as quick as the others
@@ -212,6 +214,17 @@ def is_slight(form: ClassForm) -> bool:
     unknowns = class_unknowns(form)
     work = form.rows.n * (unknowns + form.classes**2)
     return is_small(form) and unknowns <= MAX_SLIGHT_UNKNOWNS and work <= MAX_SLIGHT_WORK
+
+
+def has_interior_point_left(form: ClassForm) -> bool:
+    return scope.class_interior_point(form) and not is_slight(form)
+
+
+def affordable_class_steps(form: ClassForm) -> float:
+    """Return how many of Newton's steps take about as long as the interior point, whose own do not grow with C."""
+    rows, pairs = form.rows, form.classes * (form.classes - 1) / 2
+    iteration = pairs * rows.gram_cost(rows.n) + factor_cost(class_unknowns(form))
+    return max(INTERIOR_ITERATIONS * iteration / (PRODUCTS_PER_STEP * rows.entries), MIN_CLASS_STEPS)
 
 
 def is_filled(form: ClassForm) -> bool:

@@ -176,9 +176,13 @@ def by_newton(problem: Problem, form: Form, run: Run) -> Points:
             return
 
 
-def by_class_newton(problem: Problem, form: ClassForm, run: Run) -> Points:
+def by_brief_class_newton(problem: Problem, form: ClassForm, run: Run) -> Points:
+    return by_class_newton(problem, form, run, choice.affordable_class_steps(form))
+
+
+def by_class_newton(problem: Problem, form: ClassForm, run: Run, patience: float = math.inf) -> Points:
     rows = form.rows
-    method: Method = many_classes.solve_by_newton
+    method: Method = partial(many_classes.solve_by_newton, patience=patience)
     if favours_zeros(form) and rows.p > min(max(2 * rows.n, 200), 500):
         method = partial(by_column_generation, method)
     elif is_rotatable(form) and rows.p > rows.n and not rows.is_sparse:

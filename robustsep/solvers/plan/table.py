@@ -40,8 +40,8 @@ def _step(shapes: tuple[type, ...], method: str, takes: Test, suits: Test, recip
     )
 
 
-def _probe(method: str, suits: Test, recipe: Recipe) -> Solver:
-    return replace(_step(ONE_PLANE, method, scope.anything, suits, recipe), algorithm=None)
+def _probe(method: str, suits: Test, recipe: Recipe, shapes: tuple[type, ...] = ONE_PLANE, label: str = "") -> Solver:
+    return replace(_step(shapes, method, scope.anything, suits, recipe, label), algorithm=None)
 
 
 ALWAYS = scope.anything
@@ -67,6 +67,8 @@ PLAN = (
     _step(MANY_CLASSES, DESCENT, scope.class_descent, choice.class_descent, recipes.by_class_descent),
     _step(MANY_CLASSES, PDHG, scope.class_pdhg, choice.has_many_unknowns, recipes.by_class_pdhg),
     _step(MANY_CLASSES, NEWTON, scope.class_lasso, choice.has_many_unknowns, recipes.by_class_lasso, "proximal Newton"),
+    _probe(NEWTON, choice.has_interior_point_left, recipes.by_brief_class_newton, MANY_CLASSES, "augmented Lagrangian"),
+    _probe(INTERIOR_POINT, choice.has_interior_point_left, recipes.by_class_interior_point, MANY_CLASSES),
     _step(MANY_CLASSES, NEWTON, scope.anything, ALWAYS, recipes.by_class_newton, "augmented Lagrangian"),
     *kernel.SOLVERS,
 )
