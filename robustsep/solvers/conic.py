@@ -46,6 +46,7 @@ INTERRUPTED = {"scs": ("status_val", -5), "ecos": ("exitFlag", -4)}  # these cat
 MAX_COUPLED = 5000  # unknowns; one factorisation of more takes minutes, and no clock is read meanwhile
 # Clarabel's threaded factorisation can stall on a busy machine, and gains only where many unknowns couple.
 ONE_THREAD, FEW_COUPLED = {"direct_solve_method": "qdldl"}, 500
+COMPILER = "SCIPY"  # CVXPY 1.10's default takes memory for every pair of rows in a maximum along an axis
 BYTES_PER_ENTRY = 400  # the peak while CVXPY compiles and a solver factorises
 CELL_ENTRIES = 8  # that an error bar adds where each cell needs a variable
 BYTES_PER_SECOND = 1e9  # of that peak; it only judges whether compiling fits the time limit
@@ -91,7 +92,9 @@ def run_solver(built: Any, name: str, run: Run) -> str:
     options |= run.options
     is_verbose = options.pop("verbose", False)
     try:
-        compile_for_solver = functools.partial(built.get_problem_data, _interface(built, name), solver_opts=options)
+        compile_for_solver = functools.partial(
+            built.get_problem_data, _interface(built, name), canon_backend=COMPILER, solver_opts=options
+        )
         data, chain, inverse = interruptibly(compile_for_solver, run)
     except cp.error.DCPError as error:
         raise InputError(f"The formulation is not convex by CVXPY's rules. {error}") from None
@@ -134,7 +137,7 @@ def _interface(built: Any, name: str) -> Any:
 
 def can_take(built: Any, name: str) -> bool:
     try:
-        built.get_problem_data(name.upper())
+        built.get_problem_data(name.upper(), canon_backend=COMPILER)
     except cp.error.SolverError:
         return False
     return True

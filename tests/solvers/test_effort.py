@@ -8,6 +8,7 @@ import robustsep as rs
 from benchmarks.generators import Synthetic
 from robustsep.operators.factor import Factor
 from robustsep.operators.rows import rows_of
+from robustsep.solvers.plan import choice
 from robustsep.solvers.reductions.row_space import RowSpace
 
 pytestmark = pytest.mark.filterwarnings("error::robustsep.AccuracyWarning")
@@ -87,6 +88,15 @@ def test_a_rare_class_in_fairly_tall_sparse_rows_goes_to_descent():
     X = sp.random_array((3000, 1100), density=0.05, rng=0, format="csr")
     answer = rs.solve("erm", rs.Dataset(X, np.arange(3000) % 20 == 0), loss="squared_hinge", C=1e3, tol=1e-4)
     assert (answer.status, answer.method) == ("optimal", "dual coordinate descent")
+
+
+def test_newton_hands_a_slow_many_class_problem_to_the_interior_point(monkeypatch):
+    data = rs.Dataset(*Synthetic(3000, 20, classes=3).generate())
+    unhurried = rs.solve("multiclass", data, C=100)
+    monkeypatch.setattr(choice, "affordable_class_steps", lambda form: 2)
+    hurried = rs.solve("multiclass", data, C=100)
+    assert (unhurried.method, hurried.method) == ("augmented Lagrangian", "interior point")
+    assert hurried.objective == pytest.approx(unhurried.objective, rel=2e-6)
 
 
 def test_the_intercept_keeps_pace_with_descent_at_a_small_cost():

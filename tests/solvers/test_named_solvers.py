@@ -1,5 +1,8 @@
 """Any installed CVXPY solver may be named, and is given the problem as it was written."""
 
+import subprocess
+import sys
+
 import cvxpy as cp
 import pytest
 
@@ -31,3 +34,18 @@ def test_a_quadratic_programme_is_solved(solver):
 
 def test_a_solver_without_settings_of_ours_is_taken():
     assert rs.solve("slack_lp", IRIS, solver="SCIPY").objective == pytest.approx(5.6)
+
+
+MANY_ROWS = """
+import numpy as np, robustsep as rs
+data = rs.Dataset(np.random.default_rng(0).normal(size=(5000, 3)), np.arange(5000) % 7)
+for loss in ("crammer_singer", "multinomial"):
+    rs.solve("multiclass", data, loss=loss, solver="clarabel", solver_options={"max_iter": 1})
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's record of the peak")
+def test_compiling_many_classes_takes_memory_in_step_with_the_rows():
+    kilobytes = subprocess.run([sys.executable, "-c", MANY_ROWS], capture_output=True, check=True).stdout
+    assert int(kilobytes) < 1_000_000
