@@ -202,6 +202,11 @@ def sparse_view(kind: Any, shape: tuple[int, int], data: Array, indices: Array, 
     return matrix
 
 
+def scaled_csr(X: Matrix, factors: Array) -> Matrix:
+    """Multiply each row of a CSR matrix by its factor. The result shares the indices."""
+    return sparse_view(sp.csr_array, X.shape, X.data * np.repeat(factors, np.diff(X.indptr)), X.indices, X.indptr)
+
+
 def added(parts: list[Array]) -> Array:
     """Add up arrays, into the first."""
     return functools.reduce(lambda total, part: np.add(total, part, out=total), parts)
@@ -273,8 +278,7 @@ def _gram(X: Matrix, d: Array) -> Array:
     if sp.issparse(X) and X.shape[0] * X.shape[1] > 10 * X.nnz:
         if not d.all():
             X, d = X[np.flatnonzero(d)], d[d != 0]
-        scaled = sparse_view(sp.csr_array, X.shape, X.data * np.repeat(d, np.diff(X.indptr)), X.indices, X.indptr)
-        return (X.T.tocsr() @ scaled).toarray()
+        return (X.T.tocsr() @ scaled_csr(X, d)).toarray()
     X = dense(X)  # one well-filled block, which BLAS multiplies far faster
     if X.shape[1] <= THIN:
         return np.multiply(X.T, d, order="C") @ X

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from robustsep.data.arrays import Array, Matrix
 from robustsep.data.remote import RemoteMatrix
 from robustsep.operators.in_memory import TEACHING_SIZE, rows_in_memory
-from robustsep.operators.local_rows import Rows, sparse_view
+from robustsep.operators.local_rows import Rows, scaled_csr
 
 __all__ = ["TEACHING_SIZE", "Rows", "may_compile", "rows_of", "with_columns"]
 
@@ -34,5 +34,5 @@ def with_columns(X: Matrix, sign: Array | None, *columns: Array) -> Matrix:
     if not sp.issparse(X):
         return np.column_stack([X if sign is None else X * sign[:, None], *columns])
     if sign is not None:
-        X = sparse_view(sp.csr_array, X.shape, X.data * np.repeat(sign, np.diff(X.indptr)), X.indices, X.indptr)
+        X = scaled_csr(X, sign)
     return sp.hstack([X, sp.csr_array(np.column_stack(columns))], format="csr") if columns else X

@@ -81,7 +81,6 @@ class Ascent:
         self.size = BLOCK
         self.is_laborious = not self.fits_one_block()  # so that setting rows aside repays its cost
         self.recent = np.arange(0)  # free rows of the last block, which stay for the next
-        self.is_first = not sums.beta.any()
         self.shrunk_at = math.inf  # the work that had been done when rows were last set aside
         cache.activate_all()
 
@@ -129,7 +128,7 @@ class Ascent:
     def is_review_due(self, progress: Progress) -> bool:
         """Whether to look at all rows before going on. Some that were set aside on the first way up will come back."""
         work_of_review = VALUE_WORK * len(self.all_beta) * int(np.count_nonzero(self.all_beta))
-        return self.is_first and progress.work - self.shrunk_at > REVIEW_AFTER * work_of_review
+        return progress.work - self.shrunk_at > REVIEW_AFTER * work_of_review and not self.start.beta.any()
 
     def shrink(self, slope: float, progress: Progress) -> None:
         """Set aside the rows that would lose much by moving, if they are many."""

@@ -15,6 +15,7 @@ from robustsep.atoms.tree.rule import Rule
 from robustsep.checker.tree.affine import ONE
 from robustsep.checker.tree.lifting import Form, Term
 from robustsep.data.arrays import Array
+from robustsep.operators.local_rows import scaled_csr
 
 NAMES: dict[Rule, str] = {POS: "pos", ABS: "abs", SQUARES: "square", Logistic(): "logistic", Norm(): "norm"}
 NAMES |= {NonPositive(): "limit", Zero(): "equal"}
@@ -100,7 +101,7 @@ def _as_written(form: Form, term: Term) -> Part:
         if np.array_equal(own.columns, columns.ravel()) and np.array_equal(own.rows, np.arange(len(rows))):
             factors = -1 / own.ball[0]
             if kind == "equal" or (factors > 0).all():
-                Z = _scaled(block.entries(~is_own).matrix(form.width), factors)
+                Z = scaled_csr(block.entries(~is_own).matrix(form.width), factors)
                 kind = "same" if kind == "equal" else "floor"
                 return Part(kind, rows, Z, offsets * factors, factors, own.columns, ones, defined=own.columns)
     return Part(kind, rows, block.matrix(form.width), offsets, ones, np.zeros(len(rows), int), 0 * ones)
@@ -112,7 +113,7 @@ def _composed(outer: Part, inner: Part) -> Part | None:
     if outer.kind == "limit":
         return replace(inner, kind="pos") if inner.kind == "floor" and (a < 0).all() and not c.any() else None
     if inner.kind == "same":
-        changed = {"Z": _scaled(inner.Z, a), "offsets": a * inner.offsets + c, "factors": a * inner.factors}
+        changed = {"Z": scaled_csr(inner.Z, a), "offsets": a * inner.offsets + c, "factors": a * inner.factors}
         return replace(outer, rows=inner.rows, defined=inner.defined, **changed)
     kind = COMPOSED.get((outer.kind, inner.kind))
     if kind is None or (a <= 0).any() or c.any() and kind != "tube":
@@ -124,7 +125,3 @@ def _composed(outer: Part, inner: Part) -> Part | None:
     outputs = np.broadcast_to(outer.outputs, inner.outputs.shape)
     gains = gains**2 if outer.kind == "square" else gains
     return replace(inner, kind=kind, outputs=outputs, gains=gains, parameter=float(widths[0]))
-
-
-def _scaled(Z: sp.csr_array, factors: Array) -> sp.csr_array:
-    return sp.csr_array((Z.data * np.repeat(factors, np.diff(Z.indptr)), Z.indices, Z.indptr), Z.shape)
